@@ -1,0 +1,1 @@
+//! GPU-first arrays for scientific computing.
