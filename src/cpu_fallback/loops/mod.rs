@@ -1,0 +1,1 @@
+//! One SIMD loop for each elementwise instruction and dtype.

@@ -1,0 +1,1 @@
+//! The driver, NVRTC, the kernel cache and the memory pool.

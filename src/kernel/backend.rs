@@ -1,0 +1,85 @@
+//! What a device must be able to do.
+
+use std::{mem::MaybeUninit, time::Duration};
+
+use super::{Kernel, KernelInfo};
+use crate::error::Result;
+
+/// A byte address in a device's memory. On the CPU it is a pointer with exposed provenance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Address(pub usize);
+
+/// One device: its memory, and the means to run kernels on it.
+///
+/// Any thread may call any method at any time. Work takes effect in the order in which it is
+/// submitted, though a call may return before that. Failures are errors, never panics. A call
+/// never runs another thread's rayon job, so callers may hold locks.
+pub(crate) trait Backend: Send + Sync {
+    /// The hardware, in a few words.
+    fn description(&self) -> String;
+
+    /// The rows of the back end's [`Registry`](super::Registry).
+    fn kernels(&self) -> Vec<KernelInfo>;
+
+    /// Uninitialised memory, aligned to at least 64 bytes. `bytes` is not 0.
+    /// Empties the cache and tries again before it gives [`OutOfMemory`](crate::Error::OutOfMemory).
+    fn allocate(&self, bytes: usize) -> Result<Address>;
+
+    /// Takes memory back, once the work submitted so far is done with it.
+    ///
+    /// # Safety
+    /// `allocate(bytes)` returned `address`, and no later work uses it.
+    unsafe fn free(&self, address: Address, bytes: usize);
+
+    /// The bytes that were freed, but are kept for reuse.
+    fn cached_bytes(&self) -> usize;
+
+    /// Returns the cached bytes to the system.
+    fn release_cached(&self);
+
+    /// Copies from the host. `from` is not empty, and is not read after the call.
+    ///
+    /// # Safety
+    /// `to` starts `from.len()` allocated bytes that nothing else is using.
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()>;
+
+    /// Copies to the host, and waits for that. `to` is not empty.
+    ///
+    /// # Safety
+    /// `from` starts `to.len()` allocated and initialised bytes.
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// The code that `prepare` would compile, for people to read. Compiles nothing.
+    fn source(&self, kernel: &Kernel) -> Result<String>;
+
+    /// Chooses the variant that suits the kernel's lengths and strides, and compiles it if it is new.
+    fn prepare(&'static self, kernel: &Kernel) -> Result<Prepared>;
+
+    /// Waits for all submitted work.
+    fn sync(&self) -> Result<()>;
+
+    /// Submits `work`, waits for it, and returns the time that the device spent on it.
+    fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration>;
+}
+
+/// A kernel that is ready to run, any number of times.
+pub(crate) struct Prepared {
+    pub executable: Box<dyn Executable>,
+    /// The working memory that a run needs, beyond its outputs.
+    pub scratch_bytes: usize,
+    /// How many of its compiled parts were new to this process.
+    pub compiles: usize,
+}
+
+/// The back end's half of a [`Prepared`] kernel.
+pub(crate) trait Executable: Send + Sync {
+    /// Submits the kernel. If that fails, no buffer that it reads has changed.
+    ///
+    /// # Safety
+    /// - `kernel` is the one that was prepared, and `addresses[i]` is the start of the buffer
+    ///   behind `kernel.accesses[i]`, aligned to its element on the CPU and to 16 bytes on a GPU.
+    /// - `scratch` starts `scratch_bytes` allocated bytes.
+    /// - Nothing else uses the outputs or the scratch, with one exception: the only output of a
+    ///   [`Map`](super::Skeleton::Map) may have the address, access and element size of one load.
+    unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()>;
+}

@@ -1,0 +1,144 @@
+//! The dispatch table through which a back end finds the code for a kernel.
+
+use rustc_hash::FxHashMap;
+
+use super::{Instr, Kernel, Matmul, Skeleton};
+use crate::{
+    dtype::DType,
+    error::{Error, Result},
+};
+
+/// The kind of hardware that a kernel runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// The host's processors.
+    Cpu,
+    /// An NVIDIA GPU.
+    Cuda,
+}
+
+/// One row of a device's kernel registry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct KernelInfo {
+    /// The operation: `map`, `gather`, `gradient`, `reduce` or `matmul`.
+    pub op: &'static str,
+    /// The dtype that the operation works on.
+    pub dtype: DType,
+    /// The dtype of its indices, if it takes any.
+    pub index_dtype: Option<DType>,
+    /// Where it runs.
+    pub target: Target,
+}
+
+/// The operations that have kernels of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operation {
+    Map,
+    Gather,
+    Gradient,
+    Reduce,
+    Matmul,
+}
+
+impl Operation {
+    const ALL: [Self; 5] = [Self::Map, Self::Gather, Self::Gradient, Self::Reduce, Self::Matmul];
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Map => "map",
+            Self::Gather => "gather",
+            Self::Gradient => "gradient",
+            Self::Reduce => "reduce",
+            Self::Matmul => "matmul",
+        }
+    }
+
+    fn takes(self, dtype: DType) -> bool {
+        match self {
+            Self::Map | Self::Gather | Self::Gradient => true,
+            Self::Reduce => !dtype.is_half(),
+            Self::Matmul => Matmul::DTYPES.contains(&dtype),
+        }
+    }
+
+    fn index_dtypes(self) -> &'static [Option<DType>] {
+        match self {
+            Self::Gather => &[Some(DType::I32), Some(DType::I64)],
+            _ => &[None],
+        }
+    }
+}
+
+/// An operation, its dtype and its index dtype.
+type Key = (Operation, DType, Option<DType>);
+
+/// A back end's entry `E` for each operation, dtype and index dtype.
+pub(crate) struct Registry<E> {
+    target: Target,
+    entries: FxHashMap<Key, E>,
+}
+
+impl<E> Registry<E> {
+    /// Asks `entry` for each combination that the planner can produce.
+    pub(crate) fn new(
+        target: Target,
+        entry: impl Fn(Operation, DType, Option<DType>) -> E,
+    ) -> Self {
+        let entries = keys().map(|key| (key, entry(key.0, key.1, key.2))).collect();
+        Self { target, entries }
+    }
+
+    pub(crate) fn lookup(&self, kernel: &Kernel) -> Result<&E> {
+        let key @ (operation, dtype, index_dtype) = kernel.key();
+        self.entries.get(&key).ok_or_else(|| {
+            let indices =
+                index_dtype.map(|index| format!(" with {index} indices")).unwrap_or_default();
+            Error::dtype(
+                operation.name(),
+                format!("no {:?} kernel takes {dtype}{indices}", self.target),
+            )
+        })
+    }
+
+    pub(crate) fn rows(&self) -> Vec<KernelInfo> {
+        let row = |(operation, dtype, index_dtype): Key| KernelInfo {
+            op: operation.name(),
+            dtype,
+            index_dtype,
+            target: self.target,
+        };
+        keys().map(row).collect()
+    }
+}
+
+fn keys() -> impl Iterator<Item = Key> {
+    Operation::ALL.into_iter().flat_map(|operation| {
+        let dtypes = DType::ALL.iter().filter(move |&&dtype| operation.takes(dtype));
+        dtypes.flat_map(move |&dtype| {
+            operation.index_dtypes().iter().map(move |&index| (operation, dtype, index))
+        })
+    })
+}
+
+impl Kernel {
+    /// The registry row that serves this kernel.
+    pub(crate) fn key(&self) -> Key {
+        let result = self.expr.dtype(self.expr.results[0]);
+        match &self.skeleton {
+            Skeleton::Map => {
+                let gather = self.expr.instrs.iter().find_map(|&(instr, dtype)| match instr {
+                    Instr::Gather(_, index) => {
+                        Some((Operation::Gather, dtype, Some(self.expr.dtype(index))))
+                    }
+                    _ => None,
+                });
+                gather.unwrap_or((Operation::Map, result, None))
+            }
+            Skeleton::Gradient(gradient) => (Operation::Gradient, gradient.source_dtype, None),
+            Skeleton::Reduce(_) => (Operation::Reduce, result, None),
+            Skeleton::Matmul(matmul) => (Operation::Matmul, matmul.dtype, None),
+        }
+    }
+}
