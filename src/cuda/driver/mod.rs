@@ -1,1 +1,66 @@
 //! The driver, NVRTC, the kernel cache and the memory pool.
+//!
+//! Both libraries are loaded at run time, and neither they nor anything made by them is ever torn
+//! down, so that arrays may be dropped, and work may be in flight, while the process exits.
+
+mod api;
+mod cache;
+mod compiler;
+mod gpu;
+mod memory;
+mod module;
+mod nvrtc;
+mod search;
+
+use std::fmt;
+
+#[cfg(test)]
+pub(crate) use compiler::assemble;
+pub(crate) use gpu::{Gpu, Limits};
+pub(crate) use module::{Function, Geometry};
+
+use crate::error::{Error, Result};
+
+/// A CUDA release, as its major and minor numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Version(u32, u32);
+
+impl Version {
+    /// The oldest driver and NVRTC that will do.
+    const OLDEST: Self = Self(12, 0);
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// The number of GPUs that the driver shows, usable or not. Without a driver it is an error.
+pub(crate) fn device_count() -> Result<usize> {
+    let driver = api::driver().map_err(|reason| Error::device("cuda", reason))?;
+    Ok(driver.devices)
+}
+
+/// Whether the machine seems meant to use a GPU: it has a driver, which either shows one or is
+/// broken. A toolkit's stub library, or a driver with no card, does not count.
+pub(crate) fn driver_present() -> bool {
+    api::driver().map_or_else(|missing| missing.is_fault(), |driver| driver.devices > 0)
+}
+
+/// What was found of the driver, NVRTC and the cache, or why not: one line for each.
+pub(crate) fn report() -> String {
+    let driver = api::driver();
+    let version = driver.ok().map(|driver| driver.version);
+    let first_gpu = Limits::of(0).ok().map(|limits| limits.architecture());
+    let driver = match driver {
+        Ok(driver) => format!("CUDA {}, {} GPU(s)", driver.version, driver.devices),
+        Err(missing) => missing.to_string(),
+    };
+    let nvrtc = compiler::find(version, first_gpu).map_or_else(|reason| reason, |n| n.to_string());
+    let cache = match cache::DiskCache::from_environment() {
+        Some(cache) => cache.folder.display().to_string(),
+        None => "none, as the user has no cache folder; set ARRAYFUSE_CACHE_DIR".to_owned(),
+    };
+    format!("driver: {driver}\nNVRTC: {nvrtc}\nkernel cache: {cache}")
+}

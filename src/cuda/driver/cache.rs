@@ -1,0 +1,195 @@
+//! Compiled kernels on disk.
+//!
+//! An entry is one file: a checksum of the rest, then the identity, the CUBIN and the PTX, each
+//! after its length. The cache only saves time, so every failure here is a miss and no more.
+
+use std::{
+    ffi::CString,
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+    time::SystemTime,
+};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{nvrtc::Image, search::path_variable};
+
+/// Ends the name of every file that the cache makes. The folder may hold others, which are left.
+const SUFFIX: &str = ".afkernel";
+const MAX_BYTES: u64 = 256 << 20;
+
+pub(super) struct DiskCache {
+    pub folder: PathBuf,
+    max_bytes: u64,
+}
+
+impl DiskCache {
+    pub(super) fn from_environment() -> Option<Self> {
+        let default = || Some(dirs::cache_dir()?.join("arrayfuse"));
+        Some(Self {
+            folder: path_variable("ARRAYFUSE_CACHE_DIR").or_else(default)?,
+            max_bytes: MAX_BYTES,
+        })
+    }
+
+    /// The image that was stored under `identity`, which spells out all that it was made from.
+    pub(super) fn load(&self, identity: &str) -> Option<Image> {
+        let path = self.path(identity);
+        let image = decode(&fs::read(&path).ok()?, identity)?;
+        // Eviction goes by this time.
+        let _ =
+            File::options().write(true).open(path).and_then(|f| f.set_modified(SystemTime::now()));
+        Some(image)
+    }
+
+    pub(super) fn store(&self, identity: &str, image: &Image) {
+        let _ = self.write(identity, image).and_then(|()| self.evict());
+    }
+
+    fn path(&self, identity: &str) -> PathBuf {
+        self.folder.join(format!("{:032x}{SUFFIX}", xxh3_128(identity.as_bytes())))
+    }
+
+    fn write(&self, identity: &str, image: &Image) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        // With the suffix, a file that a killed process leaves behind is evicted in its turn.
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
+        file.write_all(&encode(identity, image))?;
+        file.persist(self.path(identity))?;
+        Ok(())
+    }
+
+    /// Removes the entries that were used least recently, until the rest fit.
+    fn evict(&self) -> io::Result<()> {
+        let describe = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        };
+        let mut entries: Vec<_> = (fs::read_dir(&self.folder)?.flatten())
+            .filter(|entry| entry.file_name().as_encoded_bytes().ends_with(SUFFIX.as_bytes()))
+            .filter_map(describe)
+            .collect();
+        entries.sort_unstable();
+        let mut total = 0;
+        for (_, bytes, path) in entries.into_iter().rev() {
+            total += bytes;
+            if total > self.max_bytes {
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn encode(identity: &str, image: &Image) -> Vec<u8> {
+    let mut body = Vec::new();
+    for part in [identity.as_bytes(), &image.cubin, image.ptx.as_bytes()] {
+        body.extend(part.len().to_le_bytes());
+        body.extend(part);
+    }
+    [&xxh3_128(&body).to_le_bytes(), &body[..]].concat()
+}
+
+fn decode(file: &[u8], identity: &str) -> Option<Image> {
+    let (checksum, mut body) = file.split_first_chunk()?;
+    if u128::from_le_bytes(*checksum) != xxh3_128(body) {
+        return None;
+    }
+    let mut part = || {
+        let (len, rest) = body.split_first_chunk()?;
+        let (part, rest) = rest.split_at_checked(usize::from_le_bytes(*len))?;
+        body = rest;
+        Some(part)
+    };
+    if part()? != identity.as_bytes() {
+        return None;
+    }
+    Some(Image { cubin: part()?.to_vec(), ptx: CString::new(part()?).ok()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn cache_of(max_bytes: u64) -> (TempDir, DiskCache) {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("not/made/yet");
+        (root, DiskCache { folder, max_bytes })
+    }
+
+    fn image(byte: u8) -> Image {
+        Image { cubin: vec![byte; 40], ptx: c".version 9.0".to_owned() }
+    }
+
+    #[test]
+    fn any_cut_or_flipped_byte_is_a_miss_until_rebuilt() {
+        let (_root, cache) = cache_of(MAX_BYTES);
+        cache.store("a", &image(1));
+        let whole = fs::read(cache.path("a")).unwrap();
+        for position in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[position] ^= 1;
+            for damaged in [&whole[..position], &flipped] {
+                fs::write(cache.path("a"), damaged).unwrap();
+                assert_eq!(cache.load("a"), None);
+            }
+        }
+        cache.store("a", &image(1));
+        assert_eq!(cache.load("a"), Some(image(1)));
+    }
+
+    #[test]
+    fn another_kernels_file_is_a_miss() {
+        let (_root, cache) = cache_of(MAX_BYTES);
+        cache.store("a", &image(1));
+        fs::copy(cache.path("a"), cache.path("b")).unwrap();
+        assert_eq!((cache.load("a"), cache.load("b")), (Some(image(1)), None));
+    }
+
+    #[test]
+    fn evicts_the_least_recently_used_and_only_its_own() {
+        let (_root, cache) = cache_of(2 * encode("a", &image(1)).len() as u64);
+        for (seconds, identity) in [(1, "a"), (2, "b")] {
+            cache.store(identity, &image(1));
+            let file = File::options().write(true).open(cache.path(identity)).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        }
+        let notes = cache.folder.join("notes.txt");
+        fs::write(&notes, [0; 1000]).unwrap();
+        cache.load("a").unwrap();
+        cache.store("c", &image(1));
+        assert_eq!(["a", "b", "c"].map(|name| cache.load(name).is_some()), [true, false, true]);
+        assert!(notes.exists());
+    }
+
+    #[test]
+    fn a_folder_that_cannot_be_written_is_harmless() {
+        let (root, cache) = cache_of(MAX_BYTES);
+        // Permissions would not stop root, but a file in the way does.
+        fs::write(root.path().join("not"), "").unwrap();
+        cache.store("a", &image(1));
+        assert_eq!(cache.load("a"), None);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn readers_never_see_a_half_written_entry() {
+        let (_root, cache) = cache_of(MAX_BYTES);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    for _ in 0..20 {
+                        cache.store("a", &image(1));
+                        assert_eq!(cache.load("a"), Some(image(1)));
+                    }
+                });
+            }
+        });
+        assert_eq!(fs::read_dir(&cache.folder).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,203 @@
+//! Chooses an NVRTC that suits the driver and the card, and compiles through the disk cache.
+
+use std::{fmt::Display, path::PathBuf};
+
+use super::{
+    Version,
+    cache::DiskCache,
+    nvrtc::{Image, Nvrtc},
+    search,
+};
+
+/// Compiles for one architecture.
+pub(super) struct Compiler {
+    nvrtc: &'static Nvrtc,
+    options: Vec<String>,
+    cache: Option<DiskCache>,
+}
+
+impl Compiler {
+    pub(super) fn new(driver: Version, architecture: u32) -> Result<Self, String> {
+        let nvrtc = find(Some(driver), Some(architecture))?;
+        let options = options(nvrtc.version, architecture);
+        Ok(Self { nvrtc, options, cache: DiskCache::from_environment() })
+    }
+
+    /// A failure gives the compiler's log.
+    pub(super) fn compile(&self, name: &str, source: &str) -> Result<Image, String> {
+        let compile = || self.nvrtc.compile(name, source, &self.options).map(|(image, _)| image);
+        let Some(cache) = &self.cache else { return compile() };
+        let identity = format!("NVRTC {} {}\n{source}", self.nvrtc.version, self.options.join(" "));
+        match cache.load(&identity) {
+            Some(image) => Ok(image),
+            None => compile().inspect(|image| cache.store(&identity, image)),
+        }
+    }
+}
+
+fn options(nvrtc: Version, architecture: u32) -> Vec<String> {
+    // Contraction would let fusion change a value.
+    let mut options =
+        vec![format!("-arch=sm_{architecture}"), "--fmad=false".into(), "-std=c++17".into()];
+    if nvrtc >= Version(12, 9) {
+        // NVRTC would otherwise start the driver, to keep a second copy in the driver's cache.
+        options.push("--no-cache".into());
+    }
+    options
+}
+
+/// The best installed NVRTC for a driver and an architecture, where these are known.
+pub(super) fn find(
+    driver: Option<Version>,
+    architecture: Option<u32>,
+) -> Result<&'static Nvrtc, String> {
+    let load = |path: PathBuf| match Nvrtc::load(&path) {
+        // A bare name was only a guess.
+        Err(_) if path.is_relative() => None,
+        loaded => Some(loaded),
+    };
+    let Some(place) = search::path_variable("ARRAYFUSE_NVRTC") else {
+        return choose(search::installed().filter_map(load), driver, architecture);
+    };
+    choose(search::at(&place).into_iter().filter_map(load), driver, architecture)
+        .map_err(|reason| format!("ARRAYFUSE_NVRTC is {}, where {reason}", place.display()))
+}
+
+/// What [`choose`] needs to know of a library.
+trait Candidate: Display {
+    fn version(&self) -> Version;
+    fn knows(&self, architecture: u32) -> bool;
+}
+
+impl Candidate for &Nvrtc {
+    fn version(&self) -> Version {
+        self.version
+    }
+
+    fn knows(&self, architecture: u32) -> bool {
+        self.architectures.contains(&architecture)
+    }
+}
+
+/// The first usable library of the driver's major version, or else of an earlier one. A later
+/// minor version will do, since a driver takes any CUBIN of its own major version.
+///
+/// Loading a library is slow, so none is drawn from `candidates` after the best is found.
+fn choose<C: Candidate>(
+    candidates: impl Iterator<Item = Result<C, String>>,
+    driver: Option<Version>,
+    architecture: Option<u32>,
+) -> Result<C, String> {
+    let (mut earlier, mut objections) = (None, Vec::new());
+    for candidate in candidates {
+        match candidate.and_then(|nvrtc| vet(nvrtc, driver, architecture)) {
+            Ok(nvrtc) if driver.is_none_or(|driver| driver.0 == nvrtc.version().0) => {
+                return Ok(nvrtc);
+            }
+            Ok(nvrtc) => earlier = earlier.or(Some(nvrtc)),
+            Err(objection) => objections.push(objection),
+        }
+    }
+    earlier.ok_or_else(|| {
+        if objections.is_empty() {
+            objections.push("NVRTC, the CUDA run-time compiler, was not found".to_owned());
+        }
+        let package = match driver {
+            Some(Version(12, _)) => "nvidia-cuda-nvrtc-cu12",
+            _ => "nvidia-cuda-nvrtc",
+        };
+        format!(
+            "{}; run `pip install {package}` in an active environment, or set ARRAYFUSE_NVRTC to \
+             the library or its folder",
+            objections.join("; ")
+        )
+    })
+}
+
+fn vet<C: Candidate>(
+    nvrtc: C,
+    driver: Option<Version>,
+    architecture: Option<u32>,
+) -> Result<C, String> {
+    let objection = match (driver, architecture) {
+        _ if nvrtc.version() < Version::OLDEST => format!("is older than {}", Version::OLDEST),
+        (Some(driver), _) if nvrtc.version().0 > driver.0 => {
+            format!("is newer than the driver, which is for CUDA {driver}")
+        }
+        (_, Some(architecture)) if !nvrtc.knows(architecture) => {
+            format!("is too old for the GPU, which is sm_{architecture}")
+        }
+        _ => return Ok(nvrtc),
+    };
+    Err(format!("NVRTC {nvrtc} {objection}"))
+}
+
+/// Compiles for `sm_<architecture>` with no driver and no cache. Gives the image and the log, in
+/// which ptxas tells of registers, spills and shared memory.
+#[cfg(test)]
+pub(crate) fn assemble(
+    name: &str,
+    source: &str,
+    architecture: u32,
+) -> Result<(Image, String), String> {
+    let nvrtc = find(None, Some(architecture))?;
+    let mut options = options(nvrtc.version, architecture);
+    options.push("--ptxas-options=-v".into());
+    nvrtc.compile(name, source, &options)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Candidate for Version {
+        fn version(&self) -> Version {
+            *self
+        }
+
+        fn knows(&self, architecture: u32) -> bool {
+            architecture <= 90 || *self >= Version(12, 8)
+        }
+    }
+
+    fn pick(installed: &[Version], driver: Version, architecture: u32) -> Result<Version, String> {
+        choose(installed.iter().copied().map(Ok), Some(driver), Some(architecture))
+    }
+
+    #[test]
+    fn prefers_the_drivers_major_version() {
+        let (twelve, thirteen) = (Version(12, 9), Version(13, 0));
+        assert_eq!(pick(&[thirteen, twelve], Version(12, 2), 80), Ok(twelve));
+        assert_eq!(pick(&[twelve, thirteen], Version(13, 1), 80), Ok(thirteen));
+        assert_eq!(pick(&[twelve, Version(12, 4)], Version(13, 1), 80), Ok(twelve));
+    }
+
+    #[test]
+    fn passes_over_libraries_that_cannot_serve() {
+        let installed = [Version(11, 8), Version(12, 4), Version(12, 8)];
+        assert_eq!(pick(&installed, Version(12, 8), 120), Ok(Version(12, 8)));
+        let installed = [Err("broken".to_owned()), Ok(Version(13, 0))];
+        assert_eq!(choose(installed.into_iter(), None, None), Ok(Version(13, 0)));
+    }
+
+    #[test]
+    fn a_refusal_names_the_cause_and_the_remedy() {
+        let newer = pick(&[Version(13, 0)], Version(12, 2), 80).unwrap_err();
+        assert!(newer.contains("NVRTC 13.0 is newer than the driver, which is for CUDA 12.2"));
+        assert!(newer.contains("`pip install nvidia-cuda-nvrtc-cu12`"));
+        let older = pick(&[Version(12, 4)], Version(13, 0), 120).unwrap_err();
+        assert!(older.contains("NVRTC 12.4 is too old for the GPU, which is sm_120"));
+        let none = pick(&[], Version(13, 0), 80).unwrap_err();
+        assert!(none.contains("not found") && none.contains("`pip install nvidia-cuda-nvrtc`"));
+    }
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn compiles_without_a_gpu_and_keeps_the_log() {
+        let source = r#"extern "C" __global__ void f(float* x) { x[0] = x[1] * x[2] + x[3]; }"#;
+        let (image, log) = assemble("f", source, 75).unwrap();
+        assert!(image.cubin.starts_with(b"\x7fELF") && log.contains("0 bytes spill stores"));
+        assert!(!image.ptx.to_str().unwrap().contains("fma."));
+        assert!(assemble("f", "nonsense", 75).unwrap_err().contains("f.cu(1): error"));
+    }
+}
