@@ -1,1 +1,104 @@
 //! One SIMD loop for each elementwise instruction and dtype.
+//!
+//! Every operation is written once, as branch-free code on one element, and compiled for each
+//! instruction set, where the compiler vectorises it. A remainder therefore runs the same
+//! arithmetic as a full vector, and a value never depends on its position.
+
+mod cast;
+mod complex;
+mod float;
+mod half;
+mod integer;
+mod isa;
+mod order;
+mod real;
+mod walk;
+
+use isa::{Isa, Level, at_level};
+pub(super) use order::Ordered;
+
+use crate::dtype::DType;
+use crate::kernel::{BinaryOp, UnaryOp};
+
+/// Writes `len` results to `out` from up to three operands. Pointers are aligned to their element
+/// only. `out` does not overlap an operand.
+pub(super) type Loop = unsafe fn(out: *mut u8, operands: [*const u8; 3], len: usize);
+
+/// Which operand of a binary loop is one element that stands for all `len`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Uniform {
+    Neither,
+    Left,
+    Right,
+}
+
+/// The loop for an operand dtype that `op` takes, other than a half type.
+pub(super) fn unary(op: UnaryOp, dtype: DType) -> Loop {
+    Level::best().unary(op, dtype)
+}
+
+/// The loop for an operand dtype that `op` takes, other than a half type.
+pub(super) fn binary(op: BinaryOp, dtype: DType, uniform: Uniform) -> Loop {
+    Level::best().binary(op, dtype, uniform)
+}
+
+/// The loop that converts as [`Instr::Cast`](crate::kernel::Instr::Cast) does.
+pub(super) fn cast(from: DType, to: DType) -> Loop {
+    Level::best().cast(from, to)
+}
+
+/// The loop whose operands are a `Bool` condition, the values where it holds, and the others.
+pub(super) fn select(dtype: DType) -> Loop {
+    Level::best().select(dtype)
+}
+
+/// The name of the instruction set that the loops use on this machine.
+pub(super) fn instruction_set() -> &'static str {
+    at_level!(Level::best(), I => I::NAME)
+}
+
+/// Runs `body` compiled for this machine's best instruction set.
+///
+/// Only code that is inlined into `body` gains, so mark the closure and any large function that it
+/// calls `#[inline(always)]`.
+#[inline(always)]
+pub(super) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: the machine has its best level.
+    at_level!(Level::best(), I => unsafe { I::run(body) })
+}
+
+impl Level {
+    fn unary(self, op: UnaryOp, dtype: DType) -> Loop {
+        at_level!(self, I => match dtype {
+            DType::F32 => real::unary::<I, f32>(op),
+            DType::F64 => real::unary::<I, f64>(op),
+            DType::C32 => complex::unary::<I, f32>(op),
+            DType::C64 => complex::unary::<I, f64>(op),
+            _ => integer::unary::<I>(op, dtype),
+        })
+    }
+
+    fn binary(self, op: BinaryOp, dtype: DType, uniform: Uniform) -> Loop {
+        at_level!(self, I => match dtype {
+            DType::F32 => real::binary::<I, f32>(op, uniform),
+            DType::F64 => real::binary::<I, f64>(op, uniform),
+            DType::C32 => complex::binary::<I, f32>(op, uniform),
+            DType::C64 => complex::binary::<I, f64>(op, uniform),
+            _ => integer::binary::<I>(op, dtype, uniform),
+        })
+    }
+
+    fn cast(self, from: DType, to: DType) -> Loop {
+        at_level!(self, I => cast::cast::<I>(from, to))
+    }
+
+    fn select(self, dtype: DType) -> Loop {
+        at_level!(self, I => match dtype.size() {
+            1 => walk::select::<I, u8>(),
+            2 => walk::select::<I, u16>(),
+            4 => walk::select::<I, u32>(),
+            8 => walk::select::<I, u64>(),
+            _ => walk::select::<I, [u64; 2]>(),
+        })
+    }
+}

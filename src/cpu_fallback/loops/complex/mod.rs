@@ -1,0 +1,96 @@
+//! Loops over `C32` and `C64`.
+
+mod scalar;
+
+use num_complex::{Complex, Complex64};
+
+use super::float::{Float, resized};
+use super::isa::{Baseline, Isa};
+use super::order::{Ordered, equality, inequality};
+use super::walk::{map, zip, zip_cheap, zip_commuting};
+use super::{Loop, Uniform};
+use crate::kernel::{BinaryOp, UnaryOp};
+
+pub(super) fn unary<I: Isa, T: Float>(op: UnaryOp) -> Loop {
+    use UnaryOp::*;
+    match op {
+        Neg => map::<I, Complex<T>, _>(|z| Complex::new(-z.re, -z.im)),
+        Conj => map::<I, Complex<T>, _>(|z| Complex::new(z.re, -z.im)),
+        Real => map::<I, Complex<T>, _>(|z| z.re),
+        Imag => map::<I, Complex<T>, _>(|z| z.im),
+        Square => map::<I, Complex<T>, _>(|z| product(z, z)),
+        Round => map::<I, Complex<T>, _>(|z| {
+            Complex::new(z.re.round_ties_even(), z.im.round_ties_even())
+        }),
+        IsNan => map::<I, Complex<T>, _>(Ordered::has_nan),
+        IsInfinite => {
+            map::<I, Complex<T>, _>(|z| (z.re.abs() == T::INFINITY) | (z.im.abs() == T::INFINITY))
+        }
+        IsFinite => {
+            map::<I, Complex<T>, _>(|z| (z.re.abs() < T::INFINITY) & (z.im.abs() < T::INFINITY))
+        }
+        _ => by_element::<T>(op),
+    }
+}
+
+fn by_element<T: Float>(op: UnaryOp) -> Loop {
+    fn widened<T: Float>(f: impl Fn(Complex64) -> Complex64 + Copy) -> Loop {
+        map::<Baseline, Complex<T>, Complex<T>>(move |z| resized(f(resized(z))))
+    }
+    use UnaryOp::*;
+    match op {
+        Abs => map::<Baseline, Complex<T>, T>(|z| T::of(z.re.into().hypot(z.im.into()))),
+        Arg => map::<Baseline, Complex<T>, T>(|z| T::of(z.im.into().atan2(z.re.into()))),
+        Sign => widened::<T>(scalar::sign),
+        Sqrt => widened::<T>(scalar::sqrt),
+        Rsqrt => widened::<T>(|z| scalar::div(Complex64::ONE, scalar::sqrt(z))),
+        Recip => widened::<T>(|z| scalar::div(Complex64::ONE, z)),
+        Exp => widened::<T>(scalar::exp),
+        Exp2 => widened::<T>(scalar::exp2),
+        Expm1 => widened::<T>(scalar::expm1),
+        Ln => widened::<T>(scalar::ln),
+        Ln1p => widened::<T>(scalar::ln_1p),
+        Log2 => widened::<T>(|z| scalar::log(z, f64::log2, std::f64::consts::LOG2_E)),
+        Log10 => widened::<T>(|z| scalar::log(z, f64::log10, std::f64::consts::LOG10_E)),
+        Sin => widened::<T>(scalar::sin),
+        Cos => widened::<T>(scalar::cos),
+        Tan => widened::<T>(scalar::tan),
+        Asin => widened::<T>(scalar::asin),
+        Acos => widened::<T>(scalar::acos),
+        Atan => widened::<T>(scalar::atan),
+        Sinh => widened::<T>(scalar::sinh),
+        Cosh => widened::<T>(scalar::cosh),
+        Tanh => widened::<T>(scalar::tanh),
+        Asinh => widened::<T>(scalar::asinh),
+        Acosh => widened::<T>(scalar::acosh),
+        Atanh => widened::<T>(scalar::atanh),
+        _ => unreachable!("no loop for {}", op.name()),
+    }
+}
+
+pub(super) fn binary<I: Isa, T: Float>(op: BinaryOp, uniform: Uniform) -> Loop {
+    match op {
+        BinaryOp::Add => zip_commuting::<I, Complex<T>, _>(uniform, |a, b| {
+            Complex::new(a.re + b.re, a.im + b.im)
+        }),
+        BinaryOp::Sub => {
+            zip_cheap::<I, Complex<T>, _>(uniform, |a, b| Complex::new(a.re - b.re, a.im - b.im))
+        }
+        BinaryOp::Mul => zip_commuting::<I, Complex<T>, _>(uniform, product),
+        BinaryOp::Div => zip::<Baseline, Complex<T>, Complex<T>>(uniform, |a, b| {
+            resized(scalar::div(resized(a), resized(b)))
+        }),
+        BinaryOp::Pow => zip::<Baseline, Complex<T>, Complex<T>>(uniform, |a, b| {
+            resized(scalar::pow(resized(a), resized(b)))
+        }),
+        BinaryOp::Minimum => zip::<I, Complex<T>, _>(uniform, Ordered::minimum),
+        BinaryOp::Maximum => zip::<I, Complex<T>, _>(uniform, Ordered::maximum),
+        BinaryOp::Equal | BinaryOp::NotEqual => equality::<I, Complex<T>>(op, uniform),
+        _ => inequality::<I, Complex<T>>(op, uniform),
+    }
+}
+
+#[inline(always)]
+fn product<T: Float>(a: Complex<T>, b: Complex<T>) -> Complex<T> {
+    Complex::new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
+}
