@@ -1,0 +1,39 @@
+//! The exported functions, with the names and signatures of NVIDIA's driver API.
+
+mod context;
+mod copy;
+mod device;
+mod kernel;
+mod memory;
+mod stream;
+
+pub use context::*;
+pub use copy::*;
+pub use device::*;
+pub use kernel::*;
+pub use memory::*;
+pub use stream::*;
+
+use crate::error::{Error, Result, Status};
+
+/// A context, stream, event, pool, module or function.
+pub type Handle = usize;
+
+/// A `CUdeviceptr`.
+pub type Address = u64;
+
+/// Where a function puts a result: a pointer that may be null.
+pub type Out<'a, T> = Option<&'a mut T>;
+
+fn put<T>(out: Out<T>, value: T) -> Result {
+    *out.ok_or_else(null)? = value;
+    Ok(())
+}
+
+fn null() -> Error {
+    Status::INVALID_VALUE.because("a pointer argument is null")
+}
+
+fn unknown_attribute(attribute: u32) -> Error {
+    Status::INVALID_VALUE.because(format!("attribute {attribute} is not simulated"))
+}

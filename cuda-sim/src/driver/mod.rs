@@ -1,0 +1,109 @@
+//! The driver's state, behind one lock. All work is done before the call that asks for it returns.
+
+mod contexts;
+mod handles;
+mod heap;
+mod modules;
+
+pub(crate) use contexts::{context_of, current, pop, push};
+pub(crate) use heap::Pool;
+pub(crate) use modules::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS};
+
+use crate::error::{Result, Status};
+use crate::memory::Global;
+use crate::settings::Settings;
+use contexts::Device;
+use handles::Table;
+use modules::{Function, Module};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Instant;
+
+pub(crate) struct Driver {
+    pub settings: Settings,
+    pub is_initialized: bool,
+    pub devices: Vec<Device>,
+    pub global: Global,
+    pub streams: Table<()>,
+    pub events: Table<Event>,
+    pub pools: Table<Pool>,
+    pub modules: Table<Module>,
+    pub functions: Table<Function>,
+    /// How many calls have counted towards the one that is to fail.
+    counted_calls: u64,
+}
+
+pub(crate) struct Event {
+    pub is_timed: bool,
+    pub recorded: Option<Instant>,
+}
+
+/// Never dropped, so calls made while the process exits still work.
+static DRIVER: LazyLock<std::result::Result<Mutex<Driver>, String>> = LazyLock::new(|| {
+    Settings::from_environment().map(|settings| Mutex::new(Driver::new(settings)))
+});
+
+/// Runs the body of the driver function `name`, and reports its error.
+pub(crate) fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> Status {
+    let result = match &*DRIVER {
+        Ok(driver) => {
+            let mut driver = driver.lock().unwrap_or_else(PoisonError::into_inner);
+            driver.admit(name).and_then(|()| body(&mut driver))
+        }
+        Err(problem) => Err(Status::INVALID_VALUE.because(problem)),
+    };
+    result.map_or_else(|error| error.report(name), |()| Status::SUCCESS)
+}
+
+/// [`call`] for a function that needs a healthy current context, whose device `body` gets.
+pub(crate) fn call_in_context(
+    name: &str,
+    body: impl FnOnce(&mut Driver, usize) -> Result,
+) -> Status {
+    call(name, |driver| {
+        let device = driver.current_device()?;
+        body(driver, device)
+    })
+}
+
+impl Driver {
+    fn new(settings: Settings) -> Self {
+        let mut pools = Table::new("memory pool");
+        let devices =
+            (0..settings.devices).map(|device| Device::new(pools.insert(device, Pool::default())));
+        Self {
+            devices: devices.collect(),
+            settings,
+            is_initialized: false,
+            global: Global::default(),
+            streams: Table::new("stream"),
+            events: Table::new("event"),
+            pools,
+            modules: Table::new("module"),
+            functions: Table::new("function"),
+            counted_calls: 0,
+        }
+    }
+
+    fn admit(&mut self, name: &str) -> Result {
+        if let Some(failure) = &self.settings.failure
+            && name.starts_with(&failure.prefix)
+        {
+            self.counted_calls += 1;
+            if self.counted_calls == failure.ordinal {
+                return Err(failure.status.because("failing as CUDA_SIM_FAIL_CALL asks"));
+            }
+        }
+        if !self.is_initialized && !matches!(name, "cuInit" | "cuDriverGetVersion") {
+            return Err(Status::NOT_INITIALIZED.because("cuInit has not succeeded"));
+        }
+        Ok(())
+    }
+
+    /// Accepts a stream of `device`, or one of the three handles that mean its default stream.
+    pub fn check_stream(&mut self, device: usize, stream: usize) -> Result {
+        if stream > 2 {
+            self.streams.get_on(device, stream)?;
+        }
+        Ok(())
+    }
+}
