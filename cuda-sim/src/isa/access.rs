@@ -17,7 +17,10 @@ const HINTS: &[&str] = &[
 ];
 
 pub(super) fn decode(decoder: &mut Decoder) -> Option<Operation> {
-    match (decoder.name, decoder.operands) {
+    // This modifier adds a last operand, the policy.
+    let hints = usize::from(decoder.flag("L2::cache_hint"));
+    let operands = &decoder.operands[..decoder.operands.len().checked_sub(hints)?];
+    match (decoder.name, operands) {
         ("ld" | "ldu", [to, address]) => load(decoder, elements(to), address),
         ("st", [address, from]) => store(decoder, address, elements(from)),
         ("atom", [old, address, values @ ..]) => atomic(decoder, old, address, values),
@@ -32,12 +35,19 @@ pub(super) fn decode(decoder: &mut Decoder) -> Option<Operation> {
             let space = space(decoder);
             decoder.map(move |[address]| (Space::of(address) == space).into())
         }
-        ("prefetch" | "prefetchu", [_]) => {
-            decoder.ignore(&["global", "local", "L1", "L2"]);
+        ("prefetch" | "prefetchu" | "createpolicy", [_, ..]) => {
+            decoder.ignore(&["global", "local", "L1", "L2", "fractional", "b64"]);
+            ignore_cache_levels(decoder);
             compute(|_, _| Ok(()))
         }
         _ => None,
     }
+}
+
+/// Drops eviction priorities and prefetch sizes, such as `.L2::128B`.
+fn ignore_cache_levels(decoder: &mut Decoder) {
+    let is_level = |word: &str| word.starts_with("L1::") || word.starts_with("L2::");
+    while decoder.take(|word| is_level(word).then_some(())).is_some() {}
 }
 
 fn space(decoder: &mut Decoder) -> Space {
@@ -70,10 +80,7 @@ impl Place {
     ) -> Option<Self> {
         let Operand::Address(base, offset) = operand else { return None };
         decoder.ignore(HINTS);
-        while decoder
-            .take(|word| (word.starts_with("L1::") || word.starts_with("L2::")).then_some(()))
-            .is_some()
-        {}
+        ignore_cache_levels(decoder);
         let declared = decoder.take(|word| word.strip_prefix('v')?.parse().ok()).unwrap_or(1);
         let width = element.bits as usize / 8 * count;
         if declared != count || !width.is_power_of_two() || width > 32 {

@@ -162,6 +162,9 @@ impl Rounding {
             f64::INFINITY => self.format.infinity(),
             f64::NEG_INFINITY => self.format.infinity() | self.format.sign(),
             _ if value.is_nan() => self.format.nan(),
+            _ if self.format == Format::F32 && self.mode == Mode::Nearest => {
+                (value as f32).to_bits().into()
+            }
             _ => self.round(Wide::new(value)),
         }
     }

@@ -43,8 +43,25 @@ pub(super) fn decode(decoder: &mut Decoder) -> Option<Operation> {
         "min" => decoder.map(move |[a, b]| ty.min(a, b)),
         "max" => decoder.map(move |[a, b]| ty.max(a, b)),
         "sad" => decoder.map(move |[a, b, c]| ty.rank(a).abs_diff(ty.rank(b)).wrapping_add(c)),
+        "dp4a" | "dp2a" => dot(decoder, ty),
         _ => None,
     }
+}
+
+/// The dot product of the bytes or halves of one register with bytes of another.
+fn dot(decoder: &mut Decoder, ty: Integer) -> Option<Operation> {
+    let (count, first_byte) = match decoder.name {
+        "dp4a" => (4, 0),
+        _ => (2, if decoder.one_of(&["lo", "hi"])? == "hi" { 2 } else { 0 }),
+    };
+    let part = Integer::new(32 / count, ty.is_signed());
+    let byte = Integer::new(8, decoder.integer_type()?.is_signed());
+    decoder.map(move |[a, b, c]| {
+        (0..count).fold(c, |sum, index| {
+            let (a, b) = (a >> (index * part.bits), b >> (8 * (first_byte + index)));
+            sum.wrapping_add(part.extend(a).wrapping_mul(byte.extend(b)))
+        })
+    })
 }
 
 /// The upper half of a product.

@@ -45,7 +45,8 @@ impl Registers {
         if lanes == ALL {
             self[register] = *values;
         } else {
-            blend(&mut self[register], lanes, values);
+            // The copy keeps `values` out of memory on the other, hotter branch.
+            blend(&mut self[register], lanes, &Aligned(*values).0);
         }
     }
 

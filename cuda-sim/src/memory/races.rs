@@ -5,6 +5,7 @@
 
 use super::Direction;
 use crate::lanes::{self, Lanes, WARP};
+use std::ops::Range;
 
 /// When an access happened, whether it was atomic, and which thread made it, from the high bits
 /// down. Time advances at each barrier and never restarts, so a new block needs no clearing.
@@ -29,6 +30,9 @@ pub(super) enum Hazard {
 
 pub(crate) struct Races {
     cells: Vec<Cell>,
+    /// For each cell, a time at which it had two readers and no recent writer. Until the clock moves,
+    /// more reads are safe and add nothing, and in a matrix product nearly all reads are such.
+    settled: Vec<Stamp>,
     /// A cell covers `1 << grain_bits` bytes.
     grain_bits: u32,
     clock: Clock,
@@ -67,6 +71,7 @@ impl Races {
         let last_meeting = vec![[0; WARP]; if size == 0 { 0 } else { threads }];
         Self {
             cells: vec![Cell::default(); size / grain],
+            settled: vec![0; size / grain],
             grain_bits: grain.trailing_zeros(),
             clock: Clock { now: 0, block_start: 0, last_barrier: 0, last_meeting },
         }
@@ -98,10 +103,24 @@ impl Races {
         offset: usize,
         width: usize,
     ) -> Result<(), Hazard> {
+        let span = offset >> self.grain_bits..(offset + width) >> self.grain_bits;
+        let is_settled = self.settled[span.clone()].iter().all(|&time| time == self.clock.now);
+        if is_settled && direction == Direction::Read {
+            return Ok(());
+        }
+        self.update(thread, direction, span)
+    }
+
+    fn update(
+        &mut self,
+        thread: usize,
+        direction: Direction,
+        span: Range<usize>,
+    ) -> Result<(), Hazard> {
         let clock = &self.clock;
         let atomic = if direction == Direction::Atomic { ATOMIC } else { 0 };
         let stamp = clock.now | atomic | thread as Stamp;
-        for cell in &mut self.cells[offset >> self.grain_bits..][..width >> self.grain_bits] {
+        for (cell, settled) in self.cells[span.clone()].iter_mut().zip(&mut self.settled[span]) {
             clock.require(cell.write, Direction::Write, thread)?;
             if direction == Direction::Write {
                 clock.require(cell.reads[0], Direction::Read, thread)?;
@@ -117,7 +136,11 @@ impl Races {
                     clock.require(read, Direction::Read, thread)?;
                 }
             }
-            cell.reads[usize::from(!clock.orders(cell.reads[0], thread))] = stamp;
+            let is_second = !clock.orders(cell.reads[0], thread);
+            cell.reads[usize::from(is_second)] = stamp;
+            if is_second && direction == Direction::Read && cell.write < clock.last_barrier {
+                *settled = clock.now;
+            }
         }
         Ok(())
     }
