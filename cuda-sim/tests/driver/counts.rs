@@ -1,0 +1,61 @@
+//! The counts that `CUDA_SIM_COUNTS` asks for.
+
+use crate::gpu::{Gpu, is_rerun_with, kernel, ok};
+
+#[test]
+fn each_launch_appends_its_counts() {
+    let fresh = format!("{}/counts-{}.jsonl", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    if !is_rerun_with("counts::each_launch_appends_its_counts", &[("CUDA_SIM_COUNTS", &fresh)]) {
+        return std::fs::remove_file(fresh).unwrap();
+    }
+    let gpu = Gpu::new();
+    let data = gpu.upload(&[0u32; 1024]);
+    let check = |body: &str, expected: &str| {
+        ok(gpu.run(&kernel(body), 32, data));
+        let log = std::fs::read_to_string(std::env::var("CUDA_SIM_COUNTS").unwrap()).unwrap();
+        let line = log.lines().last().unwrap();
+        assert!(line.contains(expected), "no {expected} in {line}");
+    };
+    check(
+        "setp.lt.u32 %p0, %t, 8; @%p0 bra END; mov.u32 %r0, 0; END:",
+        r#"{"kernel":"k","grid":[1, 1, 1],"block":[32, 1, 1],"shared_bytes":256,"warp_instructions":9,"thread_instructions":280,"#,
+    );
+
+    let tally = |kind, bytes, cost: String, width| {
+        format!(r#""{kind}":{{"requests":1,"bytes":{bytes},{cost},"widths":{{"{width}":1}}}}"#)
+    };
+    let (word, vector) = ("u32", "v4.u32");
+    for (stride, offset, sectors, bytes) in
+        [(4, 0, 4, 128), (4, 4, 5, 128), (8, 0, 8, 128), (128, 0, 32, 128), (0, 0, 1, 4)]
+    {
+        let body =
+            format!("mad.wide.u32 %d0, %t, {stride}, %data; ld.global.u32 %r0, [%d0+{offset}];");
+        check(&body, &tally("global_loads", bytes, format!(r#""sectors":{sectors}"#), 4));
+    }
+    check(
+        "mad.wide.u32 %d0, %t, 16, %data; st.v4.u32 [%d0], {0, 0, 0, 0};",
+        &tally("global_stores", 512, r#""sectors":16"#.into(), 16),
+    );
+
+    for (ty, stride, conflicts) in [
+        (word, 4, 0),
+        (word, 8, 1),
+        (word, 128, 31),
+        (word, 132, 0),
+        (vector, 16, 0),
+        (vector, 32, 4),
+    ] {
+        let (value, width) = if ty == word { ("0", 4) } else { ("{0, 0, 0, 0}", 16) };
+        let body = format!(
+            ".shared .align 16 .b8 big[8192]; mad.lo.u32 %r0, %t, {stride}, big; st.shared.{ty} [%r0], {value};"
+        );
+        check(
+            &body,
+            &tally("shared_stores", 32 * width, format!(r#""conflicts":{conflicts}"#), width),
+        );
+    }
+    check(
+        "st.shared.u32 [%slot], 0; bar.sync 0; ld.shared.u32 %r0, [tile];",
+        &tally("shared_loads", 4, r#""conflicts":0"#.into(), 4),
+    );
+}

@@ -1,0 +1,12 @@
+//! Tests of the simulator, through the functions that it exports.
+
+mod counts;
+mod execution;
+mod faults;
+mod gpu;
+mod instructions;
+mod limits;
+mod nvrtc;
+mod resources;
+mod rounding;
+mod settings;
