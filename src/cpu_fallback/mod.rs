@@ -1,3 +1,155 @@
-//! The CPU back end.
+//! The CPU back end: kernels run block by block, one SIMD loop an instruction, on a few threads.
+//!
+//! The [`evaluator`] computes an expression over one [`block`] of the iteration space. The
+//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`]) choose the blocks and share them out
+//! among the [`threads`].
 
+mod block;
+mod copy;
+mod evaluator;
+mod gradient;
 mod loops;
+mod map;
+mod matmul;
+mod memory;
+mod reduce;
+mod scratch;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use std::{
+    mem::MaybeUninit,
+    ptr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use self::{
+    evaluator::{Program, Programs},
+    memory::Memory,
+    threads::Threads,
+};
+use crate::{
+    error::{Error, Result},
+    kernel::{
+        Address, Backend, Executable, Kernel, KernelInfo, Operation, Prepared, Registry, Target,
+    },
+};
+
+/// A registry entry: fits a skeleton to a kernel, and says how many bytes of scratch it needs.
+type Build = fn(&Kernel, Arc<Program>, &'static Threads) -> (Box<dyn Executable>, usize);
+
+/// The host's processors and memory.
+pub(crate) struct Cpu {
+    registry: Registry<Build>,
+    programs: Programs,
+    threads: Threads,
+    memory: Memory,
+}
+
+impl Cpu {
+    /// Starts no thread until a kernel is large enough to need one.
+    pub(crate) fn new() -> Self {
+        Self::with_threads(Threads::from_environment())
+    }
+
+    fn with_threads(threads: Threads) -> Self {
+        let registry = Registry::new(Target::Cpu, |operation, _, _| -> Build {
+            match operation {
+                Operation::Map | Operation::Gather => map::build,
+                Operation::Gradient => gradient::build,
+                Operation::Reduce => reduce::build,
+                Operation::Matmul => matmul::build,
+            }
+        });
+        Self { registry, programs: Programs::default(), threads, memory: Memory::new() }
+    }
+
+    /// # Safety
+    /// As for [`ptr::copy_nonoverlapping`].
+    unsafe fn transfer(&self, from: Address, to: Address, bytes: usize) {
+        // A huge page, so that two threads seldom fault on the same one.
+        const PIECE: usize = 2 << 20;
+        self.threads.share(bytes.div_ceil(PIECE), 4 * PIECE, |pieces| {
+            for start in pieces.map(|piece| piece * PIECE) {
+                let len = PIECE.min(bytes - start);
+                // SAFETY: the pieces are disjoint parts of what the caller vouches for.
+                unsafe { pointer(to).add(start).copy_from(pointer(from).add(start), len) };
+            }
+        });
+    }
+}
+
+fn pointer(address: Address) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(address.0)
+}
+
+fn address(pointer: *const u8) -> Address {
+    Address(pointer.expose_provenance())
+}
+
+impl Backend for Cpu {
+    fn description(&self) -> String {
+        let threads = self.threads.count();
+        let plural = if threads == 1 { "" } else { "s" };
+        format!("{threads} thread{plural}, {}", loops::instruction_set())
+    }
+
+    fn kernels(&self) -> Vec<KernelInfo> {
+        self.registry.rows()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        match self.memory.allocate(bytes) {
+            Some(start) => Ok(address(start.as_ptr())),
+            None => Err(Error::OutOfMemory { device: "cpu".into(), bytes }),
+        }
+    }
+
+    unsafe fn free(&self, address: Address, bytes: usize) {
+        // SAFETY: the caller gives back what `allocate` gave, and no work outlives its call.
+        unsafe { self.memory.free(pointer(address), bytes) }
+    }
+
+    fn cached_bytes(&self) -> usize {
+        self.memory.cached_bytes()
+    }
+
+    fn release_cached(&self) {
+        self.memory.release_cached();
+    }
+
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
+        // SAFETY: the caller vouches for `to`, which nothing else uses, so `from` lies apart.
+        unsafe { self.transfer(address(from.as_ptr()), to, from.len()) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        // SAFETY: the caller vouches for `from`, and `to` is borrowed exclusively.
+        unsafe { self.transfer(from, address(to.as_mut_ptr().cast()), to.len()) };
+        Ok(())
+    }
+
+    fn source(&self, kernel: &Kernel) -> Result<String> {
+        self.registry.lookup(kernel)?;
+        Ok(kernel.expr.to_string())
+    }
+
+    fn prepare(&'static self, kernel: &Kernel) -> Result<Prepared> {
+        let build = self.registry.lookup(kernel)?;
+        let (program, is_new) = self.programs.get(&kernel.expr);
+        let (executable, scratch_bytes) = build(kernel, program, &self.threads);
+        Ok(Prepared { executable, scratch_bytes, compiles: is_new.into() })
+    }
+
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    }
+}

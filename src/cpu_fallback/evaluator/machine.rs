@@ -1,0 +1,249 @@
+//! Running a program over blocks.
+
+use std::ptr;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    Program, Source, gather,
+    program::{Action, Operand, Step},
+};
+use crate::{
+    cpu_fallback::{
+        block::{Axes, Block},
+        copy,
+        loops::Loop,
+        pointer,
+        scratch::Scratch,
+    },
+    kernel::{Address, Kernel},
+};
+
+/// Registers that any step may use while it runs.
+const SPARES: usize = 3;
+
+/// Room for an element of any dtype.
+const SCALAR_BYTES: usize = 16;
+
+/// A kernel with its buffers. It stands for the promises made to
+/// [`Executable::run`](crate::kernel::Executable::run): every access stays inside its buffer.
+#[derive(Clone, Copy)]
+pub(in crate::cpu_fallback) struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    addresses: &'a [Address],
+}
+
+impl<'a> Launch<'a> {
+    /// # Safety
+    /// The arguments are those of `Executable::run`, which has not yet returned.
+    pub unsafe fn new(kernel: &'a Kernel, addresses: &'a [Address]) -> Self {
+        Self { kernel, addresses }
+    }
+
+    /// Where an access finds position zero. With an edge, that may be outside the buffer.
+    pub fn start(self, access: usize, size: usize) -> *mut u8 {
+        let offset = self.kernel.accesses[access].offset;
+        pointer(self.addresses[access]).wrapping_offset(offset * size as isize)
+    }
+
+    pub fn source(self, access: usize, size: usize) -> Source<'a> {
+        let found = &self.kernel.accesses[access];
+        Source {
+            start: self.start(access, size),
+            size,
+            strides: &found.strides,
+            edges: &found.edges,
+        }
+    }
+
+    /// Whether the first output takes over the buffer of an input.
+    pub fn is_in_place(self) -> bool {
+        self.addresses[1..].contains(&self.addresses[0])
+    }
+}
+
+/// One value at every position of a block: packed over `axes`, and the same along the others.
+#[derive(Clone, Copy)]
+pub(in crate::cpu_fallback) struct Values {
+    pub data: *const u8,
+    pub axes: Axes,
+}
+
+impl Values {
+    /// The values packed over `axes`, which include their own. Uses `room` if they must move.
+    ///
+    /// # Safety
+    /// They belong to `block`, and `room` is apart from them and large enough.
+    #[inline]
+    pub unsafe fn spread(self, block: &Block, size: usize, axes: Axes, room: *mut u8) -> *const u8 {
+        if axes == self.axes {
+            return self.data;
+        }
+        // SAFETY: passed on.
+        unsafe { self.store(block, size, axes, (room, &block.packed_strides(axes))) };
+        room
+    }
+
+    /// Writes the values at each position along `axes`, given the first place and the strides.
+    ///
+    /// # Safety
+    /// They belong to `block`, and the places are writable and apart from them.
+    pub unsafe fn store(self, block: &Block, size: usize, axes: Axes, to: (*mut u8, &[isize])) {
+        let from = (self.data, &block.packed_strides(self.axes)[..]);
+        // SAFETY: passed on.
+        unsafe { copy::strided(size, &block.extent_over(axes), to, from) }
+    }
+}
+
+/// The values that a skeleton computes for its expression.
+pub(in crate::cpu_fallback) trait Heads: Sync {
+    /// Writes one head to `to`, packed over all the block's axes.
+    ///
+    /// # Safety
+    /// The block lies in the launch's shape, and `to` and each spare have room for that head.
+    unsafe fn write(&self, head: usize, block: &Block, to: *mut u8, spares: [*mut u8; SPARES]);
+}
+
+pub(in crate::cpu_fallback) struct NoHeads;
+
+impl Heads for NoHeads {
+    unsafe fn write(&self, head: usize, _: &Block, _: *mut u8, _: [*mut u8; SPARES]) {
+        unreachable!("the skeleton has no head {head}")
+    }
+}
+
+/// One thread's registers for a launch.
+pub(in crate::cpu_fallback) struct Machine<'a> {
+    launch: Launch<'a>,
+    program: &'a Program,
+    heads: &'a dyn Heads,
+    /// Each register's value, which lies in the register unless it could be left elsewhere.
+    values: SmallVec<[Values; 16]>,
+    registers: *mut u8,
+    register_bytes: usize,
+    spares: [*mut u8; SPARES],
+    /// The kernel's scalars, aligned.
+    scalars: *const u8,
+    _memory: Scratch,
+}
+
+impl<'a> Machine<'a> {
+    /// A machine for blocks of up to `capacity` positions.
+    pub fn new(
+        launch: Launch<'a>,
+        program: &'a Program,
+        heads: &'a dyn Heads,
+        capacity: usize,
+    ) -> Self {
+        // A gather keeps its offsets in a spare.
+        let register_bytes =
+            (capacity * program.widest.max(size_of::<isize>())).next_multiple_of(64);
+        let scalars_at = (program.registers + SPARES) * register_bytes;
+        let mut memory = Scratch::new(scalars_at + launch.kernel.scalars.len() * SCALAR_BYTES);
+        let registers = memory.start();
+        let scalars = registers.wrapping_add(scalars_at);
+        for (index, scalar) in launch.kernel.scalars.iter().enumerate() {
+            let bytes = scalar.bytes();
+            // SAFETY: the memory has a slot for each scalar.
+            unsafe { scalars.add(index * SCALAR_BYTES).copy_from(bytes.as_ptr(), bytes.len()) };
+        }
+        let spare = |index| registers.wrapping_add((program.registers + index) * register_bytes);
+        Self {
+            launch,
+            program,
+            heads,
+            values: smallvec![Values { data: ptr::null(), axes: Axes::NONE }; program.registers],
+            registers,
+            register_bytes,
+            spares: std::array::from_fn(spare),
+            scalars,
+            _memory: memory,
+        }
+    }
+
+    /// Computes the results over `block`. Given the offset at which the block lies packed in the
+    /// outputs, it computes there those that it can.
+    ///
+    /// # Safety
+    /// The block lies in the launch's shape and fits the machine's capacity. With an offset, no
+    /// other thread uses that part of the outputs, and no load or head reads it.
+    pub unsafe fn evaluate(&mut self, block: &Block, output_offset: Option<usize>) {
+        for step in &self.program.steps {
+            // SAFETY: passed on; the program computes each operand before it is used.
+            self.values[step.register] = unsafe { self.execute(step, block, output_offset) };
+        }
+    }
+
+    /// A result of the last block. It lasts until the next.
+    pub fn result(&self, index: usize) -> Values {
+        self.values[self.program.results[index]]
+    }
+
+    #[inline(always)]
+    unsafe fn execute(&self, step: &Step, block: &Block, output_offset: Option<usize>) -> Values {
+        let Self { launch, spares, .. } = *self;
+        let size = step.size;
+        let room = |axes| match (step.output, output_offset) {
+            (Some(output), Some(offset)) if axes == block.axes => {
+                launch.start(output, size).wrapping_add(offset * size)
+            }
+            _ => self.registers.wrapping_add(step.register * self.register_bytes),
+        };
+        let get = |operand: Operand| self.values[operand.register];
+        // SAFETY: accesses stay inside their buffers for a block of the launch's shape. `room` and
+        // the spares each hold a block of any of the program's values, apart from the operands.
+        unsafe {
+            let call = |run: Loop, axes, operands| {
+                let data = room(axes);
+                run(data, operands, block.count(axes));
+                Values { data, axes }
+            };
+            let spread = |operand: Operand, axes, spare: usize| {
+                get(operand).spread(block, operand.size, axes, spares[spare])
+            };
+            match step.action {
+                Action::Load(access) => {
+                    let source = launch.source(access, size);
+                    let axes = source.varying(block);
+                    Values { data: source.read(block, axes, room(axes)), axes }
+                }
+                Action::Gather(access, index) => {
+                    let source = launch.source(access, size);
+                    let along = launch.kernel.accesses[access].extra.expect("a gathered axis");
+                    let indices = gather::Indices { values: get(index), size: index.size, along };
+                    let axes = source.varying(block) | indices.values.axes;
+                    Values { data: indices.gather(source, block, room(axes), spares), axes }
+                }
+                Action::Position(access) => {
+                    let access = &launch.kernel.accesses[access];
+                    let axes = block.varying(&access.strides);
+                    let (data, first) = (room(axes), access.offset + block.offset(&access.strides));
+                    gather::positions(block, axes, first, &access.strides, data.cast());
+                    Values { data, axes }
+                }
+                Action::Scalar(index) => {
+                    Values { data: self.scalars.add(index * SCALAR_BYTES), axes: Axes::NONE }
+                }
+                Action::Head(head) => {
+                    let data = room(block.axes);
+                    self.heads.write(head, block, data, spares);
+                    Values { data, axes: block.axes }
+                }
+                Action::Unary(run, a) => call(run, get(a).axes, [get(a).data; 3]),
+                Action::Binary([neither, left, right], [a, b]) => {
+                    let axes = get(a).axes | get(b).axes;
+                    let (run, a, b) = match (get(a).axes, get(b).axes) {
+                        (_, Axes::NONE) => (right, get(a).data, get(b).data),
+                        (Axes::NONE, _) => (left, get(a).data, get(b).data),
+                        _ => (neither, spread(a, axes, 0), spread(b, axes, 1)),
+                    };
+                    call(run, axes, [a, b, b])
+                }
+                Action::Select(run, [a, b, c]) => {
+                    let axes = get(a).axes | get(b).axes | get(c).axes;
+                    call(run, axes, [spread(a, axes, 0), spread(b, axes, 1), spread(c, axes, 2)])
+                }
+            }
+        }
+    }
+}

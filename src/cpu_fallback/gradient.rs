@@ -1,0 +1,165 @@
+//! The gradient skeleton: a map whose heads are differences of neighbours.
+
+use std::{
+    ops::{Mul, Sub},
+    sync::Arc,
+};
+
+use half::{bf16, f16};
+
+use super::{
+    block::Block,
+    evaluator::{Heads, Launch, Program, Source},
+    loops::{self, Loop, vectorized},
+    map::Map,
+    threads::Threads,
+};
+use crate::{
+    dtype::DType,
+    error::Result,
+    kernel::{self, Address, Boundary, Edge, Executable, Kernel, Skeleton},
+};
+
+pub(super) fn build(
+    kernel: &Kernel,
+    program: Arc<Program>,
+    threads: &'static Threads,
+) -> (Box<dyn Executable>, usize) {
+    let source = skeleton(kernel).source_dtype;
+    let dtype = source.inexact();
+    let subtract: Subtract = match dtype.real() {
+        DType::F16 => subtract::<f16>,
+        DType::BF16 => subtract::<bf16>,
+        DType::F32 => subtract::<f32>,
+        _ => subtract::<f64>,
+    };
+    let cast = (source != dtype).then(|| loops::cast(source, dtype));
+    (Box::new(Gradient { tail: Map::new(kernel, program, threads), cast, subtract }), 0)
+}
+
+fn skeleton(kernel: &Kernel) -> &kernel::Gradient {
+    match &kernel.skeleton {
+        Skeleton::Gradient(gradient) => gradient,
+        _ => unreachable!("the registry sends only gradients here"),
+    }
+}
+
+struct Gradient {
+    tail: Map,
+    cast: Option<Loop>,
+    subtract: Subtract,
+}
+
+impl Executable for Gradient {
+    unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], _: Address) -> Result<()> {
+        // SAFETY: these are the arguments of `run`, and a gradient's outputs are never its inputs.
+        unsafe {
+            let launch = Launch::new(kernel, addresses);
+            self.tail.store(launch, &Differences { gradient: self, launch }, false);
+        }
+        Ok(())
+    }
+}
+
+struct Differences<'a> {
+    gradient: &'a Gradient,
+    launch: Launch<'a>,
+}
+
+impl Heads for Differences<'_> {
+    unsafe fn write(&self, head: usize, block: &Block, to: *mut u8, spares: [*mut u8; 3]) {
+        let Gradient { cast, subtract, .. } = *self.gradient;
+        let skeleton = skeleton(self.launch.kernel);
+        let axis = skeleton.axes[head];
+        let len = self.launch.kernel.shape[axis];
+        let source = self.launch.source(skeleton.source, skeleton.source_dtype.size());
+
+        // Clamping makes the difference at each end the one-sided one.
+        let neighbours = |start, room: *mut u8| {
+            let edges = &[Edge { axis, start, len, boundary: Boundary::Clamp }];
+            let source = Source { edges, ..source };
+            // SAFETY: clamped positions are the source's own, and a spare holds a block of it.
+            unsafe {
+                let Some(cast) = cast else { return source.read(block, block.axes, room) };
+                cast(room, [source.read(block, block.axes, spares[2]); 3], block.len);
+            }
+            room
+        };
+        let operands = [neighbours(1, spares[0]), neighbours(-1, spares[1])];
+
+        let size = skeleton.source_dtype.inexact().size();
+        let (origin, extent) = (block.origin[axis], block.extent[axis]);
+        let layer = block.extent[axis + 1..].iter().product::<usize>() * size;
+        let whole = Spans { first: 0, len: block.len * size, pitch: 0, count: 1 };
+        let (pitch, count) = (layer * extent, block.extent[..axis].iter().product());
+        let end = |first| Spans { first, len: layer, pitch, count };
+        // SAFETY: the spans lie inside a packed block, as `to` and the operands are.
+        unsafe {
+            subtract(to, operands, whole, true);
+            if origin == 0 {
+                subtract(to, operands, end(0), false);
+            }
+            if origin + extent == len {
+                subtract(to, operands, end(pitch - layer), false);
+            }
+        }
+    }
+}
+
+/// Evenly spaced ranges of bytes.
+#[derive(Clone, Copy)]
+struct Spans {
+    first: usize,
+    len: usize,
+    pitch: usize,
+    count: usize,
+}
+
+type Subtract = unsafe fn(*mut u8, [*const u8; 2], Spans, bool);
+
+/// The real types in which differences are taken. A complex number is two of them.
+trait Part: Copy + Sub<Output = Self> + Mul<Output = Self> {
+    const HALF: Self;
+    const ONE: Self;
+}
+
+macro_rules! parts {
+    ($($ty:ty: $half:expr, $one:expr;)*) => {$(
+        impl Part for $ty {
+            const HALF: Self = $half;
+            const ONE: Self = $one;
+        }
+    )*};
+}
+
+parts! {
+    f16: f16::from_f32_const(0.5), f16::ONE;
+    bf16: bf16::from_f32_const(0.5), bf16::ONE;
+    f32: 0.5, 1.0;
+    f64: 0.5, 1.0;
+}
+
+/// Writes `after - before` over `spans`, halved if asked.
+unsafe fn subtract<T: Part>(
+    to: *mut u8,
+    [after, before]: [*const u8; 2],
+    spans: Spans,
+    halve: bool,
+) {
+    let factor = if halve { T::HALF } else { T::ONE };
+    vectorized(
+        #[inline(always)]
+        || {
+            for first in (0..spans.count).map(|span| spans.first + span * spans.pitch) {
+                // SAFETY: the caller's three blocks hold the spans, and are aligned for `T`.
+                unsafe {
+                    let [after, before] = [after, before].map(|side| side.add(first).cast::<T>());
+                    let to = to.add(first).cast::<T>();
+                    for index in 0..spans.len / size_of::<T>() {
+                        to.add(index).write((*after.add(index) - *before.add(index)) * factor);
+                    }
+                }
+            }
+        },
+    );
+}

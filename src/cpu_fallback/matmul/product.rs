@@ -1,0 +1,167 @@
+//! Multiplying two matrices on one thread.
+
+use std::num::Wrapping;
+use std::ops::{Add, Mul};
+
+use num_complex::{Complex32, Complex64};
+
+use crate::{
+    cpu_fallback::{copy, loops::vectorized, scratch::Scratch},
+    dtype::DType,
+};
+
+/// A factor, with strides in elements.
+#[derive(Clone, Copy)]
+pub(super) struct Matrix {
+    pub start: *const u8,
+    /// Along the axis that the product keeps.
+    pub outer_stride: isize,
+    pub depth_stride: isize,
+    pub conjugate: bool,
+}
+
+impl Matrix {
+    #[inline(always)]
+    fn at<T>(&self, outer: usize, depth: usize) -> *const T {
+        let offset = outer as isize * self.outer_stride + depth as isize * self.depth_stride;
+        self.start.cast::<T>().wrapping_offset(offset)
+    }
+}
+
+pub(super) struct Product {
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    pub lhs: Matrix,
+    pub rhs: Matrix,
+    pub out: *mut u8,
+    /// The elements from one row of `out` to the next. Each row is contiguous.
+    pub out_stride: usize,
+}
+
+/// Overwrites `out`. The factors must be readable, and `out` writable and apart from them.
+pub(super) type Multiply = unsafe fn(&Product);
+
+pub(super) fn multiply_for(dtype: DType) -> Multiply {
+    match dtype {
+        DType::F32 => floats::<f32>,
+        DType::F64 => floats::<f64>,
+        DType::C32 => floats::<Complex32>,
+        DType::C64 => floats::<Complex64>,
+        DType::I32 => integers::<Wrapping<i32>, 64>,
+        DType::I64 => integers::<Wrapping<i64>, 16>,
+        _ => unreachable!("the registry multiplies no {dtype}"),
+    }
+}
+
+trait Ring: Copy + Default + Add<Output = Self> + Mul<Output = Self> + 'static {}
+
+impl<T: Copy + Default + Add<Output = T> + Mul<Output = T> + 'static> Ring for T {}
+
+trait Float: Ring {
+    const ONE: Self;
+}
+
+impl Float for f32 {
+    const ONE: Self = 1.0;
+}
+
+impl Float for f64 {
+    const ONE: Self = 1.0;
+}
+
+impl Float for Complex32 {
+    const ONE: Self = Self::ONE;
+}
+
+impl Float for Complex64 {
+    const ONE: Self = Self::ONE;
+}
+
+unsafe fn floats<T: Float>(product: &Product) {
+    let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
+    // SAFETY: the caller vouches for the three matrices, and `out` is not read.
+    unsafe {
+        gemm::gemm(
+            rows,
+            columns,
+            depth,
+            out.cast::<T>(),
+            1,
+            out_stride as isize,
+            false,
+            lhs.start.cast(),
+            lhs.depth_stride,
+            lhs.outer_stride,
+            rhs.start.cast(),
+            rhs.outer_stride,
+            rhs.depth_stride,
+            T::default(),
+            T::ONE,
+            false,
+            lhs.conjugate,
+            rhs.conjugate,
+            gemm::Parallelism::None,
+        );
+    }
+}
+
+/// Packs panels of `rhs` that fit the nearest cache, and keeps `WIDTH` sums in registers.
+unsafe fn integers<T: Ring, const WIDTH: usize>(product: &Product) {
+    const PANEL_DEPTH: usize = 64;
+    let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
+    if columns < WIDTH / 8 + 2 {
+        // SAFETY: passed on.
+        return unsafe { dots::<T>(product) };
+    }
+    let mut panel = Scratch::new(PANEL_DEPTH * size_of::<[T; WIDTH]>());
+    let panel = panel.start().cast::<[T; WIDTH]>();
+    // SAFETY: the panel has this room. Zeroing it lets a narrow last one be multiplied whole.
+    unsafe { panel.write_bytes(0, PANEL_DEPTH.min(depth)) };
+    for column in (0..columns).step_by(WIDTH) {
+        for first in (0..depth).step_by(PANEL_DEPTH) {
+            let (width, len) = (WIDTH.min(columns - column), PANEL_DEPTH.min(depth - first));
+            let to = (panel.cast(), &[WIDTH as isize, 1][..]);
+            let strides = [rhs.depth_stride, rhs.outer_stride];
+            let from = (rhs.at::<T>(column, first).cast(), &strides[..]);
+            // SAFETY: every position is inside its matrix, and `out` is read only once written.
+            unsafe {
+                copy::strided(size_of::<T>(), &[len, width], to, from);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for row in 0..rows {
+                            let mut sums = [T::default(); WIDTH];
+                            for step in 0..len {
+                                let (a, b) = (*lhs.at::<T>(row, first + step), &*panel.add(step));
+                                for lane in 0..WIDTH {
+                                    sums[lane] = sums[lane] + a * b[lane];
+                                }
+                            }
+                            let out = out.cast::<T>().add(row * out_stride + column);
+                            for (lane, &sum) in sums[..width].iter().enumerate() {
+                                let out = out.add(lane);
+                                out.write(if first == 0 { sum } else { *out + sum });
+                            }
+                        }
+                    },
+                );
+            }
+        }
+    }
+}
+
+/// One sum after another, for products too narrow to pack.
+unsafe fn dots<T: Ring>(product: &Product) {
+    let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
+    for row in 0..rows {
+        for column in 0..columns {
+            // SAFETY: every position is inside its matrix.
+            unsafe {
+                let term = |step| *lhs.at::<T>(row, step) * *rhs.at::<T>(column, step);
+                let sum = (1..depth).fold(term(0), |sum, step| sum + term(step));
+                out.cast::<T>().add(row * out_stride + column).write(sum);
+            }
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Buffers. Faulting in fresh pages costs more than most arithmetic on them, so large buffers are
+//! mappings of our own, on huge pages, and are kept for reuse.
+
+use std::{
+    alloc::{self, Layout},
+    collections::VecDeque,
+    ptr::NonNull,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+const ALIGNMENT: usize = 64;
+
+/// From this size on, allocators return freed memory to the system.
+const LARGE: usize = 128 << 10;
+
+/// Keeps the search for a cached mapping short.
+const MAX_CACHED_MAPPINGS: usize = 256;
+
+pub(super) struct Memory {
+    cache: Mutex<Cache>,
+    max_cached_bytes: usize,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// Oldest first.
+    mappings: VecDeque<Mapping>,
+    bytes: usize,
+}
+
+impl Memory {
+    pub(super) fn new() -> Self {
+        Self::caching(system::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30)))
+    }
+
+    fn caching(max_cached_bytes: usize) -> Self {
+        Self { cache: Mutex::default(), max_cached_bytes }
+    }
+
+    pub(super) fn allocate(&self, bytes: usize) -> Option<NonNull<u8>> {
+        self.allocate_once(bytes).or_else(|| {
+            self.release_cached();
+            self.allocate_once(bytes)
+        })
+    }
+
+    fn allocate_once(&self, bytes: usize) -> Option<NonNull<u8>> {
+        if bytes < LARGE {
+            // SAFETY: the layout is not empty.
+            return NonNull::new(unsafe { alloc::alloc(small_layout(bytes)) });
+        }
+        let len = size_class(bytes)?;
+        let cached = self.cache().take(len);
+        cached.map(Mapping::leak).or_else(|| system::map(len))
+    }
+
+    /// # Safety
+    /// `allocate(bytes)` returned `start`, which is not used again.
+    pub(super) unsafe fn free(&self, start: *mut u8, bytes: usize) {
+        if bytes < LARGE {
+            // SAFETY: it was allocated with this layout.
+            return unsafe { alloc::dealloc(start, small_layout(bytes)) };
+        }
+        let len = size_class(bytes).expect("it was allocated");
+        let mapping = Mapping { start: NonNull::new(start).expect("it was allocated"), len };
+        if len <= self.max_cached_bytes {
+            // Unmapping is slow, so it happens after the lock is let go.
+            let _evicted = self.cache().put(mapping, self.max_cached_bytes);
+        }
+    }
+
+    pub(super) fn cached_bytes(&self) -> usize {
+        self.cache().bytes
+    }
+
+    pub(super) fn release_cached(&self) {
+        let _evicted = std::mem::take(&mut *self.cache());
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Cache {
+    /// The newest mapping of this length, as the likeliest to be in the processor's cache.
+    fn take(&mut self, len: usize) -> Option<Mapping> {
+        let position = self.mappings.iter().rposition(|mapping| mapping.len == len)?;
+        self.bytes -= len;
+        self.mappings.remove(position)
+    }
+
+    /// Returns the mappings that make way.
+    fn put(&mut self, mapping: Mapping, max_bytes: usize) -> Vec<Mapping> {
+        self.bytes += mapping.len;
+        self.mappings.push_back(mapping);
+        let mut evicted = Vec::new();
+        while (self.bytes > max_bytes || self.mappings.len() > MAX_CACHED_MAPPINGS)
+            && let Some(oldest) = self.mappings.pop_front()
+        {
+            self.bytes -= oldest.len;
+            evicted.push(oldest);
+        }
+        evicted
+    }
+}
+
+fn small_layout(bytes: usize) -> Layout {
+    Layout::from_size_align(bytes.max(1), ALIGNMENT).expect("the size is small")
+}
+
+/// Rounds up by at most a sixteenth, so that buffers of nearly one size can share mappings.
+fn size_class(bytes: usize) -> Option<usize> {
+    bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 4))
+}
+
+/// What [`system::map`] returned, and nothing uses.
+struct Mapping {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: it owns its memory, which any thread may unmap.
+unsafe impl Send for Mapping {}
+
+impl Mapping {
+    fn leak(self) -> NonNull<u8> {
+        std::mem::ManuallyDrop::new(self).start
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is whole, and nothing uses it.
+        unsafe { system::unmap(self.start, self.len) }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::ptr::{self, NonNull};
+
+    const HUGE_PAGE: usize = 2 << 20;
+
+    fn setting(name: libc::c_int) -> Option<usize> {
+        // SAFETY: `sysconf` has no preconditions.
+        usize::try_from(unsafe { libc::sysconf(name) }).ok()
+    }
+
+    pub(super) fn physical_bytes() -> Option<usize> {
+        setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
+    }
+
+    pub(super) fn map(len: usize) -> Option<NonNull<u8>> {
+        let len = len.checked_next_multiple_of(setting(libc::_SC_PAGESIZE)?)?;
+        let slack = if len < HUGE_PAGE { 0 } else { HUGE_PAGE };
+        let padded = len.checked_add(slack)?;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: the mapping is new, and the later calls name whole pages of it. They trim it to
+        // start on a huge page and give a hint, so it is usable even if they fail.
+        unsafe {
+            let mut start = libc::mmap(ptr::null_mut(), padded, protection, flags, -1, 0);
+            if start == libc::MAP_FAILED {
+                return None;
+            }
+            if slack > 0 {
+                let before = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+                if before > 0 {
+                    libc::munmap(start, before);
+                }
+                start = start.byte_add(before);
+                libc::munmap(start.byte_add(len), slack - before);
+                libc::madvise(start, len, libc::MADV_HUGEPAGE);
+            }
+            NonNull::new(start.cast())
+        }
+    }
+
+    /// # Safety
+    /// `map(len)` returned `start`, which is not used again.
+    pub(super) unsafe fn unmap(start: NonNull<u8>, len: usize) {
+        // SAFETY: the caller owns these pages.
+        unsafe { libc::munmap(start.as_ptr().cast(), len) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::{ALIGNMENT, Layout, NonNull, alloc};
+
+    pub(super) fn physical_bytes() -> Option<usize> {
+        None
+    }
+
+    pub(super) fn map(len: usize) -> Option<NonNull<u8>> {
+        let layout = Layout::from_size_align(len, ALIGNMENT).ok()?;
+        // SAFETY: the layout is not empty.
+        NonNull::new(unsafe { alloc::alloc(layout) })
+    }
+
+    /// # Safety
+    /// `map(len)` returned `start`, which is not used again.
+    pub(super) unsafe fn unmap(start: NonNull<u8>, len: usize) {
+        // SAFETY: `map` checked this layout and allocated with it.
+        unsafe { alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(len, ALIGNMENT)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    /// Allocates all the sizes, writes to both ends of each, and frees them in order.
+    fn cycle(memory: &Memory, sizes: &[usize]) -> Vec<NonNull<u8>> {
+        let starts: Vec<_> = sizes.iter().map(|&bytes| memory.allocate(bytes).unwrap()).collect();
+        for (start, &bytes) in starts.iter().zip(sizes) {
+            assert!(start.addr().get().is_multiple_of(ALIGNMENT));
+            // SAFETY: it was just allocated with this size.
+            unsafe {
+                start.write(1);
+                start.add(bytes - 1).write(1);
+                memory.free(start.as_ptr(), bytes);
+            }
+        }
+        starts
+    }
+
+    #[test]
+    fn large_buffers_of_nearly_one_size_share_a_mapping() {
+        let memory = Memory::caching(64 * MIB);
+        cycle(&memory, &[1, LARGE - 1]);
+        assert_eq!(memory.cached_bytes(), 0);
+        assert_eq!(cycle(&memory, &[5 * MIB]), cycle(&memory, &[5 * MIB - 1000]));
+        assert_eq!(memory.cached_bytes(), 5 * MIB);
+        memory.release_cached();
+        assert_eq!(memory.cached_bytes(), 0);
+    }
+
+    #[test]
+    fn the_cache_is_bounded_and_drops_the_oldest() {
+        let memory = Memory::caching(8 * MIB);
+        cycle(&memory, &[4 * MIB, 3 * MIB, 2 * MIB, 9 * MIB]);
+        assert_eq!(memory.cached_bytes(), 5 * MIB);
+        let memory = Memory::caching(usize::MAX);
+        cycle(&memory, &[LARGE; MAX_CACHED_MAPPINGS + 9]);
+        assert_eq!(memory.cached_bytes(), LARGE * MAX_CACHED_MAPPINGS);
+    }
+
+    #[test]
+    fn rounding_wastes_little() {
+        for bytes in [LARGE, LARGE + 1, 3 * MIB + 1, (1 << 31) + 5] {
+            assert!((bytes..=bytes + bytes / 16).contains(&size_class(bytes).unwrap()));
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_fails_after_emptying_the_cache() {
+        let memory = Memory::caching(64 * MIB);
+        cycle(&memory, &[MIB]);
+        for bytes in [1 << 62, usize::MAX] {
+            assert_eq!(memory.allocate(bytes), None);
+        }
+        assert_eq!(memory.cached_bytes(), 0);
+    }
+}

@@ -1,0 +1,100 @@
+use std::ops::{Add, Mul};
+
+use num_complex::{Complex, Complex32, Complex64};
+
+use super::*;
+use crate::kernel::{BinaryOp, Extent, Factor, Matmul};
+
+/// `[batches, m, n, k]`: dots, vectors, outer products, ragged panels and several tiles.
+const SIZES: [[usize; 4]; 11] = [
+    [1, 1, 1, 1],
+    [1, 1, 1, 777],
+    [1, 300, 1, 70],
+    [2, 1, 300, 70],
+    [1, 40, 50, 1],
+    [1, 40, 50, 2],
+    [50, 3, 3, 3],
+    [3, 2, 5, 100],
+    [2, 17, 67, 130],
+    [1, 70, 3, 30],
+    [1, 210, 230, 100],
+];
+
+/// A product of random views, and its values.
+fn product<T>(
+    sizes: [usize; 4],
+    random: &mut Random,
+    outputs: usize,
+    make: Make<T>,
+) -> (Case, Vec<T>)
+where
+    T: Element + Default + Add<Output = T> + Mul<Output = T>,
+{
+    let [batches, m, n, k] = sizes;
+    let mut case = Case::new(shape(&[batches, m, n]), outputs);
+    let mut factor = |lengths: [usize; 3], contracted: usize| {
+        let (view, len) = random.view(shape(&lengths));
+        let mut access = Access::from(&view);
+        let stride = std::mem::take(&mut access.strides[contracted]);
+        access.extra = Some(Extent { len: k, stride });
+        let conjugate = T::DTYPE.is_complex() && random.below(2) == 0;
+        let (re, im) = (random.values(len, |n| n), random.values(len, |n| n));
+        let values = |sign: i8| re.iter().zip(&im).map(move |(&re, &im)| make(re, sign * im));
+        let stored: Vec<_> = values(if conjugate { -1 } else { 1 }).collect();
+        let factor = Factor { access: case.input(access.clone(), &stored).into(), conjugate };
+        let values: Vec<_> = values(1).collect();
+        (factor, move |position, step| values[locate(&access, position, step).unwrap()])
+    };
+    let ((lhs, a), (rhs, b)) = (factor([batches, m, k], 2), factor([batches, k, n], 1));
+    case.kernel.skeleton = Skeleton::Matmul(Matmul { dtype: T::DTYPE, lhs, rhs });
+    let dot = |at| (0..k).fold(T::default(), |sum, step| sum + a(at, step) * b(at, step));
+    let expected = positions(case.kernel.shape).map(dot).collect();
+    (case, expected)
+}
+
+/// An element from its real and imaginary parts.
+type Make<T> = fn(i8, i8) -> T;
+
+#[test]
+fn factors_may_be_strided_flipped_broadcast_and_conjugated() {
+    fn check<T>(make: Make<T>)
+    where
+        T: Element + Default + Add<Output = T> + Mul<Output = T> + PartialEq + bytemuck::Pod,
+    {
+        let mut random = Random(T::DTYPE as u64);
+        for sizes in SIZES {
+            let rounds = if sizes.iter().product::<usize>() > 100_000 { 1 } else { 24 };
+            for _ in 0..rounds {
+                let (mut case, expected) = product(sizes, &mut random, 1, make);
+                let head = case.push(Instr::Head(0), T::DTYPE);
+                assert!(case.run(&[head]).get::<T>(0) == expected, "{:?}", case.kernel);
+            }
+        }
+    }
+    check::<f32>(|re, _| re.into());
+    check::<f64>(|re, _| re.into());
+    check::<i32>(|re, _| re.into());
+    check::<i64>(|re, _| re.into());
+    check::<Complex32>(|re, im| Complex::new(re.into(), im.into()));
+    check::<Complex64>(|re, im| Complex::new(re.into(), im.into()));
+}
+
+#[test]
+fn a_tail_needs_scratch_only_if_no_output_has_the_products_size() {
+    for (dtype, scratch_bytes) in [(DType::F32, 0), (DType::F64, 2 * 17 * 67 * 4)] {
+        let (mut case, values) =
+            product::<f32>([2, 17, 67, 9], &mut Random(5), 2, |re, _| re.into());
+        let head = case.push(Instr::Head(0), DType::F32);
+        let head = case.kernel.expr.cast(head, dtype);
+        let doubled = case.kernel.expr.binary(BinaryOp::Add, head, head);
+        let outputs = case.run(&[doubled, head]);
+        assert_eq!(CPUS[0].prepare(&case.kernel).unwrap().scratch_bytes, scratch_bytes);
+        for (output, factor) in [(0, 2.0), (1, 1.0)] {
+            let found = match dtype {
+                DType::F32 => outputs.get::<f32>(output),
+                _ => outputs.get::<f64>(output).into_iter().map(|x| x as f32).collect(),
+            };
+            assert!(found.into_iter().eq(values.iter().map(|x| factor * x)));
+        }
+    }
+}

@@ -1,0 +1,103 @@
+use std::ops::Range;
+
+use super::*;
+use crate::kernel::{Reduce, ReduceOp};
+
+/// `[outer, len, inner]`: small groups, single slabs, trees, strips and parts.
+const COUNTS: [[usize; 3]; 14] = [
+    [1, 1, 1],
+    [700, 3, 1],
+    [50, 1, 7],
+    [9, 64, 4],
+    [5, 257, 1],
+    [3, 1025, 1],
+    [1, 17 * 1024 + 1, 1],
+    [2, 150_001, 1],
+    [1, 40_000, 3],
+    [2, 70, 600],
+    [1, 131, 1030],
+    [3, 2, 2049],
+    [300, 33, 9],
+    [1, 1, 3000],
+];
+
+fn reduce<T: Element>(op: ReduceOp, axes: Range<usize>, view: Layout, buffer: &[T]) -> Outputs {
+    let mut kept = view.shape;
+    kept[axes.clone()].fill(1);
+    let mut case = Case::new(view.shape, 1);
+    case.kernel.accesses[0].strides = Layout::row_major(kept).strides;
+    case.kernel.accesses[0].strides[axes.clone()].fill(0);
+    case.kernel.skeleton = Skeleton::Reduce(Reduce { op, axes });
+    let value = case.load(Access::from(&view), buffer);
+    case.run(&[value])
+}
+
+#[test]
+fn every_plan_folds_each_element_once() {
+    for (counts @ [outer, len, inner], seed) in COUNTS.into_iter().zip(0..) {
+        let mut random = Random(seed);
+        let (view, buffer_len) = random.view(shape(&counts));
+        // Few enough values for ties, and enough for the extremes to lie anywhere.
+        let buffer: Vec<_> = (0..buffer_len).map(|_| random.below(len) as i64 - 9).collect();
+        let (access, buffer) = (&Access::from(&view), &buffer);
+        let check = |op, fold: fn(Vec<i64>) -> i64| {
+            let expected = positions(shape(&[outer, inner])).map(|at| {
+                let value = |row| buffer[locate(access, shape(&[at[0], row, at[1]]), 0).unwrap()];
+                fold((0..len).map(value).collect())
+            });
+            let found = reduce(op, 1..2, view, buffer).get::<i64>(0);
+            assert!(found.into_iter().eq(expected), "{op:?} of {view:?}");
+        };
+        check(ReduceOp::Sum, |column| column.iter().sum());
+        check(ReduceOp::Prod, |column| column.into_iter().fold(1, i64::wrapping_mul));
+        check(ReduceOp::Min, |column| *column.iter().min().unwrap());
+        check(ReduceOp::Max, |column| *column.iter().max().unwrap());
+        check(ReduceOp::ArgMin, |x| (0..x.len()).min_by_key(|&row| x[row]).unwrap() as i64);
+        check(ReduceOp::ArgMax, |x| (0..x.len()).min_by_key(|&row| -x[row]).unwrap() as i64);
+    }
+}
+
+#[test]
+fn the_first_nan_wins_and_zeros_tie() {
+    let mut values = vec![0.0f32; 200_000];
+    let view = Layout::row_major(shape(&[values.len()]));
+    values[70_000] = -0.0;
+    assert_eq!(reduce(ReduceOp::ArgMin, 0..1, view, &values).get::<i64>(0), [0]);
+    (values[5], values[90_001], values[90_002], values[190_000]) =
+        (9.0, f32::NAN, f32::NAN, f32::NAN);
+    for op in [ReduceOp::ArgMin, ReduceOp::ArgMax] {
+        assert_eq!(reduce(op, 0..1, view, &values).get::<i64>(0), [90_001]);
+    }
+}
+
+#[test]
+fn a_sums_bits_depend_only_on_the_three_counts() {
+    let mut random = Random(1);
+    for (lengths, axes) in [
+        ([1, 1001, 37, 5], 0..4),
+        ([1, 1001, 37, 5], 1..3),
+        ([7, 11, 13, 90], 0..2),
+        ([40, 30, 5, 7], 2..4),
+    ] {
+        let (view, len) = random.view(shape(&lengths));
+        let buffer: Vec<_> = (0..len).map(|_| random.below(1 << 24) as f32 / 77.0).collect();
+        let at = |position| buffer[locate(&Access::from(&view), position, 0).unwrap()];
+        let dense: Vec<_> = positions(view.shape).map(at).collect();
+        let counts = [0..axes.start, axes.clone(), axes.end..4];
+        let merged = Layout::row_major(shape(&counts.map(|axes| lengths[axes].iter().product())));
+        let split = reduce(ReduceOp::Sum, axes, view, &buffer).get::<u32>(0);
+        assert_eq!(split, reduce(ReduceOp::Sum, 1..2, merged, &dense).get::<u32>(0));
+    }
+}
+
+#[test]
+fn long_sums_are_as_good_as_pairwise() {
+    for inner in [1, 3, 1024] {
+        let len = (1 << 24) / inner;
+        let view = Layout::constant(shape(&[len, inner]));
+        let exact = len as f64 * f64::from(0.1f32);
+        for sum in reduce(ReduceOp::Sum, 0..1, view, &[0.1f32]).get::<f32>(0) {
+            assert!((f64::from(sum) / exact - 1.0).abs() < 4.0 * f64::from(f32::EPSILON));
+        }
+    }
+}
