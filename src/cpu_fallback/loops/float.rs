@@ -1,7 +1,7 @@
 //! What `f32` and `f64` have in common, so that each function is written once.
 
 use std::num::Wrapping;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Neg, Shl, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Shl, Shr, Sub};
 
 use num_complex::Complex;
 
@@ -12,9 +12,9 @@ pub(in crate::cpu_fallback) trait Float:
     + Neg<Output = Self>
     + Add<Output = Self>
     + Sub<Output = Self>
-    + std::ops::Mul<Output = Self>
-    + std::ops::Div<Output = Self>
-    + std::ops::Rem<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
     + Into<f64>
     + 'static
 {
@@ -29,12 +29,21 @@ pub(in crate::cpu_fallback) trait Float:
         + Shl<usize, Output = Self::Bits>
         + Shr<usize, Output = Self::Bits>;
 
+    /// The width of the fraction field.
+    const FRACTION_BITS: usize;
+    /// The exponent field of 1.
+    const BIAS: u32;
     const ZERO: Self;
     const ONE: Self;
     const INFINITY: Self;
+    const MIN_POSITIVE: Self;
 
     /// The nearest value.
     fn of(value: f64) -> Self;
+    /// Whichever of the two has this type.
+    fn pick(single: f32, double: f64) -> Self;
+    /// Whichever of the two has this type.
+    fn pick_slice(single: &'static [f32], double: &'static [f64]) -> &'static [Self];
     fn bits(self) -> Self::Bits;
     fn from_bits(bits: Self::Bits) -> Self;
 
@@ -45,6 +54,19 @@ pub(in crate::cpu_fallback) trait Float:
     fn trunc(self) -> Self;
     fn round_ties_even(self) -> Self;
     fn is_nan(self) -> bool;
+    fn is_sign_negative(self) -> bool;
+    fn copysign(self, sign: Self) -> Self;
+    /// Slow unless the instruction set has it.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+
+    /// `self` if it is `valid`, else NaN: one instruction on a vector.
+    fn only_if(self, valid: bool) -> Self;
+
+    /// Negated where `bits` has the sign bit's place set.
+    #[inline(always)]
+    fn flipped_by(self, bits: Self::Bits) -> Self {
+        Self::from_bits(self.bits() ^ (bits & (-Self::ZERO).bits()))
+    }
 
     /// The lesser of the two, or `self` if either is NaN: one x86 instruction.
     #[inline(always)]
@@ -60,17 +82,35 @@ pub(in crate::cpu_fallback) trait Float:
 }
 
 macro_rules! float {
-    ($($ty:ident, $bits:ty;)*) => {$(
+    ($($ty:ident, $bits:ty, $field:tt;)*) => {$(
         impl Float for $ty {
             type Bits = Wrapping<$bits>;
 
+            const FRACTION_BITS: usize = $ty::MANTISSA_DIGITS as usize - 1;
+            const BIAS: u32 = $ty::MAX_EXP as u32 - 1;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const INFINITY: Self = $ty::INFINITY;
+            const MIN_POSITIVE: Self = $ty::MIN_POSITIVE;
 
             #[inline(always)]
             fn of(value: f64) -> Self {
                 value as $ty
+            }
+
+            #[inline(always)]
+            fn pick(single: f32, double: f64) -> Self {
+                (single, double).$field
+            }
+
+            #[inline(always)]
+            fn pick_slice(single: &'static [f32], double: &'static [f64]) -> &'static [Self] {
+                (single, double).$field
+            }
+
+            #[inline(always)]
+            fn only_if(self, valid: bool) -> Self {
+                if valid { self } else { $ty::from_bits(!0) }
             }
 
             #[inline(always)]
@@ -84,7 +124,8 @@ macro_rules! float {
             }
 
             float!(@inherent $ty: abs() -> Self, sqrt() -> Self, floor() -> Self, ceil() -> Self,
-                trunc() -> Self, round_ties_even() -> Self, is_nan() -> bool);
+                trunc() -> Self, round_ties_even() -> Self, is_nan() -> bool,
+                is_sign_negative() -> bool, copysign(sign) -> Self, mul_add(factor, addend) -> Self);
         }
     )*};
     (@inherent $ty:ident: $($name:ident($($arg:ident),*) -> $result:ty),*) => {$(
@@ -96,8 +137,8 @@ macro_rules! float {
 }
 
 float! {
-    f32, u32;
-    f64, u64;
+    f32, u32, 0;
+    f64, u64, 1;
 }
 
 /// Converts both parts, rounding to nearest.

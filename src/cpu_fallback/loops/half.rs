@@ -28,16 +28,16 @@ impl Half for half::bf16 {
 impl Half for half::f16 {
     fn widen<I: Isa>() -> Loop {
         #[cfg(target_arch = "x86_64")]
-        if I::F16C {
-            return f16c::widen;
+        if I::AVX2 {
+            return super::x86::widen_f16;
         }
         map::<I, u16, _>(widen_f16)
     }
 
     fn narrow<I: Isa>() -> Loop {
         #[cfg(target_arch = "x86_64")]
-        if I::F16C {
-            return f16c::narrow;
+        if I::AVX2 {
+            return super::x86::narrow_f16;
         }
         map::<I, f32, _>(narrow_f16)
     }
@@ -79,44 +79,4 @@ fn narrow_f16(x: f32) -> u16 {
 #[inline(always)]
 fn shift_to_even(bits: u32, count: u32) -> u32 {
     bits.wrapping_add((1 << (count - 1)) - 1 + ((bits >> count) & 1)) >> count
-}
-
-#[cfg(target_arch = "x86_64")]
-mod f16c {
-    use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
-
-    use bytemuck::{Pod, cast};
-
-    #[target_feature(enable = "f16c")]
-    pub(super) unsafe fn widen(out: *mut u8, [a, ..]: [*const u8; 3], len: usize) {
-        // SAFETY: `Loop`'s contract.
-        unsafe { by_eights::<u16, f32>(out, a, len, |x| cast(_mm256_cvtph_ps(cast(x)))) }
-    }
-
-    #[target_feature(enable = "f16c")]
-    pub(super) unsafe fn narrow(out: *mut u8, [a, ..]: [*const u8; 3], len: usize) {
-        let convert = |x| cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(cast(x)));
-        // SAFETY: `Loop`'s contract.
-        unsafe { by_eights::<f32, u16>(out, a, len, convert) }
-    }
-
-    /// # Safety
-    /// `a` has `len` elements of `A`, and `out` room for as many of `R`.
-    #[inline(always)]
-    unsafe fn by_eights<A: Pod, R: Pod>(
-        out: *mut u8,
-        a: *const u8,
-        len: usize,
-        convert: impl Fn([A; 8]) -> [R; 8],
-    ) {
-        // SAFETY: each index is below `len`.
-        unsafe {
-            for i in 0..len / 8 {
-                out.cast::<[R; 8]>().add(i).write(convert(*a.cast::<[A; 8]>().add(i)));
-            }
-            for i in len / 8 * 8..len {
-                out.cast::<R>().add(i).write(convert([*a.cast::<A>().add(i); 8])[0]);
-            }
-        }
-    }
 }

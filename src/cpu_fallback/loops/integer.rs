@@ -1,9 +1,11 @@
 //! Loops over `Bool` and the integers. Where the sign makes no difference to the bits, signed
 //! dtypes use the unsigned loops, and `Bool` uses those of `U8`.
 
+use std::hint::select_unpredictable;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::isa::{Baseline, Isa};
+use super::math::rounder;
 use super::order::{Ordered, equality, inequality};
 use super::walk::{map, zip, zip_cheap, zip_commuting};
 use super::{Loop, Uniform};
@@ -38,13 +40,13 @@ trait Integer:
     #[inline(always)]
     fn rem(self, other: Self) -> Self {
         let remainder = self.sub(self.div(other).mul(other));
-        if other == Self::ZERO { Self::ZERO } else { remainder }
+        select_unpredictable(other == Self::ZERO, Self::ZERO, remainder)
     }
 
     #[inline(always)]
     fn rem_euclid(self, other: Self) -> Self {
         let remainder = self.rem(other);
-        if remainder < Self::ZERO { remainder.add(other.abs()) } else { remainder }
+        remainder.add(select_unpredictable(remainder < Self::ZERO, other.abs(), Self::ZERO))
     }
 }
 
@@ -69,16 +71,16 @@ macro_rules! integers {
             }
 
             /// No vector unit divides integers, but a float quotient truncates to the right one
-            /// while the significand is wider than the operands. Adding 1.5 times a power of two
-            /// then leaves that integer in the low bits.
+            /// while the significand is wider than the operands.
             #[inline(always)]
             fn div(self, other: Self) -> Self {
-                match Self::BITS {
-                    _ if other == 0 => 0,
-                    64 => self.wrapping_div(other),
-                    32 => ((self as f64 / other as f64).trunc() + (3u64 << 51) as f64).to_bits() as Self,
-                    _ => ((self as f32 / other as f32).trunc() + (3 << 22) as f32).to_bits() as Self,
-                }
+                let divisor = other | Self::from(other == 0);
+                let quotient = match Self::BITS {
+                    64 => self.wrapping_div(divisor),
+                    32 => ((self as f64 / divisor as f64).trunc() + rounder::<f64>()).to_bits() as Self,
+                    _ => ((self as f32 / divisor as f32).trunc() + rounder::<f32>()).to_bits() as Self,
+                };
+                select_unpredictable(other == 0, 0, quotient)
             }
 
             #[inline(always)]

@@ -14,9 +14,9 @@ pub(super) trait Isa: 'static {
     const NAME: &'static str;
     /// Whether `mul_add` is one instruction.
     const FMA: bool;
-    /// Whether x86's conversions between `f16` and `f32` are there.
+    /// Whether it includes AVX2 and F16C.
     #[cfg(target_arch = "x86_64")]
-    const F16C: bool = Self::FMA;
+    const AVX2: bool = Self::FMA;
 
     /// # Safety
     /// The machine has this instruction set.

@@ -10,9 +10,15 @@ mod float;
 mod half;
 mod integer;
 mod isa;
+mod math;
 mod order;
+mod partial;
 mod real;
+#[cfg(test)]
+mod tests;
 mod walk;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use isa::{Isa, Level, at_level};
 pub(super) use order::Ordered;

@@ -12,6 +12,12 @@ use crate::kernel::BinaryOp;
 pub(in crate::cpu_fallback) trait Ordered: Copy + PartialEq {
     /// Whether the value, or either part of it, is NaN.
     fn has_nan(self) -> bool;
+
+    #[inline(always)]
+    fn equal(self, other: Self) -> bool {
+        self == other
+    }
+
     fn less(self, other: Self) -> bool;
     fn less_equal(self, other: Self) -> bool;
     fn minimum(self, other: Self) -> Self;
@@ -52,13 +58,19 @@ macro_rules! ordered {
 }
 
 ordered!(bool, i8, i16, i32, i64, u8, u16, u32, u64 => |a, b| |_| false, a.min(b), a.max(b));
-ordered!(f32, f64 => |a, b| Self::is_nan, least(a, b), -least(-a, -b));
+ordered!(f32, f64 => |a, b| Self::is_nan, least(a, b), greatest(a, b));
 
 /// The two one-sided choices differ only for a NaN or for zeros of both signs, and then the union
 /// of their bits is a NaN or -0.
 #[inline(always)]
 fn least<T: Float>(a: T, b: T) -> T {
     T::from_bits(a.at_most(b).bits() | b.at_most(a).bits())
+}
+
+/// As [`least`], but the common bits of the two choices may lose a NaN.
+#[inline(always)]
+fn greatest<T: Float>(a: T, b: T) -> T {
+    T::from_bits(a.at_least(b).bits() & b.at_least(a).bits()).only_if(!(a.is_nan() | b.is_nan()))
 }
 
 impl<T: Float> Ordered for Complex<T> {
@@ -68,8 +80,13 @@ impl<T: Float> Ordered for Complex<T> {
     }
 
     #[inline(always)]
+    fn equal(self, other: Self) -> bool {
+        (self.re == other.re) & (self.im == other.im)
+    }
+
+    #[inline(always)]
     fn less(self, other: Self) -> bool {
-        self.less_equal(other) & (self != other)
+        self.less_equal(other) & !self.equal(other)
     }
 
     #[inline(always)]
@@ -90,10 +107,10 @@ impl<T: Float> Ordered for Complex<T> {
 }
 
 /// The loop for `Equal` or `NotEqual`.
-pub(super) fn equality<I: Isa, T: Copy + PartialEq>(op: BinaryOp, uniform: Uniform) -> Loop {
+pub(super) fn equality<I: Isa, T: Ordered>(op: BinaryOp, uniform: Uniform) -> Loop {
     match op {
-        BinaryOp::Equal => zip_commuting::<I, T, _>(uniform, |a, b| a == b),
-        BinaryOp::NotEqual => zip_commuting::<I, T, _>(uniform, |a, b| a != b),
+        BinaryOp::Equal => zip_commuting::<I, T, _>(uniform, T::equal),
+        BinaryOp::NotEqual => zip_commuting::<I, T, _>(uniform, |a, b| !a.equal(b)),
         _ => unreachable!("no loop for {}", op.name()),
     }
 }

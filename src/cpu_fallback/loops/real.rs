@@ -1,12 +1,14 @@
 //! Loops over `F32` and `F64`.
 
+use std::f64::consts::PI;
+
 use num_complex::Complex;
 
 use super::float::Float;
 use super::isa::{Baseline, Isa};
 use super::order::{Ordered, equality, inequality};
 use super::walk::{map, zip, zip_cheap, zip_commuting};
-use super::{Loop, Uniform};
+use super::{Loop, Uniform, math, partial};
 use crate::kernel::{BinaryOp, UnaryOp};
 
 pub(super) fn unary<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
@@ -27,10 +29,61 @@ pub(super) fn unary<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
         IsNan => map::<I, T, _>(T::is_nan),
         IsInfinite => map::<I, T, _>(|x| x.abs() == T::INFINITY),
         IsFinite => map::<I, T, _>(|x| x.abs() < T::INFINITY),
+        Arg => map::<I, T, _>(|x| {
+            (if x.is_sign_negative() { T::of(PI) } else { T::ZERO }).only_if(!x.is_nan())
+        }),
+        _ if I::FMA => by_vector::<I, T>(op),
         _ => by_element::<T>(op),
     }
 }
 
+fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
+    macro_rules! total {
+        ($function:ident) => {
+            map::<I, T, _>(
+                #[inline(always)]
+                |x| math::$function(x),
+            )
+        };
+    }
+    macro_rules! partial {
+        ($function:ident, $op:ident) => {
+            partial::map::<I, T, _>(
+                #[inline(always)]
+                |x| math::$function(x),
+                || by_element::<T>($op),
+            )
+        };
+    }
+    use UnaryOp::*;
+    match op {
+        Cbrt => partial!(cbrt, Cbrt),
+        Exp => total!(exp),
+        Exp2 => total!(exp2),
+        Expm1 => partial!(expm1, Expm1),
+        Ln => partial!(ln, Ln),
+        Ln1p => partial!(ln_1p, Ln1p),
+        Log2 => partial!(log2, Log2),
+        Log10 => partial!(log10, Log10),
+        Sin => partial!(sin, Sin),
+        Cos => partial!(cos, Cos),
+        Tan => partial!(tan, Tan),
+        Asin => total!(asin),
+        Acos => total!(acos),
+        Atan => total!(atan),
+        Sinh => partial!(sinh, Sinh),
+        Cosh => partial!(cosh, Cosh),
+        Tanh => total!(tanh),
+        Asinh => partial!(asinh, Asinh),
+        Acosh => partial!(acosh, Acosh),
+        Atanh => partial!(atanh, Atanh),
+        Erf => total!(erf),
+        Sigmoid => total!(sigmoid),
+        _ => by_element::<T>(op),
+    }
+}
+
+/// For any argument on any machine.
 fn by_element<T: Float>(op: UnaryOp) -> Loop {
     fn widened<T: Float>(f: impl Fn(f64) -> f64 + Copy) -> Loop {
         map::<Baseline, T, _>(move |x| T::of(f(x.into())))
@@ -55,37 +108,63 @@ fn by_element<T: Float>(op: UnaryOp) -> Loop {
         Cosh => widened::<T>(f64::cosh),
         Tanh => widened::<T>(f64::tanh),
         Asinh => widened::<T>(libm::asinh),
-        Acosh => widened::<T>(libm::acosh),
+        Acosh => widened::<T>(|x| libm::acosh(x).only_if(x >= 1.0)),
         Atanh => widened::<T>(libm::atanh),
         Erf => widened::<T>(libm::erf),
         Erfc => widened::<T>(libm::erfc),
         Gamma => widened::<T>(libm::tgamma),
         LnGamma => widened::<T>(libm::lgamma),
-        Sigmoid => widened::<T>(|x| x.min(0.0).exp() / (1.0 + (-x.abs()).exp())),
-        Arg => widened::<T>(|x| 0f64.atan2(x)),
+        Sigmoid => widened::<T>(|x| x.at_most(0.0).exp() / (1.0 + (-x.abs()).exp())),
         _ => unreachable!("no loop for {}", op.name()),
     }
 }
 
 pub(super) fn binary<I: Isa, T: Float + Ordered>(op: BinaryOp, uniform: Uniform) -> Loop {
+    macro_rules! partial {
+        ($possible:expr, $function:ident, $op:ident) => {
+            if $possible {
+                let general = || pair_by_element::<T>(BinaryOp::$op, Uniform::Neither);
+                partial::zip::<I, T>(
+                    uniform,
+                    #[inline(always)]
+                    |a, b| math::$function(a, b),
+                    general,
+                )
+            } else {
+                pair_by_element::<T>(op, uniform)
+            }
+        };
+    }
     match op {
         BinaryOp::Add => zip_commuting::<I, T, _>(uniform, T::add),
         BinaryOp::Sub => zip_cheap::<I, T, _>(uniform, T::sub),
         BinaryOp::Mul => zip_commuting::<I, T, _>(uniform, T::mul),
         BinaryOp::Div => zip_cheap::<I, T, _>(uniform, T::div),
-        BinaryOp::Rem => zip::<Baseline, T, _>(uniform, T::rem),
-        BinaryOp::RemEuclid => zip::<Baseline, T, _>(uniform, |a, b| {
-            let remainder = a % b;
-            if remainder < T::ZERO { remainder + b.abs() } else { remainder }
-        }),
-        BinaryOp::Pow => zip::<Baseline, T, _>(uniform, |a, b| T::of(a.into().powf(b.into()))),
-        BinaryOp::Atan2 => zip::<Baseline, T, _>(uniform, |a, b| T::of(a.into().atan2(b.into()))),
-        BinaryOp::Hypot => zip::<Baseline, T, _>(uniform, |a, b| T::of(a.into().hypot(b.into()))),
+        BinaryOp::Rem => partial!(I::FMA, rem, Rem),
+        BinaryOp::RemEuclid => partial!(I::FMA, rem_euclid, RemEuclid),
+        BinaryOp::Pow => partial!(I::FMA, pow, Pow),
+        BinaryOp::Atan2 => partial!(I::FMA, atan2, Atan2),
+        BinaryOp::Hypot => partial!(true, hypot, Hypot),
         BinaryOp::Minimum => zip_commuting::<I, T, _>(uniform, T::minimum),
         BinaryOp::Maximum => zip_commuting::<I, T, _>(uniform, T::maximum),
         BinaryOp::Complex => zip::<I, T, _>(uniform, Complex::new),
         BinaryOp::Equal | BinaryOp::NotEqual => equality::<I, T>(op, uniform),
         _ => inequality::<I, T>(op, uniform),
+    }
+}
+
+/// For any arguments on any machine.
+fn pair_by_element<T: Float>(op: BinaryOp, uniform: Uniform) -> Loop {
+    fn widened<T: Float>(uniform: Uniform, f: impl Fn(f64, f64) -> f64 + Copy) -> Loop {
+        zip::<Baseline, T, _>(uniform, move |a, b| T::of(f(a.into(), b.into())))
+    }
+    match op {
+        BinaryOp::Rem => zip::<Baseline, T, _>(uniform, T::rem),
+        BinaryOp::RemEuclid => zip::<Baseline, T, _>(uniform, |a, b| math::not_negative(a % b, b)),
+        BinaryOp::Pow => widened::<T>(uniform, f64::powf),
+        BinaryOp::Atan2 => widened::<T>(uniform, f64::atan2),
+        BinaryOp::Hypot => widened::<T>(uniform, f64::hypot),
+        _ => unreachable!("no loop for {}", op.name()),
     }
 }
 

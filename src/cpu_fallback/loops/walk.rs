@@ -1,5 +1,6 @@
 //! Turns a function of elements into a [`Loop`] over blocks of them.
 
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 use super::isa::{Body, Isa, compile};
@@ -62,7 +63,7 @@ pub(super) fn select<I: Isa, T: Copy>() -> Loop {
                 unsafe {
                     let then = then.cast::<T>().add(i).read_unaligned();
                     let otherwise = otherwise.cast::<T>().add(i).read_unaligned();
-                    let chosen = if *condition.add(i) != 0 { then } else { otherwise };
+                    let chosen = select_unpredictable(*condition.add(i) != 0, then, otherwise);
                     out.cast::<T>().add(i).write_unaligned(chosen);
                 }
             }
@@ -90,7 +91,7 @@ fn outlined(body: impl Body) -> Loop {
 }
 
 fn each<A: Copy, R>(f: impl Fn(A) -> R + Copy) -> impl Body {
-    identity(
+    as_body(
         #[inline(always)]
         move |out, [a, ..], len| {
             for i in 0..len {
@@ -102,7 +103,7 @@ fn each<A: Copy, R>(f: impl Fn(A) -> R + Copy) -> impl Body {
 }
 
 fn each_pair<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
-    identity(
+    as_body(
         #[inline(always)]
         move |out, [a, b, _], len| {
             let (a, b) = (a.cast::<A>(), b.cast::<A>());
@@ -115,7 +116,7 @@ fn each_pair<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
 }
 
 fn each_with_right<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
-    identity(
+    as_body(
         #[inline(always)]
         move |out, operands @ [_, right, _], len| {
             // SAFETY: a uniform operand has one element.
@@ -127,7 +128,7 @@ fn each_with_right<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
 
 fn each_with_left<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
     let body = each_with_right(move |right, left| f(left, right));
-    identity(
+    as_body(
         #[inline(always)]
         move |out, [a, b, c], len| body(out, [b, a, c], len),
     )
@@ -135,7 +136,7 @@ fn each_with_left<A: Copy, R>(f: impl Fn(A, A) -> R + Copy) -> impl Body {
 
 /// Gives a closure its signature, and a place where it may carry an attribute.
 #[inline(always)]
-fn identity<B: Fn(*mut u8, [*const u8; 3], usize) + Copy>(body: B) -> B {
+pub(super) fn as_body<B: Fn(*mut u8, [*const u8; 3], usize) + Copy>(body: B) -> B {
     body
 }
 
@@ -147,11 +148,20 @@ fn exchanged<I: Isa>(body: impl Body) -> Loop {
 }
 
 /// Makes a body over two whole operands take a uniform one too.
-fn repeating<I: Isa, A, R>(uniform: Uniform, body: impl Body) -> Loop {
+pub(super) fn repeating<I: Isa, A: Copy, R>(uniform: Uniform, body: impl Body) -> Loop {
     let run = move |side, out, operands, len| {
         let sizes = [size_of::<A>(), size_of::<R>()];
         // SAFETY: `Loop`'s contract, for elements of these sizes.
-        unsafe { run_repeating(compile::<I, _>(body), sizes, side, out, operands, len) }
+        unsafe {
+            run_repeating(
+                [repeat::<I, A>(), compile::<I, _>(body)],
+                sizes,
+                side,
+                out,
+                operands,
+                len,
+            )
+        }
     };
     match uniform {
         Uniform::Neither => compile::<I, _>(body),
@@ -160,11 +170,25 @@ fn repeating<I: Isa, A, R>(uniform: Uniform, body: impl Body) -> Loop {
     }
 }
 
-const SCRATCH_BYTES: usize = 2048;
+/// The loop that copies a uniform operand.
+fn repeat<I: Isa, A: Copy>() -> Loop {
+    compile::<I, _>(
+        #[inline(always)]
+        |out: *mut u8, [a, ..]: [*const u8; 3], len| {
+            // SAFETY: the operand has one element, and `out` has room for `len`.
+            unsafe {
+                std::slice::from_raw_parts_mut(out.cast(), len)
+                    .fill(MaybeUninit::new(*a.cast::<A>()))
+            }
+        },
+    )
+}
+
+const SCRATCH_BYTES: usize = 1024;
 
 /// Room on the stack for a piece of an operand.
 #[repr(align(64))]
-struct Scratch([MaybeUninit<u128>; SCRATCH_BYTES / 16]);
+struct Scratch([MaybeUninit<u8>; SCRATCH_BYTES]);
 
 impl Scratch {
     const EMPTY: Self = Self([MaybeUninit::uninit(); _]);
@@ -174,23 +198,22 @@ impl Scratch {
 /// `Loop`'s contract, with `operands[side]` uniform and element sizes that are powers of two.
 #[inline(never)]
 unsafe fn run_repeating(
-    whole: Loop,
+    [repeat, whole]: [Loop; 2],
     [size, out_size]: [usize; 2],
     side: usize,
     out: *mut u8,
     operands: [*const u8; 3],
     len: usize,
 ) {
-    // SAFETY: a uniform operand has one element.
-    let element = unsafe { std::slice::from_raw_parts(operands[side], size) };
-    let pattern = u128::from_ne_bytes(std::array::from_fn(|i| element[i & (size - 1)]));
     let piece = SCRATCH_BYTES >> size.trailing_zeros();
     let mut scratch = Scratch::EMPTY;
-    scratch.0[..(len.min(piece) * size).div_ceil(16)].fill(MaybeUninit::new(pattern));
+    let copies = scratch.0.as_mut_ptr().cast::<u8>();
+    // SAFETY: a piece fits the scratch.
+    unsafe { repeat(copies, [operands[side]; 3], piece.min(len)) };
     let mut start = 0;
     while start < len {
         let mut pieces = operands.map(|operand| operand.wrapping_add(start * size));
-        pieces[side] = scratch.0.as_ptr().cast();
+        pieces[side] = copies;
         // SAFETY: the piece lies within `len`, and the scratch holds as many copies.
         unsafe { whole(out.add(start * out_size), pieces, piece.min(len - start)) };
         start += piece;

@@ -1,17 +1,27 @@
 //! Loops over `C32` and `C64`.
 
 mod scalar;
+mod vector;
 
 use num_complex::{Complex, Complex64};
 
 use super::float::{Float, resized};
 use super::isa::{Baseline, Isa};
 use super::order::{Ordered, equality, inequality};
-use super::walk::{map, zip, zip_cheap, zip_commuting};
-use super::{Loop, Uniform};
+use super::walk::{map, repeating, zip, zip_commuting};
+use super::{Loop, Uniform, partial, real};
 use crate::kernel::{BinaryOp, UnaryOp};
 
-pub(super) fn unary<I: Isa, T: Float>(op: UnaryOp) -> Loop {
+pub(super) fn unary<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
+    macro_rules! partial {
+        ($function:ident, $op:ident) => {
+            partial::map::<I, Complex<T>, _>(
+                #[inline(always)]
+                |z| vector::$function(z),
+                || by_element::<T>($op),
+            )
+        };
+    }
     use UnaryOp::*;
     match op {
         Neg => map::<I, Complex<T>, _>(|z| Complex::new(-z.re, -z.im)),
@@ -29,10 +39,25 @@ pub(super) fn unary<I: Isa, T: Float>(op: UnaryOp) -> Loop {
         IsFinite => {
             map::<I, Complex<T>, _>(|z| (z.re.abs() < T::INFINITY) & (z.im.abs() < T::INFINITY))
         }
+        Abs => partial!(abs, Abs),
+        Sign => partial!(sign, Sign),
+        Sqrt => partial!(sqrt, Sqrt),
+        Recip => partial!(recip, Recip),
+        _ if I::FMA => match op {
+            Arg => partial!(arg, Arg),
+            Exp => partial!(exp, Exp),
+            Ln => partial!(ln, Ln),
+            Sin => partial!(sin, Sin),
+            Cos => partial!(cos, Cos),
+            Sinh => partial!(sinh, Sinh),
+            Cosh => partial!(cosh, Cosh),
+            _ => by_element::<T>(op),
+        },
         _ => by_element::<T>(op),
     }
 }
 
+/// For any argument on any machine.
 fn by_element<T: Float>(op: UnaryOp) -> Loop {
     fn widened<T: Float>(f: impl Fn(Complex64) -> Complex64 + Copy) -> Loop {
         map::<Baseline, Complex<T>, Complex<T>>(move |z| resized(f(resized(z))))
@@ -68,26 +93,47 @@ fn by_element<T: Float>(op: UnaryOp) -> Loop {
     }
 }
 
-pub(super) fn binary<I: Isa, T: Float>(op: BinaryOp, uniform: Uniform) -> Loop {
+pub(super) fn binary<I: Isa, T: Float + Ordered>(op: BinaryOp, uniform: Uniform) -> Loop {
     match op {
-        BinaryOp::Add => zip_commuting::<I, Complex<T>, _>(uniform, |a, b| {
-            Complex::new(a.re + b.re, a.im + b.im)
-        }),
-        BinaryOp::Sub => {
-            zip_cheap::<I, Complex<T>, _>(uniform, |a, b| Complex::new(a.re - b.re, a.im - b.im))
+        BinaryOp::Add => by_parts::<I, T>(uniform, || BinaryOp::Add),
+        BinaryOp::Sub => by_parts::<I, T>(uniform, || BinaryOp::Sub),
+        #[cfg(target_arch = "x86_64")]
+        BinaryOp::Mul if I::AVX2 => {
+            // SAFETY: `Loop`'s contract, on a machine with AVX2.
+            let body = |out, operands, len| unsafe { super::x86::product::<T>(out, operands, len) };
+            repeating::<I, Complex<T>, Complex<T>>(uniform, body)
         }
         BinaryOp::Mul => zip_commuting::<I, Complex<T>, _>(uniform, product),
-        BinaryOp::Div => zip::<Baseline, Complex<T>, Complex<T>>(uniform, |a, b| {
-            resized(scalar::div(resized(a), resized(b)))
-        }),
-        BinaryOp::Pow => zip::<Baseline, Complex<T>, Complex<T>>(uniform, |a, b| {
-            resized(scalar::pow(resized(a), resized(b)))
-        }),
+        BinaryOp::Div => partial::zip::<I, Complex<T>>(
+            uniform,
+            #[inline(always)]
+            |a, b| vector::div(a, b),
+            || pair_by_element::<T>(Uniform::Neither, scalar::div),
+        ),
+        BinaryOp::Pow => pair_by_element::<T>(uniform, scalar::pow),
         BinaryOp::Minimum => zip::<I, Complex<T>, _>(uniform, Ordered::minimum),
         BinaryOp::Maximum => zip::<I, Complex<T>, _>(uniform, Ordered::maximum),
         BinaryOp::Equal | BinaryOp::NotEqual => equality::<I, Complex<T>>(op, uniform),
         _ => inequality::<I, Complex<T>>(op, uniform),
     }
+}
+
+/// Runs a real loop over the parts.
+fn by_parts<I: Isa, T: Float + Ordered>(
+    uniform: Uniform,
+    op: impl Fn() -> BinaryOp + Copy,
+) -> Loop {
+    repeating::<I, Complex<T>, Complex<T>>(uniform, move |out, operands, len| {
+        // SAFETY: `len` complex numbers are twice as many reals.
+        unsafe { real::binary::<I, T>(op(), Uniform::Neither)(out, operands, 2 * len) }
+    })
+}
+
+fn pair_by_element<T: Float>(
+    uniform: Uniform,
+    f: impl Fn(Complex64, Complex64) -> Complex64 + Copy,
+) -> Loop {
+    zip::<Baseline, Complex<T>, Complex<T>>(uniform, move |a, b| resized(f(resized(a), resized(b))))
 }
 
 #[inline(always)]

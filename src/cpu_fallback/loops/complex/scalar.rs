@@ -127,6 +127,7 @@ pub(super) fn expm1(z: Complex64) -> Complex64 {
 
 /// `offset + |z|²`, accurate even where the terms cancel.
 fn offset_norm_sqr(offset: f64, z: Complex64) -> f64 {
+    let z = if z.re.abs() < z.im.abs() { mirrored(z) } else { z };
     let (xx, yy) = (z.re * z.re, z.im * z.im);
     let (mut sum, mut lost) = (offset, 0.0);
     for term in [xx, yy, z.re.mul_add(z.re, -xx), z.im.mul_add(z.im, -yy)] {

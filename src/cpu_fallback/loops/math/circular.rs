@@ -1,0 +1,111 @@
+//! The trigonometric functions, which are partial, and their inverses.
+
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, PI};
+
+use super::polynomial::{ASIN, ATAN, COS, Polynomial, SIN, SIN_HALF_TURN};
+use super::{Float, rounder};
+
+/// `magnitude - count * unit * π`, where `unit` is a power of two. NaN where three floats hold too
+/// few digits of π.
+#[inline(always)]
+fn reduce<T: Float>(magnitude: T, count: T, unit: f64) -> T {
+    let unit = T::of(-unit);
+    let rest = count.mul_add(unit * T::of(PI), magnitude);
+    let rest = count.mul_add(unit * T::pick(-8.742278e-8, 1.2246467991473532e-16), rest);
+    let rest = count.mul_add(unit * T::pick(-3.430249e-15, -2.9947698097183397e-33), rest);
+    rest.only_if(magnitude < T::pick(1e5, 1e9))
+}
+
+/// Moves bit `place` to the sign's place.
+#[inline(always)]
+fn bit_as_sign<T: Float>(x: T, place: usize) -> T::Bits {
+    x.bits() << (8 * size_of::<T>() - 1 - place)
+}
+
+/// An odd function that is near `x` for small `x`.
+#[inline(always)]
+fn odd_series<T: Float>(tail: &Polynomial, x: T) -> T {
+    let square = x * x;
+    (x * square).mul_add(tail.at(square), x)
+}
+
+/// The sine of an angle within a quarter turn, which rounding must not carry past 1.
+#[inline(always)]
+fn sin_of_rest<T: Float>(rest: T) -> T {
+    odd_series(&SIN_HALF_TURN, rest).at_most(T::ONE).at_least(-T::ONE)
+}
+
+#[inline(always)]
+pub(in super::super) fn sin<T: Float>(x: T) -> T {
+    let shifted = x.abs().mul_add(T::of(FRAC_1_PI), rounder());
+    let rest = reduce(x.abs(), shifted - rounder(), 1.0);
+    sin_of_rest(rest).flipped_by(bit_as_sign(shifted, 0) ^ x.bits())
+}
+
+#[inline(always)]
+pub(in super::super) fn cos<T: Float>(x: T) -> T {
+    let half = T::of(0.5);
+    let shifted = x.abs().mul_add(T::of(FRAC_1_PI), half) + rounder();
+    let rest = reduce(x.abs(), (shifted - rounder()) - half, 1.0);
+    sin_of_rest(rest).flipped_by(bit_as_sign(shifted, 0))
+}
+
+#[inline(always)]
+pub(in super::super) fn sin_cos<T: Float>(x: T) -> (T, T) {
+    let shifted = x.abs().mul_add(T::of(FRAC_2_PI), rounder());
+    let rest = reduce(x.abs(), shifted - rounder(), 0.5);
+    let square = rest * rest;
+    let (sin, cos) = (odd_series(&SIN, rest), square.mul_add(COS.at(square), T::ONE));
+    let odd_quadrant = T::from_bits(bit_as_sign(shifted, 0)).is_sign_negative();
+    let (sin, cos) = if odd_quadrant { (cos, -sin) } else { (sin, cos) };
+    let lower_half = bit_as_sign(shifted, 1);
+    (sin.flipped_by(lower_half ^ x.bits()), cos.flipped_by(lower_half))
+}
+
+#[inline(always)]
+pub(in super::super) fn tan<T: Float>(x: T) -> T {
+    let (sin, cos) = sin_cos(x);
+    sin / cos
+}
+
+#[inline(always)]
+pub(in super::super) fn atan<T: Float>(x: T) -> T {
+    let magnitude = x.abs();
+    let angle = odd_series(&ATAN, magnitude.at_most(T::ONE / magnitude));
+    (if magnitude > T::ONE { T::of(FRAC_PI_2) - angle } else { angle }).flipped_by(x.bits())
+}
+
+/// Partial: not for two infinities.
+#[inline(always)]
+pub(in super::super) fn atan2<T: Float>(y: T, x: T) -> T {
+    let steep = y.abs() > x.abs();
+    let (rise, run) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
+    let angle = odd_series(&ATAN, rise / if run == T::ZERO { T::ONE } else { run });
+    let level = if x.is_sign_negative() { T::of(PI) } else { T::ZERO };
+    let (axis, turn) = if steep { (T::of(FRAC_PI_2), -angle) } else { (level, angle) };
+    (axis + turn.flipped_by(x.bits())).copysign(y)
+}
+
+/// Whether `|x|` is above a half, and then `acos(|x|)`, or else `asin(|x|)`.
+#[inline(always)]
+fn lesser_arc<T: Float>(x: T) -> (bool, T) {
+    let half = T::of(0.5);
+    let outer = x.abs() > half;
+    let square = if outer { x.abs().mul_add(-half, half) } else { x * x };
+    let root = square.sqrt();
+    let chord = if outer { root + root } else { x.abs() };
+    (outer, (chord * square).mul_add(ASIN.at(square), chord))
+}
+
+#[inline(always)]
+pub(in super::super) fn asin<T: Float>(x: T) -> T {
+    let (outer, arc) = lesser_arc(x);
+    (if outer { T::of(FRAC_PI_2) - arc } else { arc }).flipped_by(x.bits())
+}
+
+#[inline(always)]
+pub(in super::super) fn acos<T: Float>(x: T) -> T {
+    let (outer, arc) = lesser_arc(x);
+    let (end, signed) = (if x < T::ZERO { T::of(PI) } else { T::ZERO }, arc.flipped_by(x.bits()));
+    if outer { end + signed } else { T::of(FRAC_PI_2) - signed }
+}

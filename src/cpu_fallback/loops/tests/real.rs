@@ -1,0 +1,186 @@
+//! Real functions against references in `f64`.
+
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+
+use super::*;
+
+/// The promised 4 ulp, less one for the reference's own error.
+const ULPS: u64 = 3;
+const SWEEP: usize = 20_000;
+const REALS: [DType; 2] = [DType::F32, DType::F64];
+
+fn within(ulps: u64, got: Scalar, expected: f64) -> bool {
+    ulps_apart(parts(got)[0], parts(float(expected, got.dtype()))[0], got.dtype()) <= ulps
+}
+
+/// A function that is rounded correctly.
+fn exact(op: UnaryOp, x: f64) -> Option<f64> {
+    Some(match op {
+        UnaryOp::Neg => -x,
+        UnaryOp::Abs => x.abs(),
+        UnaryOp::Sign | UnaryOp::Relu if x == 0.0 => 0.0,
+        UnaryOp::Sign => x.signum(),
+        UnaryOp::Relu => x.clamp(0.0, f64::INFINITY),
+        UnaryOp::Sqrt => libm::sqrt(x),
+        UnaryOp::Square => x * x,
+        UnaryOp::Recip => x.recip(),
+        UnaryOp::Floor => libm::floor(x),
+        UnaryOp::Ceil => libm::ceil(x),
+        UnaryOp::Round => libm::rint(x),
+        UnaryOp::Trunc => libm::trunc(x),
+        UnaryOp::IsNan => x.is_nan().into(),
+        UnaryOp::IsInfinite => x.is_infinite().into(),
+        UnaryOp::IsFinite => x.is_finite().into(),
+        UnaryOp::Arg => libm::atan2(0.0, x),
+        _ => return None,
+    })
+}
+
+fn approximate(op: UnaryOp, x: f64) -> f64 {
+    match op {
+        UnaryOp::Rsqrt => libm::sqrt(x).recip(),
+        UnaryOp::Cbrt => libm::cbrt(x),
+        UnaryOp::Exp => libm::exp(x),
+        UnaryOp::Exp2 => libm::exp2(x),
+        UnaryOp::Expm1 => libm::expm1(x),
+        UnaryOp::Ln => libm::log(x),
+        UnaryOp::Ln1p => libm::log1p(x),
+        UnaryOp::Log2 => libm::log2(x),
+        UnaryOp::Log10 => libm::log10(x),
+        UnaryOp::Sin => libm::sin(x),
+        UnaryOp::Cos => libm::cos(x),
+        UnaryOp::Tan => libm::tan(x),
+        UnaryOp::Asin => libm::asin(x),
+        UnaryOp::Acos => libm::acos(x),
+        UnaryOp::Atan => libm::atan(x),
+        UnaryOp::Sinh => libm::sinh(x),
+        UnaryOp::Cosh => libm::cosh(x),
+        UnaryOp::Tanh => libm::tanh(x),
+        UnaryOp::Asinh => libm::asinh(x),
+        UnaryOp::Acosh if x < 1.0 => f64::NAN,
+        UnaryOp::Acosh => libm::acosh(x),
+        UnaryOp::Atanh => libm::atanh(x),
+        UnaryOp::Erf => libm::erf(x),
+        UnaryOp::Erfc => libm::erfc(x),
+        UnaryOp::Gamma => libm::tgamma(x),
+        UnaryOp::LnGamma => libm::lgamma(x),
+        UnaryOp::Sigmoid if x < -40.0 => libm::exp(x),
+        UnaryOp::Sigmoid => (1.0 + libm::exp(-x)).recip(),
+        _ => panic!("no reference for {op:?}"),
+    }
+}
+
+#[test]
+fn functions_of_one_real_keep_their_bounds() {
+    for dtype in REALS {
+        let a = values(dtype, SWEEP);
+        for &op in UnaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+            check_unary(op, &a, |a, got| match exact(op, parts(a)[0]) {
+                Some(expected) => within(0, got, expected),
+                None => within(ULPS, got, approximate(op, parts(a)[0])),
+            });
+        }
+    }
+}
+
+#[test]
+fn functions_of_two_reals_keep_their_bounds() {
+    for dtype in REALS {
+        let (a, b) = pairs(dtype, SWEEP);
+        for &op in
+            BinaryOp::ALL.iter().filter(|&op| op.takes(dtype) && !exact::ORDERING.contains(op))
+        {
+            check_binary(op, &a, &b, |operands, got| {
+                let [a, b] = operands.map(|operand| parts(operand)[0]);
+                match op {
+                    BinaryOp::Add => within(0, got, a + b),
+                    BinaryOp::Sub => within(0, got, a - b),
+                    BinaryOp::Mul => within(0, got, a * b),
+                    BinaryOp::Div => within(0, got, a / b),
+                    BinaryOp::Rem => within(0, got, libm::fmod(a, b)),
+                    BinaryOp::RemEuclid => within(0, got, a.rem_euclid(b)),
+                    BinaryOp::Pow => within(1, got, libm::pow(a, b)),
+                    BinaryOp::Atan2 => within(ULPS, got, libm::atan2(a, b)),
+                    BinaryOp::Hypot => within(ULPS, got, libm::hypot(a, b)),
+                    BinaryOp::Complex => same(got, complex(a, b, dtype.complex())),
+                    _ => panic!("no reference for {op:?}"),
+                }
+            });
+        }
+    }
+}
+
+/// These three are `libm`'s own, so the sweep says little about them.
+#[test]
+fn special_functions_match_tabulated_values() {
+    for (op, x, expected) in [
+        (UnaryOp::Erfc, 5.0, 1.537459794428035e-12),
+        (UnaryOp::Gamma, 6.0, 120.0),
+        (UnaryOp::Gamma, -0.5, -2.0 * PI.sqrt()),
+        (UnaryOp::LnGamma, 10.0, 362880f64.ln()),
+    ] {
+        for dtype in REALS {
+            check_unary(op, &[float(x, dtype)], |_, got| within(ULPS, got, expected));
+        }
+    }
+}
+
+#[test]
+fn familiar_values_come_out_exact() {
+    use UnaryOp::*;
+    let mut cases = vec![
+        (Exp, 0.0, 1.0),
+        (Ln, 1.0, 0.0),
+        (Cos, 0.0, 1.0),
+        (Cos, PI, -1.0),
+        (Sin, FRAC_PI_2, 1.0),
+        (Asin, 1.0, FRAC_PI_2),
+        (Acos, -1.0, PI),
+        (Atan, 1.0, FRAC_PI_4),
+        (Atan, f64::INFINITY, FRAC_PI_2),
+        (Cosh, 0.0, 1.0),
+        (Tanh, f64::INFINITY, 1.0),
+        (Erf, f64::INFINITY, 1.0),
+        (Sigmoid, 0.0, 0.5),
+        (Sigmoid, f64::INFINITY, 1.0),
+        (Sigmoid, f64::NEG_INFINITY, 0.0),
+    ];
+    let whole = |range: std::ops::RangeInclusive<i32>| range.map(f64::from);
+    cases.extend(whole(-149..=127).flat_map(|n| [(Exp2, n, n.exp2()), (Log2, n.exp2(), n)]));
+    cases.extend((0..=22).map(|n| (Log10, 10u128.pow(n) as f64, n.into())));
+    cases.extend(whole(-256..=256).map(|n| (Cbrt, n * n * n, n)));
+    for dtype in REALS {
+        for &(op, x, expected) in &cases {
+            check_unary(op, &[float(x, dtype)], |_, got| within(0, got, expected));
+        }
+    }
+}
+
+#[test]
+fn powers_that_can_be_exact_are() {
+    for (dtype, digits) in [(DType::F32, 24), (DType::F64, 53)] {
+        let fits = |&(base, power): &(i64, u32)| {
+            base.checked_pow(power).is_some_and(|n| n.unsigned_abs() <= 1 << digits)
+        };
+        let cases = (-3000..3000)
+            .flat_map(|base| (0..=digits).map(move |power| (base, power)))
+            .filter(fits);
+        let (a, b): (Vec<_>, Vec<_>) = cases
+            .map(|(base, power)| (float(base as f64, dtype), float(power.into(), dtype)))
+            .unzip();
+        check_binary(BinaryOp::Pow, &a, &b, |[a, b], got| {
+            within(0, got, (parts(a)[0] as i64).pow(parts(b)[0] as u32) as f64)
+        });
+    }
+}
+
+#[test]
+fn bounded_functions_stay_within_one() {
+    for dtype in REALS {
+        let peaks = (1..20_000).map(|n| f64::from(n % 40) * FRAC_PI_2 + f64::from(n) * 2e-8);
+        let a: Vec<_> = peaks.map(|x| float(x, dtype)).collect();
+        for op in [UnaryOp::Sin, UnaryOp::Cos, UnaryOp::Tanh, UnaryOp::Erf, UnaryOp::Sigmoid] {
+            check_unary(op, &a, |_, got| parts(got)[0].abs() <= 1.0);
+        }
+    }
+}
