@@ -1,0 +1,189 @@
+// The arguments of a generated expression, each of which knows how to read or write its lanes.
+//
+// No pointer is `__restrict__`, and no load is non-coherent, as a map may write over an input.
+// Instead an expression asks for all of its packs before it computes or stores anything.
+
+template <class T> struct Scalar {
+    u64 word[(sizeof(T) + 7) / 8];
+
+    INLINE T get() const {
+        if constexpr (sizeof(T) > 8) return reinterpret<T>(*this);
+        else if constexpr (sizeof(T) == 8) return reinterpret<T>(word[0]);
+        else return reinterpret<T>(Bits<sizeof(T)>(word[0]));
+    }
+};
+
+// An aligned array that is laid out as the iteration space is, and so needs no coordinates.
+template <class W, class T> struct Dense {
+    u64 address;
+
+    INLINE Pack<T, W::WIDTH> read(const typename W::Spot& at) const {
+        return Pack<T, W::WIDTH>::load(global<T>(address) + at.flat, at.count);
+    }
+
+    INLINE auto load(const typename W::Site& at) const {
+        return W::each_pack(at, [&](const typename W::Spot& spot, int) { return read(spot); });
+    }
+
+    INLINE void store(const typename W::Site& at, const T* lanes) const {
+        UNROLLED(p, W::PACKS) {
+            const auto& spot = at.spot[p];
+            store_items<W::WIDTH, true>(global<T>(address) + spot.flat, lanes + p * W::WIDTH, spot.count);
+        }
+    }
+};
+
+// An edge's `shift` moves a coordinate to where it falls in the data, if it falls there at all and
+// runs forwards. `fold` then deals with the rest, and is false for a zero.
+template <int AXIS_, bool REPEATS> struct Boundary : Edge {
+    static constexpr int AXIS = AXIS_;
+
+    template <class Index> INLINE Index shift(Index at) const {
+        return REPEATS ? divide(at + Index(start), period).remainder : at + Index(start);
+    }
+
+    template <class Index> INLINE Index len() const { return value_of<Index>(period); }
+};
+
+template <int AXIS> struct Wrap : Boundary<AXIS, true> {
+    template <class Index> INLINE bool fold(Index&) const { return true; }
+};
+
+template <int AXIS> struct Reflect : Boundary<AXIS, true> {
+    template <class Index> INLINE Index len() const { return value_of<Index>(this->period) / 2 + 1; }
+
+    template <class Index> INLINE bool fold(Index& at) const {
+        at = min(at, value_of<Index>(this->period) - at);
+        return true;
+    }
+};
+
+template <int AXIS> struct Clamp : Boundary<AXIS, false> {
+    template <class Index> INLINE bool fold(Index& at) const {
+        at = max(Index(0), min(at, value_of<Index>(this->period) - 1));
+        return true;
+    }
+};
+
+template <int AXIS> struct Zero : Boundary<AXIS, false> {
+    template <class Index> INLINE bool fold(Index& at) const {
+        return at >= 0 && at < value_of<Index>(this->period);
+    }
+};
+
+// How the elements of a pack lie in memory.
+enum Path {
+    // Side by side, and aligned.
+    Aligned,
+    // Side by side at any alignment, except perhaps near the ends of a row.
+    Forwards,
+    Backwards,
+    // All in one place.
+    Constant,
+    // Anywhere.
+    Scattered,
+};
+
+template <class W> struct Strides {
+    u64 address;
+    i64 stride[W::RANK];
+
+    // The last stride is `ROW_STRIDE` where that is known.
+    template <Path PATH> INLINE auto offset(const typename W::Coords& at) const {
+        using Index = typename W::Index;
+        constexpr int LAST = W::RANK - 1, ROW_STRIDE = PATH == Constant ? 0 : PATH == Backwards ? -1 : 1;
+        Index sum = at[LAST] * (PATH == Scattered ? Index(stride[LAST]) : ROW_STRIDE);
+        UNROLLED(axis, LAST) sum += at[axis] * Index(stride[axis]);
+        return sum;
+    }
+};
+
+// An array with any strides, and with edges on any axes.
+template <class W, class T, Path PATH, class... Edges> struct View : Strides<W>, Edges... {
+    using Index = typename W::Index;
+    using Spot = typename W::Spot;
+    static constexpr int WIDTH = W::WIDTH;
+
+    // `moved(k)` is a further offset for lane `k`. Unless scattered, a row's lanes have the same one.
+    template <class Moved> INLINE auto read(const Spot& at, Moved moved) const {
+        if constexpr (PATH == Aligned) {
+            const T* from;
+            const bool found = find(at.first, moved(0), from);
+            return Pack<T, WIDTH>::load(from, found ? at.count : 0);
+        } else if constexpr (PATH == Constant) {
+            return Splat<T>{read_lane(at, 0, moved(0))};
+        } else if constexpr (PATH == Scattered) {
+            return read_lanes(at, moved);
+        } else {
+            return read_window(at, moved);
+        }
+    }
+
+    INLINE auto read(const Spot& at) const {
+        return read(at, [](int) { return Index(0); });
+    }
+
+    INLINE auto load(const typename W::Site& at) const {
+        return W::each_pack(at, [&](const Spot& spot, int) { return read(spot); });
+    }
+
+  private:
+    // Whether there is an element at these coordinates, and not a zero beyond an edge.
+    INLINE bool find(typename W::Coords at, Index moved, const T*& element) const {
+        ((at.item[Edges::AXIS] = Edges::shift(at[Edges::AXIS])), ...);
+        const bool found = (true & ... & Edges::fold(at.item[Edges::AXIS]));
+        element = global<T>(this->address) + (this->template offset<PATH>(at) + moved);
+        return found;
+    }
+
+    INLINE T read_lane(const Spot& at, int k, Index moved) const {
+        const T* from;
+        return find(at.lane(k), moved, from) && k < at.count ? *from : T{};
+    }
+
+    template <class Moved> INLINE Items<T, WIDTH> read_lanes(const Spot& at, Moved moved) const {
+        Items<T, WIDTH> lanes;
+        UNROLLED(k, WIDTH) lanes.item[k] = read_lane(at, k, moved(k));
+        return lanes;
+    }
+
+    // Reads the aligned words around the pack, provided that they all belong to the row.
+    template <class Moved> INLINE auto read_window(const Spot& at, Moved moved) const {
+        using Around = Window<T, WIDTH, PATH == Backwards>;
+        Index column = at.column(), len = at.row_len();
+        ((Edges::AXIS == W::RANK - 1 ? (column = Edges::shift(column), len = Edges::template len<Index>()) : 0), ...);
+
+        const T* first;
+        const bool found = find(at.first, moved(0), first);
+        const T* lowest = PATH == Backwards ? first - (WIDTH - 1) : first;
+        const int skip = misalignment<WIDTH>(lowest);
+        const Index below = (PATH == Backwards ? len - WIDTH - column : column) - skip;
+        if (found && at.is_whole_in_row() && below >= 0 && below + Around::span(skip) <= len) {
+            return Around::load(lowest, skip);
+        }
+        return Around::of(read_lanes(at, moved));
+    }
+};
+
+// A result whose packs may start at any alignment.
+template <class W, class T> struct Unaligned {
+    u64 address;
+
+    INLINE void store(const typename W::Site& at, const T* lanes) const {
+        UNROLLED(p, W::PACKS) {
+            const auto& spot = at.spot[p];
+            store_items<W::WIDTH>(global<T>(address) + spot.flat, lanes + p * W::WIDTH, spot.count);
+        }
+    }
+};
+
+// The offsets of an access with no buffer. The first of them stands in place of the address.
+template <class W> struct Position : Strides<W> {
+    INLINE auto load(const typename W::Site& at) const {
+        return W::each_pack(at, [&](const typename W::Spot& spot, int) {
+            Items<i64, W::WIDTH> lanes;
+            UNROLLED(k, W::WIDTH) lanes.item[k] = this->address + this->template offset<Scattered>(spot.lane(k));
+            return lanes;
+        });
+    }
+};

@@ -1,0 +1,161 @@
+// Packs: a few neighbouring elements that move between memory and registers as one.
+
+#define INLINE __device__ __forceinline__
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+
+// The most bytes that one instruction moves.
+constexpr int WIDEST = 16;
+
+template <int BYTES> struct BitsOf;
+template <> struct BitsOf<1> { using Type = u8; };
+template <> struct BitsOf<2> { using Type = u16; };
+template <> struct BitsOf<4> { using Type = u32; };
+template <> struct BitsOf<8> { using Type = uint2; };
+template <> struct BitsOf<16> { using Type = uint4; };
+template <int BYTES> using Bits = typename BitsOf<BYTES>::Type;
+
+template <class To, class From> INLINE To reinterpret(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+// The compiler takes an address among a kernel's arguments to be in global memory. Saying so with
+// `__cvta_global_to_generic` can send NVRTC 13.0 into an endless loop.
+template <class T> INLINE T* global(u64 address) { return reinterpret_cast<T*>(address); }
+
+template <class T, int N> struct Items {
+    T item[N];
+
+    INLINE T operator[](int k) const { return item[k]; }
+};
+
+// One value that stands for all of a pack.
+template <class T> struct Splat {
+    T item;
+
+    INLINE T operator[](int) const { return item; }
+};
+
+// N elements as raw words. They are unpacked only where they are used, so a thread that has asked
+// for one pack goes on to ask for the next without waiting.
+template <class T, int N> struct Pack {
+    static constexpr int SIZE = sizeof(T), BYTES = N * SIZE, WORDS = (BYTES + 3) / 4;
+    // The bytes of one access. A pack is aligned to them.
+    static constexpr int CHUNK = BYTES < WIDEST ? BYTES : WIDEST;
+
+    u32 word[WORDS];
+
+    static INLINE Pack of(const T* items) {
+        Pack pack{};
+        UNROLLED(k, N) {
+            if constexpr (SIZE < 4) {
+                pack.word[k * SIZE / 4] |= u32(reinterpret<Bits<SIZE>>(items[k])) << k * SIZE % 4 * 8;
+            } else {
+                pack.put(k, reinterpret<Items<u32, SIZE / 4>>(items[k]));
+            }
+        }
+        return pack;
+    }
+
+    static INLINE Pack load(const T* from) {
+        const auto* chunks = reinterpret_cast<const Bits<CHUNK>*>(from);
+        Pack pack;
+        UNROLLED(i, BYTES / CHUNK) {
+            if constexpr (CHUNK < 4) pack.word[0] = chunks[0];
+            else pack.put(i, reinterpret<Items<u32, CHUNK / 4>>(chunks[i]));
+        }
+        return pack;
+    }
+
+    // Reads no more than the first `count` elements, for the ragged end of an array or a row.
+    static INLINE Pack load(const T* from, int count) {
+        if (count == N) return load(from);
+        T items[N] = {};
+        UNROLLED(k, N - 1) if (k < count) items[k] = from[k];
+        return of(items);
+    }
+
+    INLINE void store(T* to) const {
+        auto* chunks = reinterpret_cast<Bits<CHUNK>*>(to);
+        UNROLLED(i, BYTES / CHUNK) {
+            if constexpr (CHUNK < 4) chunks[0] = word[0];
+            else chunks[i] = reinterpret<Bits<CHUNK>>(take<CHUNK / 4>(i));
+        }
+    }
+
+    INLINE T operator[](int k) const {
+        if constexpr (SIZE < 4) return reinterpret<T>(Bits<SIZE>(word[k * SIZE / 4] >> k * SIZE % 4 * 8));
+        else return reinterpret<T>(take<SIZE / 4>(k));
+    }
+
+  private:
+    template <int COUNT> INLINE void put(int group, Items<u32, COUNT> words) {
+        UNROLLED(i, COUNT) word[group * COUNT + i] = words[i];
+    }
+
+    template <int COUNT> INLINE Items<u32, COUNT> take(int group) const {
+        Items<u32, COUNT> words;
+        UNROLLED(i, COUNT) words.item[i] = word[group * COUNT + i];
+        return words;
+    }
+};
+
+// How many elements `at` lies past the alignment of a pack.
+template <int N, class T> INLINE int misalignment(const T* at) {
+    return u32(u64(at)) % Pack<T, N>::CHUNK / sizeof(T);
+}
+
+// Writes the first `count` of N elements: as a pack if they are whole and aligned.
+template <int N, bool ALIGNED = false, class T> INLINE void store_items(T* to, const T* items, int count) {
+    if (count == N && (ALIGNED || !misalignment<N>(to))) Pack<T, N>::of(items).store(to);
+    else UNROLLED(k, N) if (k < count) to[k] = items[k];
+}
+
+// N elements that start anywhere: the aligned words around them, and how far in they start.
+// With `BACKWARDS` they are counted from the highest address.
+template <class T, int N, bool BACKWARDS = false> struct Window {
+    using Body = Pack<T, N>;
+    static constexpr int OVERHANG = Body::CHUNK / sizeof(T);
+    using Overhang = Pack<T, OVERHANG>;
+
+    Body body;
+    Overhang overhang;
+    int skip;
+
+    // The elements that `load` reads, from `skip` before the first.
+    static INLINE int span(int skip) { return skip ? N + OVERHANG : N; }
+
+    static INLINE Window load(const T* lowest, int skip) {
+        Window window{Body::load(lowest - skip), {}, skip};
+        if (skip) window.overhang = Overhang::load(lowest - skip + N);
+        return window;
+    }
+
+    static INLINE Window of(const Items<T, N>& lanes) {
+        T items[N];
+        UNROLLED(k, N) items[k] = lanes[BACKWARDS ? N - 1 - k : k];
+        return {Body::of(items), {}, 0};
+    }
+
+    // A barrel shifter, as registers cannot be indexed. The lanes share its work.
+    INLINE T operator[](int k) const {
+        static_assert(Body::BYTES >= 4 || N == 1);
+        constexpr int WORDS = Body::WORDS + Overhang::WORDS;
+        const int bytes = OVERHANG > 1 ? skip * sizeof(T) : 0;
+        u32 word[WORDS];
+        UNROLLED(i, WORDS) word[i] = i < Body::WORDS ? body.word[i] : overhang.word[i - Body::WORDS];
+        UNROLLED(stage, 2) {
+            const int step = 2 >> stage;
+            if (step < Overhang::WORDS && 4 * step >= sizeof(T)) {
+                UNROLLED(i, WORDS - step) word[i] = bytes & 4 * step ? word[i + step] : word[i];
+            }
+        }
+        Body shifted;
+        UNROLLED(i, Body::WORDS) {
+            shifted.word[i] = sizeof(T) < 4 ? __funnelshift_r(word[i], word[i + 1], 8 * bytes) : word[i];
+        }
+        return shifted[BACKWARDS ? N - 1 - k : k];
+    }
+};

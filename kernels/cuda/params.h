@@ -1,0 +1,84 @@
+// The launch arguments that Rust fills in and the kernels read. Free of includes, as NVRTC has none.
+//
+// Every struct is a whole number of 8-byte words with no padding, and serves 32-bit and 64-bit
+// kernels alike: the former read the low half of a word. src/cuda/bindings.rs mirrors this file.
+
+// A positive number to divide by. A 32-bit kernel finds the number in `low`, and in `high` the
+// multiplier that replaces the division. A 64-bit kernel finds the number's two halves.
+struct Divisor {
+    unsigned low;
+    unsigned high;
+};
+
+// The iteration space, which opens the arguments of every kernel.
+struct Space {
+    // The blocks that earlier launches ran, where the work is too much for one grid.
+    long long first_block;
+    long long len;
+    struct Divisor shape[8];
+};
+
+// A shifted axis. For a boundary that repeats, `start` is in `0..period`; otherwise `period` is
+// the length of the data.
+struct Edge {
+    long long start;
+    struct Divisor period;
+};
+
+// An axis of a buffer outside the iteration space.
+struct Extent {
+    long long len;
+    long long stride;
+};
+
+// A map cuts its space into `lines` lines, and a block takes a tile of `1 << block_bits` of them.
+struct MapParams {
+    long long lines;
+    long long line_len;
+    struct Divisor tiles_across;
+    unsigned block_bits;
+    // A warp spans `1 << warp_bits` lines.
+    unsigned warp_bits;
+};
+
+// Where a gradient finds an element's neighbours along one axis.
+struct Neighbours {
+    // How many elements away they are staged, if their line starts at the same alignment.
+    int staged_distance;
+    // How far away their line starts, modulo the width of a pack.
+    int line_distance;
+};
+
+// A gradient sees its space as planes of lines of packs, and a block takes a box of them. Each
+// array of three counts planes, lines and packs in that order, or the last two of them.
+struct GradientParams {
+    long long planes;
+    long long lines;
+    long long line_len;
+    struct Divisor boxes[2];
+    // The packs that a block computes, and those with the halo around them.
+    struct Divisor owned[3];
+    struct Divisor staged[3];
+    struct Neighbours neighbours[2];
+};
+
+// A reduction sees its space as `outer` by `len` by `inner`, and cuts `len` into segments. Each
+// pack of each segment's result is an item.
+struct ReduceParams {
+    // The results' addresses, `outer` by `segments` by `inner`. Only a search has positions, and
+    // its last pass has no values.
+    unsigned long long values;
+    unsigned long long positions;
+    // In a search's later passes, the positions that belong to the values being read.
+    unsigned long long earlier_positions;
+    long long len;
+    long long inner;
+    long long items;
+    struct Divisor segments;
+    struct Divisor packs_across;
+    // `1 << across_bits` neighbouring threads take neighbouring items. `1 << team_bits` such groups
+    // share those items, and each thread folds `steps` packs.
+    unsigned short across_bits;
+    unsigned short team_bits;
+    int steps;
+};

@@ -1,0 +1,68 @@
+// Generated from kernels/cuda/params.h by `cargo test --features bindgen`.
+
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Divisor {
+    pub low: std::ffi::c_uint,
+    pub high: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Space {
+    pub first_block: std::ffi::c_longlong,
+    pub len: std::ffi::c_longlong,
+    pub shape: [Divisor; 8usize],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Edge {
+    pub start: std::ffi::c_longlong,
+    pub period: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Extent {
+    pub len: std::ffi::c_longlong,
+    pub stride: std::ffi::c_longlong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct MapParams {
+    pub lines: std::ffi::c_longlong,
+    pub line_len: std::ffi::c_longlong,
+    pub tiles_across: Divisor,
+    pub block_bits: std::ffi::c_uint,
+    pub warp_bits: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Neighbours {
+    pub staged_distance: std::ffi::c_int,
+    pub line_distance: std::ffi::c_int,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct GradientParams {
+    pub planes: std::ffi::c_longlong,
+    pub lines: std::ffi::c_longlong,
+    pub line_len: std::ffi::c_longlong,
+    pub boxes: [Divisor; 2usize],
+    pub owned: [Divisor; 3usize],
+    pub staged: [Divisor; 3usize],
+    pub neighbours: [Neighbours; 2usize],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct ReduceParams {
+    pub values: std::ffi::c_ulonglong,
+    pub positions: std::ffi::c_ulonglong,
+    pub earlier_positions: std::ffi::c_ulonglong,
+    pub len: std::ffi::c_longlong,
+    pub inner: std::ffi::c_longlong,
+    pub items: std::ffi::c_longlong,
+    pub segments: Divisor,
+    pub packs_across: Divisor,
+    pub across_bits: std::ffi::c_ushort,
+    pub team_bits: std::ffi::c_ushort,
+    pub steps: std::ffi::c_int,
+}

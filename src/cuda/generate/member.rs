@@ -1,0 +1,194 @@
+//! The members of a generated struct: a class of `access.cuh` for each access, and its words.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::{
+    Walk,
+    print::Type,
+    walk::{Packing, WIDEST},
+};
+use crate::{
+    cuda::{
+        arguments::{Arguments, Buffer},
+        bindings,
+    },
+    dtype::DType,
+    kernel::{Access, Boundary, Edge, Instr, Kernel, Skeleton, Value},
+};
+
+/// What a kernel does with an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    Store,
+    Load,
+    Gather(Value),
+    Position,
+    /// The skeleton reads it, as `expr.source`.
+    Source,
+}
+
+/// The accesses that the generated struct holds.
+pub(super) fn roles(kernel: &Kernel) -> impl Iterator<Item = (usize, DType, Role)> {
+    let stores = kernel.output_dtypes().enumerate().map(|(i, dtype)| (i, dtype, Role::Store));
+    let stores = stores.filter(|_| !matches!(kernel.skeleton, Skeleton::Reduce(_)));
+    let source = match &kernel.skeleton {
+        Skeleton::Gradient(it) => Some((it.source, it.source_dtype, Role::Source)),
+        _ => None,
+    };
+    let reads = kernel.expr.instrs.iter().filter_map(|&(instr, dtype)| match instr {
+        Instr::Load(access) => Some((access.into(), dtype, Role::Load)),
+        Instr::Gather(access, index) => Some((access.into(), dtype, Role::Gather(index))),
+        Instr::Position(access) => Some((access.into(), dtype, Role::Position)),
+        _ => None,
+    });
+    stores.chain(source).chain(reads)
+}
+
+/// The step along a row. A lone element counts as contiguous, so as to need no variant of its own.
+pub(super) fn row_stride(kernel: &Kernel, access: &Access) -> isize {
+    if kernel.shape[..] == [1] { 1 } else { access.strides[kernel.shape.len() - 1] }
+}
+
+/// How the elements of a pack lie in memory; see `access.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Path {
+    Dense,
+    Unaligned,
+    Aligned,
+    Forwards,
+    Backwards,
+    Constant,
+    Scattered,
+}
+
+/// An access, less its numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Member {
+    pub access: u16,
+    pub role: Role,
+    dtype: DType,
+    path: Path,
+    edges: SmallVec<[(Boundary, u8); 4]>,
+}
+
+pub(super) fn choose(kernel: &Kernel, walk: Walk) -> SmallVec<[Member; 8]> {
+    let member = |(number, dtype, role): (usize, DType, Role)| {
+        let access = &kernel.accesses[number];
+        let path = match role {
+            Role::Store if walk.aligned => Path::Dense,
+            Role::Store => Path::Unaligned,
+            Role::Position => Path::Scattered,
+            Role::Gather(index) if varies_along_row(kernel, index) => Path::Scattered,
+            Role::Load | Role::Gather(_) | Role::Source => read_path(kernel, walk, access, dtype),
+        };
+        let edges = access.edges.iter().map(|edge| (edge.boundary, edge.axis as u8)).collect();
+        Member { access: number as u16, role, dtype, path, edges }
+    };
+    roles(kernel).map(member).collect()
+}
+
+fn read_path(kernel: &Kernel, walk: Walk, access: &Access, dtype: DType) -> Path {
+    let last = walk.rank - 1;
+    let chunk = walk.width.min(WIDEST / dtype.size()) as isize;
+    let aligned = |step: isize| step % chunk == 0;
+    let plain = access.edges.is_empty() && access.extra.is_none();
+    if walk.aligned && plain && aligned(access.offset) && is_row_major(kernel, access) {
+        return Path::Dense;
+    }
+    let outer_strides = access.strides[..last].iter().copied();
+    let mut steps = outer_strides.chain(access.extra.map(|extra| extra.stride));
+    let regular = walk.packing != Packing::Spanning && !has_row_edge(kernel, access);
+    let shiftable = chunk > 1 && walk.width * dtype.size() >= 4;
+    match row_stride(kernel, access) {
+        0 if regular => Path::Constant,
+        1 if regular && aligned(access.offset) && steps.all(aligned) => Path::Aligned,
+        1 if shiftable => Path::Forwards,
+        -1 if shiftable => Path::Backwards,
+        _ => Path::Scattered,
+    }
+}
+
+fn is_row_major(kernel: &Kernel, access: &Access) -> bool {
+    let mut expected = 1;
+    kernel.shape.iter().zip(&access.strides).rev().all(|(&len, &stride)| {
+        let fits = len == 1 || stride == expected;
+        expected *= len as isize;
+        fits
+    })
+}
+
+fn has_row_edge(kernel: &Kernel, access: &Access) -> bool {
+    access.edges.iter().any(|edge| edge.axis + 1 == kernel.shape.len())
+}
+
+fn varies_along_row(kernel: &Kernel, value: Value) -> bool {
+    let moves = |access: u16| {
+        let access = &kernel.accesses[usize::from(access)];
+        row_stride(kernel, access) != 0 || has_row_edge(kernel, access)
+    };
+    let mut varies = SmallVec::<[bool; 32]>::new();
+    for &(instr, _) in &kernel.expr.instrs[..=value.index()] {
+        let itself = match instr {
+            Instr::Load(access) | Instr::Position(access) | Instr::Gather(access, _) => {
+                moves(access)
+            }
+            Instr::Head(_) => true,
+            _ => false,
+        };
+        varies.push(itself || instr.operands().any(|operand| varies[operand.index()]));
+    }
+    varies[value.index()]
+}
+
+impl Member {
+    /// Appends the words of the C++ type that [`Display`](fmt::Display) names.
+    pub(super) fn pack(&self, kernel: &Kernel, walk: Walk, arguments: &mut Arguments) {
+        let access = &kernel.accesses[usize::from(self.access)];
+        if self.role == Role::Position {
+            arguments.push(&access.offset);
+        } else {
+            let byte_offset = access.offset * self.dtype.size() as isize;
+            arguments.push_pointer(Buffer::Access(self.access.into()), byte_offset);
+        }
+        if matches!(self.path, Path::Dense | Path::Unaligned) {
+            return;
+        }
+        arguments.push_bytes(bytemuck::cast_slice(&access.strides));
+        for &Edge { start, len, boundary, .. } in &access.edges {
+            let repeating = |period: usize| (start.rem_euclid(period as isize), period);
+            let (start, period) = match boundary {
+                Boundary::Wrap => repeating(len),
+                Boundary::Reflect => repeating((2 * len - 2).max(1)),
+                Boundary::Clamp | Boundary::Zero => (start, len),
+            };
+            arguments
+                .push(&bindings::Edge { start: start as i64, period: walk.index.divisor(period) });
+        }
+        if let Some(extra) = access.extra {
+            arguments
+                .push(&bindings::Extent { len: extra.len as i64, stride: extra.stride as i64 });
+        }
+    }
+}
+
+/// The member's declaration.
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, path) = (Type(self.dtype), self.path);
+        match (self.role, path) {
+            (Role::Position, _) => write!(f, "Position<W")?,
+            (Role::Gather(_), _) => write!(f, "Gather<W, {element}, {path:?}")?,
+            (_, Path::Dense | Path::Unaligned) => write!(f, "{path:?}<W, {element}")?,
+            _ => write!(f, "View<W, {element}, {path:?}")?,
+        }
+        for (boundary, axis) in &self.edges {
+            write!(f, ", {boundary:?}<{axis}>")?;
+        }
+        match self.role {
+            Role::Source => write!(f, "> source;"),
+            _ => write!(f, "> a{};", self.access),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Choosing how threads walk a kernel's space: the `Walk` of `walk.cuh`.
+
+use super::member::{Role, roles, row_stride};
+use crate::{
+    cuda::{Machine, arguments::Index},
+    kernel::{Access, Kernel},
+};
+
+/// The most bytes that one instruction moves.
+pub(in crate::cuda) const WIDEST: usize = 16;
+
+/// The most instructions, summed over a thread's lanes, that are worth their code and registers.
+const UNROLL_BUDGET: usize = 512;
+
+/// How packs lie in the rows, which run along the last axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Packing {
+    /// Rows are whole numbers of packs.
+    Whole,
+    /// The last pack of a row may be short.
+    Ragged,
+    /// A pack may start anywhere in a row, and run on into the next.
+    Spanning,
+}
+
+/// A thread evaluates `packs` packs of `width` consecutive positions at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::cuda) struct Walk {
+    pub index: Index,
+    pub width: usize,
+    pub packs: usize,
+    pub(super) rank: usize,
+    pub(super) packing: Packing,
+    /// Whether each pack starts at a row-major position that is a multiple of the width.
+    pub(super) aligned: bool,
+}
+
+impl Walk {
+    /// For a skeleton that cuts packs from the start of each `run` positions. A run is a row, or
+    /// several: the whole space in a map. `width` is a power of two.
+    pub(in crate::cuda) fn new(
+        kernel: &Kernel,
+        index: Index,
+        run: usize,
+        width: usize,
+        packs: usize,
+    ) -> Self {
+        let rank = kernel.shape.len();
+        let row = kernel.shape[rank - 1];
+        let packing = match rank {
+            // One variant serves every length.
+            1 => Packing::Ragged,
+            _ if row.is_multiple_of(width) => Packing::Whole,
+            _ if run == row => Packing::Ragged,
+            _ => Packing::Spanning,
+        };
+        let aligned = run.is_multiple_of(width) || run == kernel.shape.iter().product();
+        Self { index, width, packs, rank, packing, aligned }
+    }
+}
+
+/// The narrowest type that holds every position and offset of the kernel.
+pub(in crate::cuda) fn index_type(kernel: &Kernel, machine: &Machine) -> Index {
+    let reach = |access: &Access| {
+        let mut lens = kernel.shape;
+        let mut shifted = 0;
+        for edge in &access.edges {
+            // Past a zero edge an offset is computed, though never used.
+            lens[edge.axis] = (2 * edge.len).max(edge.start.unsigned_abs() + lens[edge.axis]);
+            shifted = shifted.max(lens[edge.axis]);
+        }
+        let extra = access.extra.map(|extra| (extra.len, extra.stride));
+        let axes = lens.into_iter().zip(access.strides).chain(extra);
+        axes.map(|(len, stride)| (len - 1).saturating_mul(stride.unsigned_abs().max(1)))
+            .fold(0, usize::saturating_add)
+            .max(shifted)
+    };
+    let farthest =
+        kernel.accesses.iter().map(reach).fold(kernel.shape.iter().product(), usize::max);
+    if farthest < machine.narrow_limit { Index::Narrow } else { Index::Wide }
+}
+
+/// The width at which the largest elements that lie side by side fill a 16-byte access.
+///
+/// Smaller ones then take narrower accesses, and every access of a warp covers one unbroken stretch
+/// of memory. A greater width would leave each access to the large elements half of every sector.
+pub(in crate::cuda) fn pack_width(kernel: &Kernel) -> usize {
+    let side_by_side = roles(kernel).filter(|&(access, _, role)| {
+        role != Role::Position && row_stride(kernel, &kernel.accesses[access]).abs() == 1
+    });
+    let mut width = WIDEST / side_by_side.map(|(_, dtype, _)| dtype.size()).max().unwrap_or(4);
+    while width > 4 && width * kernel.expr.instrs.len() > UNROLL_BUDGET {
+        width /= 2;
+    }
+    width
+}
+
+/// How many packs a thread takes at once, to have about `bytes` of loads in flight.
+pub(in crate::cuda) fn packs_in_flight(kernel: &Kernel, width: usize, bytes: usize) -> usize {
+    let streamed = roles(kernel).filter(|&(access, _, role)| match role {
+        Role::Load => row_stride(kernel, &kernel.accesses[access]) != 0,
+        role => matches!(role, Role::Gather(_)),
+    });
+    let pack_bytes: usize = streamed.map(|(_, dtype, _)| width * dtype.size()).sum();
+    let affordable = (UNROLL_BUDGET / kernel.expr.instrs.len()).min(32) / width;
+    let wanted = bytes.div_ceil(if pack_bytes == 0 { WIDEST } else { pack_bytes });
+    1 << wanted.min(affordable).clamp(1, 4).ilog2()
+}

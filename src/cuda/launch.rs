@@ -1,0 +1,88 @@
+//! The launches that make up a kernel, before and after their variants are compiled.
+
+use std::mem::offset_of;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    arguments::Arguments,
+    bindings::Space,
+    driver::{Function, Geometry, Gpu},
+    generate::Variant,
+};
+use crate::{
+    error::Result,
+    kernel::{Address, Executable, Kernel},
+};
+
+/// How a kernel runs: its passes, in order.
+pub(super) struct Plan {
+    pub passes: SmallVec<[Pass; 1]>,
+    pub scratch_bytes: usize,
+}
+
+impl Plan {
+    /// The generated code of each variant.
+    pub(super) fn source(&self) -> String {
+        let mut sources: Vec<_> = self.passes.iter().map(|pass| pass.variant.to_string()).collect();
+        sources.dedup();
+        sources.join("\n")
+    }
+}
+
+impl From<Pass> for Plan {
+    fn from(pass: Pass) -> Self {
+        Self { passes: smallvec![pass], scratch_bytes: 0 }
+    }
+}
+
+pub(super) struct Pass {
+    pub variant: Variant,
+    pub launch: Launch,
+}
+
+/// A row of blocks, of any length. The kernel finds its place in it with `block_index`.
+pub(super) struct Launch {
+    pub blocks: usize,
+    pub threads: u32,
+    /// Dynamic shared memory for each block.
+    pub shared_bytes: u32,
+    pub arguments: Arguments,
+}
+
+/// A plan whose variants are compiled.
+pub(super) struct Launches {
+    gpu: &'static Gpu,
+    max_blocks: usize,
+    launches: SmallVec<[(Function, Launch); 1]>,
+}
+
+impl Launches {
+    pub(super) fn new(gpu: &'static Gpu, max_blocks: u32) -> Self {
+        Self { gpu, max_blocks: max_blocks as usize, launches: SmallVec::new() }
+    }
+
+    pub(super) fn push(&mut self, function: Function, launch: Launch) {
+        self.launches.push((function, launch));
+    }
+}
+
+impl Executable for Launches {
+    unsafe fn run(&self, _: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
+        for (function, launch) in &self.launches {
+            let mut words = launch.arguments.resolve(addresses, scratch);
+            for first_block in (0..launch.blocks).step_by(self.max_blocks) {
+                words[offset_of!(Space, first_block) / 8] = first_block as u64;
+                let geometry = Geometry {
+                    grid: [self.max_blocks.min(launch.blocks - first_block) as u32, 1, 1],
+                    block: [launch.threads, 1, 1],
+                    shared_bytes: launch.shared_bytes,
+                };
+                // SAFETY: the function and the arguments come from one plan for the kernel, whose
+                // accesses stay inside the buffers that the caller vouches for.
+                unsafe { self.gpu.launch(*function, geometry, bytemuck::cast_slice(&words)) }?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! Reductions: the teams and segments of `reduce.cuh`, and the passes that fold the segments.
+
+use std::mem::offset_of;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    Machine,
+    arguments::Buffer,
+    bindings::ReduceParams,
+    generate::{
+        Call, Constant, Template, WIDEST, Walk, embed, index_type, pack_width, packs_in_flight,
+    },
+    launch::{Pass, Plan},
+};
+use crate::{
+    dtype::{DType, Kind},
+    error::Result,
+    kernel::{Access, Expr, Instr, Kernel, Reduce, ReduceOp, Skeleton},
+    layout::{Layout, Shape},
+};
+
+static REDUCE: Template = Template {
+    name: "reduce",
+    params: "ReduceParams",
+    has_heads: false,
+    code: embed!("reduce.cuh"),
+};
+
+const THREADS: usize = 256;
+/// The most threads that take neighbouring columns: enough for two cache lines.
+const ACROSS: usize = 16;
+/// The values that a lane folds one after another: enough to keep loads in flight, and few enough
+/// for a sum to be as accurate as a pairwise one. Both are multiples of the packs read at once.
+const SHORT_CHAIN: usize = 4;
+const LONG_CHAIN: usize = 16;
+/// The blocks for each multiprocessor that keep it busy.
+const BUSY: usize = 4;
+
+pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
+    let mut plan = Plan { passes: SmallVec::new(), scratch_bytes: 0 };
+    add_passes(&mut plan, kernel, None, machine);
+    Ok(plan)
+}
+
+/// Where a pass leaves its segments' results, in bytes from the start of the scratch.
+#[derive(Clone, Copy)]
+struct Partials {
+    values: usize,
+    positions: usize,
+}
+
+/// Adds the pass for `kernel`, whose input may be `earlier` partials, and the passes after it.
+fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machine: &Machine) {
+    let Skeleton::Reduce(Reduce { op, axes }) = &kernel.skeleton else {
+        unreachable!("the registry goes by the skeleton")
+    };
+    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let width = match dtype.kind() {
+        // The order of the fold shows in the result, so the expression has no say in it.
+        Kind::Float | Kind::Complex => WIDEST / dtype.size(),
+        _ if is_search(*op) => pack_width(kernel).min(8),
+        _ => pack_width(kernel),
+    };
+    let parts = [0..axes.start, axes.clone(), axes.end..kernel.shape.len()];
+    let order = Order::new(parts.map(|part| kernel.shape[part].iter().product()), width, machine);
+
+    let results = order.outer * order.segments * order.inner;
+    let mut reserve = |element_bytes: usize| {
+        let start = plan.scratch_bytes;
+        plan.scratch_bytes += (results * element_bytes).next_multiple_of(128);
+        start
+    };
+    let partials = (order.segments > 1).then(|| Partials {
+        values: reserve(dtype.size()),
+        positions: if is_search(*op) { reserve(size_of::<i64>()) } else { 0 },
+    });
+    plan.passes.push(pass(kernel, *op, &order, [earlier, partials], machine));
+    if let Some(partials) = partials {
+        let shape = [order.outer, order.segments, order.inner];
+        add_passes(plan, &fold_of(partials, shape, *op, dtype), Some(partials), machine);
+    }
+}
+
+fn is_search(op: ReduceOp) -> bool {
+    matches!(op, ReduceOp::ArgMin | ReduceOp::ArgMax)
+}
+
+/// All that decides the order of one pass's fold. The fields are those of `ReduceParams`.
+#[derive(Debug, PartialEq)]
+struct Order {
+    outer: usize,
+    len: usize,
+    inner: usize,
+    width: usize,
+    across: usize,
+    team: usize,
+    steps: usize,
+    segments: usize,
+}
+
+impl Order {
+    fn new([outer, len, inner]: [usize; 3], width: usize, machine: &Machine) -> Self {
+        let turns = if inner == 1 { len.div_ceil(width) } else { len };
+        let across = inner.div_ceil(width).next_power_of_two().min(ACROSS);
+        // It takes two packs to fill a sector.
+        let least = if across == 1 { turns.min(2) } else { 1 };
+        let team = turns.div_ceil(SHORT_CHAIN).next_power_of_two().clamp(least, THREADS / across);
+        let chain = turns.div_ceil(team);
+        let mut order = Self { outer, len, inner, width, across, team, steps: chain, segments: 1 };
+        if chain > LONG_CHAIN {
+            for steps in [LONG_CHAIN, 2 * SHORT_CHAIN, SHORT_CHAIN] {
+                (order.steps, order.segments) = (steps, chain.div_ceil(steps));
+                if order.is_busy(machine) {
+                    break;
+                }
+            }
+        }
+        order
+    }
+
+    fn packs_across(&self) -> usize {
+        self.inner.div_ceil(self.width)
+    }
+
+    fn items(&self) -> usize {
+        self.outer * self.segments * self.packs_across()
+    }
+
+    fn blocks(&self) -> usize {
+        self.items().div_ceil(THREADS / self.team)
+    }
+
+    fn is_busy(&self, machine: &Machine) -> bool {
+        self.blocks() >= BUSY * machine.limits.multiprocessors as usize
+    }
+}
+
+/// With no `partials` to write, the pass writes the kernel's result.
+fn pass(
+    kernel: &Kernel,
+    op: ReduceOp,
+    order: &Order,
+    [earlier, partials]: [Option<Partials>; 2],
+    machine: &Machine,
+) -> Pass {
+    let index = index_type(kernel, machine);
+    let params = ReduceParams {
+        values: partials.map_or(0, |it| it.values as u64),
+        positions: partials.map_or(0, |it| it.positions as u64),
+        earlier_positions: earlier.map_or(0, |it| it.positions as u64),
+        len: order.len as i64,
+        inner: order.inner as i64,
+        items: order.items() as i64,
+        segments: index.divisor(order.segments),
+        packs_across: index.divisor(order.packs_across()),
+        across_bits: order.across.ilog2() as u16,
+        team_bits: order.team.ilog2() as u16,
+        steps: order.steps as i32,
+    };
+    // Idle packs cost instructions, but only on a busy device is that worth another variant.
+    let single = order.steps == 1 && order.is_busy(machine);
+    let packs = if single { 1 } else { packs_in_flight(kernel, order.width, 64) };
+    let (run, across) = if order.inner == 1 { (order.len, 0) } else { (order.inner, ACROSS) };
+    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let call = Call {
+        template: &REDUCE,
+        constants: &[
+            Constant::Name(fold_name(op)),
+            Constant::Type(dtype),
+            Constant::Number(across),
+        ],
+        params,
+        walk: Walk::new(kernel, index, run, order.width, packs),
+        blocks: order.blocks(),
+        threads: THREADS as u32,
+        resident_blocks: None,
+    };
+    let mut pass = call.around(kernel);
+
+    let arguments = &mut pass.launch.arguments;
+    let output = if partials.is_some() { Buffer::Scratch } else { Buffer::Access(0) };
+    if is_search(op) {
+        arguments.point(offset_of!(ReduceParams, positions), output);
+    }
+    if !is_search(op) || partials.is_some() {
+        arguments.point(offset_of!(ReduceParams, values), output);
+    }
+    if earlier.is_some() {
+        arguments.point(offset_of!(ReduceParams, earlier_positions), Buffer::Scratch);
+        arguments.redirect(Buffer::Access(1), Buffer::Scratch);
+    }
+    pass
+}
+
+/// The fold's name in `reduce.cuh`.
+fn fold_name(op: ReduceOp) -> &'static str {
+    match op {
+        ReduceOp::Sum => "Sum",
+        ReduceOp::Prod => "Prod",
+        ReduceOp::Min => "Min",
+        ReduceOp::Max => "Max",
+        ReduceOp::ArgMin => "ArgMin",
+        ReduceOp::ArgMax => "ArgMax",
+    }
+}
+
+/// The reduction of partials over their middle axis. Its access 1 is to the scratch.
+fn fold_of(partials: Partials, shape: [usize; 3], op: ReduceOp, dtype: DType) -> Kernel {
+    let axis = usize::from(shape[0] > 1);
+    let shape: Shape = shape.into_iter().filter(|&len| len > 1).collect();
+    let offset = (partials.values / dtype.size()) as isize;
+    let input = Access { offset, ..Access::from(&Layout::row_major(shape)) };
+    let mut expr = Expr::default();
+    expr.results = smallvec![expr.push(Instr::Load(1), dtype)];
+    Kernel {
+        skeleton: Skeleton::Reduce(Reduce { op, axes: axis..axis + 1 }),
+        expr,
+        shape,
+        // The skeleton works out where its results go, and looks at no strides for that.
+        accesses: vec![Access::from(&Layout::constant(shape)), input],
+        scalars: SmallVec::new(),
+    }
+}

@@ -1,0 +1,47 @@
+//! Every skeleton becomes machine code for every generation of GPU, and stays in its registers.
+
+use rayon::prelude::*;
+
+use super::{machine, sketch};
+use crate::{
+    cuda::{driver::assemble, plan},
+    dtype::DType,
+    kernel::{Boundary, Kernel, ReduceOp},
+};
+
+const ARCHITECTURES: [u32; 4] = [75, 80, 90, 120];
+const DTYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
+
+/// A name, and the kernel for a dtype.
+type Case = (&'static str, fn(DType) -> Kernel);
+
+const CASES: &[Case] = &[
+    ("chain", |dtype| sketch::chain(&[1 << 24], dtype)),
+    ("stencil", |dtype| sketch::stencil([1024, 1024], Boundary::Wrap, dtype)),
+    ("ragged views", |dtype| sketch::views([1001, 999], dtype)),
+    ("gather of rows", |dtype| sketch::gather(&[1000, 256], 1000, dtype, DType::I64)),
+    ("gather of items", |dtype| sketch::gather(&[1000], 1000, dtype, DType::I32)),
+    ("gradient", |dtype| sketch::gradient(&[4096, 4096], &[0, 1], dtype)),
+    ("ragged gradient", |dtype| sketch::gradient(&[1001, 999, 3], &[1, 0], dtype)),
+    ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::Sum, dtype)),
+    ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
+];
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn skeletons_compile_with_no_spills() {
+    let jobs =
+        CASES.iter().flat_map(|case| DTYPES.map(|dtype| ARCHITECTURES.map(|sm| (case, dtype, sm))));
+    jobs.flatten().collect::<Vec<_>>().into_par_iter().for_each(|(&(name, kernel), dtype, sm)| {
+        let mut machine = machine();
+        machine.limits.compute_capability = (sm / 10, sm % 10);
+        let variant = &plan(&kernel(dtype), &machine).unwrap().passes[0].variant;
+        let (image, log) = assemble(&variant.name(), &variant.translation_unit(), sm)
+            .unwrap_or_else(|log| panic!("{name} in {dtype} for sm_{sm}:\n{variant}\n{log}"));
+        assert!(image.cubin.starts_with(b"\x7fELF"));
+        assert!(
+            log.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"),
+            "{name} in {dtype} for sm_{sm} uses local memory:\n{log}"
+        );
+    });
+}

@@ -1,0 +1,217 @@
+//! Every path through the skeletons gives the reference's values.
+
+use super::{
+    rig::{Draw, PLAIN, STRAINED, check, inputs, run, small},
+    sketch::{self, Sketch},
+};
+use crate::{
+    dtype::DType::{self, *},
+    kernel::{Access, BinaryOp, Boundary, Edge, Extent, Instr, ReduceOp},
+};
+
+/// A dtype of each size.
+const SIZES: [DType; 5] = [U8, F16, F32, F64, C64];
+const BOUNDARIES: [Boundary; 4] =
+    [Boundary::Wrap, Boundary::Clamp, Boundary::Reflect, Boundary::Zero];
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn flat_maps_reach_their_last_element() {
+    for dtype in SIZES {
+        for len in [1, 2, 3, 15, 16, 17, 1023, 1025, 4099] {
+            check(&PLAIN, &sketch::chain(&[len], dtype), small);
+        }
+    }
+    check(&STRAINED, &sketch::chain(&[9001], F32), small);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn runs_start_at_any_alignment_in_either_direction() {
+    for dtype in [U8, F16, F32, F64] {
+        for (gap, len) in
+            (1..16).step_by(2).chain([2, 6]).zip([1, 5, 16, 33, 70].into_iter().cycle())
+        {
+            let mut sketch = Sketch::new(&[len], 1);
+            let sum = sketch.sum(&[sketch.strided(&[1], gap), sketch.strided(&[-1], gap)], dtype);
+            check(&PLAIN, &sketch.map(&[sum]), small);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn views_are_read_on_whole_and_ragged_rows() {
+    for shape in [[2, 3], [3, 160], [70, 160], [37, 131], [300, 3]] {
+        for dtype in [U8, F32, C64] {
+            check(&PLAIN, &sketch::views(shape, dtype), small);
+        }
+        check(&STRAINED, &sketch::views(shape, F32), small);
+    }
+    let mut sketch = Sketch::new(&[2, 3, 2, 3, 2, 3, 2, 3], 1);
+    let sum = sketch.sum(&[sketch.strided(&[1, 2, -6, 12, 0, 72, 216, 432], 1)], F32);
+    check(&PLAIN, &sketch.map(&[sum]), small);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn edges_fold_from_any_distance() {
+    for boundary in BOUNDARIES {
+        for shape in [[2, 2], [5, 24], [7, 37]] {
+            check(&PLAIN, &sketch::stencil(shape, boundary, F32), small);
+        }
+        for (start, len) in [(-50, 1), (-50, 2), (-31, 13), (-5, 40), (3, 40), (95, 30)] {
+            for cuda in [&PLAIN, &STRAINED] {
+                let mut sketch = Sketch::new(&[90], 1);
+                let edges = vec![Edge { axis: 0, start, len, boundary }];
+                let backwards = Access {
+                    offset: len as isize,
+                    edges: edges.clone(),
+                    ..sketch.strided(&[-1], 0)
+                };
+                let sum = sketch.sum(&[Access { edges, ..sketch.dense() }, backwards], F32);
+                check(cuda, &sketch.map(&[sum]), small);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn results_of_several_sizes_share_a_map() {
+    for shape in [[9, 20], [9, 21]] {
+        let mut sketch = Sketch::new(&shape, 4);
+        let position = sketch.access(sketch.strided(&[3, -2], -7));
+        let position = sketch.expr.push(Instr::Position(position), I64);
+        let bytes = sketch.load(sketch.strided(&[23, 1], 1), U8);
+        let results = [position, bytes, sketch.expr.cast(bytes, Bool), sketch.scalar(-3, F16)];
+        check(&PLAIN, &sketch.map(&results), small);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn gathers_take_rows_and_items() {
+    for shape in [&[1][..], &[2051], &[67, 32], &[67, 35], &[67, 3]] {
+        for (dtype, index_dtype) in [(U8, I32), (F32, I64), (C32, I32), (C64, I64)] {
+            check(&PLAIN, &sketch::gather(shape, 19, dtype, index_dtype), small);
+        }
+        check(&STRAINED, &sketch::gather(shape, 19, F32, I32), small);
+    }
+    // Along a middle axis of a mirrored source, by an index that is computed from a gather.
+    let mut sketch = Sketch::new(&[3, 10, 12], 1);
+    let index = sketch.load(sketch.strided(&[0, 1, 0], 0), I32);
+    let index = sketch.gather(sketch.strided(&[0; 3], 0), Extent { len: 5, stride: 1 }, index, I32);
+    let shift = sketch.scalar(-60, I32);
+    let index = sketch.expr.binary(BinaryOp::Add, index, shift);
+    let source = sketch.strided(&[780, 0, -1], 0);
+    let result = sketch.gather(source, Extent { len: 60, stride: 13 }, index, F32);
+    check(&PLAIN, &sketch.map(&[result]), small);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn gradients_find_near_and_far_neighbours() {
+    let matrices =
+        [[2, 2], [9, 33], [33, 8], [3001, 2], [2, 3001], [19, 260], [37, 523], [40, 528]];
+    for shape in matrices {
+        for (axes, dtype) in [(&[0][..], F32), (&[1, 0], F32), (&[0, 1], C64), (&[0, 1], F16)] {
+            check(&PLAIN, &sketch::gradient(&shape, axes, dtype), small);
+        }
+        check(&STRAINED, &sketch::gradient(&shape, &[0, 1], F64), small);
+    }
+    for shape in [[5, 101, 3], [13, 14, 72], [13, 14, 135], [3, 2, 401], [4, 90, 20]] {
+        for axes in [&[1][..], &[0, 1], &[2, 0]] {
+            check(&PLAIN, &sketch::gradient(&shape, axes, F32), small);
+        }
+    }
+    for len in [2, 5, 5089, 11_001] {
+        check(&PLAIN, &sketch::gradient(&[len], &[0], F32), small);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn gradients_take_any_source() {
+    for (strides, dtype) in [([301, 1], U8), ([-300, -1], F32), ([1, 20], C32), ([0, 2], Bool)] {
+        let sketch = Sketch::new(&[20, 300], 2);
+        let source = sketch.strided(&strides, 1);
+        check(&PLAIN, &sketch.gradient(source, dtype, &[0, 1]), small);
+    }
+}
+
+/// Shapes whose middle axis is reduced: short and long rows and columns, and several passes.
+const FOLDS: [[usize; 3]; 11] = [
+    [1, 1, 1],
+    [1, 1001, 1],
+    [1, 70_001, 1],
+    [700, 3, 1],
+    [33, 70, 1],
+    [3, 16_390, 1],
+    [1, 2, 1001],
+    [1, 300, 132],
+    [3, 300, 67],
+    [2, 4500, 3],
+    [50, 9, 10],
+];
+
+fn check_folds(op: ReduceOp, dtypes: &[DType], draw: Draw) {
+    for [outer, len, inner] in FOLDS {
+        let shape = [outer, len, inner];
+        let shape = &shape[usize::from(outer == 1)..2 + usize::from(inner > 1)];
+        let axis = usize::from(outer > 1);
+        for &dtype in dtypes {
+            check(&PLAIN, &sketch::reduce(shape, axis..axis + 1, op, dtype), draw);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn sums_and_products_take_each_value_once() {
+    check_folds(ReduceOp::Sum, &[F32, C64], small);
+    check_folds(ReduceOp::Prod, &[I64], |bits| {
+        if bits % 4000 == 0 { 2.0 } else { (bits & 2) as f64 - 1.0 }
+    });
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn searches_find_the_first_nan_or_best() {
+    let rare_nan = |bits| if bits % 30_011 == 0 { f64::NAN } else { (bits % 20_000) as f64 };
+    check_folds(ReduceOp::ArgMax, &[F32], rare_nan);
+    check_folds(ReduceOp::Max, &[I8], |bits| -small(bits) - 9.0);
+    for (op, dtype) in [(ReduceOp::ArgMin, C32), (ReduceOp::Min, F64), (ReduceOp::ArgMin, Bool)] {
+        check(&STRAINED, &sketch::reduce(&[2, 1100, 35], 1..2, op, dtype), small);
+    }
+    // Values that equal a fold's identity still have positions.
+    check(&PLAIN, &sketch::reduce(&[5, 99], 1..2, ReduceOp::ArgMin, F32), |_| f64::INFINITY);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_sum_has_the_same_bits_however_it_is_read() {
+    let fraction = |bits| (bits >> 11) as f64 / (1u64 << 53) as f64;
+    for (inner, strides) in [(1, [1001 * 37, 37, 1, 0]), (6, [1001 * 222, 222, 6, 1])] {
+        let rank = |of: usize| of - usize::from(inner == 1);
+        let plain = sketch::reduce(&[2, 1001 * 37, inner][..rank(3)], 1..2, ReduceOp::Sum, F32);
+        let mut buffers = inputs(&plain, fraction);
+        let expected = run(&PLAIN, &plain, &buffers);
+
+        // Misaligned, with the reduced axes split, and with more to compute.
+        let mut sketch = Sketch::new(&[2, 1001, 37, inner][..rank(4)], 1);
+        let wide = sketch.load(sketch.strided(&strides[..rank(4)], 1), C64);
+        let value = sketch.expr.cast(wide, F32);
+        buffers[1].insert(0, 0.0.into());
+        assert_eq!(run(&STRAINED, &sketch.reduce(ReduceOp::Sum, 1..3, value), &buffers), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_long_sum_does_not_drift() {
+    let kernel = sketch::reduce(&[1 << 20], 0..1, ReduceOp::Sum, F32);
+    let sum = run(&PLAIN, &kernel, &inputs(&kernel, |_| 0.1))[0][0].re;
+    let exact = f64::from(0.1f32) * f64::from(1 << 20);
+    assert!((sum / exact - 1.0).abs() < 2.0 * f64::from(f32::EPSILON), "{sum}");
+}
