@@ -13,10 +13,24 @@ pub(super) fn map<I: Isa, A: Copy, R: Ordered>(
     usual: impl Fn(A) -> R + Copy,
     general: impl Fn() -> Loop + Copy,
 ) -> Loop {
+    map_within::<I, A, R>(|_, value| !value.has_nan(), usual, general)
+}
+
+/// As [`map`], told which arguments and results are covered. A test of the argument alone is
+/// faster than one of the result, since the processor need not hold it back until the end.
+pub(super) fn map_within<I: Isa, A: Copy, R: Ordered>(
+    covered: impl Fn(A, R) -> bool + Copy,
+    usual: impl Fn(A) -> R + Copy,
+    general: impl Fn() -> Loop + Copy,
+) -> Loop {
     compile::<I, _>(completed::<A, R>(
         #[inline(always)]
-        // SAFETY: the operand has an element at every index that is asked for.
-        move |[a, _], i| usual(unsafe { *a.add(i) }),
+        move |[a, _], i| {
+            // SAFETY: the operand has an element at every index that is asked for.
+            let a = unsafe { *a.add(i) };
+            let value = usual(a);
+            (value, covered(a, value))
+        },
         general,
     ))
 }
@@ -29,15 +43,18 @@ pub(super) fn zip<I: Isa, A: Ordered>(
 ) -> Loop {
     let body = completed::<A, A>(
         #[inline(always)]
-        // SAFETY: the operands have an element at every index that is asked for.
-        move |[a, b], i| unsafe { usual(*a.add(i), *b.add(i)) },
+        move |[a, b], i| {
+            // SAFETY: the operands have an element at every index that is asked for.
+            let value = unsafe { usual(*a.add(i), *b.add(i)) };
+            (value, !value.has_nan())
+        },
         general,
     );
     repeating::<I, A, A>(uniform, body)
 }
 
 fn completed<A, R: Ordered>(
-    usual_at: impl Fn([*const A; 2], usize) -> R + Copy,
+    usual_at: impl Fn([*const A; 2], usize) -> (R, bool) + Copy,
     general: impl Fn() -> Loop + Copy,
 ) -> impl Body {
     as_body(
@@ -45,8 +62,8 @@ fn completed<A, R: Ordered>(
         move |out, operands @ [a, b, _], len| {
             let mut gaps = false;
             for i in 0..len {
-                let value = usual_at([a.cast(), b.cast()], i);
-                gaps |= value.has_nan();
+                let (value, covered) = usual_at([a.cast(), b.cast()], i);
+                gaps |= !covered;
                 // SAFETY: by `Loop`'s contract `out` has `len` elements.
                 unsafe { out.cast::<R>().add(i).write(value) };
             }

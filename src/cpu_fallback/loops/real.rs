@@ -47,6 +47,14 @@ fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
         };
     }
     macro_rules! partial {
+        ($function:ident, $op:ident, $covered:ident) => {
+            partial::map_within::<I, T, _>(
+                |x, _| math::$covered(x),
+                #[inline(always)]
+                |x| math::$function(x),
+                || by_element::<T>($op),
+            )
+        };
         ($function:ident, $op:ident) => {
             partial::map::<I, T, _>(
                 #[inline(always)]
@@ -61,13 +69,13 @@ fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
         Exp => total!(exp),
         Exp2 => total!(exp2),
         Expm1 => partial!(expm1, Expm1),
-        Ln => partial!(ln, Ln),
+        Ln => partial!(ln, Ln, is_positive_normal),
         Ln1p => partial!(ln_1p, Ln1p),
-        Log2 => partial!(log2, Log2),
-        Log10 => partial!(log10, Log10),
-        Sin => partial!(sin, Sin),
-        Cos => partial!(cos, Cos),
-        Tan => partial!(tan, Tan),
+        Log2 => partial!(log2, Log2, is_positive_normal),
+        Log10 => partial!(log10, Log10, is_positive_normal),
+        Sin => partial!(sin, Sin, is_reducible),
+        Cos => partial!(cos, Cos, is_reducible),
+        Tan => partial!(tan, Tan, is_reducible),
         Asin => total!(asin),
         Acos => total!(acos),
         Atan => total!(atan),

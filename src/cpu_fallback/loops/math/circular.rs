@@ -1,19 +1,24 @@
 //! The trigonometric functions, which are partial, and their inverses.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, PI};
+use std::hint::select_unpredictable;
 
 use super::polynomial::{ASIN, ATAN, COS, Polynomial, SIN, SIN_HALF_TURN};
 use super::{Float, rounder};
 
-/// `magnitude - count * unit * π`, where `unit` is a power of two. NaN where three floats hold too
-/// few digits of π.
+/// Whether three floats hold enough digits of π to take whole turns off this angle.
+#[inline(always)]
+pub(in super::super) fn is_reducible<T: Float>(x: T) -> bool {
+    x.abs() < T::pick(1e5, 1e9)
+}
+
+/// `magnitude - count * unit * π`, where `unit` is a power of two. NaN if it is not reducible.
 #[inline(always)]
 fn reduce<T: Float>(magnitude: T, count: T, unit: f64) -> T {
     let unit = T::of(-unit);
-    let rest = count.mul_add(unit * T::of(PI), magnitude);
+    let rest = count.mul_add(unit * T::of(PI), magnitude.only_if(is_reducible(magnitude)));
     let rest = count.mul_add(unit * T::pick(-8.742278e-8, 1.2246467991473532e-16), rest);
-    let rest = count.mul_add(unit * T::pick(-3.430249e-15, -2.9947698097183397e-33), rest);
-    rest.only_if(magnitude < T::pick(1e5, 1e9))
+    count.mul_add(unit * T::pick(-3.430249e-15, -2.9947698097183397e-33), rest)
 }
 
 /// Moves bit `place` to the sign's place.
@@ -22,24 +27,25 @@ fn bit_as_sign<T: Float>(x: T, place: usize) -> T::Bits {
     x.bits() << (8 * size_of::<T>() - 1 - place)
 }
 
-/// An odd function that is near `x` for small `x`.
+/// `offset` plus an odd function that falls away from `x` as `x` grows.
 #[inline(always)]
-fn odd_series<T: Float>(tail: &Polynomial, x: T) -> T {
+fn odd_series<T: Float>(tail: &Polynomial, offset: T, x: T) -> T {
     let square = x * x;
-    (x * square).mul_add(tail.at(square), x)
+    // Adding zero makes the cube of -0 positive, so that the sum is -0.
+    x.mul_add(square, T::ZERO).mul_add(tail.at(square), offset + x)
 }
 
 /// The sine of an angle within a quarter turn, which rounding must not carry past 1.
 #[inline(always)]
 fn sin_of_rest<T: Float>(rest: T) -> T {
-    odd_series(&SIN_HALF_TURN, rest).at_most(T::ONE).at_least(-T::ONE)
+    odd_series(&SIN_HALF_TURN, -T::ZERO, rest).at_most(T::ONE).at_least(-T::ONE)
 }
 
 #[inline(always)]
 pub(in super::super) fn sin<T: Float>(x: T) -> T {
     let shifted = x.abs().mul_add(T::of(FRAC_1_PI), rounder());
     let rest = reduce(x.abs(), shifted - rounder(), 1.0);
-    sin_of_rest(rest).flipped_by(bit_as_sign(shifted, 0) ^ x.bits())
+    sin_of_rest(rest.flipped_by(bit_as_sign(shifted, 0) ^ x.bits()))
 }
 
 #[inline(always)]
@@ -47,7 +53,7 @@ pub(in super::super) fn cos<T: Float>(x: T) -> T {
     let half = T::of(0.5);
     let shifted = x.abs().mul_add(T::of(FRAC_1_PI), half) + rounder();
     let rest = reduce(x.abs(), (shifted - rounder()) - half, 1.0);
-    sin_of_rest(rest).flipped_by(bit_as_sign(shifted, 0))
+    sin_of_rest(rest.flipped_by(bit_as_sign(shifted, 0)))
 }
 
 #[inline(always)]
@@ -55,7 +61,7 @@ pub(in super::super) fn sin_cos<T: Float>(x: T) -> (T, T) {
     let shifted = x.abs().mul_add(T::of(FRAC_2_PI), rounder());
     let rest = reduce(x.abs(), shifted - rounder(), 0.5);
     let square = rest * rest;
-    let (sin, cos) = (odd_series(&SIN, rest), square.mul_add(COS.at(square), T::ONE));
+    let (sin, cos) = (odd_series(&SIN, -T::ZERO, rest), square.mul_add(COS.at(square), T::ONE));
     let odd_quadrant = T::from_bits(bit_as_sign(shifted, 0)).is_sign_negative();
     let (sin, cos) = if odd_quadrant { (cos, -sin) } else { (sin, cos) };
     let lower_half = bit_as_sign(shifted, 1);
@@ -70,9 +76,9 @@ pub(in super::super) fn tan<T: Float>(x: T) -> T {
 
 #[inline(always)]
 pub(in super::super) fn atan<T: Float>(x: T) -> T {
-    let magnitude = x.abs();
-    let angle = odd_series(&ATAN, magnitude.at_most(T::ONE / magnitude));
-    (if magnitude > T::ONE { T::of(FRAC_PI_2) - angle } else { angle }).flipped_by(x.bits())
+    let steep = x.abs() > T::ONE;
+    let axis = if steep { T::of(FRAC_PI_2) } else { T::ZERO };
+    odd_series(&ATAN, axis.flipped_by(x.bits()), select_unpredictable(steep, -T::ONE / x, x))
 }
 
 /// Partial: not for two infinities.
@@ -80,7 +86,7 @@ pub(in super::super) fn atan<T: Float>(x: T) -> T {
 pub(in super::super) fn atan2<T: Float>(y: T, x: T) -> T {
     let steep = y.abs() > x.abs();
     let (rise, run) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
-    let angle = odd_series(&ATAN, rise / if run == T::ZERO { T::ONE } else { run });
+    let angle = odd_series(&ATAN, -T::ZERO, rise / if run == T::ZERO { T::ONE } else { run });
     let level = if x.is_sign_negative() { T::of(PI) } else { T::ZERO };
     let (axis, turn) = if steep { (T::of(FRAC_PI_2), -angle) } else { (level, angle) };
     (axis + turn.flipped_by(x.bits())).copysign(y)

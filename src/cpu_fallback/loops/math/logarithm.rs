@@ -10,6 +10,7 @@ use super::{Float, exact_product, ln_2, ordered_sum, rounder};
 /// A positive normal number as `2^exponent * (1 + fraction)`, with the last factor between
 /// `sqrt(1/2)` and `sqrt(2)`.
 struct Split<T> {
+    /// NaN for any other number.
     exponent: T,
     fraction: T,
     /// `2^-exponent`, while that is a normal number.
@@ -23,8 +24,9 @@ impl<T: Float> Split<T> {
         let biased = (x.bits() + (one - T::of(FRAC_1_SQRT_2).bits())) >> T::FRACTION_BITS;
         let step = one - (biased << T::FRACTION_BITS);
         let carrier = rounder::<T>();
+        let exponent = T::from_bits(carrier.bits() | biased) - (carrier + T::of(T::BIAS.into()));
         Self {
-            exponent: T::from_bits(carrier.bits() | biased) - (carrier + T::of(T::BIAS.into())),
+            exponent: exponent.only_if(is_positive_normal(x)),
             fraction: T::from_bits(x.bits() + step) - T::ONE,
             inverse_scale: T::from_bits(one + step),
         }
@@ -32,7 +34,7 @@ impl<T: Float> Split<T> {
 }
 
 #[inline(always)]
-fn is_positive_normal<T: Float>(x: T) -> bool {
+pub(in super::super) fn is_positive_normal<T: Float>(x: T) -> bool {
     (x >= T::MIN_POSITIVE) & (x < T::INFINITY)
 }
 
@@ -48,13 +50,13 @@ fn ln_1p_of_fraction<T: Float>(f: T) -> T {
 #[inline(always)]
 pub(in super::super) fn ln<T: Float>(x: T) -> T {
     let Split { exponent, fraction, .. } = Split::new(x);
-    exponent.mul_add(T::of(LN_2), ln_1p_of_fraction(fraction)).only_if(is_positive_normal(x))
+    exponent.mul_add(T::of(LN_2), ln_1p_of_fraction(fraction))
 }
 
 #[inline(always)]
 pub(in super::super) fn log2<T: Float>(x: T) -> T {
     let Split { exponent, fraction, .. } = Split::new(x);
-    ln_1p_of_fraction(fraction).mul_add(T::of(LOG2_E), exponent).only_if(is_positive_normal(x))
+    ln_1p_of_fraction(fraction).mul_add(T::of(LOG2_E), exponent)
 }
 
 /// Powers of ten give integers.
@@ -63,7 +65,7 @@ pub(in super::super) fn log10<T: Float>(x: T) -> T {
     let Split { exponent, fraction, .. } = Split::new(x);
     let missed = exponent * T::pick(-1.4320989e-8, -2.8037281277851704e-18);
     let small = ln_1p_of_fraction(fraction).mul_add(T::of(LOG10_E), missed);
-    exponent.mul_add(T::of(LOG10_2), small).only_if(is_positive_normal(x))
+    exponent.mul_add(T::of(LOG10_2), small)
 }
 
 /// `|ln_1p(x)|` with the sign of `sign`.
@@ -73,7 +75,7 @@ fn signed_ln_1p<T: Float>(x: T, sign: T) -> T {
     let Split { exponent, inverse_scale, .. } = Split::new(T::ONE + x);
     let fraction = x.mul_add(inverse_scale, inverse_scale - T::ONE);
     let ln = exponent.mul_add(T::of(LN_2), ln_1p_of_fraction(fraction));
-    ln.copysign(sign).only_if((x > -T::ONE) & (x < T::pick(1e37, 1e307)))
+    ln.copysign(sign).only_if(x < T::pick(1e37, 1e307))
 }
 
 #[inline(always)]
@@ -131,8 +133,7 @@ pub(in super::super) fn pow<T: Float>(base: T, power: T) -> T {
     let (high, low) = exact_product(power, ln);
     let magnitude = exp_of_sum(high, power.mul_add(ln_low, low));
     let vanishes = (base == T::ZERO) & (power > T::ZERO);
-    let magnitude =
-        if vanishes { T::ZERO } else { magnitude.only_if(is_positive_normal(base.abs())) };
+    let magnitude = if vanishes { T::ZERO } else { magnitude };
 
     let half = T::of(0.5) * power;
     let (integer, even) = (power.trunc() == power, half.trunc() == half);

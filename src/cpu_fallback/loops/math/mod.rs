@@ -10,9 +10,9 @@ mod logarithm;
 mod polynomial;
 
 pub(super) use algebraic::{cbrt, hypot, not_negative, rem, rem_euclid};
-pub(super) use circular::{acos, asin, atan, atan2, cos, sin, sin_cos, tan};
+pub(super) use circular::{acos, asin, atan, atan2, cos, is_reducible, sin, sin_cos, tan};
 pub(super) use exponential::{cosh, erf, exp, exp2, expm1, sigmoid, sinh, sinh_cosh, tanh};
-pub(super) use logarithm::{acosh, asinh, atanh, ln, ln_1p, log2, log10, pow};
+pub(super) use logarithm::{acosh, asinh, atanh, is_positive_normal, ln, ln_1p, log2, log10, pow};
 
 use super::float::Float;
 
