@@ -10,7 +10,7 @@ mod op;
 mod registry;
 mod simplify;
 
-use std::ops::Range;
+use std::{fmt, ops::Range};
 
 use smallvec::SmallVec;
 
@@ -123,5 +123,23 @@ impl Kernel {
             Skeleton::Reduce(reduce) => reduce.op.result_dtype(self.expr.dtype(result)),
             _ => self.expr.dtype(result),
         })
+    }
+}
+
+/// A one-line summary, such as `gradient F32 [344, 403], 7 operations`.
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (operation, dtype, _) = self.key();
+        let name = match &self.skeleton {
+            Skeleton::Reduce(reduce) => reduce.op.name(),
+            _ => operation.name(),
+        };
+        write!(f, "{name} {dtype} {:?}", self.shape)?;
+        let computes = |(instr, _): &&(Instr, DType)| instr.operands().next().is_some();
+        match self.expr.instrs.iter().filter(computes).count() {
+            0 => Ok(()),
+            1 => write!(f, ", 1 operation"),
+            count => write!(f, ", {count} operations"),
+        }
     }
 }

@@ -1,0 +1,154 @@
+//! Reference-counted device memory.
+
+use std::{mem::MaybeUninit, ops::Range, sync::Arc};
+
+use super::{Device, profile};
+use crate::{
+    dtype::Element,
+    error::{Error, Result},
+    kernel::Address,
+};
+
+/// Initialised bytes on a device. They change only while a kernel has the sole use of them.
+#[derive(Clone)]
+pub(crate) struct Buffer(Arc<Allocation>);
+
+struct Allocation {
+    device: Device,
+    address: Address,
+    bytes: usize,
+    /// Keeps memory alive that did not come from the back end.
+    owner: Option<Box<dyn Send + Sync>>,
+}
+
+impl Buffer {
+    /// # Safety
+    /// Every byte must be written before any is read.
+    pub(crate) unsafe fn uninit(device: &Device, bytes: usize) -> Result<Self> {
+        let backend = device.backend()?;
+        let address = if bytes == 0 { Address::default() } else { backend.allocate(bytes)? };
+        Ok(Self::new(Allocation { device: device.clone(), address, bytes, owner: None }))
+    }
+
+    pub(crate) fn from_bytes(device: &Device, bytes: &[u8]) -> Result<Self> {
+        // SAFETY: the write covers the whole buffer, which nothing else has seen.
+        unsafe {
+            let buffer = Self::uninit(device, bytes.len())?;
+            buffer.write(0, bytes)?;
+            Ok(buffer)
+        }
+    }
+
+    /// Takes over `items` where the device can use them as they lie, and copies them elsewhere.
+    pub(crate) fn from_vec<T: Element>(device: &Device, mut items: Vec<T>) -> Result<Self> {
+        if *device != Device::cpu() {
+            return Self::from_bytes(device, bytemuck::cast_slice(&items));
+        }
+        items.shrink_to_fit();
+        let (address, bytes) =
+            (Address(items.as_mut_ptr().expose_provenance()), size_of_val(&*items));
+        Ok(Self::new(Allocation {
+            device: device.clone(),
+            address,
+            bytes,
+            owner: Some(Box::new(items)),
+        }))
+    }
+
+    /// Fills a new buffer a piece at a time, so that the host never holds a second whole copy.
+    /// Pieces are in order, and hold whole elements of any dtype.
+    pub(crate) fn from_pieces<E: From<Error>>(
+        device: &Device,
+        bytes: usize,
+        mut fill: impl FnMut(Range<usize>, &mut [u8]) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        // SAFETY: the pieces cover the whole buffer before it is returned.
+        let buffer = unsafe { Self::uninit(device, bytes)? };
+        let mut staging = vec![0; bytes.min(PIECE_BYTES)];
+        for piece in pieces(0..bytes) {
+            let staging = &mut staging[..piece.len()];
+            fill(piece.clone(), staging)?;
+            // SAFETY: nothing else has seen the buffer.
+            unsafe { buffer.write(piece.start, staging)? };
+        }
+        Ok(buffer)
+    }
+
+    fn new(allocation: Allocation) -> Self {
+        allocation.device.0.account.charge(allocation.bytes);
+        profile::record(|profile| profile.allocated_bytes += allocation.bytes);
+        Self(Arc::new(allocation))
+    }
+
+    pub(crate) fn address(&self) -> Address {
+        self.0.address
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.bytes
+    }
+
+    /// How many clones of this buffer exist, itself included.
+    pub(crate) fn handles(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
+    /// Copies the bytes from `start` on to the host.
+    pub(crate) fn read_uninit(&self, start: usize, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        if to.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: `locate` checks the range, and a buffer that can be read is initialised.
+        unsafe { self.0.device.backend()?.download(self.locate(start, to.len()), to) }
+    }
+
+    pub(crate) fn read(&self, start: usize, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the layouts match, and a download writes only initialised bytes.
+        self.read_uninit(start, unsafe { &mut *(std::ptr::from_mut(to) as *mut [MaybeUninit<u8>]) })
+    }
+
+    /// Shows `range` to `visit` a piece at a time.
+    pub(crate) fn read_pieces<E: From<Error>>(
+        &self,
+        range: Range<usize>,
+        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut staging = vec![0; range.len().min(PIECE_BYTES)];
+        pieces(range).try_for_each(|piece| {
+            let staging = &mut staging[..piece.len()];
+            self.read(piece.start, staging)?;
+            visit(staging)
+        })
+    }
+
+    /// # Safety
+    /// Nothing else may be using the buffer.
+    unsafe fn write(&self, start: usize, from: &[u8]) -> Result<()> {
+        if from.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: `locate` checks the range, and the caller has the sole use of it.
+        unsafe { self.0.device.backend()?.upload(from, self.locate(start, from.len())) }
+    }
+
+    fn locate(&self, start: usize, len: usize) -> Address {
+        assert!(start <= self.bytes() && len <= self.bytes() - start, "a copy leaves its buffer");
+        Address(self.0.address.0 + start)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        self.device.0.account.refund(self.bytes);
+        if let (None, 1.., Ok(backend)) = (&self.owner, self.bytes, self.device.backend()) {
+            // SAFETY: the back end allocated exactly this, and the last handle is gone.
+            unsafe { backend.free(self.address, self.bytes) };
+        }
+    }
+}
+
+const PIECE_BYTES: usize = 4 << 20;
+
+fn pieces(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(PIECE_BYTES).map(move |start| start..range.end.min(start + PIECE_BYTES))
+}

@@ -1,0 +1,43 @@
+//! A report on the devices and libraries that were found.
+
+use std::fmt;
+
+use super::{Device, choice::DEFAULT};
+use crate::cuda;
+
+/// What [`info`] found. Print it.
+#[derive(Clone, Debug)]
+pub struct Info {
+    lines: Vec<String>,
+}
+
+/// Describes the devices, the CUDA libraries that were found, and why a GPU is or is not in use.
+///
+/// ```
+/// println!("{}", arrayfuse::info());
+/// ```
+pub fn info() -> Info {
+    let cpu = Device::cpu();
+    let mut lines = vec![
+        format!("arrayfuse {}", env!("CARGO_PKG_VERSION")),
+        format!("default device: {}, because {}", DEFAULT.device, DEFAULT.reason),
+    ];
+    if let Err(error) = DEFAULT.device.backend() {
+        lines.push(format!("the default device cannot be used: {error}"));
+    }
+    lines.push(format!("{cpu}: {}", cpu.description()));
+    lines.extend((0..cuda::device_count().unwrap_or(0)).map(|ordinal| {
+        match Device::cuda(ordinal) {
+            Ok(gpu) => format!("{gpu}: {}", gpu.description()),
+            Err(error) => format!("cuda:{ordinal}: unusable ({error})"),
+        }
+    }));
+    lines.extend(cuda::report().lines().map(str::to_owned));
+    Info { lines }
+}
+
+impl fmt::Display for Info {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.lines.join("\n"))
+    }
+}

@@ -1,0 +1,58 @@
+//! Memory accounts.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Device;
+
+/// A device's memory use, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Memory {
+    /// Held by arrays and by running kernels.
+    pub in_use: usize,
+    /// Freed, but kept for reuse.
+    pub cached: usize,
+    /// The highest `in_use` since the start, or since [`Device::reset_peak`].
+    pub peak: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Account {
+    in_use: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+impl Account {
+    pub(super) fn charge(&self, bytes: usize) {
+        let in_use = self.in_use.fetch_add(bytes, Relaxed) + bytes;
+        self.peak.fetch_max(in_use, Relaxed);
+    }
+
+    pub(super) fn refund(&self, bytes: usize) {
+        self.in_use.fetch_sub(bytes, Relaxed);
+    }
+}
+
+impl Device {
+    /// The memory that this process holds on the device, over all threads.
+    pub fn memory(&self) -> Memory {
+        Memory {
+            in_use: self.0.account.in_use.load(Relaxed),
+            cached: self.backend().map_or(0, |backend| backend.cached_bytes()),
+            peak: self.0.account.peak.load(Relaxed),
+        }
+    }
+
+    /// Lowers [`Memory::peak`] to what is in use now.
+    pub fn reset_peak(&self) {
+        let account = &self.0.account;
+        account.peak.store(account.in_use.load(Relaxed), Relaxed);
+    }
+
+    /// Returns [`Memory::cached`] to the system.
+    pub fn release_cached(&self) {
+        if let Ok(backend) = self.backend() {
+            backend.release_cached();
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Devices: choosing one, accounting for its memory, and launching kernels on it.
+
+mod buffer;
+mod choice;
+mod info;
+mod launch;
+mod memory;
+mod profile;
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    hash::{Hash, Hasher},
+    ptr,
+    sync::{LazyLock, Mutex, PoisonError},
+};
+
+pub(crate) use buffer::Buffer;
+pub use info::{Info, info};
+pub use memory::Memory;
+pub use profile::{Profile, profile};
+
+use crate::{
+    cpu_fallback::Cpu,
+    cuda::Cuda,
+    error::{Error, Result},
+    kernel::{Backend, KernelInfo},
+};
+
+/// Where arrays live and kernels run: the CPU, or one GPU.
+///
+/// New arrays go to [`Device::current`]. A handle is cheap to clone, and prints as
+/// `ARRAYFUSE_DEVICE` would name it.
+///
+/// ```
+/// use arrayfuse::{Array, Device};
+///
+/// let cpu = Device::cpu();
+/// let x = cpu.scope(|| Array::from([1.0f32, 2.0]));
+/// assert_eq!(x.device(), cpu);
+/// assert_eq!(cpu.to_string(), "cpu");
+/// ```
+#[derive(Clone)]
+pub struct Device(&'static State);
+
+/// Lives until the process ends, so arrays in statics and thread-locals may outlast anything.
+struct State {
+    /// The GPU's number; `None` for the CPU.
+    ordinal: Option<usize>,
+    /// An error if `ARRAYFUSE_DEVICE` names a device that cannot be used.
+    backend: Result<Box<dyn Backend>>,
+    account: memory::Account,
+}
+
+impl Device {
+    /// The host's processors.
+    pub fn cpu() -> Self {
+        static CPU: LazyLock<Device> =
+            LazyLock::new(|| Device::new(None, Ok(Box::new(Cpu::new()))));
+        CPU.clone()
+    }
+
+    /// The GPU with this number, counted from 0.
+    ///
+    /// # Errors
+    /// [`Error::Device`], naming the cause and the remedy, if there is no such GPU, no driver or
+    /// no suitable NVRTC.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+        let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(gpu) = gpus.get(&ordinal) {
+            return Ok(gpu.clone());
+        }
+        let gpu = Self::new(Some(ordinal), Ok(Box::new(Cuda::open(ordinal)?)));
+        gpus.insert(ordinal, gpu.clone());
+        Ok(gpu)
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_cuda(&self) -> bool {
+        self.0.ordinal.is_some()
+    }
+
+    /// Waits for every kernel launched on this device. Evaluates nothing.
+    ///
+    /// # Errors
+    /// [`Error::Device`] if the device has failed.
+    pub fn sync(&self) -> Result<()> {
+        self.backend()?.sync()
+    }
+
+    /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce` or `matmul`.
+    ///
+    /// ```
+    /// use arrayfuse::{DType, Device};
+    ///
+    /// let gathers = Device::cpu().kernels("gather");
+    /// assert_eq!(gathers.iter().filter(|kernel| kernel.dtype == DType::F32).count(), 2);
+    /// ```
+    pub fn kernels(&self, op: &str) -> Vec<KernelInfo> {
+        let rows = self.backend().map(Backend::kernels).unwrap_or_default();
+        rows.into_iter().filter(|row| row.op == op).collect()
+    }
+
+    /// The hardware, in a few words: the GPU's name, or the CPU's threads and instruction set.
+    pub fn description(&self) -> String {
+        self.backend().map_or_else(|error| format!("unusable ({error})"), Backend::description)
+    }
+
+    fn new(ordinal: Option<usize>, backend: Result<Box<dyn Backend>>) -> Self {
+        Self(Box::leak(Box::new(State { ordinal, backend, account: memory::Account::default() })))
+    }
+
+    /// A stand-in on which every allocation and launch gives `error`.
+    fn unusable(ordinal: Option<usize>, error: Error) -> Self {
+        Self::new(ordinal, Err(error))
+    }
+
+    pub(crate) fn backend(&self) -> Result<&'static dyn Backend> {
+        self.0.backend.as_deref().map_err(Error::clone)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        ptr::hash(self.0, state);
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.ordinal {
+            Some(ordinal) => f.pad(&format!("cuda:{ordinal}")),
+            None => f.pad("cpu"),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

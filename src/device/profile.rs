@@ -1,0 +1,112 @@
+//! Counting and timing what a thread launches.
+
+use std::{
+    cell::{Cell, RefCell},
+    cmp::Reverse,
+    collections::BTreeMap,
+    fmt,
+    time::Duration,
+};
+
+use crate::{error::Result, kernel::Kernel};
+
+/// What ran during a call to [`profile`]. It prints as a table of time by kernel.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Profile {
+    /// Kernels run. One that takes several passes, as a long reduction may, counts once.
+    pub launches: usize,
+    /// Kernels that were new to this process, on either device, those from the disk cache included.
+    pub compiles: usize,
+    /// Device memory taken for arrays and for kernels' scratch, whether or not it was freed again.
+    pub allocated_bytes: usize,
+    /// Launches and time, by kernel summary.
+    kernels: BTreeMap<String, (usize, Duration)>,
+}
+
+thread_local! {
+    /// One profile for each `profile` call in progress, outermost first.
+    static OPEN: RefCell<Vec<Profile>> = const { RefCell::new(Vec::new()) };
+    /// The length of `OPEN`. It has no destructor, so it can be asked while the thread ends.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Runs `body`, and reports what the calling thread launched, compiled and allocated meanwhile.
+///
+/// Arrays are lazy, so `body` must evaluate or read the ones of interest. Each kernel is timed on
+/// its own, which makes a GPU wait for it.
+///
+/// ```
+/// use arrayfuse::{Array, profile};
+///
+/// let x = Array::from([1.0f32, 2.0, 3.0]);
+/// let (values, profile) = profile(|| (&x * &x + 1.0).to_vec::<f32>())?;
+/// assert_eq!(values, [2.0, 5.0, 10.0]);
+/// assert_eq!((profile.launches, profile.allocated_bytes), (1, 12));
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// Whatever `body` returns.
+pub fn profile<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Profile)> {
+    /// Closes the profile even if `body` panics.
+    struct Close(usize);
+
+    impl Drop for Close {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+            OPEN.with_borrow_mut(|open| open.truncate(self.0));
+        }
+    }
+
+    OPEN.with_borrow_mut(|open| open.push(Profile::default()));
+    let close = Close(DEPTH.replace(DEPTH.get() + 1));
+    let value = body()?;
+    Ok((value, OPEN.with_borrow_mut(|open| open.remove(close.0))))
+}
+
+pub(super) fn is_recording() -> bool {
+    DEPTH.get() > 0
+}
+
+/// Applies `update` to each of this thread's open profiles.
+pub(super) fn record(update: impl FnMut(&mut Profile)) {
+    if is_recording() {
+        OPEN.with_borrow_mut(|open| open.iter_mut().for_each(update));
+    }
+}
+
+impl Profile {
+    /// The time that devices spent running kernels. Compiling and copying are not included.
+    pub fn kernel_time(&self) -> Duration {
+        self.kernels.values().map(|&(_, time)| time).sum()
+    }
+
+    pub(super) fn add_launch(&mut self, kernel: &Kernel, compiles: usize, time: Duration) {
+        self.launches += 1;
+        self.compiles += compiles;
+        let (launches, total) = self.kernels.entry(kernel.to_string()).or_default();
+        *launches += 1;
+        *total += time;
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+        let mut rows: Vec<_> = self.kernels.iter().collect();
+        rows.sort_by_key(|&(_, &(_, time))| Reverse(time));
+        writeln!(f, "{:>10}  {:>8}  kernel", "ms", "launches")?;
+        for (kernel, &(launches, time)) in rows {
+            writeln!(f, "{:>10.3}  {launches:>8}  {kernel}", milliseconds(time))?;
+        }
+        write!(
+            f,
+            "{:>10.3}  {:>8}  in all; {} compiled, {:.1} MiB allocated",
+            milliseconds(self.kernel_time()),
+            self.launches,
+            self.compiles,
+            self.allocated_bytes as f64 / f64::from(1 << 20),
+        )
+    }
+}
