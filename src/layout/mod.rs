@@ -58,7 +58,7 @@ impl Layout {
     }
 
     /// Each axis's length and stride.
-    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + '_ {
+    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone + '_ {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 

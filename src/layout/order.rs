@@ -1,6 +1,6 @@
 //! The order of a layout's axes in memory, by PyTorch's rules.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use super::{Layout, PerAxis};
 
@@ -35,6 +35,13 @@ impl Layout {
     /// The dense layout with this one's shape and stride order.
     pub(crate) fn compacted(&self) -> Self {
         Self::dense(self.shape, self.stride_order())
+    }
+
+    /// The axes longer than 1, slowest first. For a dense layout the result is row-major.
+    pub(crate) fn in_memory_order(&self) -> Self {
+        let mut axes: PerAxis<(usize, isize)> = self.axes().filter(|&(len, _)| len != 1).collect();
+        axes.sort_by_key(|&(_, stride)| Reverse(stride));
+        self.with_axes(axes)
     }
 
     /// Orders by stride, with a stride of 0 equal to any other.

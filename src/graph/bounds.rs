@@ -1,0 +1,112 @@
+//! What is known of a node's range of values, so that most indices need no check when they are used.
+
+use super::{Op, Primitive};
+use crate::{
+    dtype::{DType, Number},
+    kernel::{BinaryOp, ReduceOp, UnaryOp},
+};
+
+/// Integers between which every value lies. NaN, which casts to 0, is not covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bounds {
+    pub low: i128,
+    pub high: i128,
+}
+
+impl Bounds {
+    /// Also stands for the infinities.
+    const ANY: Self = Self { low: i128::MIN, high: i128::MAX };
+
+    pub(crate) fn of_dtype(dtype: DType) -> Self {
+        dtype.range().map_or(Self::ANY, |range| Self { low: *range.start(), high: *range.end() })
+    }
+
+    /// The valid indices into an axis of length `len`.
+    pub(crate) fn of_indices(len: usize) -> Self {
+        Self { low: -(len as i128), high: len as i128 - 1 }
+    }
+
+    pub(crate) fn of_number(number: Number) -> Self {
+        match number {
+            Number::Integer(n) => Self { low: n, high: n },
+            Number::Float(x) if !x.is_nan() => {
+                Self { low: x.floor() as i128, high: x.ceil() as i128 }
+            }
+            _ => Self::ANY,
+        }
+    }
+
+    /// The bounds of `op`'s `len` results.
+    pub(super) fn of(op: &Op, dtype: DType, len: usize) -> Self {
+        let limits = Self::of_dtype(dtype);
+        // A result that might not fit may have wrapped to anything.
+        Self::if_exact(op, dtype, len).filter(|&bounds| limits.contains(bounds)).unwrap_or(limits)
+    }
+
+    fn if_exact(op: &Op, dtype: DType, len: usize) -> Option<Self> {
+        let input = |position: usize| op.inputs[position].node.bounds();
+        let zero = Self { low: 0, high: 0 };
+        match op.primitive {
+            _ if dtype.is_complex() => None,
+            Primitive::Constant(scalar) => Some(Self::of_number(scalar.to_number())),
+            Primitive::Iota if dtype.is_integer() => {
+                Some(Self { low: 0, high: len.max(1) as i128 - 1 })
+            }
+            Primitive::Copy if op.inputs[0].dtype() == dtype => Some(input(0)),
+            Primitive::Copy if dtype.is_integer() => Some(input(0).hull(zero)),
+            Primitive::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Round | UnaryOp::Trunc) => {
+                Some(input(0))
+            }
+            Primitive::Binary(BinaryOp::Minimum) => Some(input(0).combine(input(1), i128::min)),
+            Primitive::Binary(BinaryOp::Maximum) => Some(input(0).combine(input(1), i128::max)),
+            Primitive::Binary(op) if dtype.is_integer() => input(0).after_integer_op(op, input(1)),
+            Primitive::Select => Some(input(1).hull(input(2))),
+            Primitive::Window(_) => Some(input(0).hull(zero)),
+            Primitive::Gather { .. } => Some(input(0)),
+            Primitive::Reduce { op: ReduceOp::ArgMin | ReduceOp::ArgMax, .. } => {
+                let candidates = op.inputs[0].layout.len() / len.max(1);
+                Some(Self { low: 0, high: candidates.max(1) as i128 - 1 })
+            }
+            _ => None,
+        }
+    }
+
+    fn after_integer_op(self, op: BinaryOp, rhs: Self) -> Option<Self> {
+        let greatest_remainder = (rhs.low.abs().max(rhs.high.abs()) - 1).max(0);
+        match op {
+            BinaryOp::Add => Some(self.combine(rhs, i128::saturating_add)),
+            BinaryOp::Sub => Some(self.combine(rhs, i128::saturating_sub)),
+            BinaryOp::Mul => Some(self.combine(rhs, i128::saturating_mul)),
+            BinaryOp::Div if rhs.low > 0 => Some(self.combine(rhs, i128::saturating_div)),
+            BinaryOp::Rem if self.low < 0 => {
+                Some(Self { low: -greatest_remainder, high: greatest_remainder })
+            }
+            BinaryOp::Rem | BinaryOp::RemEuclid => Some(Self { low: 0, high: greatest_remainder }),
+            BinaryOp::BitAnd if rhs.low >= 0 => Some(Self { low: 0, high: rhs.high }),
+            _ => None,
+        }
+    }
+
+    /// The bounds of `f(a, b)`, for an `f` whose extremes lie at the corners.
+    fn combine(self, rhs: Self, f: impl Fn(i128, i128) -> i128) -> Self {
+        let [a, b, c, d] = [
+            f(self.low, rhs.low),
+            f(self.low, rhs.high),
+            f(self.high, rhs.low),
+            f(self.high, rhs.high),
+        ];
+        Self { low: a.min(b).min(c).min(d), high: a.max(b).max(c).max(d) }
+    }
+
+    pub(crate) fn contains(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
+    pub(super) fn intersection(self, other: Self) -> Self {
+        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
+}

@@ -1,0 +1,194 @@
+//! One dense array, evaluated or not.
+
+use std::sync::{
+    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
+
+use smallvec::SmallVec;
+
+use super::{Bounds, Op, Primitive};
+use crate::{
+    device::{Buffer, Device},
+    dtype::{DType, Scalar},
+    layout::Layout,
+};
+
+/// A dense array whose values never change. It starts with an op or a buffer, and lets go of the
+/// op, and so of its inputs, when it gets the buffer.
+pub(crate) struct Node {
+    /// Greater than the id of every input, so sorting by it is a topological sort.
+    pub id: u64,
+    pub dtype: DType,
+    pub device: Device,
+    /// Dense, with offset 0 and positive strides.
+    pub layout: Layout,
+    pub origin: Origin,
+    op: Mutex<Option<Op>>,
+    buffer: OnceLock<Buffer>,
+    facts: Mutex<Facts>,
+    was_fused: AtomicBool,
+}
+
+/// What stays known of a node's op once it is evaluated.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Constant(Scalar),
+    Iota,
+    Other,
+}
+
+/// What has been worked out about a node; it may be sharpened later.
+#[derive(Clone, Copy)]
+struct Facts {
+    bounds: Bounds,
+    burden: Burden,
+}
+
+/// Upper estimates of what a lazy node keeps alive. Shared inputs may be counted twice.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Burden {
+    /// Unevaluated operations, sources aside.
+    pub steps: usize,
+    /// Bytes of evaluated inputs.
+    pub pinned_bytes: usize,
+    /// After a failure, how many more operations to let pass before evaluating unasked again.
+    pub respite: usize,
+}
+
+impl Node {
+    pub(crate) fn lazy(dtype: DType, device: Device, layout: Layout, op: Op) -> Arc<Self> {
+        let mut burden =
+            Burden { steps: usize::from(!op.primitive.is_source()), ..Burden::default() };
+        for input in &op.inputs {
+            let below = input.node.burden();
+            burden.steps = burden.steps.saturating_add(below.steps);
+            burden.pinned_bytes = burden.pinned_bytes.saturating_add(below.pinned_bytes);
+            burden.respite = burden.respite.max(below.respite.saturating_sub(1));
+        }
+        let facts = Facts { bounds: Bounds::of(&op, dtype, layout.len()), burden };
+        Self::new(dtype, device, layout, facts, Some(op), OnceLock::new())
+    }
+
+    /// The buffer holds `layout.len()` elements of `dtype`.
+    pub(crate) fn stored(
+        dtype: DType,
+        device: Device,
+        layout: Layout,
+        buffer: Buffer,
+    ) -> Arc<Self> {
+        assert_eq!(buffer.bytes(), layout.len() * dtype.size(), "a buffer must fit its node");
+        let facts = Facts { bounds: Bounds::of_dtype(dtype), burden: Burden::default() };
+        Self::new(dtype, device, layout, facts, None, buffer.into())
+    }
+
+    fn new(
+        dtype: DType,
+        device: Device,
+        layout: Layout,
+        facts: Facts,
+        op: Option<Op>,
+        buffer: OnceLock<Buffer>,
+    ) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let origin = match op.as_ref().map(|op| &op.primitive) {
+            Some(&Primitive::Constant(scalar)) => Origin::Constant(scalar),
+            Some(Primitive::Iota) => Origin::Iota,
+            _ => Origin::Other,
+        };
+        Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            dtype,
+            device,
+            layout,
+            origin,
+            op: Mutex::new(op),
+            buffer,
+            facts: Mutex::new(facts),
+            was_fused: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.layout.len() * self.dtype.size()
+    }
+
+    pub(crate) fn constant(&self) -> Option<Scalar> {
+        match self.origin {
+            Origin::Constant(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    /// The values, once the node is evaluated.
+    pub(crate) fn buffer(&self) -> Option<&Buffer> {
+        self.buffer.get()
+    }
+
+    /// The op, until the node is evaluated. Locks are taken in order of falling id.
+    pub(crate) fn lock_op(&self) -> MutexGuard<'_, Option<Op>> {
+        self.op.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stores the values and lets go of the inputs. `op` is this node's lock. If another thread
+    /// was quicker, its values stay; they are the same.
+    pub(crate) fn resolve(&self, mut op: MutexGuard<'_, Option<Op>>, buffer: Buffer) {
+        self.buffer.get_or_init(|| buffer);
+        let inputs = op.take();
+        drop(op);
+        drop(inputs);
+    }
+
+    /// Whether an earlier kernel computed this node on its way, and did not store it.
+    pub(crate) fn was_fused(&self) -> bool {
+        self.was_fused.load(Relaxed)
+    }
+
+    pub(crate) fn mark_fused(&self) {
+        self.was_fused.store(true, Relaxed);
+    }
+
+    pub(crate) fn bounds(&self) -> Bounds {
+        self.facts().bounds
+    }
+
+    pub(crate) fn narrow_bounds(&self, found: Bounds) {
+        let mut facts = self.facts();
+        facts.bounds = facts.bounds.intersection(found);
+    }
+
+    pub(crate) fn burden(&self) -> Burden {
+        match self.buffer() {
+            Some(buffer) => Burden { pinned_bytes: buffer.bytes(), ..Burden::default() },
+            None => self.facts().burden,
+        }
+    }
+
+    pub(crate) fn set_burden(&self, burden: Burden) {
+        self.facts().burden = burden;
+    }
+
+    fn facts(&self) -> MutexGuard<'_, Facts> {
+        self.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Moves the inputs to `list`, and leaves the node with no op.
+    fn release_inputs(&mut self, list: &mut SmallVec<[Arc<Self>; 8]>) {
+        if let Some(op) = self.op.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            list.extend(op.inputs.drain(..).map(|input| input.node));
+        }
+    }
+}
+
+/// Unlinks the graph with a work list, as a recursive drop would overflow on a long chain.
+impl Drop for Node {
+    fn drop(&mut self) {
+        let mut inputs = SmallVec::new();
+        self.release_inputs(&mut inputs);
+        while let Some(input) = inputs.pop() {
+            if let Some(mut last_handle) = Arc::into_inner(input) {
+                last_handle.release_inputs(&mut inputs);
+            }
+        }
+    }
+}

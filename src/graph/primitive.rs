@@ -1,0 +1,74 @@
+//! The operations that nodes are made of. Everything else is composed from these.
+
+use smallvec::SmallVec;
+
+use super::View;
+use crate::{
+    dtype::Scalar,
+    error::Error,
+    kernel::{BinaryOp, Edge, ReduceOp, UnaryOp},
+};
+
+/// How a node's elements are computed.
+pub(crate) struct Op {
+    pub primitive: Primitive,
+    pub inputs: SmallVec<[View; 2]>,
+}
+
+/// Unless a variant says otherwise, its inputs have the node's shape.
+#[derive(Clone)]
+pub(crate) enum Primitive {
+    /// An array that could not be made. Whatever needs it gets the error.
+    Failed(Box<Error>),
+    /// One value everywhere.
+    Constant(Scalar),
+    /// Each element's own offset.
+    Iota,
+    /// The input, converted to the node's dtype and laid out as the node is.
+    Copy,
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    /// Inputs: the condition, the value where it holds, the value elsewhere.
+    Select,
+    /// The input, shifted along the edges' axes and continued past its ends. Only along those
+    /// axes may the node's shape differ from the input's.
+    Window(Vec<Edge>),
+    /// Inputs: the source, and integer indices whose shape takes the place of `axis`.
+    Gather {
+        axis: usize,
+    },
+    /// The axis has a length of at least 2.
+    Gradient {
+        axis: usize,
+    },
+    /// The node keeps the reduced axes, with length 1, and the input's stride order.
+    Reduce {
+        op: ReduceOp,
+        axes: AxisSet,
+    },
+    /// Inputs: `[batches.., m, k]` and `[batches.., k, n]`. The node is row-major.
+    Matmul,
+}
+
+impl Primitive {
+    /// Whether any view of the result can be computed from nothing, at no cost worth storing.
+    pub(crate) fn is_source(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Iota)
+    }
+}
+
+/// A set of axes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct AxisSet(u8);
+
+impl AxisSet {
+    pub(crate) fn contains(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+}
+
+impl FromIterator<usize> for AxisSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(axes: I) -> Self {
+        Self(axes.into_iter().fold(0, |bits, axis| bits | 1 << axis))
+    }
+}
