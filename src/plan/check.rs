@@ -1,0 +1,81 @@
+//! Checks an index array whole, before any kernel follows it.
+
+use super::evaluate;
+use crate::{
+    dtype::Scalar,
+    error::{Error, Result},
+    graph::{Bounds, Node, Op, Primitive, View},
+    kernel::{BinaryOp, ReduceOp, UnaryOp},
+    layout::Layout,
+};
+
+/// The claim that every one of `indices` is in `-len..len`.
+pub(super) struct IndexCheck {
+    pub op: &'static str,
+    pub indices: View,
+    pub len: usize,
+}
+
+impl IndexCheck {
+    /// The check, unless the bounds kept on the node already settle it.
+    pub(super) fn unless_known(op: &'static str, indices: &View, len: usize) -> Option<Self> {
+        let check = Self { op, indices: indices.clone(), len };
+        (!check.is_known_to_hold()).then_some(check)
+    }
+
+    fn is_known_to_hold(&self) -> bool {
+        self.indices.layout.is_empty()
+            || Bounds::of_indices(self.len).contains(self.indices.node.bounds())
+    }
+
+    /// The indices must be evaluated by now.
+    pub(super) fn run(self) -> Result<()> {
+        if self.is_known_to_hold() {
+            return Ok(());
+        }
+        // `!i` is `-i - 1`, so one reduction finds how far the indices reach in both directions.
+        let reach = if self.indices.dtype().is_unsigned() {
+            greatest(&self.indices)?
+        } else {
+            let mirrored = elementwise(Primitive::Unary(UnaryOp::Not), &[&self.indices]);
+            greatest(&elementwise(
+                Primitive::Binary(BinaryOp::Maximum),
+                &[&self.indices, &mirrored],
+            ))?
+        };
+        if self.indices.covers_node() {
+            self.indices.node.narrow_bounds(Bounds { low: !reach, high: reach });
+        }
+        if reach < self.len as i128 {
+            return Ok(());
+        }
+        let index = if greatest(&self.indices)? == reach { reach } else { !reach };
+        Err(Error::Index { op: self.op, index, len: self.len })
+    }
+}
+
+fn elementwise(primitive: Primitive, inputs: &[&View]) -> View {
+    like(inputs[0], inputs[0].layout.compacted(), primitive, inputs)
+}
+
+fn greatest(values: &View) -> Result<i128> {
+    let (dtype, rank) = (values.dtype(), values.layout.rank());
+    let single = Layout::row_major((0..rank).map(|_| 1).collect());
+    let result = like(
+        values,
+        single,
+        Primitive::Reduce { op: ReduceOp::Max, axes: (0..rank).collect() },
+        &[values],
+    )
+    .node;
+    evaluate([&result])?;
+    let element = &mut [0; 8][..dtype.size()];
+    result.buffer().expect("it has just been evaluated").read(0, element)?;
+    Ok(Scalar::from_bytes(dtype, element).to_integer().expect("indices are integers"))
+}
+
+/// A new node with the dtype and device of `model`.
+fn like(model: &View, layout: Layout, primitive: Primitive, inputs: &[&View]) -> View {
+    let op = Op { primitive, inputs: inputs.iter().map(|&input| input.clone()).collect() };
+    View::whole(Node::lazy(model.dtype(), model.node.device.clone(), layout, op))
+}

@@ -1,0 +1,163 @@
+//! Assigns each lazy node to a group, in one pass from the targets down.
+//!
+//! Nodes are taken in order of falling id, so all of a node's uses are known when its turn comes.
+//! It is then computed inside the group that uses it, or stored for its users to load.
+
+use std::{collections::BinaryHeap, sync::Arc};
+
+use smallvec::SmallVec;
+
+use super::group::{Group, Head, Need, UseId};
+use crate::{
+    error::Result,
+    graph::{AxisSet, Node, Op, Primitive, View},
+    kernel::{Access, ReduceOp},
+    layout::{Layout, PerAxis},
+};
+
+/// Who wants a node.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    /// The caller, as its n-th target.
+    Target(usize),
+    Use {
+        group: usize,
+        id: UseId,
+    },
+}
+
+/// How many of the latest groups a stored node tries to join. The limit keeps planning linear.
+const JOIN_WINDOW: usize = 16;
+
+#[derive(Default)]
+struct Cutter {
+    groups: Vec<Group>,
+    /// Demands on nodes that have not had their turn, by node id.
+    pending: BinaryHeap<(u64, Demand)>,
+}
+
+pub(super) fn cut<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Group>> {
+    let targets: SmallVec<[_; 4]> =
+        targets.into_iter().filter(|node| node.buffer().is_none()).collect();
+    let mut cutter = Cutter::default();
+    cutter.pending.extend(targets.iter().enumerate().map(|(n, node)| (node.id, Demand::Target(n))));
+    while let Some(&(node_id, first)) = cutter.pending.peek() {
+        let node = match first {
+            Demand::Target(n) => targets[n].clone(),
+            Demand::Use { group, id } => cutter.groups[group].uses[id].view.node.clone(),
+        };
+        let (mut is_target, mut uses) = (false, SmallVec::<[_; 4]>::new());
+        while let Some(&(_, demand)) = cutter.pending.peek().filter(|&&(id, _)| id == node_id) {
+            cutter.pending.pop();
+            match demand {
+                Demand::Target(_) => is_target = true,
+                Demand::Use { group, id } => uses.push((group, id)),
+            }
+        }
+        if let Some(op) = &*node.lock_op() {
+            if let Primitive::Failed(error) = &op.primitive {
+                return Err((**error).clone());
+            }
+            cutter.place(&node, op, is_target, &uses);
+        }
+    }
+    Ok(cutter.groups)
+}
+
+impl Cutter {
+    fn place(&mut self, node: &Arc<Node>, op: &Op, is_target: bool, uses: &[(usize, UseId)]) {
+        let level_of = |&(group, _): &(usize, UseId)| self.groups[group].level;
+        let Some(&(host, id)) = uses.iter().max_by_key(|&user| level_of(user)) else {
+            return self.store(node, op, 0);
+        };
+        let level = self.groups[host].level;
+        let needed_again = node.was_fused()
+            && uses.iter().any(|&(group, id)| self.groups[group].uses[id].has_new_user);
+        let must_store = is_target || needed_again || uses.len() > 1;
+        // The user that runs first can compute the node, and store it for the others.
+        let runs_first = uses.iter().filter(|&user| level_of(user) == level).count() == 1;
+        let first_use = &self.groups[host].uses[id];
+        let can_host = runs_first
+            && first_use.need == Need::Value
+            && (!must_store || self.groups[host].can_store(&first_use.view));
+        if !(can_host && self.grow(host, |group| group.fuse(id, op, must_store))) {
+            self.store(node, op, level + 1);
+        }
+    }
+
+    /// Makes `node` an output at `level`: of a group with its shape if one has room, else of a new one.
+    fn store(&mut self, node: &Arc<Node>, op: &Op, level: usize) {
+        if let Primitive::Reduce { op: fold, axes } = op.primitive {
+            return self.reduce(node, fold, &op.inputs[0], axes, level);
+        }
+        let whole = View { node: node.clone(), layout: node.layout.in_memory_order() };
+        let whole = View { layout: Layout::row_major(whole.layout.shape), ..whole };
+        let add_output = |group: &mut Group| group.fuse_output(&whole, op);
+        for candidate in (0..self.groups.len()).rev().take(JOIN_WINDOW) {
+            let group = &self.groups[candidate];
+            let is_peer =
+                group.level == level && group.device == node.device && group.can_store(&whole);
+            // A product is too heavy a loop to share with unrelated work.
+            let has_product =
+                matches!(group.head, Head::Matmul(_)) || matches!(op.primitive, Primitive::Matmul);
+            if is_peer && !has_product && self.grow(candidate, add_output) {
+                return;
+            }
+        }
+        self.groups.push(Group::new(node.device.clone(), whole.layout.shape, level, Head::None));
+        let fits = self.grow(self.groups.len() - 1, add_output);
+        assert!(fits, "a whole node always fits a group of its own");
+    }
+
+    /// Opens a group that walks `input` in its stride order, with the reduced axes side by side.
+    fn reduce(
+        &mut self,
+        node: &Arc<Node>,
+        op: ReduceOp,
+        input: &View,
+        reduced: AxisSet,
+        level: usize,
+    ) {
+        let is_long = |axis: &usize| input.layout.shape[*axis] != 1;
+        let order: PerAxis<usize> =
+            input.layout.stride_order().into_iter().rev().filter(is_long).collect();
+        let split =
+            order.iter().rposition(|&axis| reduced.contains(axis)).map_or(0, |last| last + 1);
+        let (folded, outer): (PerAxis<usize>, PerAxis<usize>) =
+            order[..split].iter().copied().partition(|&axis| reduced.contains(axis));
+        let mut layout =
+            input.layout.select(outer.iter().chain(&folded).chain(&order[split..]).copied());
+        if folded.is_empty() {
+            layout = layout.unsqueezed(0);
+            layout.strides[0] = 0;
+        }
+        let axes = outer.len()..outer.len() + folded.len().max(1);
+        self.groups.push(Group::new(
+            node.device.clone(),
+            layout.shape,
+            level,
+            Head::Reduce { op, axes },
+        ));
+        self.grow(self.groups.len() - 1, |group| {
+            let id = group.use_of(input.with_layout(layout), Need::Value, !node.was_fused());
+            group.words += Access::WORDS;
+            group.outputs.push((node.clone(), id));
+            true
+        });
+    }
+
+    /// Applies `change` to a group, and queues the lazy nodes that it newly uses.
+    fn grow(&mut self, group: usize, change: impl FnOnce(&mut Group) -> bool) -> bool {
+        let target = &mut self.groups[group];
+        let known = target.uses.len();
+        let changed = change(target);
+        for (id, added) in target.uses.iter().enumerate().skip(known) {
+            let is_placed = added.need == Need::Source
+                || target.members.last().is_some_and(|&(member, _)| member == id);
+            if !is_placed && added.view.node.buffer().is_none() {
+                self.pending.push((added.view.node.id, Demand::Use { group, id }));
+            }
+        }
+        changed
+    }
+}

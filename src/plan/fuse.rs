@@ -1,0 +1,296 @@
+//! Whether, and how, one node is computed inside one group.
+//!
+//! The group sees the node through a view. Fusing pushes that view down to the node's inputs.
+
+use smallvec::SmallVec;
+
+use super::{
+    check::IndexCheck,
+    group::{Group, Head, Need, Product, UseId, Work},
+};
+use crate::{
+    graph::{Op, Primitive, View},
+    kernel::{Access, Edge, Extent, UnaryOp},
+    layout::Layout,
+};
+
+/// A node as one group sees it.
+struct Sight<'a> {
+    view: &'a View,
+    op: &'a Op,
+    is_new: bool,
+}
+
+impl Group {
+    /// Computes use `id` here, and stores it too if asked. Changes nothing if it does not fit.
+    pub(super) fn fuse(&mut self, id: UseId, op: &Op, store: bool) -> bool {
+        let view = self.uses[id].view.clone();
+        let Some(work) = self.work_for(&view, op) else { return false };
+        self.members.push((id, work));
+        if store {
+            self.outputs.push((view.node, id));
+        } else {
+            self.words -= Access::WORDS;
+        }
+        true
+    }
+
+    /// Computes and stores a node that the group does not use yet. Changes nothing if it does not fit.
+    pub(super) fn fuse_output(&mut self, whole: &View, op: &Op) -> bool {
+        let id = if op.primitive.is_source() {
+            if !self.has_room(2 * Access::WORDS) {
+                return false;
+            }
+            self.words += Access::WORDS;
+            self.use_of(whole.clone(), Need::Source, false)
+        } else {
+            let Some(work) = self.work_for(whole, op) else { return false };
+            let id = self.use_of(whole.clone(), Need::Value, false);
+            self.members.push((id, work));
+            id
+        };
+        self.outputs.push((whole.node.clone(), id));
+        true
+    }
+
+    /// Adds the uses that computing `view` needs, or returns `None` before adding any.
+    fn work_for(&mut self, view: &View, op: &Op) -> Option<Work> {
+        if !self.has_room((op.inputs.len() + 1) * Access::WORDS) {
+            return None;
+        }
+        let sight = Sight { view, op, is_new: !view.node.was_fused() };
+        if self.is_empty() {
+            return Some(self.walk(&sight));
+        }
+        match op.primitive {
+            Primitive::Copy => self.values(&sight).map(|[a]| Work::Cast(a)),
+            Primitive::Unary(op) => self.values(&sight).map(|[a]| Work::Unary(op, a)),
+            Primitive::Binary(op) => self.values(&sight).map(|[a, b]| Work::Binary(op, a, b)),
+            Primitive::Select => self.values(&sight).map(|[a, b, c]| Work::Select(a, b, c)),
+            Primitive::Window(ref edges) => self.window(&sight, edges),
+            Primitive::Gather { axis } => self.gather(&sight, axis),
+            Primitive::Gradient { axis } => self.gradient(&sight, axis),
+            Primitive::Matmul => self.matmul(&sight),
+            Primitive::Reduce { .. }
+            | Primitive::Constant(_)
+            | Primitive::Iota
+            | Primitive::Failed(_) => None,
+        }
+    }
+
+    fn values<const N: usize>(&mut self, sight: &Sight) -> Option<[UseId; N]> {
+        let mut layouts = [Layout::default(); N];
+        for (layout, input) in layouts.iter_mut().zip(&sight.op.inputs) {
+            *layout = sight.push_down(&input.layout)?;
+        }
+        Some(std::array::from_fn(|n| {
+            self.use_of(sight.op.inputs[n].with_layout(layouts[n]), Need::Value, sight.is_new)
+        }))
+    }
+
+    /// Computes nothing, but goes on to the inputs: a bad index is an error even in an empty result.
+    fn walk(&mut self, sight: &Sight) -> Work {
+        let nowhere = Layout::constant(self.shape);
+        let check = match sight.op.primitive {
+            Primitive::Gather { axis } => sight.index_check(axis),
+            _ => None,
+        };
+        for (position, input) in sight.op.inputs.iter().enumerate() {
+            let need = if position == 1 && check.is_some() { Need::Memory } else { Need::Value };
+            self.use_of(input.with_layout(nowhere), need, false);
+        }
+        self.checks.extend(check);
+        Work::Zero
+    }
+
+    fn window(&mut self, sight: &Sight, edges: &[Edge]) -> Option<Work> {
+        let (source, edges) = through_windows(&sight.op.inputs[0], edges);
+        if !self.has_room(2 * Access::WORDS + edges.len() * Edge::WORDS) {
+            return None;
+        }
+        let mut layout =
+            sight.push_down_except(&source.layout, edges.iter().map(|edge| edge.axis))?;
+        let mut seen_edges: Vec<Edge> = Vec::new();
+        for edge in edges {
+            let stride = source.layout.strides[edge.axis];
+            match sight.follow(edge.axis)? {
+                (None, at) => {
+                    layout.offset +=
+                        edge.boundary.fold(edge.start + at, edge.len)? as isize * stride
+                }
+                (Some(axis), at)
+                    if layout.strides[axis] == 0
+                        && seen_edges.iter().all(|seen| seen.axis != axis) =>
+                {
+                    layout.strides[axis] = stride;
+                    seen_edges.push(Edge { axis, start: edge.start + at, ..edge });
+                }
+                _ => return None,
+            }
+        }
+        self.words += seen_edges.len() * Edge::WORDS;
+        Some(Work::Window(
+            self.use_of(source.with_layout(layout), Need::Memory, sight.is_new),
+            seen_edges,
+        ))
+    }
+
+    fn gather(&mut self, sight: &Sight, axis: usize) -> Option<Work> {
+        let (source, indices) = (&sight.op.inputs[0], &sight.op.inputs[1]);
+        let (before, after) =
+            (source.layout.axes().take(axis), source.layout.axes().skip(axis + 1));
+        let still = |(len, _): (usize, isize)| (len, 0);
+        let source_layout = source
+            .layout
+            .with_axes(before.clone().chain(indices.layout.axes().map(still)).chain(after.clone()));
+        let index_layout = indices
+            .layout
+            .with_axes(before.map(still).chain(indices.layout.axes()).chain(after.map(still)));
+        let (source_layout, index_layout) =
+            (sight.push_down(&source_layout)?, sight.push_down(&index_layout)?);
+        // Indices that must be checked are stored first; ones known to be in range may fuse.
+        let check = sight.index_check(axis);
+        let index_need = if check.is_some() { Need::Memory } else { Need::Value };
+        self.checks.extend(check);
+        Some(Work::Gather {
+            source: self.use_of(source.with_layout(source_layout), Need::Memory, sight.is_new),
+            axis: extent(&source.layout, axis),
+            index: self.use_of(indices.with_layout(index_layout), index_need, sight.is_new),
+        })
+    }
+
+    fn gradient(&mut self, sight: &Sight, axis: usize) -> Option<Work> {
+        let source = &sight.op.inputs[0];
+        let mut layout = sight.push_down_except(&source.layout, [axis])?;
+        let (Some(along), 0) = sight.follow(axis)? else { return None };
+        if self.shape[along] != source.layout.shape[axis] || layout.strides[along] != 0 {
+            return None;
+        }
+        layout.strides[along] = source.layout.strides[axis];
+        let source = source.with_layout(layout);
+        if let Head::None = self.head {
+            self.head = Head::Gradient {
+                source: self.use_of(source.clone(), Need::Memory, sight.is_new),
+                axes: SmallVec::new(),
+            };
+        }
+        let wanted = self.find(&source, Need::Memory)?;
+        match &mut self.head {
+            Head::Gradient { source, axes } if *source == wanted => {
+                if !axes.contains(&along) && axes.len() < 2 {
+                    axes.push(along);
+                }
+                axes.iter().position(|&known| known == along).map(Work::Head)
+            }
+            _ => None,
+        }
+    }
+
+    /// A product fuses only if the group walks all of it, once and in order.
+    fn matmul(&mut self, sight: &Sight) -> Option<Work> {
+        let (dense, inputs) = (&sight.view.node.layout, &sight.op.inputs);
+        let (rows, columns) = (dense.rank() - 2, dense.rank() - 1);
+        if inputs[0].layout.shape[columns] == 0 {
+            return Some(self.walk_empty_factors(inputs));
+        }
+        if !matches!(self.head, Head::None)
+            || !self.is_short_tail()
+            || sight.view.layout != dense.squeezed()
+        {
+            return None;
+        }
+        let kept = || (0..dense.rank()).filter(|&axis| axis >= rows || dense.shape[axis] != 1);
+        let factors = [(&inputs[0], columns), (&inputs[1], rows)].map(|(input, contracted)| {
+            let (mut factor, conjugate) = through_conjugate(input);
+            let depth = extent(&factor.layout, contracted);
+            factor.layout.shape[contracted] = dense.shape[contracted];
+            factor.layout.strides[contracted] = 0;
+            factor.layout = factor.layout.select(kept());
+            (self.use_of(factor, Need::Memory, sight.is_new), depth, conjugate)
+        });
+        self.head = Head::Matmul(Box::new(Product {
+            shape: dense.select(kept()).shape,
+            dtype: sight.view.dtype(),
+            factors,
+        }));
+        Some(Work::Head(0))
+    }
+
+    /// A sum of no terms is zero, but its factors may still hide a bad index.
+    fn walk_empty_factors(&mut self, factors: &[View]) -> Work {
+        for factor in factors {
+            self.use_of(factor.clone(), Need::Memory, false);
+        }
+        Work::Zero
+    }
+}
+
+impl Sight<'_> {
+    /// The group's view of an input that has the node's shape.
+    fn push_down(&self, input: &Layout) -> Option<Layout> {
+        self.view.layout.compose(&self.view.node.layout, input)
+    }
+
+    /// As `push_down`, with the input held at position 0 along `axes`, where its length may differ.
+    fn push_down_except(
+        &self,
+        input: &Layout,
+        axes: impl IntoIterator<Item = usize>,
+    ) -> Option<Layout> {
+        let mut held = Layout { shape: self.view.node.layout.shape, ..*input };
+        axes.into_iter().for_each(|axis| held.strides[axis] = 0);
+        self.push_down(&held)
+    }
+
+    /// The group's axis that walks the node's `axis` one element at a time, or `None` if the group
+    /// stays at one position; and the position at which it starts. Any other walk gives nothing.
+    fn follow(&self, axis: usize) -> Option<(Option<usize>, isize)> {
+        let coordinate = self.view.layout.coordinate(&self.view.node.layout, axis)?;
+        let mut moving =
+            coordinate.axes().enumerate().filter(|&(_, (len, step))| len > 1 && step != 0);
+        match (moving.next(), moving.next()) {
+            (None, _) => Some((None, coordinate.offset)),
+            (Some((along, (_, 1))), None) => Some((Some(along), coordinate.offset)),
+            _ => None,
+        }
+    }
+
+    fn index_check(&self, axis: usize) -> Option<IndexCheck> {
+        IndexCheck::unless_known("gather", &self.op.inputs[1], self.op.inputs[0].layout.shape[axis])
+    }
+}
+
+fn extent(layout: &Layout, axis: usize) -> Extent {
+    Extent { len: layout.shape[axis], stride: layout.strides[axis] }
+}
+
+/// Looks through a lazy conjugate, which the product applies as it loads.
+fn through_conjugate(factor: &View) -> (View, bool) {
+    if let Some(Op { primitive: Primitive::Unary(UnaryOp::Conj), inputs }) = &*factor.node.lock_op()
+        && let Some(layout) = factor.layout.compose(&factor.node.layout, &inputs[0].layout)
+    {
+        return (inputs[0].with_layout(layout), true);
+    }
+    (factor.clone(), false)
+}
+
+/// Joins lazy windows along different axes, so that a diagonal neighbour is still one load.
+fn through_windows(source: &View, edges: &[Edge]) -> (View, Vec<Edge>) {
+    let (mut source, mut edges) = (source.clone(), edges.to_vec());
+    loop {
+        let inner_source = match &*source.node.lock_op() {
+            Some(Op { primitive: Primitive::Window(inner), inputs })
+                if source.layout == source.node.layout
+                    && inner.iter().all(|a| edges.iter().all(|b| a.axis != b.axis)) =>
+            {
+                edges.extend(inner);
+                Some(inputs[0].clone())
+            }
+            _ => None,
+        };
+        match inner_source {
+            Some(inner_source) => source = inner_source,
+            None => return (source, edges),
+        }
+    }
+}
