@@ -1,0 +1,166 @@
+//! The array handle, and the conventions for passing things to it.
+
+mod args;
+mod operand;
+mod slice_item;
+
+use std::sync::Arc;
+
+pub use args::{Axes, Axis, INFER, IntoShape, Keep, MAX_LEN};
+pub(crate) use args::{checked_shape, resolve_axes, resolve_axis};
+pub use operand::Operand;
+pub(crate) use operand::{Input, common_device};
+pub use slice_item::{SliceItem, SliceRange};
+
+use crate::{
+    device::{Buffer, Device},
+    dtype::{DType, Scalar},
+    error::{Error, Result},
+    graph::{Node, Op, Primitive, View},
+    layout::{Layout, Shape},
+    plan,
+};
+
+/// An n-dimensional array of one [`DType`] on one [`Device`].
+///
+/// Operations are lazy. They check their arguments and return at once; when values are read, the
+/// waiting operations run as a few fused kernels. Arrays are values: a clone shares memory, and no
+/// write is ever seen through another handle.
+///
+/// ```
+/// use arrayfuse::Array;
+///
+/// let x = Array::from([[1.0f32, 2.0], [3.0, 4.0]]);
+/// let y = (&x * 10.0 + x.t()).sqrt().floor(); // nothing has run yet
+/// assert_eq!(y.to_vec::<f32>()?, [3.0, 4.0, 5.0, 6.0]); // one kernel
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors and panics
+/// Operators and elementwise methods return a plain `Array`, and panic if shapes, dtypes or
+/// devices do not match; [`try_unary`](Self::try_unary), [`try_binary`](Self::try_binary) and
+/// [`try_select`](Self::try_select) return the error instead. Everything else that can fail
+/// returns a [`Result`]. A failure found while running, such as an index out of range, is returned
+/// by whichever call evaluates or reads an affected array.
+#[derive(Clone)]
+#[must_use = "arrays are lazy values: an operation returns a new one and changes nothing"]
+pub struct Array {
+    view: View,
+}
+
+impl Array {
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.view.layout.shape
+    }
+
+    /// The distance in memory between neighbours along each axis, in elements.
+    pub fn strides(&self) -> &[isize] {
+        &self.view.layout.strides
+    }
+
+    /// The number of axes.
+    pub fn ndim(&self) -> usize {
+        self.view.layout.rank()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.view.layout.len()
+    }
+
+    /// Whether some axis has length 0.
+    pub fn is_empty(&self) -> bool {
+        self.view.layout.is_empty()
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.view.dtype()
+    }
+
+    /// Where the elements live, or will once they are computed.
+    pub fn device(&self) -> Device {
+        self.view.node.device.clone()
+    }
+
+    /// The one place where a primitive becomes an array. `layout` is dense.
+    pub(crate) fn from_primitive(
+        primitive: Primitive,
+        inputs: impl IntoIterator<Item = Self>,
+        dtype: DType,
+        layout: Layout,
+    ) -> Self {
+        let op = Op { primitive, inputs: inputs.into_iter().map(|input| input.view).collect() };
+        let node = Node::lazy(dtype, op.inputs[0].node.device.clone(), layout, op);
+        plan::keep_bounded(&node);
+        Self { view: View::whole(node) }
+    }
+
+    /// A primitive that has no inputs. `layout` is dense.
+    pub(crate) fn from_source(
+        primitive: Primitive,
+        device: Device,
+        dtype: DType,
+        layout: Layout,
+    ) -> Self {
+        let op = Op { primitive, inputs: Default::default() };
+        Self { view: View::whole(Node::lazy(dtype, device, layout, op)) }
+    }
+
+    pub(crate) fn constant(value: Scalar, device: Device, layout: Layout) -> Self {
+        Self::from_source(Primitive::Constant(value), device, value.dtype(), layout)
+    }
+
+    /// An array over the buffer that `make` returns. A device that cannot be used is reported at
+    /// the first read, like any failure that is found while running.
+    pub(crate) fn from_buffer<E>(
+        device: Device,
+        dtype: DType,
+        layout: Layout,
+        make: impl FnOnce(&Device) -> Result<Buffer, E>,
+    ) -> Result<Self, E> {
+        if let Err(error) = device.backend() {
+            return Ok(Self::failed(error, device, dtype, layout));
+        }
+        let buffer = make(&device)?;
+        Ok(Self { view: View::whole(Node::stored(dtype, device, layout, buffer)) })
+    }
+
+    /// An array that gives `error` when it is read.
+    pub(crate) fn failed(error: Error, device: Device, dtype: DType, layout: Layout) -> Self {
+        Self::from_source(Primitive::Failed(Box::new(error)), device, dtype, layout)
+    }
+
+    /// Another view of the same node.
+    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
+        Self { view: self.view.with_layout(layout) }
+    }
+
+    /// This array stretched to `shape`, which it must broadcast to.
+    pub(crate) fn stretched(mut self, shape: Shape) -> Self {
+        if self.view.layout.shape != shape {
+            self.view.layout =
+                self.view.layout.broadcast_to(shape).expect("the shape was made by broadcasting");
+        }
+        self
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.view.layout
+    }
+
+    pub(crate) fn node(&self) -> &Arc<Node> {
+        &self.view.node
+    }
+
+    pub(crate) fn covers_node(&self) -> bool {
+        self.view.covers_node()
+    }
+}
+
+impl AsRef<Self> for Array {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,156 @@
+//! Arrays and Rust scalars as operands, and how several are brought to one device and dtype.
+
+use super::Array;
+use crate::{
+    device::Device,
+    dtype::{DType, Element, Number, Scalar},
+    error::{Error, Result},
+    graph::Primitive,
+    layout::{Layout, Shape},
+};
+
+/// The other side of an elementwise operation: `&Array`, `Array`, or any [`Element`].
+///
+/// A scalar takes the array's dtype unless its kind is higher (bool, integer, float, complex), so
+/// `2.0 * x` keeps an `F32` array `F32`. The trait is sealed.
+pub trait Operand: sealed::Operand {}
+
+impl<T: sealed::Operand> Operand for T {}
+
+mod sealed {
+    pub trait Operand {
+        fn into_input(self) -> super::Input;
+    }
+}
+
+impl<T: Element> sealed::Operand for T {
+    fn into_input(self) -> Input {
+        Input::Scalar(self.to_number(), T::DTYPE)
+    }
+}
+
+impl sealed::Operand for Array {
+    fn into_input(self) -> Input {
+        Input::Array(self)
+    }
+}
+
+impl sealed::Operand for &Array {
+    fn into_input(self) -> Input {
+        Input::Array(self.clone())
+    }
+}
+
+/// An [`Operand`] with its type erased.
+// Nominally public because the sealed half of `Operand` names it; no path reaches it.
+#[derive(Clone)]
+pub enum Input {
+    /// An array.
+    Array(Array),
+    /// A Rust scalar, and the dtype of its Rust type.
+    Scalar(Number, DType),
+}
+
+impl Input {
+    pub(crate) fn of(operand: impl Operand) -> Self {
+        operand.into_input()
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        match self {
+            Self::Array(array) => array.layout().shape,
+            Self::Scalar(..) => Shape::new(),
+        }
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        match self {
+            Self::Array(array) => array.dtype(),
+            Self::Scalar(_, dtype) => *dtype,
+        }
+    }
+
+    /// The dtype in which this operand and `other` meet.
+    pub(crate) fn promote(&self, op: &'static str, other: &Self) -> Result<DType> {
+        let (a, b) = (self.dtype(), other.dtype());
+        match (self, other) {
+            (Self::Array(_), Self::Scalar(..)) => Ok(a.promote_with_scalar(b)),
+            (Self::Scalar(..), Self::Array(_)) => Ok(b.promote_with_scalar(a)),
+            _ => a.promote(b).ok_or_else(|| {
+                Error::dtype(op, format!("no dtype holds both {a} and {b}; cast one of them"))
+            }),
+        }
+    }
+
+    /// This operand's value, if it is an integer scalar that the integer dtype `dtype` cannot hold.
+    pub(crate) fn misfit(&self, dtype: DType) -> Option<i128> {
+        match *self {
+            Self::Scalar(Number::Integer(n), _)
+                if dtype.range().is_some_and(|range| !range.contains(&n)) =>
+            {
+                Some(n)
+            }
+            _ => None,
+        }
+    }
+
+    /// The operand as an array of `dtype`. `device` is the one that [`common_device`] chose.
+    pub(crate) fn into_array(
+        self,
+        op: &'static str,
+        dtype: DType,
+        device: &Device,
+    ) -> Result<Array> {
+        if let Some(n) = self.misfit(dtype) {
+            return Err(Error::dtype(
+                op,
+                format!("the scalar {n} does not fit {dtype}; cast the array to a wider dtype"),
+            ));
+        }
+        let number = match self {
+            Self::Scalar(number, _) => number,
+            Self::Array(array) => match array.node().constant() {
+                Some(value) if array.node().device != *device => value.to_number(),
+                _ => return Ok(array.into_dtype(dtype)),
+            },
+        };
+        Ok(Array::constant(Scalar::rounded(number, dtype), device.clone(), Layout::default()))
+    }
+}
+
+impl Array {
+    /// This array as `dtype`, in the same stride order.
+    pub(crate) fn into_dtype(self, dtype: DType) -> Self {
+        if dtype == self.dtype() {
+            return self;
+        }
+        let layout = self.layout().compacted();
+        match self.node().constant() {
+            Some(value) => {
+                Self::constant(Scalar::rounded(value.to_number(), dtype), self.device(), layout)
+            }
+            None => Self::from_primitive(Primitive::Copy, [self], dtype, layout),
+        }
+    }
+}
+
+/// The device that all of `inputs` are on. Scalars and rank-0 constants follow the others.
+pub(crate) fn common_device<'a>(
+    op: &'static str,
+    inputs: impl IntoIterator<Item = &'a Input>,
+) -> Result<Device> {
+    let (mut settled, mut suggested) = (None::<&Device>, None);
+    for input in inputs {
+        let Input::Array(array) = input else { continue };
+        let device = &array.node().device;
+        if array.ndim() == 0 && array.node().constant().is_some() {
+            suggested.get_or_insert(device);
+        } else if let Some(first) = settled.replace(device).filter(|&first| first != device) {
+            return Err(Error::device(
+                op,
+                format!("the operands are on {first} and {device}; move one with `to`"),
+            ));
+        }
+    }
+    Ok(settled.or(suggested).map_or_else(Device::current, Device::clone))
+}

@@ -1,0 +1,121 @@
+//! The `s![…]` macro and the items that it builds.
+
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use super::Axis;
+
+/// Builds the argument of [`Array::slice`](crate::Array::slice), by ndarray's rules.
+///
+/// | item | meaning |
+/// |---|---|
+/// | `2`, `-1` | one position, counted from the end if negative; the axis is dropped |
+/// | `..`, `1..`, `..-1`, `1..=3` | a range of positions |
+/// | `..;2` | every second position of the range |
+/// | `1..5;-2` | takes the range, then walks it backwards: 4, 2 |
+/// | `NewAxis` | a new axis of length 1 |
+/// | `Ellipsis` | as many whole axes as the other items leave |
+///
+/// Trailing axes may be left out. Unlike in NumPy, a bound past the axis is an error.
+///
+/// ```
+/// use arrayfuse::{Array, DType, s};
+///
+/// let x = Array::arange(12, DType::I32)?.reshape([3, 4])?;
+/// assert_eq!(x.slice(s![-1, ..;-2])?.to_vec::<i32>()?, [11, 9]);
+/// assert_eq!(x.slice(s![Ellipsis, 1..-1, NewAxis])?.shape(), [3, 2, 1]);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+#[macro_export]
+macro_rules! s {
+    (@item $item:expr) => { $crate::SliceItem::from($item) };
+    (@item $range:expr; $step:expr) => { $crate::SliceItem::stepped($range, $step) };
+    ($($item:expr $(; $step:expr)?),* $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::SliceItem::{Ellipsis, NewAxis};
+        #[allow(clippy::reversed_empty_ranges)]
+        let items: [$crate::SliceItem; _] = [$($crate::s!(@item $item $(; $step)?)),*];
+        items
+    }};
+}
+
+/// What a slice does with one axis. [`s!`] builds these; programs can also make them at run time,
+/// directly or with `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SliceItem {
+    /// Takes one position and drops the axis. A negative one counts from the end.
+    Index(isize),
+    /// Takes the positions `start..end`, then every `step`-th of them.
+    Range {
+        /// The first position; a negative one counts from the end.
+        start: isize,
+        /// One past the last position, likewise; `None` is the end of the axis.
+        end: Option<isize>,
+        /// Not 0. A negative step starts at the range's last position.
+        step: isize,
+    },
+    /// Adds an axis of length 1.
+    NewAxis,
+    /// Takes whole as many axes as the other items leave.
+    Ellipsis,
+}
+
+impl SliceItem {
+    /// Every `step`-th position of `range`: what `s![range;step]` builds.
+    pub fn stepped(range: impl SliceRange, step: impl Axis) -> Self {
+        let (start, end) = range.bounds();
+        Self::Range { start, end, step: narrow(step) }
+    }
+}
+
+/// Any Rust range of [`Axis`] integers, or `..`. The trait is sealed.
+pub trait SliceRange: sealed::Range {}
+
+mod sealed {
+    pub trait Range {
+        fn bounds(self) -> (isize, Option<isize>);
+    }
+}
+
+macro_rules! range_types {
+    ($([$($generics:tt)*] $ty:ty, |$range:pat_param| $bounds:expr;)*) => {$(
+        impl<$($generics)*> SliceRange for $ty {}
+
+        impl<$($generics)*> sealed::Range for $ty {
+            fn bounds(self) -> (isize, Option<isize>) {
+                let $range = self;
+                $bounds
+            }
+        }
+
+        impl<$($generics)*> From<$ty> for SliceItem {
+            fn from(range: $ty) -> Self {
+                Self::stepped(range, 1)
+            }
+        }
+    )*};
+}
+
+range_types! {
+    [] RangeFull, |_| (0, None);
+    [A: Axis] Range<A>, |range| (narrow(range.start), Some(narrow(range.end)));
+    [A: Axis] RangeFrom<A>, |range| (narrow(range.start), None);
+    [A: Axis] RangeTo<A>, |range| (0, Some(narrow(range.end)));
+    [A: Axis] RangeInclusive<A>, |range| (narrow(*range.start()), one_past(*range.end()));
+    [A: Axis] RangeToInclusive<A>, |range| (0, one_past(range.end));
+}
+
+impl<A: Axis> From<A> for SliceItem {
+    fn from(index: A) -> Self {
+        Self::Index(narrow(index))
+    }
+}
+
+/// Saturates, so that a huge `usize` stays out of range instead of counting from the end.
+fn narrow(position: impl Axis) -> isize {
+    isize::try_from(position.widen()).unwrap_or(isize::MAX)
+}
+
+fn one_past(last: impl Axis) -> Option<isize> {
+    Some(narrow(last).saturating_add(1)).filter(|&end| end != 0)
+}

@@ -1,0 +1,37 @@
+//! Finite differences.
+
+use crate::{
+    array::{Array, Axis, resolve_axis},
+    dtype::Scalar,
+    error::Result,
+    graph::Primitive,
+};
+
+impl Array {
+    /// The derivative along `axis` at unit spacing, as `numpy.gradient` gives it.
+    ///
+    /// That is `0.5 * (x[i+1] - x[i-1])` inside and one-sided at both ends, and zeros along an
+    /// axis of length 1. Integers give `F64`. Gradients along two axes that are evaluated together
+    /// come from one read of the array.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let squares = Array::from([0.0f32, 1.0, 4.0, 9.0]);
+    /// assert_eq!(squares.gradient(0)?.to_vec::<f32>()?, [1.0, 2.0, 4.0, 5.0]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn gradient(&self, axis: impl Axis) -> Result<Self> {
+        let axis = resolve_axis("gradient", axis, self.ndim())?;
+        let dtype = self.dtype().inexact();
+        if self.shape()[axis] < 2 {
+            return Ok(self.replaced_by(Scalar::integer(0, dtype)));
+        }
+        Ok(Self::from_primitive(
+            Primitive::Gradient { axis },
+            [self.clone()],
+            dtype,
+            self.layout().compacted(),
+        ))
+    }
+}

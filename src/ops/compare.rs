@@ -1,0 +1,50 @@
+//! Comparing whole arrays.
+
+use crate::{
+    array::{Array, Input, Operand, common_device},
+    dtype::DType,
+    error::Result,
+    kernel::BinaryOp,
+};
+
+impl Array {
+    /// Whether `|a - b| <= atol + rtol * |b|` everywhere, as `numpy.allclose` decides it.
+    ///
+    /// The operands broadcast. NaN is close to nothing, and an infinity only to itself.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([0.5f32, 2.0]);
+    /// assert!(x.ln().exp().allclose(&x, 1e-6, 0.0)?);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`try_binary`](Self::try_binary), and any failure found while running.
+    pub fn allclose(&self, operand: impl Operand, rtol: f64, atol: f64) -> Result<bool> {
+        const OP: &str = "allclose";
+        let (a, b) = (Input::of(self), Input::of(operand));
+        let device = common_device(OP, [&a, &b])?;
+        // Integers may differ by more than their dtype holds, and half types would round the tolerances.
+        let dtype = a.promote(OP, &b).map_or(DType::F64, DType::inexact);
+        let [a, b] = [a.into_array(OP, dtype, &device)?, b.into_array(OP, dtype, &device)?]
+            .map(|side| side.into_dtype(dtype.widened()));
+        let is_near = a.try_binary(BinaryOp::Sub, &b)?.abs().less_equal(b.abs() * rtol + atol);
+        (is_near & b.is_finite() | a.equal(&b)).holds_everywhere()
+    }
+
+    fn holds_everywhere(&self) -> Result<bool> {
+        if self.is_empty() { self.eval().map(|()| true) } else { self.min(..)?.item() }
+    }
+}
+
+/// Whether the shapes and all the values are equal, as `numpy.array_equal` decides it: dtypes are
+/// promoted, and NaN equals nothing. An array that cannot be read equals nothing either.
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        let values_match =
+            || self.try_binary(BinaryOp::Equal, other.to(&self.device())?)?.holds_everywhere();
+        self.shape() == other.shape() && values_match().unwrap_or(false)
+    }
+}

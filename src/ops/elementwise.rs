@@ -1,0 +1,186 @@
+//! How elementwise operations promote, broadcast and lay out their operands.
+
+use crate::{
+    array::{Array, Input, Operand, checked_shape, common_device},
+    dtype::{DType, Kind, Scalar},
+    error::{Error, Result},
+    graph::Primitive,
+    kernel::{BinaryOp, UnaryOp},
+    layout::{Layout, Shape, broadcast_shapes},
+};
+
+impl Array {
+    /// Converts each element to `dtype`, rounding once.
+    ///
+    /// As with Rust's `as`, integers wrap, and floats truncate and saturate to integers with NaN
+    /// as 0. Complex numbers lose their imaginary part. `Bool` is "not equal to zero".
+    ///
+    /// ```
+    /// use arrayfuse::{Array, DType};
+    ///
+    /// let x = Array::from([-1.9f32, 300.7, f32::NAN]);
+    /// assert_eq!(x.cast(DType::U8).to_vec::<u8>()?, [0, 255, 0]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn cast(&self, dtype: DType) -> Self {
+        self.clone().into_dtype(dtype)
+    }
+
+    /// Applies `op` to each element.
+    ///
+    /// # Errors
+    /// [`Error::DType`] if `op` has no meaning for this dtype.
+    pub fn try_unary(&self, op: UnaryOp) -> Result<Self> {
+        use UnaryOp::{Abs, Ceil, Conj, Floor, Imag, Neg, Real, Relu, Round, Sign, Trunc};
+        let dtype = match (op, self.dtype()) {
+            (_, dtype) if op.takes(dtype) => dtype,
+            (_, dtype) if dtype.kind() > *op.kinds().end() => {
+                return Err(refusal(op.name(), dtype));
+            }
+            (Neg | Sign, dtype) => return Err(refusal(op.name(), dtype)),
+            (Abs | Relu | Floor | Ceil | Round | Trunc | Real | Conj, _) => return Ok(self.clone()),
+            (Imag, dtype) => return Ok(self.replaced_by(Scalar::integer(0, dtype))),
+            _ => lowest_dtype(*op.kinds().start()),
+        };
+        let layout = result_layout(self.layout().shape, [self]);
+        Ok(Self::from_primitive(
+            Primitive::Unary(op),
+            [self.cast(dtype)],
+            op.result_dtype(dtype),
+            layout,
+        ))
+    }
+
+    /// Applies `op` to each pair of elements, with this array on the left.
+    ///
+    /// ```
+    /// use arrayfuse::{Array, BinaryOp, Error};
+    ///
+    /// let (x, y) = (Array::from([1, 2]), Array::from([1, 2, 3]));
+    /// assert!(matches!(x.try_binary(BinaryOp::Add, &y), Err(Error::Shape { .. })));
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Shape`] if the shapes do not broadcast, [`Error::Device`] if the devices differ,
+    /// and [`Error::DType`] if there is no common dtype that `op` takes, or a scalar does not fit it.
+    pub fn try_binary(&self, op: BinaryOp, operand: impl Operand) -> Result<Self> {
+        binary(op, Input::of(self), Input::of(operand))
+    }
+
+    /// Takes `if_true` where this `Bool` array is true, and `if_false` elsewhere.
+    ///
+    /// # Errors
+    /// As [`try_binary`](Self::try_binary), and [`Error::DType`] if this array is not `Bool`.
+    pub fn try_select(&self, if_true: impl Operand, if_false: impl Operand) -> Result<Self> {
+        select(self, Input::of(if_true), Input::of(if_false))
+    }
+
+    /// `value` everywhere. Unlike a constant, it fails to be read whenever this array does.
+    pub(crate) fn replaced_by(&self, value: Scalar) -> Self {
+        let layout = self.layout().compacted();
+        let [always, value] =
+            [Scalar::new(true), value].map(|scalar| Self::constant(scalar, self.device(), layout));
+        let dtype = value.dtype();
+        Self::from_primitive(Primitive::Select, [always, value, self.cast(dtype)], dtype, layout)
+    }
+}
+
+pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
+    let name = op.name();
+    let device = common_device(name, [&lhs, &rhs])?;
+    let shape = common_shape(name, [&lhs, &rhs])?;
+    let (op, dtype) = match (op, lhs.promote(name, &rhs)?) {
+        (_, dtype) if op.takes(dtype) => (op, dtype),
+        (BinaryOp::Add, DType::Bool) => (BinaryOp::BitOr, DType::Bool),
+        (BinaryOp::Mul, DType::Bool) => (BinaryOp::BitAnd, DType::Bool),
+        (_, dtype) if op == BinaryOp::Sub || dtype.kind() > *op.kinds().end() => {
+            return Err(refusal(name, dtype));
+        }
+        _ => (op, lowest_dtype(*op.kinds().start())),
+    };
+    if let (Input::Array(array), Some(beyond)) = (&lhs, rhs.misfit(dtype))
+        && let Some(verdict) = compare_with_misfit(op, beyond)
+    {
+        return Ok(array.replaced_by(Scalar::new(verdict)));
+    }
+    let inputs = [lhs.into_array(name, dtype, &device)?, rhs.into_array(name, dtype, &device)?];
+    Ok(elementwise(Primitive::Binary(op), inputs, op.result_dtype(dtype), shape))
+}
+
+fn select(condition: &Array, if_true: Input, if_false: Input) -> Result<Array> {
+    const OP: &str = "select";
+    if condition.dtype() != DType::Bool {
+        return Err(Error::dtype(
+            OP,
+            format!("the condition is {}, not Bool; compare or cast it first", condition.dtype()),
+        ));
+    }
+    let condition = Input::of(condition);
+    let device = common_device(OP, [&condition, &if_true, &if_false])?;
+    let shape = common_shape(OP, [&condition, &if_true, &if_false])?;
+    let dtype = if_true.promote(OP, &if_false)?;
+    let inputs = [
+        condition.into_array(OP, DType::Bool, &device)?,
+        if_true.into_array(OP, dtype, &device)?,
+        if_false.into_array(OP, dtype, &device)?,
+    ];
+    Ok(elementwise(Primitive::Select, inputs, dtype, shape))
+}
+
+fn elementwise<const N: usize>(
+    primitive: Primitive,
+    inputs: [Array; N],
+    dtype: DType,
+    shape: Shape,
+) -> Array {
+    let layout = result_layout(shape, &inputs);
+    Array::from_primitive(primitive, inputs.map(|input| input.stretched(shape)), dtype, layout)
+}
+
+/// A result keeps the stride order of its first input that has its shape and is not a constant.
+fn result_layout<'a>(shape: Shape, inputs: impl IntoIterator<Item = &'a Array>) -> Layout {
+    let has_a_say =
+        |input: &&Array| input.layout().shape == shape && input.node().constant().is_none();
+    inputs
+        .into_iter()
+        .find(has_a_say)
+        .map_or_else(|| Layout::row_major(shape), |input| input.layout().compacted())
+}
+
+fn common_shape<const N: usize>(op: &'static str, inputs: [&Input; N]) -> Result<Shape> {
+    let shapes = inputs.map(Input::shape);
+    let Some(common) = shapes.into_iter().try_fold(Shape::new(), broadcast_shapes) else {
+        let listed = shapes.map(|shape| format!("{shape:?}")).join(" and ");
+        return Err(Error::shape(op, format!("shapes {listed} do not broadcast together")));
+    };
+    checked_shape(op, &common)
+}
+
+/// How every element compares with an integer beyond its dtype's range, if `op` is a comparison.
+fn compare_with_misfit(op: BinaryOp, beyond: i128) -> Option<bool> {
+    match op {
+        BinaryOp::Equal => Some(false),
+        BinaryOp::NotEqual => Some(true),
+        BinaryOp::Less | BinaryOp::LessEqual => Some(beyond > 0),
+        BinaryOp::Greater | BinaryOp::GreaterEqual => Some(beyond < 0),
+        _ => None,
+    }
+}
+
+/// Where operands go whose kind is too low for an operation that starts at `kind`.
+fn lowest_dtype(kind: Kind) -> DType {
+    if kind == Kind::Integer { DType::I8 } else { DType::F64 }
+}
+
+fn refusal(op: &'static str, dtype: DType) -> Error {
+    Error::dtype(op, format!("{dtype} is not supported; cast the operands first"))
+}
+
+/// The panicking form of an elementwise operation.
+#[track_caller]
+pub(super) fn or_panic(result: Result<Array>) -> Array {
+    match result {
+        Ok(array) => array,
+        Err(error) => panic!("{error}"),
+    }
+}

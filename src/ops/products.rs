@@ -1,0 +1,106 @@
+//! Matrix products.
+
+use crate::{
+    array::{Array, Input, checked_shape, common_device},
+    dtype::DType,
+    error::{Error, Result},
+    graph::Primitive,
+    kernel::Matmul,
+    layout::{Layout, Shape, broadcast_shapes},
+};
+
+impl Array {
+    /// The matrix product, as `numpy.matmul` gives it.
+    ///
+    /// Axes before the last two are batches, and broadcast. A vector is a row on the left and a
+    /// column on the right. Transposed, conjugated, sliced and broadcast operands are read where
+    /// they lie. Integers wrap, half types are accumulated in `F32`, and `F32` is never computed
+    /// in a lower precision.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let a = Array::from([[1.0f32, 2.0], [3.0, 4.0]]);
+    /// assert_eq!(a.matmul(&a.t())?, Array::from([[5.0f32, 11.0], [11.0, 25.0]]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Shape`] if an operand has rank 0, the inner lengths differ or the batches do not
+    /// broadcast; [`Error::DType`] or [`Error::Device`] as for elementwise operations.
+    pub fn matmul(&self, rhs: &Self) -> Result<Self> {
+        product("matmul", self, rhs)
+    }
+}
+
+pub(super) fn product(op: &'static str, lhs: &Array, rhs: &Array) -> Result<Array> {
+    let mismatch = |why: &str| {
+        Error::shape(
+            op,
+            format!("cannot multiply shapes {:?} and {:?}: {why}", lhs.shape(), rhs.shape()),
+        )
+    };
+    let inputs = [Input::of(lhs), Input::of(rhs)];
+    common_device(op, &inputs)?;
+    let dtype = inputs[0].promote(op, &inputs[1])?;
+
+    let a = if lhs.ndim() == 1 { lhs.unsqueeze(0)? } else { lhs.clone() };
+    let b = if rhs.ndim() == 1 { rhs.unsqueeze(1)? } else { rhs.clone() };
+    let (&[ref a_batches @ .., m, k], &[ref b_batches @ .., b_rows, n]) = (a.shape(), b.shape())
+    else {
+        return Err(mismatch("an operand has rank 0; use `*` to scale"));
+    };
+    if k != b_rows {
+        return Err(mismatch(&format!("the inner lengths {k} and {b_rows} differ")));
+    }
+    let batches =
+        broadcast_shapes(a_batches.iter().copied().collect(), b_batches.iter().copied().collect());
+    let batches = batches.ok_or_else(|| mismatch("the batches do not broadcast"))?;
+    let batched =
+        |rows: usize, columns: usize| checked_shape(op, &[&batches[..], &[rows, columns]].concat());
+    let shape = batched(m, n)?;
+
+    let wide = accumulator_dtype(dtype);
+    let (a, b) = (
+        a.cast(dtype).into_dtype(wide).stretched(batched(m, k)?),
+        b.cast(dtype).into_dtype(wide).stretched(batched(k, n)?),
+    );
+    let product = match as_one_tall_product(&a, &b) {
+        Some((a, b)) => multiply(a, b).reshaped(shape),
+        None => multiply(a, b),
+    };
+    let is_added = |axis: usize| {
+        (axis == batches.len() && lhs.ndim() == 1) || (axis > batches.len() && rhs.ndim() == 1)
+    };
+    let layout = product.layout().select((0..shape.len()).filter(|&axis| !is_added(axis)));
+    Ok(product.with_layout(layout).into_dtype(dtype))
+}
+
+/// The operands have the same batches and dtype.
+fn multiply(a: Array, b: Array) -> Array {
+    let (mut shape, dtype, last) = (a.layout().shape, a.dtype(), a.ndim() - 1);
+    shape[last] = b.shape()[last];
+    Array::from_primitive(Primitive::Matmul, [a, b], dtype, Layout::row_major(shape))
+}
+
+/// Short matrices times one shared matrix fill tiles better as a single tall product.
+fn as_one_tall_product(a: &Array, b: &Array) -> Option<(Array, Array)> {
+    const TALL_ENOUGH: usize = 256;
+    let rows = a.ndim() - 2;
+    let is_shared = b.layout().axes().take(rows).all(|(len, stride)| len == 1 || stride == 0);
+    if rows == 0 || !is_shared || a.is_empty() || a.shape()[rows] >= TALL_ENOUGH {
+        return None;
+    }
+    let depth = a.shape()[rows + 1];
+    let tall = a.layout().reshaped(Shape::from_iter([a.len() / depth, depth]))?;
+    Some((a.with_layout(tall), b.with_layout(b.layout().select([rows, rows + 1]))))
+}
+
+/// Narrow integers wrap to the same bits as wide ones, so a few kernels serve all dtypes.
+fn accumulator_dtype(dtype: DType) -> DType {
+    match dtype.widened() {
+        native if Matmul::DTYPES.contains(&native) => native,
+        DType::U64 | DType::Bool => DType::I64,
+        _ => DType::I32,
+    }
+}

@@ -1,0 +1,105 @@
+//! Getting values out: to the host, or to another device.
+
+use std::{any::type_name, mem::MaybeUninit, ops::Range, slice};
+
+use crate::{
+    array::Array,
+    device::{Buffer, Device},
+    dtype::Element,
+    error::{Error, Result},
+    layout::Layout,
+};
+
+impl Array {
+    /// The elements, in the row-major order of the shape. Evaluates what it needs.
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless `T` is the array's dtype, and any failure found while running.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        self.read("to_vec")
+    }
+
+    /// The only element of an array of length 1.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] for any other length, and otherwise as [`to_vec`](Self::to_vec).
+    pub fn item<T: Element>(&self) -> Result<T> {
+        if self.len() != 1 {
+            return Err(Error::shape(
+                "item",
+                format!("shape {:?} holds {} elements, not 1", self.shape(), self.len()),
+            ));
+        }
+        Ok(self.read("item")?[0])
+    }
+
+    /// The same values on `device`, in the same stride order. The copy is made at once.
+    ///
+    /// # Errors
+    /// Any failure found while evaluating this array or copying it.
+    pub fn to(&self, device: &Device) -> Result<Self> {
+        if *device == self.device() {
+            return Ok(self.clone());
+        }
+        let order = self.layout().stride_order();
+        let (source, bytes) =
+            self.with_layout(self.layout().select(order.into_iter().rev())).row_major_bytes()?;
+        Self::from_buffer(device.clone(), self.dtype(), self.layout().compacted(), |device| {
+            Buffer::from_pieces(device, bytes.len(), |piece, staging| {
+                source.read(bytes.start + piece.start, staging)
+            })
+        })
+    }
+
+    fn read<T: Element>(&self, op: &'static str) -> Result<Vec<T>> {
+        if T::DTYPE != self.dtype() {
+            let reason = format!(
+                "the array is {}, but {} was asked for; cast it first",
+                self.dtype(),
+                type_name::<T>()
+            );
+            return Err(Error::dtype(op, reason));
+        }
+        let (buffer, bytes) = self.row_major_bytes()?;
+        let mut items = Vec::<T>::new();
+        let out_of_memory =
+            |_| Error::OutOfMemory { device: Device::cpu().to_string(), bytes: bytes.len() };
+        items.try_reserve_exact(self.len()).map_err(out_of_memory)?;
+        // SAFETY: the capacity is `bytes.len()` bytes. The read fills them with elements of the
+        // array's dtype, and an `Element` has the bit patterns of its dtype.
+        unsafe {
+            buffer.read_uninit(
+                bytes.start,
+                slice::from_raw_parts_mut(
+                    items.as_mut_ptr().cast::<MaybeUninit<u8>>(),
+                    bytes.len(),
+                ),
+            )?;
+            items.set_len(self.len());
+        }
+        match T::first_misfit(&items) {
+            Some(item) => Err(Error::dtype(
+                op,
+                format!("{} does not fit usize; read it as i64", item as isize),
+            )),
+            None => Ok(items),
+        }
+    }
+
+    /// Evaluates the array, and finds its elements side by side in row-major order.
+    /// Of a lazy array, only the part that this view shows is computed.
+    pub(crate) fn row_major_bytes(&self) -> Result<(Buffer, Range<usize>)> {
+        let lies_ready =
+            self.layout().is_row_major() && (self.node().buffer().is_some() || self.covers_node());
+        let dense = if lies_ready {
+            self.clone()
+        } else {
+            self.copied_to(Layout::row_major(self.layout().shape))
+        };
+        dense.eval()?;
+        let buffer = dense.node().buffer().expect("it has just been evaluated").clone();
+        let start =
+            if self.is_empty() { 0 } else { dense.layout().offset as usize * self.dtype().size() };
+        Ok((buffer, start..start + self.len() * self.dtype().size()))
+    }
+}

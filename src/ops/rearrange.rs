@@ -1,0 +1,100 @@
+//! Shifting and padding. Both are loads with a boundary rule, so they fuse into stencils.
+
+use crate::{
+    array::{Array, Axis, checked_shape, resolve_axis},
+    dtype::Scalar,
+    error::{Error, Result},
+    graph::Primitive,
+    kernel::{Boundary, Edge},
+    layout::{Layout, Shape},
+};
+
+/// What [`Array::pad`] puts beyond the ends of an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Pad {
+    /// Zeros: `0 0 | 1 2 3 | 0 0`.
+    Zero,
+    /// The element at the end: `1 1 | 1 2 3 | 3 3`.
+    Edge,
+    /// The axis mirrored about its end: `3 2 | 1 2 3 | 2 1`.
+    Reflect,
+    /// The axis again: `2 3 | 1 2 3 | 1 2`.
+    Wrap,
+}
+
+impl Array {
+    /// Moves the elements `shift` places along `axis`; those that fall off one end return at the other.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let u = Array::from([0.0f32, 0.0, 1.0, 0.0]);
+    /// let laplacian = u.roll(1, 0)? + u.roll(-1, 0)? - 2.0 * &u; // one kernel
+    /// assert_eq!(laplacian.to_vec::<f32>()?, [0.0, 1.0, -2.0, 1.0]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn roll(&self, shift: impl Axis, axis: impl Axis) -> Result<Self> {
+        let axis = resolve_axis("roll", axis, self.ndim())?;
+        if self.is_empty() {
+            return Ok(self.clone());
+        }
+        let len = self.shape()[axis];
+        // The shortest way round, so that most positions need no folding.
+        let half = len as i128 / 2;
+        let start = ((half - shift.widen()).rem_euclid(len as i128) - half) as isize;
+        Ok(self
+            .window(self.layout().shape, vec![Edge { axis, start, len, boundary: Boundary::Wrap }]))
+    }
+
+    /// Adds `(before, after)` elements to each axis.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] unless there is one pair for each axis, or if an axis of length 0 would
+    /// have to be continued by anything but zeros.
+    pub fn pad(&self, widths: &[(usize, usize)], mode: Pad) -> Result<Self> {
+        if widths.len() != self.ndim() {
+            return Err(Error::shape(
+                "pad",
+                format!("{} pairs of widths were given for shape {:?}", widths.len(), self.shape()),
+            ));
+        }
+        let padded = |(&len, &(before, after)): (&usize, &(usize, usize))| {
+            len.saturating_add(before).saturating_add(after)
+        };
+        let shape =
+            checked_shape("pad", &self.shape().iter().zip(widths).map(padded).collect::<Shape>())?;
+        let boundary = match mode {
+            Pad::Zero => Boundary::Zero,
+            Pad::Edge => Boundary::Clamp,
+            Pad::Reflect => Boundary::Reflect,
+            Pad::Wrap => Boundary::Wrap,
+        };
+        let edge = |axis: usize| Edge {
+            axis,
+            start: -(widths[axis].0 as isize),
+            len: self.shape()[axis],
+            boundary,
+        };
+        let edges: Vec<Edge> =
+            (0..self.ndim()).filter(|&axis| widths[axis] != (0, 0)).map(edge).collect();
+        match edges.iter().find(|edge| edge.len == 0) {
+            None if edges.is_empty() => Ok(self.clone()),
+            None => Ok(self.window(shape, edges)),
+            Some(_) if mode == Pad::Zero => Ok(Self::constant(
+                Scalar::integer(0, self.dtype()),
+                self.device(),
+                Layout::row_major(shape),
+            )),
+            Some(empty) => Err(Error::shape(
+                "pad",
+                format!("axis {} is empty, so it can only be padded with Pad::Zero", empty.axis),
+            )),
+        }
+    }
+
+    fn window(&self, shape: Shape, edges: Vec<Edge>) -> Self {
+        let layout = Layout::dense(shape, self.layout().stride_order());
+        Self::from_primitive(Primitive::Window(edges), [self.clone()], self.dtype(), layout)
+    }
+}
