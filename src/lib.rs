@@ -1,17 +1,63 @@
 //! GPU-first arrays for scientific computing.
+//!
+//! Write plain expressions on an [`Array`]. They are fused lazily into a few kernels, which run on
+//! CUDA where there is a GPU and on SIMD threads where there is not.
+//!
+//! ```
+//! use arrayfuse::{Array, DType, Result};
+//!
+//! fn main() -> Result<()> {
+//!     let x = Array::linspace(-3.0, 3.0, 61, DType::F32)?;
+//!     let height = (-(x.square() + x.unsqueeze(1)?.square())).exp();
+//!     let (dy, dx) = (height.gradient(0)?, height.gradient(1)?);
+//!     let slope = dx.hypot(&dy).atan() * 57.29578; // nothing has run yet
+//!     println!("steepest: {:.1} degrees", slope.max(..)?);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | make, combine and read arrays | [`Array`], [`s!`], [`npy`] |
+//! | choose where they live | [`Device`], [`info`] |
+//! | see what runs | [`explain`], [`profile`] |
+//! | handle failures | [`Error`] |
+//!
+//! # Environment
+//! | variable | meaning |
+//! |---|---|
+//! | `ARRAYFUSE_DEVICE` | `cpu`, `cuda` or `cuda:N`. Unset: the first usable GPU, else the CPU |
+//! | `ARRAYFUSE_NVRTC` | the NVRTC library or its folder, ahead of the search |
+//! | `ARRAYFUSE_CACHE_DIR` | the kernel cache; default: the user's cache folder |
+//! | `ARRAYFUSE_THREADS` | CPU threads; default: all that are available |
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("arrayfuse needs a 64-bit little-endian target");
 
+mod array;
 mod cpu_fallback;
 mod cuda;
+mod device;
 mod dtype;
 mod error;
+mod graph;
 mod kernel;
 mod layout;
+pub mod npy;
+mod ops;
+mod plan;
 
+pub use array::{
+    Array, Axes, Axis, INFER, IntoShape, Keep, MAX_LEN, Operand, SliceItem,
+    SliceItem::{Ellipsis, NewAxis},
+    SliceRange,
+};
+pub use device::{Device, Info, Memory, Profile, info, profile};
 pub use dtype::{DType, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use kernel::{BinaryOp, KernelInfo, Target, UnaryOp};
+pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
+pub use ops::{Pad, eval, explain};
+pub use plan::Explanation;

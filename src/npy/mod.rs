@@ -1,0 +1,49 @@
+//! NumPy's `.npy` files.
+//!
+//! ```
+//! use arrayfuse::{Array, npy};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("x.npy");
+//! let x = Array::from([[1.0f32, 2.0], [3.0, 4.0]]);
+//! npy::save(&path, &x)?;
+//! assert_eq!(npy::load(&path)?, x);
+//! # Ok::<(), arrayfuse::Error>(())
+//! ```
+
+mod codec;
+mod file;
+mod header;
+mod literal;
+
+use std::path::Path;
+
+use crate::{array::Array, error::Result};
+
+/// Reads an array onto the current device.
+///
+/// Formats 1.0 to 3.0, either byte order and Fortran order are understood. The header is checked
+/// against the file's size before anything is allocated.
+///
+/// # Errors
+/// [`Error::Io`](crate::Error::Io) if the file cannot be read. [`Error::Format`](crate::Error::Format),
+/// naming the cause, if it is broken or holds what no [`DType`](crate::DType) can: objects,
+/// records, strings, dates or long doubles.
+pub fn load(path: impl AsRef<Path>) -> Result<Array> {
+    let path = path.as_ref();
+    let (mut source, size) = file::open(path)?;
+    codec::decode(&mut source, size).map_err(|fault| fault.reading(path))
+}
+
+/// Writes an array, in row-major order.
+///
+/// The file is replaced atomically: after any failure, what was there before is still there.
+///
+/// # Errors
+/// [`Error::Io`](crate::Error::Io) if the file cannot be written,
+/// [`Error::DType`](crate::Error::DType) for `BF16`, which NumPy lacks, and any failure found
+/// while evaluating the array.
+pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
+    let encoder = codec::Encoder::new(array)?;
+    file::replace(path.as_ref(), |file| encoder.write(file))
+}
