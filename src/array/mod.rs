@@ -4,7 +4,10 @@ mod args;
 mod operand;
 mod slice_item;
 
-use std::sync::Arc;
+use std::{
+    panic::{RefUnwindSafe, UnwindSafe},
+    sync::Arc,
+};
 
 pub use args::{Axes, Axis, INFER, IntoShape, Keep, MAX_LEN};
 pub(crate) use args::{checked_shape, resolve_axes, resolve_axis};
@@ -164,3 +167,7 @@ impl AsRef<Self> for Array {
         self
     }
 }
+
+// An array's values never change, so a panic cannot leave one half updated.
+impl UnwindSafe for Array {}
+impl RefUnwindSafe for Array {}

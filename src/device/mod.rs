@@ -11,6 +11,7 @@ use std::{
     collections::BTreeMap,
     fmt,
     hash::{Hash, Hasher},
+    panic::{RefUnwindSafe, UnwindSafe},
     ptr,
     sync::{LazyLock, Mutex, PoisonError},
 };
@@ -149,3 +150,7 @@ impl fmt::Debug for Device {
         write!(f, "Device({self})")
     }
 }
+
+// A back end stays usable whatever its caller does, panicking included.
+impl UnwindSafe for Device {}
+impl RefUnwindSafe for Device {}
