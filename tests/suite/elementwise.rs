@@ -1,0 +1,254 @@
+//! Elementwise operations: promotion, rounding and the corners of each function.
+
+use approx::assert_relative_eq;
+use arrayfuse::{
+    Array, BinaryOp, Complex32, Complex64, DType, Error, Result, UnaryOp, bf16, eval, f16,
+};
+
+use crate::support::{Dice, Model, TUNED, assert_error, assert_values, floats, sized};
+
+const NAN: f32 = f32::NAN;
+const INF: f32 = f32::INFINITY;
+
+#[test]
+fn operators_take_arrays_and_scalars_on_either_side() {
+    let x = floats([1.0, 2.0]);
+    assert_values((2.0 * &x).square() - 1 + &x / x.clone() + (3 - x.clone()), &[6f32, 17.]);
+    assert_values(-&x % 2.0, &[-1f32, -0.]);
+    let n = Array::from([6u8, 3]);
+    assert_values((&n & 3 | 8) ^ 1, &[11u8, 10]);
+    assert_values((1 << &n) >> 1, &[32u8, 4]);
+    assert_values(!n.greater(3) | false, &[false, true]);
+    assert_values([&x, &x, &x].into_iter().sum::<Array>(), &[3f32, 6.]);
+    assert_values(Array::complex(&x, 5.0), &[Complex32::new(1., 5.), Complex32::new(2., 5.)]);
+}
+
+#[test]
+fn assigning_forms_keep_the_left_dtype_and_other_handles() {
+    let mut x = floats([1.0, 2.0]);
+    let before = x.clone();
+    x += Array::from([0.5f64, 0.25]);
+    x *= 2;
+    assert_values(&x, &[3f32, 4.5]);
+    assert_values(before, &[1f32, 2.]);
+}
+
+#[test]
+#[should_panic(expected = "cannot be assigned to I32")]
+fn assigning_forms_refuse_a_higher_kind() {
+    let mut n = Array::from([1, 2]);
+    n += 0.5;
+}
+
+#[test]
+fn promotion_corners() {
+    assert_values(Array::from([-1i32]).less(Array::from([1u32])), &[true]);
+    assert_values(Array::from([16_777_217i64]).equal(floats([16_777_216.0])), &[true]);
+    assert_values(Array::from([f16::from_f32(0.001)]) * 1e5, &[f16::INFINITY]);
+    assert_values(floats([1.0]) * Complex64::I, &[Complex32::I]);
+    assert_values(Array::from([true]) + 1, &[2i64]);
+    assert_values(Array::from([true, false]) + Array::from([true, false]), &[true, false]);
+    assert_values(Array::from([4i16]).sqrt(), &[2f64]);
+    assert_values(Array::from([4i16]).floor(), &[4i16]);
+    assert_error!(Array::from([1u8]).try_binary(BinaryOp::Add, 300), DType, "300", "U8");
+    assert_error!(
+        Array::from([1u64]).try_binary(BinaryOp::Add, Array::from([1i8])),
+        DType,
+        "U64",
+        "I8"
+    );
+}
+
+#[test]
+fn comparisons_with_integers_out_of_range_are_exact() {
+    let n = Array::from([0u8, 255]);
+    assert_values(n.less(256) & n.greater(-1) & n.not_equal(511), &[true, true]);
+    assert_values(n.equal(256) | n.greater_equal(300) | n.less_equal(-1), &[false, false]);
+    assert_values(Array::from([u64::MAX]).greater(-1), &[true]);
+}
+
+#[test]
+fn each_step_rounds_to_its_dtype() {
+    let half = |x: f32| Array::from([f16::from_f32(x)]);
+    assert_values(half(2048.0) + 1 + 1, &[f16::from_f32(2048.0)]);
+    assert_values(Array::from([bf16::from_f32(256.0)]) + 1 + 1, &[bf16::from_f32(256.0)]);
+    assert_values(half(300.0) * half(300.0) / half(300.0), &[f16::INFINITY]);
+    let just_past_a_tie = Array::from([1.0 + 2f64.powi(-11) + 2f64.powi(-30)]);
+    assert_values(just_past_a_tie.cast(DType::F16), &[f16::from_f64(1.0009765625)]);
+}
+
+#[test]
+fn nothing_is_contracted_simplified_or_flushed() {
+    let a = floats([1.0 + 2f32.powi(-12)]);
+    assert_values(&a * &a - (1.0 + 2f32.powi(-11)), &[0f32]);
+    assert_values(floats([5.0]) / 3.0, &[1.6666666f32]);
+    assert_values(floats([INF]) * 0.0, &[NAN]);
+    assert_values(floats([-0.0]) + 0.0, &[0f32]);
+    assert_values(floats([1e-38]) * 0.01, &[1e-38f32 * 0.01]);
+}
+
+#[test]
+fn scalars_may_be_infinite_or_nan() {
+    let x = floats([1.0, -2.0]);
+    assert_values(x.minimum(INF).maximum(-INF), &[1f32, -2.]);
+    assert_values(&x + NAN, &[NAN, NAN]);
+    assert_values(x * -0.0, &[-0f32, 0.]);
+}
+
+#[test]
+fn float_casts_saturate() {
+    let x = floats([NAN, INF, -INF, 3e9, -1.9, 300.7]);
+    assert_values(x.cast(DType::I32), &[0, i32::MAX, i32::MIN, i32::MAX, -1, 300]);
+    assert_values(x.cast(DType::U8), &[0u8, 255, 0, 255, 0, 255]);
+    assert_values(floats([NAN]).cast(DType::I64), &[0i64]);
+    assert_values(floats([NAN, -0.0, 0.5, 256.0]).cast(DType::Bool), &[true, false, true, true]);
+}
+
+#[test]
+fn every_dtype_casts_to_every_other() -> Result<()> {
+    for &from in DType::ALL {
+        let x = Array::from([0u8, 1, 1, 0, 1]).cast(from);
+        x.eval()?;
+        let casts: Vec<_> = DType::ALL.iter().map(|&to| x.cast(to)).collect();
+        eval(&casts)?;
+        for cast in casts {
+            assert_values(cast.cast(DType::U8), &[0u8, 1, 1, 0, 1]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn integers_never_trap() {
+    let (a, b) = (Array::from([i32::MIN, -7, 7, 5]), Array::from([-1, 2, -2, 0]));
+    assert_values(&a / &b, &[i32::MIN, -3, -3, 0]);
+    assert_values(&a % &b, &[0, -1, 1, 0]);
+    assert_values(a.rem_euclid(&b), &[0, 1, 1, 0]);
+    assert_values(Array::from([i32::MIN]).abs(), &[i32::MIN]);
+    assert_values((Array::from([200u8]) + 100) / 2, &[22u8]);
+    let n = Array::from([31, 32, 33, -1]);
+    assert_values(Array::from([1]) << &n, &[i32::MIN, 0, 0, 0]);
+    assert_values(Array::from([-8]) >> &n, &[-1; 4]);
+}
+
+#[test]
+fn powers() {
+    let zero = Array::from([Complex32::ZERO]);
+    assert!(zero.pow(2.0) == zero && zero.pow(0.0) == Array::from([Complex32::ONE]));
+    assert_values(floats([0.0, 0.0, -2.0]).pow(floats([2.0, 0.0, 3.0])), &[0f32, 1., -8.]);
+    assert_values(Array::from([3i64]).pow(39), &[4_052_555_153_018_976_267i64]);
+    assert_values(Array::from([2, 1, -1, 0]).pow(-1), &[0, 1, -1, 0]);
+}
+
+#[test]
+fn complex_division_does_not_overflow() {
+    let z = Array::from([1e30, 1e-30, 3e38].map(|x| Complex32::new(x, x)));
+    assert_values(&z / &z, &[Complex32::ONE; 3]);
+    let z = Array::from([1e300, 1e-300, 1.5e308].map(|x| Complex64::new(x, x)));
+    assert_values(&z / &z, &[Complex64::ONE; 3]);
+}
+
+#[test]
+fn zeros_ties_and_nan() {
+    assert_values(floats([0.5, 1.5, 2.5, -0.5]).round(), &[0f32, 2., 2., -0.]);
+    assert_values(floats([-0.0, NAN, -2.0]).sign(), &[0f32, NAN, -1.]);
+    assert_values(floats([-5.5]) % 2.0, &[-1.5f32]);
+    assert_values(floats([0.0, -0.0]).minimum(floats([-0.0, 0.0])), &[-0f32, -0.]);
+    assert_values(floats([NAN, 1.0]).maximum(floats([1.0, NAN])), &[NAN, NAN]);
+    assert_values(floats([NAN]).relu(), &[NAN]);
+    assert_values(floats([2.0]).clamp(3.0, 1.0), &[1f32]);
+}
+
+#[test]
+fn functions_agree_with_the_standard_library() -> Result<()> {
+    type Case = (fn(&Array) -> Array, fn(Complex64) -> Complex64);
+    let cases: [Case; 23] = [
+        (Array::abs, |z| z.norm().into()),
+        (Array::arg, |z| z.arg().into()),
+        (Array::sign, |z| z / z.norm()),
+        (Array::sqrt, Complex64::sqrt),
+        (Array::rsqrt, |z| z.sqrt().inv()),
+        (Array::recip, |z| z.inv()),
+        (Array::exp, Complex64::exp),
+        (Array::exp2, Complex64::exp2),
+        (Array::expm1, |z| z.exp() - 1.0),
+        (Array::ln, Complex64::ln),
+        (Array::ln_1p, |z| (z + 1.0).ln()),
+        (Array::log2, Complex64::log2),
+        (Array::log10, Complex64::log10),
+        (Array::sin, Complex64::sin),
+        (Array::cos, Complex64::cos),
+        (Array::tan, Complex64::tan),
+        (Array::asin, Complex64::asin),
+        (Array::acos, Complex64::acos),
+        (Array::atan, Complex64::atan),
+        (Array::sinh, Complex64::sinh),
+        (Array::cosh, Complex64::cosh),
+        (Array::tanh, Complex64::tanh),
+        (
+            |x| x.asinh() + x.atanh() + (x + 1.0).acosh(),
+            |z| z.asinh() + z.atanh() + (z + 1.0).acosh(),
+        ),
+    ];
+    let mut dice = Dice(1);
+    for dtype in TUNED {
+        let x =
+            Model::from_fn(&[37], |_| Complex64::new(0.5 + 0.4 * dice.real(), 3.0 * dice.real()))
+                .to_array(dtype);
+        let (inputs, results) = (Model::of(&x).values, cases.map(|(function, _)| function(&x)));
+        eval(&results)?;
+        let tolerance = if matches!(dtype, DType::F32 | DType::C32) {
+            5.0 * f64::from(f32::EPSILON)
+        } else {
+            1e-14
+        };
+        for (case, (result, (_, reference))) in results.iter().zip(cases).enumerate() {
+            for (&z, actual) in inputs.iter().zip(Model::of(result).values) {
+                let expected = reference(z);
+                assert!(
+                    (actual - expected).norm() <= tolerance * expected.norm(),
+                    "case {case}, {dtype} {z}: {actual}, not {expected}"
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn special_functions_have_their_known_values() -> Result<()> {
+    let x = Array::from([0.5f64]);
+    let cases = [
+        (x.erf(), 0.520_499_877_813_046_5),
+        (x.erfc(), 0.479_500_122_186_953_5),
+        (x.gamma(), std::f64::consts::PI.sqrt()),
+        (x.ln_gamma(), 0.572_364_942_924_700_1),
+        (x.sigmoid(), 0.622_459_331_201_854_6),
+        (x.cbrt(), 0.5f64.cbrt()),
+        (x.atan2(-2.0), 0.5f64.atan2(-2.0)),
+        (x.hypot(1.2), 1.3),
+    ];
+    for (result, expected) in cases {
+        assert_relative_eq!(result.item::<f64>()?, expected, max_relative = 4.0 * f64::EPSILON);
+    }
+    Ok(())
+}
+
+#[test]
+fn every_operation_runs_or_is_refused_for_every_dtype() -> Result<()> {
+    for &dtype in sized(&[DType::Bool, DType::I8, DType::U64, DType::BF16][..], DType::ALL) {
+        let x = Array::from([1u8, 1]).cast(dtype);
+        x.eval()?;
+        let unary = UnaryOp::ALL.iter().map(|&op| x.try_unary(op));
+        let attempts = unary.chain(BinaryOp::ALL.iter().map(|&op| x.try_binary(op, &x)));
+        let results: Vec<Array> = attempts
+            .filter(|attempt| !matches!(attempt, Err(Error::DType { .. })))
+            .collect::<Result<_>>()?;
+        assert!(results.len() >= 40, "{dtype} takes only {} operations", results.len());
+        eval(&results)?;
+    }
+    assert_error!(floats([1.0]).try_unary(UnaryOp::Not), DType, "not", "F32");
+    assert_error!(Array::from([Complex32::I]).try_unary(UnaryOp::Erf), DType, "erf", "C32");
+    assert_error!(Array::from([true]).try_binary(BinaryOp::Sub, true), DType, "sub", "Bool");
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! `.npy` files.
+
+use std::{fs, path::Path};
+
+use arrayfuse::{Array, Complex32, DType, Result, npy};
+use tempfile::tempdir;
+
+use crate::support::{Dice, assert_error, assert_values, counts, floats};
+
+/// Loads a format 1.0 file with this header and data.
+fn load(dictionary: &str, data: &[u8]) -> Result<Array> {
+    load_bytes(
+        &[
+            b"\x93NUMPY\x01\x00",
+            &(dictionary.len() as u16).to_le_bytes()[..],
+            dictionary.as_bytes(),
+            data,
+        ]
+        .concat(),
+    )
+}
+
+fn load_bytes(contents: &[u8]) -> Result<Array> {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("x.npy");
+    fs::write(&path, contents).unwrap();
+    npy::load(path)
+}
+
+fn dictionary(descr: &str, shape: &str) -> String {
+    format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}")
+}
+
+fn saved(array: &Array) -> Vec<u8> {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("x.npy");
+    npy::save(&path, array).unwrap();
+    fs::read(path).unwrap()
+}
+
+#[test]
+fn every_dtype_and_view_makes_the_round_trip() -> Result<()> {
+    for &dtype in DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16) {
+        let x = Dice(21).model(&[3, 5], dtype).to_array(dtype).t();
+        let loaded = load_bytes(&saved(&x))?;
+        assert_eq!((loaded.dtype(), loaded), (dtype, x));
+    }
+    let long = Array::from((0..600_001).collect::<Vec<i64>>());
+    assert!(load_bytes(&saved(&long))?.to_vec::<i64>()? == long.to_vec::<i64>()?);
+    Ok(())
+}
+
+#[test]
+fn headers_are_as_numpy_writes_them() -> Result<()> {
+    let bytes = saved(&floats([1.0, 2.0, 3.0]));
+    assert_eq!((bytes.len(), bytes[127]), (128 + 12, b'\n'));
+    assert!(bytes[10..].starts_with(dictionary("'<f4'", "(3,)").as_bytes()));
+    let scalar = saved(&Array::scalar(2.5));
+    assert!(scalar[10..].starts_with(dictionary("'<f8'", "()").as_bytes()));
+    assert_eq!(load_bytes(&scalar)?, Array::scalar(2.5));
+    Ok(())
+}
+
+#[test]
+fn old_and_unusual_headers_load() -> Result<()> {
+    assert_eq!(load(&dictionary("u'|u1'", "(3L, 2L)"), &[0; 6])?.shape(), [3, 2]);
+    assert_values(
+        load(&dictionary("'|b1'", "(4,)"), &[0, 1, 2, 255])?.cast(DType::U8),
+        &[0u8, 1, 1, 1],
+    );
+
+    let data: Vec<u8> = (1..=8).flat_map(|n| (n as f32).to_be_bytes()).collect();
+    let header = "{\"shape\":(2,2),'fortran_order':True,'descr':'>c8'}\n";
+    let expected = [(1., 2.), (5., 6.), (3., 4.), (7., 8.)].map(|(re, im)| Complex32::new(re, im));
+    assert_values(load(header, &data)?, &expected);
+    for major in [2, 3] {
+        let contents = [
+            b"\x93NUMPY",
+            &[major, 0][..],
+            &(header.len() as u32).to_le_bytes(),
+            header.as_bytes(),
+            &data,
+        ]
+        .concat();
+        assert_values(load_bytes(&contents)?, &expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_header_is_not_trusted() {
+    let profile = counts(|| {
+        assert_error!(
+            load(&dictionary("'<f8'", "(137438953472,)"), &[0; 8]),
+            Format,
+            "x.npy",
+            "1099511627776 bytes needed, 8 present"
+        );
+        assert_error!(load(&dictionary("'<f8'", "(4294967296, 4294967296)"), &[]), Format, "limit");
+        assert_error!(load(&dictionary("'<f8'", "(-1,)"), &[]), Format, "'shape'");
+        assert_error!(load(&dictionary("'|O'", "(1,)"), &[0; 8]), Format, "object dtype");
+        assert_error!(
+            load(&dictionary("[('a', '<f4')]", "(1,)"), &[0; 4]),
+            Format,
+            "structured dtype"
+        );
+        assert_error!(load(&"(".repeat(5000), &[]), Format, "nested");
+        assert_error!(load_bytes(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), Format, "limit");
+        assert_error!(load_bytes(b"1,2,3\n4,5,6\n"), Format, "not an npy file");
+        Ok(())
+    });
+    assert_eq!(profile.allocated_bytes, 0);
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused() {
+    let whole = saved(&floats([1.0, 2.0]));
+    for len in 0..whole.len() {
+        assert_error!(load_bytes(&whole[..len]), Format);
+    }
+    assert_values(load_bytes(&whole).unwrap(), &[1f32, 2.]);
+}
+
+#[test]
+fn missing_files_and_folders_are_named() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("absent").join("x.npy");
+    assert_error!(npy::load(&path), Io, "read", "absent");
+    assert_error!(npy::load(folder.path()), Io, "read");
+    assert_error!(npy::save(&path, &floats([1.0])), Io, "write", "absent");
+}
+
+#[test]
+fn a_failed_save_leaves_the_old_file() -> Result<()> {
+    let folder = tempdir().unwrap();
+    let path: &Path = &folder.path().join("x.npy");
+    let old = floats([1.0]);
+    npy::save(path, &old)?;
+    assert_error!(npy::save(path, &old.cast(DType::BF16)), DType, "BF16", "cast");
+    assert_error!(npy::save(path, &old.gather(&Array::from([1]), 0)?), Index);
+    assert_eq!(npy::load(path)?, old);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_keeps_links_and_permissions() -> Result<()> {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempdir().unwrap();
+    let (file, link) = (folder.path().join("x.npy"), folder.path().join("link.npy"));
+    npy::save(&file, &floats([1.0]))?;
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&file, &link).unwrap();
+    npy::save(&link, &floats([2.0]))?;
+    assert_values(npy::load(&file)?, &[2f32]);
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! The gradient.
+
+use arrayfuse::{Array, DType, Result, eval, f16, s};
+
+use crate::support::{Dice, Model, TUNED, assert_values, counts, floats, sized};
+
+/// Checks the gradients of `x` along `axes`, evaluated together.
+#[track_caller]
+fn check(x: &Array, axes: &[usize]) {
+    let gradients: Vec<_> = axes.iter().map(|&axis| x.gradient(axis).unwrap()).collect();
+    eval(&gradients).unwrap();
+    let model = Model::of(x);
+    for (&axis, gradient) in axes.iter().zip(&gradients) {
+        let case =
+            format!("{} {:?} with strides {:?}, axis {axis}", x.dtype(), x.shape(), x.strides());
+        model.gradient(axis).assert_matches(gradient, &case);
+    }
+}
+
+#[test]
+fn matches_the_definition_around_every_tile_size() {
+    let mut dice = Dice(2);
+    let lengths = [
+        1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257,
+        1023, 1024, 1025,
+    ];
+    for dtype in TUNED {
+        for len in lengths {
+            let other = dice.pick(&lengths[..14]);
+            check(&dice.model(&[len, other], dtype).to_array(dtype), &[0, 1]);
+            check(&dice.model(&[other, len], dtype).to_array(dtype), &[0, 1]);
+        }
+    }
+}
+
+#[test]
+fn takes_any_axes_of_any_view() -> Result<()> {
+    for dtype in TUNED {
+        let x = Dice(3).model(&[5, 12, 40], dtype).to_array(dtype);
+        for axes in [&[0][..], &[1], &[2], &[0, 2], &[1, 0], &[0, 1, 2]] {
+            check(&x, axes);
+        }
+        for view in [
+            x.slice(s![1.., 1..-1, 3..])?,
+            x.slice(s![..;-1, ..;3, ..;-2])?,
+            x.permute([2, 0, 1])?,
+            x.slice(s![.., ..1])?.broadcast_to([5, 3, 40])?,
+        ] {
+            check(&view, &[1, 2]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn takes_every_dtype() {
+    for &dtype in DType::ALL {
+        check(&Dice(4).model(&[6, 35], dtype).to_array(dtype), &[0, 1]);
+    }
+}
+
+#[test]
+fn covers_lengths_past_the_grid_limit() -> Result<()> {
+    let long = 65_535 * 8 + 1;
+    for &dtype in sized(&TUNED[..1], &TUNED) {
+        let ones = Array::ones([long, 2], dtype)?;
+        for axis in 0..2 {
+            assert_values(ones.gradient(axis)?.abs().sum(..)?.cast(DType::F64), &[0.0]);
+        }
+        for shape in [[long, 2], [2, long]] {
+            check(&Dice(5).model(&shape, dtype).to_array(dtype), &[0, 1]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn both_gradients_and_their_tail_are_one_launch() -> Result<()> {
+    for dtype in [DType::F32, DType::C64, DType::I16] {
+        let x = Dice(6).model(&[40, 50], dtype).to_array(dtype);
+        for x in [x.t(), x] {
+            let (dy, dx) = (x.gradient(0)?, x.gradient(1)?);
+            let profile = counts(|| eval(&[&dy, &dx]));
+            assert_eq!(
+                (profile.launches, profile.allocated_bytes),
+                (1, 2 * 2000 * dy.dtype().size())
+            );
+            let slope = x.gradient(1)?.abs().hypot(x.gradient(0)?.abs()).atan();
+            assert_eq!(counts(|| slope.eval()).launches, 1);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn short_axes() -> Result<()> {
+    let row = Array::from([[1f32, 4.]]);
+    assert_values(row.gradient(0)?, &[0f32, 0.]);
+    assert_values(row.gradient(1)?, &[3f32, 3.]);
+    assert_values(floats([f32::NAN]).gradient(0)?, &[0f32]);
+    assert_eq!(Array::zeros([0, 3], DType::F32)?.gradient(0)?.shape(), [0, 3]);
+    Ok(())
+}
+
+#[test]
+fn views_do_not_move_across_the_stencil() -> Result<()> {
+    let q = floats([0., 1., 4., 9., 16., 25.]);
+    assert_values(q.gradient(0)?.slice(s![2..5])?, &[4f32, 6., 8.]);
+    assert_values(q.slice(s![2..5])?.gradient(0)?, &[5f32, 6., 7.]);
+    let p = q.slice(s![..5])?;
+    assert_values(p.flip(0)?.gradient(0)?, &[-7f32, -6., -4., -2., -1.]);
+    assert_values(p.gradient(0)?.flip(0)?, &[7f32, 6., 4., 2., 1.]);
+    assert_values(p.gradient(0)?.gradient(0)?, &[1f32, 1.5, 2., 1.5, 1.]);
+    Ok(())
+}
+
+#[test]
+fn differences_are_taken_in_the_result_dtype() -> Result<()> {
+    assert_values(Array::from([200u8, 10, 250]).gradient(0)?, &[-190f64, 25., 240.]);
+    assert_values(floats([1., f32::NAN, 5., 7.]).gradient(0)?, &[f32::NAN, 2., f32::NAN, 2.]);
+    let halves = Array::from([-40_000., 0., 40_000.].map(f16::from_f32));
+    assert_values(halves.gradient(0)?, &[40_000., f32::INFINITY, 40_000.].map(f16::from_f32));
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! The library through its public API, on whichever device `ARRAYFUSE_DEVICE` picks.
+//!
+//! It is one binary so that it links once. Tests that need more than Rust are ignored by default,
+//! with the reason; `scripts/test` runs them.
+
+mod create;
+mod devices;
+mod display;
+mod driverless;
+mod elementwise;
+mod errors;
+mod files;
+mod fusion;
+mod gather;
+mod gradient;
+mod laziness;
+mod matmul;
+mod random_programs;
+mod rearrange;
+mod reduce;
+mod reference_data;
+mod simulated;
+mod support;
+mod terrain;
+mod views;

@@ -1,0 +1,200 @@
+//! Matrix products, against a triple loop.
+
+use arrayfuse::{Array, Complex64, DType, Result, f16, s};
+
+use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, sized};
+
+#[track_caller]
+fn check(a: &Array, b: &Array) {
+    let case = format!(
+        "{} {:?} by {:?}, strides {:?} and {:?}",
+        a.dtype(),
+        a.shape(),
+        b.shape(),
+        a.strides(),
+        b.strides()
+    );
+    // The product comes first, while a conjugate is still lazy.
+    let product = a.matmul(b).unwrap();
+    product.eval().unwrap();
+    Model::of(a).matmul(&Model::of(b)).assert_matches(&product, &case);
+}
+
+#[test]
+fn ragged_shapes() {
+    let mut dice = Dice(8);
+    let shapes = [
+        [1, 1, 1],
+        [1, 70, 33],
+        [33, 70, 1],
+        [5, 1, 7],
+        [17, 9, 31],
+        [64, 16, 64],
+        [129, 35, 131],
+        [3, 300, 260],
+        sized([132, 20, 260], [260, 520, 300]),
+    ];
+    for dtype in TUNED {
+        for [m, k, n] in shapes {
+            check(
+                &dice.model(&[m, k], dtype).to_array(dtype),
+                &dice.model(&[k, n], dtype).to_array(dtype),
+            );
+        }
+    }
+}
+
+#[test]
+fn strided_and_conjugated_operands() -> Result<()> {
+    for dtype in TUNED {
+        let x = Dice(9).model(&[72, 72], dtype).to_array(dtype);
+        let views = || -> Result<[Array; 7]> {
+            let square = x.slice(s![..36, ..36])?;
+            let one_row = x.slice(s![0, ..36])?.broadcast_to([36, 36])?;
+            Ok([
+                square.t(),
+                square.adjoint(),
+                square.conj(),
+                x.slice(s![1..37, 3..39])?,
+                x.slice(s![..;2, ..;-2])?,
+                one_row,
+                square,
+            ])
+        };
+        for shift in [0, 1, 3] {
+            let (lefts, mut rights) = (views()?, views()?);
+            rights.rotate_left(shift);
+            lefts.iter().zip(&rights).for_each(|(a, b)| check(a, b));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn views_and_conjugates_are_not_copied() -> Result<()> {
+    let x = Dice(10).model(&[40, 40], DType::C32).to_array(DType::C32);
+    let profile = counts(|| x.adjoint().matmul(&x.flip(0)?.conj())?.eval());
+    assert_eq!((profile.launches, profile.allocated_bytes), (1, 40 * 40 * 8));
+    Ok(())
+}
+
+#[test]
+fn batches_broadcast() -> Result<()> {
+    let mut dice = Dice(11);
+    for dtype in TUNED {
+        let mut array = |shape: &[usize]| dice.model(shape, dtype).to_array(dtype);
+        check(&array(&[3, 9, 20]), &array(&[3, 20, 11]));
+        check(&array(&[2, 1, 2, 3]), &array(&[5, 3, 4]));
+        check(&array(&[2, 3, 7, 5]), &array(&[5, 4]));
+        check(&array(&[7, 5]), &array(&[3, 2, 4, 5]).permute([1, 0, 2, 3])?.adjoint());
+    }
+    Ok(())
+}
+
+#[test]
+fn batches_past_the_grid_limit() {
+    let mut dice = Dice(12);
+    for &dtype in sized(&TUNED[..1], &TUNED) {
+        check(
+            &dice.model(&[65_539, 2, 3], dtype).to_array(dtype),
+            &dice.model(&[65_539, 3, 2], dtype).to_array(dtype),
+        );
+    }
+}
+
+#[test]
+fn rounding_errors_stay_within_the_dtype() {
+    let mut dice = Dice(13);
+    for dtype in TUNED {
+        let mut array = |shape: &[usize]| {
+            Model::from_fn(shape, |_| Complex64::new(dice.real(), dice.real())).to_array(dtype)
+        };
+        let (a, b) = (array(&[20, 400]), array(&[400, 30]));
+        let (actual, expected) =
+            (Model::of(&a.matmul(&b).unwrap()), Model::of(&a).matmul(&Model::of(&b)));
+        let epsilon = if matches!(dtype, DType::F32 | DType::C32) {
+            f64::from(f32::EPSILON)
+        } else {
+            f64::EPSILON
+        };
+        let worst = actual
+            .zip(&expected, |x, y| x - y)
+            .values
+            .iter()
+            .map(|error| error.norm())
+            .fold(0.0, f64::max);
+        assert!(worst <= 400.0 * epsilon, "{dtype}: {worst}");
+    }
+}
+
+#[test]
+fn vectors_lose_their_axis() -> Result<()> {
+    let (v, m) = (Array::from([1f32, 2.]), Array::from([[1f32, 2., 3.], [4., 5., 6.]]));
+    assert_eq!(v.matmul(&m)?, Array::from([9f32, 12., 15.]));
+    assert_eq!(m.t().matmul(&v)? + 1, Array::from([10f32, 13., 16.]));
+    assert_eq!(v.matmul(&v)?, Array::scalar(5f32));
+    assert_eq!(
+        Array::ones([3], DType::F32)?.matmul(&Array::ones([5, 3, 4], DType::F32)?)?,
+        Array::full([5, 4], 3f32)?
+    );
+    Ok(())
+}
+
+#[test]
+fn empty_operands() -> Result<()> {
+    let zeros = |shape: [usize; 2]| Array::zeros(shape, DType::F32);
+    assert_values(zeros([2, 0])?.matmul(&zeros([0, 2])?)? + 1, &[1f32; 4]);
+    assert_values(zeros([0, 3])?.matmul(&zeros([3, 2])?)?, &[0f32; 0]);
+    Ok(())
+}
+
+#[test]
+fn other_dtypes_keep_their_own_arithmetic() -> Result<()> {
+    assert_values(Array::from([[100i8, 100]]).matmul(&Array::from([[2i8], [1]]))?, &[44i8]);
+    assert_values(Array::from([[u64::MAX, 3]]).matmul(&Array::from([[2u64], [1]]))?, &[1u64]);
+    assert_values(
+        Array::from([[true, false], [false, false]]).matmul(&Array::from([true, true]))?,
+        &[true, false],
+    );
+    let halves =
+        Array::from([[2048., 1.].map(f16::from_f32)]).matmul(&Array::ones([2, 1], DType::F16)?)?;
+    assert_values(halves + 1, &[f16::from_f32(2048.)]);
+    assert_values(
+        Array::ones([1, 4096], DType::F16)?.matmul(&Array::ones([4096, 1], DType::F16)?)?,
+        &[f16::from_f32(4096.)],
+    );
+    let fine = 1.0 + 2f32.powi(-20);
+    assert_values(
+        (Array::eye(64, DType::F32)? * fine).matmul(&Array::eye(64, DType::F32)?)?.diagonal()?,
+        &[fine; 64],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_short_tail_fuses() -> Result<()> {
+    let mut dice = Dice(14);
+    let [a, b, bias] = [&[70, 70][..], &[70, 70], &[70]].map(|shape| dice.model(shape, DType::F32));
+    let expected = a.matmul(&b).zip(&bias, |product, bias| (product + bias).re.max(0.0).into());
+    let [a, b, bias] = [a, b, bias].map(|model| model.to_array(DType::F32));
+    let layer = (a.matmul(&b)? + bias).relu();
+    let profile = counts(|| layer.eval());
+    assert_eq!((profile.launches, profile.allocated_bytes), (1, 70 * 70 * 4));
+    expected.assert_matches(&layer, "relu(a @ b + bias)");
+    Ok(())
+}
+
+#[test]
+fn mismatches_name_both_shapes() -> Result<()> {
+    let ones = |shape: &[usize]| Array::ones(shape, DType::F32);
+    assert_error!(
+        ones(&[2, 3])?.matmul(&ones(&[2, 3])?),
+        Shape,
+        "matmul",
+        "[2, 3] and [2, 3]",
+        "3 and 2"
+    );
+    assert_error!(ones(&[2, 1, 3])?.matmul(&ones(&[3, 3, 1])?), Shape, "batches");
+    assert_error!(ones(&[])?.matmul(&ones(&[3])?), Shape, "rank 0");
+    Ok(())
+}

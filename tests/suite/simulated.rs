@@ -1,0 +1,139 @@
+//! Machines that only the simulator can conjure: other cards, old drivers, little memory.
+
+use std::fs;
+
+use arrayfuse::{Array, BinaryOp, DType, Device, Keep, Result, eval, info};
+
+use crate::support::{Child, Dice, assert_error, assert_values, counts, floats};
+
+fn add_one() {
+    assert_values(floats([1.0, 2.0]) + 1, &[2f32, 3.]);
+}
+
+/// Runs each skeleton on shapes that need many blocks.
+fn every_skeleton() {
+    let mut dice = Dice(22);
+    let (a, b) = (dice.model(&[5, 270, 140], DType::F32), dice.model(&[5, 140, 9], DType::F32));
+    let positions: Vec<i64> = (0..300).map(|_| dice.below(140) as i64).collect();
+    let (x, y, indices) =
+        (a.to_array(DType::F32), b.to_array(DType::F32), Array::from(positions.clone()));
+    let check = || -> Result<()> {
+        a.map(|z| z + 1.0).assert_matches(&(&x + 1.0), "map");
+        a.t().assert_matches(&x.t().flatten().reshape([5, 140, 270])?, "transposing copy");
+        a.matmul(&b).assert_matches(&x.matmul(&y)?, "matmul");
+        let gradients = [x.gradient(1)?, x.gradient(2)?];
+        eval(&gradients)?;
+        for axis in 1..3 {
+            a.gradient(axis).assert_matches(&gradients[axis - 1], "gradient");
+            a.take(axis, &positions).assert_matches(&x.gather(&indices, axis)?, "gather");
+            a.sum(axis).assert_matches(&x.sum(Keep(axis))?, "sum");
+        }
+        Ok(())
+    };
+    check().unwrap();
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn kernels_stay_within_lowered_grid_limits() {
+    Child::new("small grid").env("CUDA_SIM_MAX_GRID", "3,2,2").run(every_skeleton);
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn kernels_run_on_the_oldest_and_newest_cards() {
+    for capability in ["7.5", "12.0"] {
+        Child::new(capability).env("CUDA_SIM_COMPUTE_CAPABILITY", capability).run(every_skeleton);
+    }
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn an_unusable_gpu_gives_one_warning_or_an_error() {
+    let cases = [
+        ("ARRAYFUSE_NVRTC", "no-such-folder", ["ARRAYFUSE_NVRTC", "no-such-folder"]),
+        ("CUDA_SIM_DRIVER_VERSION", "12020", ["NVRTC 13.0", "CUDA 12.2"]),
+        ("CUDA_SIM_COMPUTE_CAPABILITY", "7.0", ["sm_70", "sm_75"]),
+    ];
+    for (variable, value, [cause, detail]) in cases {
+        let warnings =
+            Child::new(variable).env(variable, value).without("ARRAYFUSE_DEVICE").run(|| {
+                add_one();
+                add_one();
+                assert!(!Device::current().is_cuda() && info().to_string().contains(cause));
+            });
+        if let Some(warnings) = warnings {
+            assert!(
+                warnings.lines().count() == 1
+                    && warnings.contains(cause)
+                    && warnings.contains(detail),
+                "{warnings}"
+            );
+        }
+        Child::new(value).env(variable, value).run(|| {
+            assert_error!((floats([1.0]) + 1).to_vec::<f32>(), Device, cause, detail);
+            Device::cpu().scope(add_one);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn a_usable_gpu_is_picked_unasked() {
+    Child::new("unset")
+        .without("ARRAYFUSE_DEVICE")
+        .run(|| assert_eq!(Device::current(), Device::cuda(0).unwrap()));
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn two_gpus_keep_their_arrays_apart() -> Result<()> {
+    let (first, second) = (Device::cuda(0)?, Device::cuda(1)?);
+    let (a, b) = (first.scope(|| floats([1.0, 2.0])), second.scope(|| floats([10.0, 20.0])));
+    assert_error!(a.try_binary(BinaryOp::Add, &b), Device, "cuda:0", "cuda:1", "`to`");
+    assert_error!(a.matmul(&b), Device);
+    assert_error!(a.gather(&second.scope(|| Array::from([0])), 0), Device);
+    let (here, there) = (&a + b.to(&first)?, a.to(&second)? * &b);
+    eval(&[&here, &there])?;
+    assert_values(here, &[11f32, 22.]);
+    assert_values(there, &[10f32, 40.]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn running_out_of_memory_loses_nothing() {
+    Child::new("capped").env("CUDA_SIM_MEMORY", (5 << 20).to_string()).run(|| {
+        let two_mebibytes = || Array::from(vec![1f32; 1 << 19]);
+        let (kept, ballast) = (two_mebibytes(), two_mebibytes());
+        let sum = &kept + 1.0;
+        assert_error!(sum.eval(), OutOfMemory, "cuda:0", "2097152");
+        drop(ballast);
+        assert!(sum.to_vec::<f32>().unwrap() == vec![2.0; 1 << 19]);
+    });
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn damaged_cache_files_are_rebuilt() {
+    let cache = tempfile::tempdir().unwrap();
+    let run = || {
+        Child::new("cached").env("ARRAYFUSE_CACHE_DIR", cache.path()).run(|| {
+            assert_eq!(counts(|| (floats([1.0, 2.0]) + 1).eval().map(|()| add_one())).compiles, 1)
+        })
+    };
+    if run().is_none() {
+        return;
+    }
+    let files: Vec<_> =
+        fs::read_dir(cache.path()).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let [file] = &files[..] else { panic!("expected one cached kernel, found {files:?}") };
+    let intact = fs::read(file).unwrap();
+    let mut flipped = intact.clone();
+    flipped[intact.len() / 2] ^= 1;
+    for damaged in [&[][..], &intact[..intact.len() / 2], &flipped] {
+        fs::write(file, damaged).unwrap();
+        assert_eq!(run().unwrap(), "");
+        assert!(fs::read(file).unwrap() == intact);
+    }
+}

@@ -1,0 +1,89 @@
+//! What the tests share.
+
+mod model;
+mod process;
+
+use arrayfuse::{Array, Complex64, DType, Element, Profile, Result, profile};
+pub use model::Model;
+pub use process::{Child, isolated};
+
+/// The dtypes for which gradient, gather and GEMM are tuned.
+pub const TUNED: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
+
+/// Whether kernels run on the simulator, which is too slow for the largest cases.
+pub fn is_simulated() -> bool {
+    std::env::var_os("CUDA_SIM").is_some() && arrayfuse::Device::current().is_cuda()
+}
+
+/// `small` on the simulator, `large` on real hardware.
+pub fn sized<T>(small: T, large: T) -> T {
+    if is_simulated() { small } else { large }
+}
+
+/// An `F32` vector.
+pub fn floats<const N: usize>(items: [f32; N]) -> Array {
+    Array::from(items)
+}
+
+/// Asserts the dtype and the values, in row-major order. NaN matches NaN, and -0 does not match 0.
+#[track_caller]
+pub fn assert_values<T: Element>(array: impl AsRef<Array>, expected: &[T]) {
+    let actual = array.as_ref().to_vec::<T>().unwrap();
+    assert_eq!(format!("{actual:?}"), format!("{expected:?}"));
+}
+
+/// Asserts that `result` is the given variant of `Error`, and that its message has each fragment.
+macro_rules! assert_error {
+    ($result:expr, $variant:ident $(, $fragment:expr)*) => {
+        match $result {
+            Err(error @ arrayfuse::Error::$variant { .. }) => {
+                let _message = error.to_string();
+                $(assert!(_message.contains($fragment), "{_message:?} lacks {:?}", $fragment);)*
+            }
+            Err(other) => panic!("expected Error::{}, got {other:?}", stringify!($variant)),
+            Ok(_) => panic!("expected Error::{}, got a result", stringify!($variant)),
+        }
+    };
+}
+pub(crate) use assert_error;
+
+/// What `body` launches, compiles and allocates.
+pub fn counts<T>(body: impl FnOnce() -> Result<T>) -> Profile {
+    profile(body).unwrap().1
+}
+
+/// A seeded generator (SplitMix64), independent of the library.
+pub struct Dice(pub u64);
+
+impl Dice {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    pub fn below(&mut self, n: usize) -> usize {
+        (self.next() % n as u64) as usize
+    }
+
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+
+    /// Uniform in `-1..1`.
+    pub fn real(&mut self) -> f64 {
+        (self.next() >> 11) as f64 / (1u64 << 52) as f64 - 1.0
+    }
+
+    /// Small whole numbers that `dtype` holds, on which sums and products are exact in any order.
+    pub fn model(&mut self, shape: &[usize], dtype: DType) -> Model {
+        let (low, count) = match dtype {
+            DType::Bool => (0.0, 2),
+            DType::U8 | DType::U16 | DType::U32 | DType::U64 => (0.0, 9),
+            _ => (-4.0, 9),
+        };
+        let mut part = |is_used: bool| if is_used { low + self.below(count) as f64 } else { 0.0 };
+        Model::from_fn(shape, |_| Complex64::new(part(true), part(dtype.is_complex())))
+    }
+}
