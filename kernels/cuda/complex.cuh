@@ -115,7 +115,7 @@ template <class T> __device__ T ln_abs(Complex<T> z) {
 
 template <class T> __device__ Complex<T> divide_moderate(Complex<T> a, Complex<T> b) {
     const Complex<T> product = {dot(a.re, b.re, a.im, b.im), dot(a.im, b.re, -a.re, b.im)};
-    // A real divisor rounds each part once, and takes care of zero.
+    // A real divisor rounds each part once.
     return (b.im == 0 ? a : product) / (b.im == 0 ? b.re : dot(b.re, b.re, b.im, b.im));
 }
 
@@ -131,16 +131,15 @@ template <class T> __device__ __noinline__ Complex<T> divide_extreme(Complex<T> 
 
 // A number on the unit circle times a magnitude that comes in two factors, as it may overflow.
 template <class T> __device__ Complex<T> stretch(Complex<T> turn, T first, T second) {
-    if (infinite(first) && turn.re != turn.re) return {first, turn.im};
     return {turn.re * first * second, turn.im == 0 ? turn.im : turn.im * first * second};
 }
 
-// e^x times a number on the unit circle, which is NaN if its angle was not finite.
-template <class T> __device__ Complex<T> exp_times(T x, Complex<T> turn) {
-    if (x == -infinity<T>() && turn.re != turn.re) return {};
+// `scale` e^x times a number on the unit circle, which is NaN if its angle was not finite.
+template <class T> __device__ Complex<T> exp_times(T x, Complex<T> turn, T scale = 1) {
+    if (infinite(x) && turn.re != turn.re) return x < 0 ? Complex<T>{} : Complex<T>{x, turn.im};
     const bool halved = x > Range<T>::EXP_LIMIT;
     const T growth = exp(halved ? x / 2 : x);
-    return stretch(turn, growth, halved ? growth : T(1));
+    return stretch(turn, growth, halved ? growth * scale : scale);
 }
 
 // (cosh x cos y, sinh x sin y) if EVEN, else (sinh x cos y, cosh x sin y).
@@ -148,8 +147,7 @@ template <bool EVEN, class T> __device__ __noinline__ Complex<T> hyperbolic(Comp
     const Complex<T> turn = cis(z.im);
     const T sign = copysign(T(1), z.re);
     if (fabs(z.re) > Range<T>::EXP_LIMIT) {
-        const T half = exp(fabs(z.re) / 2);
-        const Complex<T> w = stretch(turn, half, half / 2);
+        const Complex<T> w = exp_times(fabs(z.re), turn, T(0.5));
         return {EVEN ? w.re : w.re * sign, EVEN ? w.im * sign : w.im};
     }
     const auto times = [](T a, T b) { return a == 0 && b != b ? a : b == 0 && a != a ? b : a * b; };
