@@ -82,3 +82,26 @@ struct ReduceParams {
     unsigned short team_bits;
     int steps;
 };
+
+// One factor of a matrix product. Its depth is the contracted axis, and its side is the other.
+struct GemmFactor {
+    unsigned long long address;
+    long long batch_stride[6];
+    long long side_stride;
+    long long depth_stride;
+    // 0 or 1.
+    unsigned long long conjugate;
+};
+
+// A block takes one of each matrix's `tiles` tiles. They are numbered down and then across a stripe
+// of `stripe_height` rows of tiles. After the whole stripes there may be a lower one.
+struct GemmParams {
+    struct GemmFactor lhs;
+    struct GemmFactor rhs;
+    long long depth;
+    long long whole_stripes;
+    struct Divisor tiles;
+    struct Divisor stripe_tiles;
+    struct Divisor stripe_height;
+    struct Divisor last_stripe_height;
+};

@@ -66,3 +66,24 @@ pub struct ReduceParams {
     pub team_bits: std::ffi::c_ushort,
     pub steps: std::ffi::c_int,
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct GemmFactor {
+    pub address: std::ffi::c_ulonglong,
+    pub batch_stride: [std::ffi::c_longlong; 6usize],
+    pub side_stride: std::ffi::c_longlong,
+    pub depth_stride: std::ffi::c_longlong,
+    pub conjugate: std::ffi::c_ulonglong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct GemmParams {
+    pub lhs: GemmFactor,
+    pub rhs: GemmFactor,
+    pub depth: std::ffi::c_longlong,
+    pub whole_stripes: std::ffi::c_longlong,
+    pub tiles: Divisor,
+    pub stripe_tiles: Divisor,
+    pub stripe_height: Divisor,
+    pub last_stripe_height: Divisor,
+}
