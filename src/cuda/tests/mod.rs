@@ -5,6 +5,7 @@ mod reference;
 mod rig;
 mod sketch;
 mod values;
+mod variants;
 
 use super::{Machine, driver::Limits, launch::Plan};
 use crate::kernel::Kernel;

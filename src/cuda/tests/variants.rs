@@ -1,0 +1,138 @@
+//! Which code is generated, and when. None of this needs NVRTC or a device.
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    plan,
+    sketch::{self, Sketch},
+};
+use crate::{
+    dtype::DType::*,
+    kernel::{Access, BinaryOp, Boundary, Edge, Extent, Kernel, MAX_WORDS, ReduceOp, UnaryOp},
+    layout::MAX_RANK,
+};
+
+/// The declarations that open the generated struct.
+fn members(kernel: &Kernel) -> Vec<String> {
+    let source = plan(kernel).source();
+    source.lines().skip(1).take_while(|line| !line.is_empty()).map(|it| it.trim().into()).collect()
+}
+
+fn variants(kernels: impl Iterator<Item = Kernel>) -> usize {
+    let passes = kernels.flat_map(|kernel| plan(&kernel).passes);
+    passes.map(|pass| pass.variant).collect::<FxHashSet<_>>().len()
+}
+
+#[test]
+fn a_gather_and_its_tail_read_as_written() {
+    let mut sketch = Sketch::new(&[100, 64], 1);
+    let index = sketch.load(sketch.strided(&[1, 0], 0), I64);
+    let index = sketch.expr.unary(UnaryOp::Not, index);
+    let row = sketch.gather(sketch.strided(&[0, 1], 0), Extent { len: 9, stride: 64 }, index, F32);
+    let two = sketch.scalar(2, F32);
+    let result = sketch.expr.binary(BinaryOp::Mul, row, two);
+    let expected = r#"struct Expr {
+    using W = Walk<i32, 2, 4, 4, Whole>;
+    Dense<W, f32> a0;
+    View<W, i64, Constant> a1;
+    Gather<W, f32, Aligned> a2;
+    Scalar<f32> s0;
+
+    INLINE auto operator()(const W::Site& at) const {
+        const auto x1 = a1.load(at);
+        Items<i64, W::LANES> i2;
+        UNROLLED(k, W::LANES) {
+            const i64 v0 = x1[k];
+            const i64 v1 = op::not_(v0);
+            i2.item[k] = v1;
+        }
+        const auto x2 = a2.load(at, i2);
+        Items<f32, W::LANES> r0;
+        UNROLLED(k, W::LANES) {
+            const f32 v2 = x2[k];
+            const f32 v3 = s0.get();
+            const f32 v4 = op::mul(v2, v3);
+            r0.item[k] = v4;
+        }
+        a0.store(at, r0.item);
+    }
+};
+
+extern "C" __global__ __launch_bounds__(256)
+void map_kernel(const Params<MapParams, Expr> p) {
+    static_assert(sizeof p == 192);
+    run_map<256>(p.space, p.skeleton, p.expr);
+}
+"#;
+    assert_eq!(plan(&sketch.map(&[result])).source(), expected);
+}
+
+#[test]
+fn each_access_takes_its_own_path() {
+    let whole = [
+        "using W = Walk<i32, 2, 4, 1, Whole>;",
+        "Dense<W, f32> a0;",
+        "View<W, f32, Scattered> a1;",
+        "View<W, f32, Backwards> a2;",
+        "View<W, f32, Aligned> a3;",
+        "View<W, f32, Constant> a4;",
+    ];
+    assert_eq!(members(&sketch::views([50, 64], F32)), whole);
+    let ragged = members(&sketch::views([50, 63], F32));
+    assert_eq!(ragged[1], "Dense<W, f32> a0;");
+    assert_eq!(ragged[4], "View<W, f32, Forwards> a3;");
+    let stencil = members(&sketch::stencil([64, 64], Boundary::Wrap, F32));
+    assert_eq!(
+        stencil[3..5],
+        ["View<W, f32, Aligned, Wrap<0>> a2;", "View<W, f32, Forwards, Wrap<1>> a3;"]
+    );
+}
+
+#[test]
+fn lengths_make_few_variants() {
+    let lens = || (2..300).chain([4096, 65_537, 524_281]);
+    assert_eq!(variants(lens().chain([1]).map(|n| sketch::chain(&[n], F32))), 1);
+    assert_eq!(variants(lens().map(|n| sketch::gather(&[n], n, F32, I32))), 1);
+    assert_eq!(variants(lens().map(|n| sketch::gather(&[7, n], 9, F32, I32))), 2);
+    assert_eq!(variants(lens().map(|n| sketch::stencil([9, n], Boundary::Wrap, F32))), 2);
+    for shape in [|n| [n, 2], |n| [2, n], |n| [n, 1000]] as [fn(usize) -> [usize; 2]; 3] {
+        assert!(variants(lens().map(|n| sketch::gradient(&shape(n), &[0, 1], F32))) <= 2);
+    }
+    assert_eq!(variants(lens().map(|n| sketch::reduce(&[n], 0..1, ReduceOp::Sum, F32))), 1);
+    assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 1..2, ReduceOp::Sum, F32))) <= 3);
+    assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 0..1, ReduceOp::Sum, F32))) <= 3);
+}
+
+#[test]
+fn far_positions_and_offsets_take_64_bits() {
+    let is_wide = |kernel: &Kernel| members(kernel)[0].contains("i64");
+    assert!(!is_wide(&sketch::chain(&[(1 << 30) - 1], U8)));
+    assert!(is_wide(&sketch::chain(&[(1 << 31) + 5], U8)));
+    assert!(is_wide(&sketch::gather(&[4, 256], 1 << 23, U8, I32)));
+    let dense = Sketch::new(&[3], 1).dense();
+    let far_edge = vec![Edge { axis: 0, start: -1 << 40, len: 3, boundary: Boundary::Clamp }];
+    for access in
+        [Sketch::new(&[3], 1).strided(&[-1 << 30], 0), Access { edges: far_edge, ..dense }]
+    {
+        let mut sketch = Sketch::new(&[3], 1);
+        let value = sketch.load(access, U8);
+        assert!(is_wide(&sketch.map(&[value])));
+    }
+}
+
+#[test]
+fn the_fullest_kernel_fits_the_parameter_space() {
+    // Each access takes all the words that it may, and scalars take the rest.
+    let mut sketch = Sketch::new(&[2; MAX_RANK], 1);
+    let mut value = sketch.scalar(0, I64);
+    let (extra, gathers) = (Extent { len: 2, stride: 1 }, MAX_WORDS / Access::WORDS - 2);
+    for _ in 0..gathers {
+        value = sketch.gather(sketch.dense(), extra, value, I64);
+    }
+    for _ in 1..MAX_WORDS - (gathers + 2) * Access::WORDS {
+        sketch.scalar(0, I64);
+    }
+    let source = sketch.strided(&[3; MAX_RANK], 0);
+    let kernel = sketch.gradient(source, F32, &[0]);
+    assert!((3600..=4096).contains(&plan(&kernel).passes[0].launch.arguments.bytes()));
+}
