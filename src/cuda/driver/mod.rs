@@ -11,6 +11,8 @@ mod memory;
 mod module;
 mod nvrtc;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
