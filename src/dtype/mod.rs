@@ -7,7 +7,7 @@ mod promote;
 use std::{fmt, ops::RangeInclusive};
 
 pub use element::Element;
-pub(crate) use number::{Number, Scalar, f64_to_odd_f32, integer_to_odd_f32};
+pub(crate) use number::{Number, Scalar, f64_to_odd_f32};
 
 /// The type of an array's elements.
 ///

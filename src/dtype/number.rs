@@ -122,8 +122,7 @@ pub(crate) fn f64_to_odd_f32(x: f64) -> f32 {
 }
 
 /// As [`f64_to_odd_f32`], for an integer of at most 64 bits.
-#[inline]
-pub(crate) fn integer_to_odd_f32(n: i128) -> f32 {
+fn integer_to_odd_f32(n: i128) -> f32 {
     let nearest = n as f32;
     let back = nearest as i128;
     make_odd(nearest, back != n, back.abs() > n.abs())

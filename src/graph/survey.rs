@@ -12,36 +12,39 @@ pub(crate) struct Survey {
     /// Bytes of evaluated inputs.
     pub pinned_bytes: usize,
     pub largest_input_bytes: usize,
-    /// The ids and sizes of the evaluated inputs that nothing but this op keeps alive.
-    pub orphans: Vec<(u64, usize)>,
+    /// Bytes of the evaluated inputs that only nodes of this graph refer to.
+    pub orphan_bytes: usize,
+    /// The ids of the evaluated inputs that can be reached through this op alone.
+    pub private_inputs: Vec<u64>,
 }
 
 /// A node that has been reached, but not yet visited.
 struct Reached {
     node: Arc<Node>,
-    /// References from nodes that only the surveyed op keeps alive.
-    private_references: usize,
+    references: usize,
+    /// Whether each of those references can be reached through the surveyed op alone.
+    are_all_private: bool,
 }
 
 impl Survey {
-    /// The caller holds the lock on `op`, so the orphans stay out of everyone else's reach until
-    /// it lets go.
+    /// The caller holds the lock on `op`, so private inputs stay out of everyone else's reach
+    /// until it lets go.
     pub(crate) fn of(op: &Op) -> Self {
         let mut survey = Self::default();
         let mut reached = BTreeMap::new();
         survey.visit(op, true, &mut reached);
         // Highest id first, so all of a node's users come before it.
-        while let Some((id, Reached { node, private_references })) = reached.pop_last() {
-            let is_private = Arc::strong_count(&node) == private_references + 1;
+        while let Some((id, Reached { node, references, are_all_private })) = reached.pop_last() {
+            let is_orphan = Arc::strong_count(&node) == references + 1;
+            let is_private = is_orphan && are_all_private;
             if let Some(op) = &*node.lock_op() {
                 survey.visit(op, is_private, &mut reached);
                 continue;
             }
             survey.pinned_bytes += node.bytes();
             survey.largest_input_bytes = survey.largest_input_bytes.max(node.bytes());
-            if is_private {
-                survey.orphans.push((id, node.bytes()));
-            }
+            survey.orphan_bytes += if is_orphan { node.bytes() } else { 0 };
+            survey.private_inputs.extend(is_private.then_some(id));
         }
         survey
     }
@@ -49,13 +52,11 @@ impl Survey {
     fn visit(&mut self, op: &Op, is_private: bool, reached: &mut BTreeMap<u64, Reached>) {
         self.steps += usize::from(!op.primitive.is_source());
         for input in &op.inputs {
-            let first_sight = || Reached { node: input.node.clone(), private_references: 0 };
-            reached.entry(input.node.id).or_insert_with(first_sight).private_references +=
-                usize::from(is_private);
+            let unseen =
+                || Reached { node: input.node.clone(), references: 0, are_all_private: true };
+            let seen = reached.entry(input.node.id).or_insert_with(unseen);
+            seen.references += 1;
+            seen.are_all_private &= is_private;
         }
-    }
-
-    pub(crate) fn orphan_bytes(&self) -> usize {
-        self.orphans.iter().map(|&(_, bytes)| bytes).sum()
     }
 }

@@ -49,7 +49,7 @@ fn is_over(node: &Node, max_steps: usize) -> bool {
     let Some(survey) = node.lock_op().as_ref().map(Survey::of) else { return false };
     node.set_burden(Burden { steps: survey.steps, pinned_bytes: survey.pinned_bytes, respite: 0 });
     survey.steps >= max_steps
-        || survey.orphan_bytes() > allowance(node.bytes(), MAX_ORPHAN_RATIO)
+        || survey.orphan_bytes > allowance(node.bytes(), MAX_ORPHAN_RATIO)
         || survey.pinned_bytes
             > allowance(node.bytes().max(survey.largest_input_bytes), MAX_PINNED_RATIO)
 }

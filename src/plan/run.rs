@@ -22,7 +22,7 @@ impl Step {
     pub(super) fn run(self) -> Result<()> {
         let Self { device, kernel, outputs, inputs, fused, checks } = self;
         checks.into_iter().try_for_each(|check| check.run())?;
-        // From here on the step holds no node but its outputs, so it hides no orphan.
+        // From here on the step holds no node but its outputs, so inputs can be seen to be private.
         fused.into_iter().for_each(|node| node.mark_fused());
         let evaluated =
             |node: Arc<Node>| (node.id, node.buffer().expect("an earlier step stored it").clone());
@@ -56,17 +56,18 @@ fn run_in_place(device: &Device, kernel: &Kernel, output: &Node, inputs: &[Input
     if !matches!(kernel.skeleton, Skeleton::Map) || output.bytes() < MIN_REUSED_BYTES {
         return Ok(false);
     }
-    // The lock is the only way to the orphans, and is held until they have been overwritten.
+    // The lock is the only way to the private inputs, and is held until they have been overwritten.
     let op = output.lock_op();
     let Some(survey) = op.as_ref().map(Survey::of) else { return Ok(true) };
     let reusable = kernel.expr.instrs.iter().find_map(|&(instr, dtype)| {
         let Instr::Load(access) = instr else { return None };
         let (id, buffer) = inputs[usize::from(access) - 1].as_ref()?;
         let lines_up = kernel.accesses[usize::from(access)] == kernel.accesses[0]
-            && dtype.size() == output.dtype.size();
+            && dtype.size() == output.dtype.size()
+            && buffer.bytes() == output.bytes();
         let is_aligned = buffer.address().0.is_multiple_of(dtype.size().min(8));
         // One handle is its node's and one is this load's, so nothing else reads it.
-        let is_free = buffer.handles() == 2 && survey.orphans.contains(&(*id, output.bytes()));
+        let is_free = buffer.handles() == 2 && survey.private_inputs.contains(id);
         (lines_up && is_aligned && is_free).then(|| buffer.clone())
     });
     let Some(buffer) = reusable else { return Ok(false) };
