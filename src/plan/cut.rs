@@ -58,7 +58,13 @@ pub(super) fn cut<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Resul
             if let Primitive::Failed(error) = &op.primitive {
                 return Err((**error).clone());
             }
-            cutter.place(&node, op, is_target, &uses);
+            if let Primitive::Window(_) = op.primitive {
+                // A window costs no more than a load of it would, so each user has its own.
+                uses.retain(|&mut (group, id)| !cutter.fuse(group, id, op, false));
+            }
+            if is_target || !uses.is_empty() {
+                cutter.place(&node, op, is_target, &uses);
+            }
         }
     }
     Ok(cutter.groups)
@@ -76,13 +82,13 @@ impl Cutter {
         let must_store = is_target || needed_again || uses.len() > 1;
         // The user that runs first can compute the node, and store it for the others.
         let runs_first = uses.iter().filter(|&user| level_of(user) == level).count() == 1;
-        let first_use = &self.groups[host].uses[id];
-        let can_host = runs_first
-            && first_use.need == Need::Value
-            && (!must_store || self.groups[host].can_store(&first_use.view));
-        if !(can_host && self.grow(host, |group| group.fuse(id, op, must_store))) {
+        if !(runs_first && self.fuse(host, id, op, must_store)) {
             self.store(node, op, level + 1);
         }
+    }
+
+    fn fuse(&mut self, group: usize, id: UseId, op: &Op, store: bool) -> bool {
+        self.grow(group, |group| group.fuse(id, op, store))
     }
 
     /// Makes `node` an output at `level`: of a group with its shape if one has room, else of a new one.

@@ -24,6 +24,9 @@ struct Sight<'a> {
 impl Group {
     /// Computes use `id` here, and stores it too if asked. Changes nothing if it does not fit.
     pub(super) fn fuse(&mut self, id: UseId, op: &Op, store: bool) -> bool {
+        if self.uses[id].need != Need::Value || store && !self.can_store(&self.uses[id].view) {
+            return false;
+        }
         let view = self.uses[id].view.clone();
         let Some(work) = self.work_for(&view, op) else { return false };
         self.members.push((id, work));
