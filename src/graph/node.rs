@@ -24,6 +24,8 @@ pub(crate) struct Node {
     /// Dense, with offset 0 and positive strides.
     pub layout: Layout,
     pub origin: Origin,
+    /// Whether it was made as a gradient, or elementwise from all of a lazy one.
+    pub follows_gradient: bool,
     op: Mutex<Option<Op>>,
     buffer: OnceLock<Buffer>,
     facts: Mutex<Facts>,
@@ -96,12 +98,14 @@ impl Node {
             Some(Primitive::Iota) => Origin::Iota,
             _ => Origin::Other,
         };
+        let follows_gradient = op.as_ref().is_some_and(Op::follows_gradient);
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             dtype,
             device,
             layout,
             origin,
+            follows_gradient,
             op: Mutex::new(op),
             buffer,
             facts: Mutex::new(facts),

@@ -15,6 +15,21 @@ pub(crate) struct Op {
     pub inputs: SmallVec<[View; 2]>,
 }
 
+impl Op {
+    pub(super) fn follows_gradient(&self) -> bool {
+        let carries_one = |input: &View| {
+            input.node.follows_gradient && input.node.buffer().is_none() && input.covers_node()
+        };
+        match self.primitive {
+            Primitive::Gradient { .. } => true,
+            Primitive::Copy | Primitive::Unary(_) | Primitive::Binary(_) | Primitive::Select => {
+                self.inputs.iter().any(carries_one)
+            }
+            _ => false,
+        }
+    }
+}
+
 /// Unless a variant says otherwise, its inputs have the node's shape.
 #[derive(Clone)]
 pub(crate) enum Primitive {

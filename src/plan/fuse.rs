@@ -28,6 +28,15 @@ impl Group {
             return false;
         }
         let view = self.uses[id].view.clone();
+        // A gradient is not run under a fold or a broadcast, so something must be stored. The end
+        // of its tail is one array where the gradients are two.
+        let is_repeated = || view.layout.axes().any(|(len, stride)| len > 1 && stride == 0);
+        if view.node.follows_gradient
+            && !self.is_empty()
+            && (matches!(self.head, Head::Reduce { .. }) || is_repeated())
+        {
+            return false;
+        }
         let Some(work) = self.work_for(&view, op) else { return false };
         self.members.push((id, work));
         if store {

@@ -93,6 +93,18 @@ fn both_gradients_and_their_tail_are_one_launch() -> Result<()> {
 }
 
 #[test]
+fn a_tail_is_stored_once_before_a_fold_or_a_broadcast() -> Result<()> {
+    let x = Dice(6).model(&[40, 50], DType::F32).to_array(DType::F32);
+    let slope = || Ok::<_, arrayfuse::Error>(x.gradient(0)?.hypot(x.gradient(1)?));
+    let folded = counts(|| slope()?.max(0)?.eval());
+    assert!(folded.launches == 2 && folded.allocated_bytes < 2 * 8000, "{folded}");
+    let tint = floats([0.2, 0.5, 0.3]);
+    let tinted = counts(|| (slope()?.unsqueeze(2)? * tint).eval());
+    assert_eq!((tinted.launches, tinted.allocated_bytes), (2, 8000 + 3 * 8000));
+    Ok(())
+}
+
+#[test]
 fn short_axes() -> Result<()> {
     let row = Array::from([[1f32, 4.]]);
     assert_values(row.gradient(0)?, &[0f32, 0.]);
