@@ -224,3 +224,17 @@ fn tiles_compile_with_no_spills() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn aligned_products_touch_global_memory_16_bytes_at_a_time() {
+    for n in [4096, 40_000] {
+        let variant = &plan(&dense(F32, [n; 3], [false; 2]), &h100()).unwrap().passes[0].variant;
+        let (image, _) = assemble(&variant.name(), &variant.translation_unit(), 90).unwrap();
+        let words = image.ptx.to_str().unwrap().split_whitespace();
+        let accesses: Vec<_> = words.filter(|word| word.contains(".global.")).collect();
+        assert!(accesses.iter().any(|access| access.starts_with("st.")));
+        let is_wide = |access: &&str| access.starts_with("cvta.") || access.contains(".v4.");
+        assert!(accesses.iter().all(is_wide), "{accesses:?}");
+    }
+}
