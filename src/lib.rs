@@ -61,3 +61,8 @@ pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
 pub use ops::{Pad, eval, explain};
 pub use plan::Explanation;
+
+/// Runs the README's program as a doctest.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
