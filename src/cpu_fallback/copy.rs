@@ -1,6 +1,16 @@
 //! Moving elements of any dtype between layouts.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64 as x86;
+use std::array;
+
 use crate::layout::PerAxis;
+
+/// The bytes in a cache line.
+const LINE: usize = 64;
+
+/// The side of the squares in which a plane is transposed.
+const SIDE: usize = 4;
 
 /// Evaluates `$body` with `$ty` as a type of `$size` bytes, or else `$otherwise`. Besides the
 /// dtypes' sizes it knows those of short rows, which then move as one element.
@@ -78,7 +88,7 @@ fn innermost(dims: &[Dim], size: usize) -> Option<usize> {
         return (0..dims.len()).rev().max_by_key(|&position| dims[position].len);
     }
     let reads_along = |dim: &Dim| dim.from.unsigned_abs() == size && dim.len >= SHORT;
-    dims.iter().position(reads_along).filter(|_| dims[0].from.unsigned_abs() >= 64)
+    dims.iter().position(reads_along).filter(|_| dims[0].from.unsigned_abs() >= LINE)
 }
 
 unsafe fn nested(size: usize, dims: &[Dim], to: *mut u8, from: *const u8) {
@@ -113,9 +123,58 @@ unsafe fn plane<T: Copy>(inner: Dim, outer: Dim, to: *mut u8, from: *const u8) {
         });
     } else if (inner.to, inner.from) == (unit, -unit) {
         repeat(outer, to, from, |to, from| row(Dim { to: unit, from: -unit, ..inner }, to, from));
+    } else if (inner.from, outer.to) == (unit, unit) && outer.len >= SIDE && unit <= 8 {
+        // SAFETY: passed on.
+        unsafe { transpose_squares::<T>(inner, outer, to, from) };
+        // What is left over along each axis, as rows across the other.
+        for (ragged, other) in [(inner, outer), (outer, inner)] {
+            let (done, len) = ((ragged.len - ragged.len % SIDE) as isize, ragged.len % SIDE);
+            let (to, from) =
+                (to.wrapping_offset(done * ragged.to), from.wrapping_offset(done * ragged.from));
+            repeat(Dim { len, ..ragged }, to, from, |to, from| row(other, to, from));
+        }
     } else {
         repeat(outer, to, from, |to, from| row(inner, to, from));
     }
+}
+
+/// Copies the whole squares of a plane that is read along `inner` and written along `outer`.
+unsafe fn transpose_squares<T: Copy>(inner: Dim, outer: Dim, to: *mut u8, from: *const u8) {
+    // The rows are too short and far apart for the processor to see them coming.
+    const ROWS_AHEAD: isize = 8;
+    let squares = |Dim { len, to, from }| Dim {
+        len: len / SIDE,
+        to: to * SIDE as isize,
+        from: from * SIDE as isize,
+    };
+    repeat(squares(outer), to, from, |to, from| {
+        for row in ROWS_AHEAD..ROWS_AHEAD + SIDE as isize {
+            prefetch(from.wrapping_offset(row * outer.from), inner.len * size_of::<T>());
+        }
+        // SAFETY: the square lies in the plane.
+        repeat(squares(inner), to, from, |to, from| unsafe {
+            let row = |row| from.offset(row as isize * outer.from).cast::<[T; SIDE]>();
+            let square = transposed(array::from_fn(|index| row(index).read_unaligned()));
+            for (index, column) in square.into_iter().enumerate() {
+                to.offset(index as isize * inner.to).cast::<[T; SIDE]>().write_unaligned(column);
+            }
+        });
+    });
+}
+
+#[inline(always)]
+fn transposed<T: Copy>(rows: [[T; SIDE]; SIDE]) -> [[T; SIDE]; SIDE] {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() == 4 {
+        // SAFETY: a row has the size of a vector, `T` is plain bits, and SSE is part of x86-64.
+        unsafe {
+            let mut vectors: [x86::__m128; SIDE] = std::mem::transmute_copy(&rows);
+            let [a, b, c, d] = &mut vectors;
+            x86::_MM_TRANSPOSE4_PS(a, b, c, d);
+            return std::mem::transmute_copy(&vectors);
+        }
+    }
+    array::from_fn(|column| array::from_fn(|row| rows[row][column]))
 }
 
 #[inline(always)]
@@ -134,12 +193,9 @@ pub(super) unsafe fn indexed(size: usize, to: *mut u8, from: *const u8, offsets:
     unsafe fn pieces(size: usize, to: *mut u8, from: *const u8, offsets: &[isize]) {
         // Enough cache misses in flight to hide the memory's latency.
         const LINES_AHEAD: usize = 32;
-        let lines = size.div_ceil(64).min(LINES_AHEAD);
+        let lines = size.div_ceil(LINE).min(LINES_AHEAD);
         let ahead = (LINES_AHEAD / lines).min(offsets.len());
-        let announce = |offset: isize| {
-            (0..lines)
-                .for_each(|line| prefetch(from.wrapping_offset(offset).wrapping_add(64 * line)));
-        };
+        let announce = |offset| prefetch(from.wrapping_offset(offset), lines * LINE);
         offsets[..ahead].iter().copied().for_each(announce);
         for (position, &offset) in offsets.iter().enumerate() {
             if let Some(&later) = offsets.get(position + ahead) {
@@ -157,14 +213,45 @@ pub(super) unsafe fn indexed(size: usize, to: *mut u8, from: *const u8, offsets:
     }
 }
 
-/// Hints that a cache line will soon be read. Any address will do.
+/// Hints that these bytes will soon be read. Any address will do.
 #[inline(always)]
-pub(super) fn prefetch(line: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch cannot fault, and SSE is part of x86-64.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast());
+fn prefetch(start: *const u8, len: usize) {
+    for _line in (0..len).step_by(LINE).map(|at| start.wrapping_add(at)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch cannot fault, and SSE is part of x86-64.
+        unsafe {
+            x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(_line.cast());
+        }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = line;
+}
+
+/// Copies bytes without reading their destination into the cache, which saves a trip to memory
+/// for an output that would not stay there. Call [`finish_streaming`] before anything reads them.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+pub(super) unsafe fn stream(to: *mut u8, from: *const u8, len: usize) {
+    // Only whole lines are streamed: a partial one would be written to memory piecemeal.
+    let head = if cfg!(target_arch = "x86_64") { to.align_offset(LINE).min(len) } else { len };
+    let tail = len - (len - head) % LINE;
+    // SAFETY: the three ranges make up the caller's, and the middle one is aligned.
+    unsafe {
+        to.copy_from_nonoverlapping(from, head);
+        #[cfg(target_arch = "x86_64")]
+        for line in (head..tail).step_by(LINE) {
+            for at in [0, 16, 32, 48].map(|part| line + part) {
+                x86::_mm_stream_si128(to.add(at).cast(), x86::_mm_loadu_si128(from.add(at).cast()));
+            }
+        }
+        to.add(tail).copy_from_nonoverlapping(from.add(tail), len - tail);
+    }
+}
+
+/// Orders this thread's [`stream`]s before its later writes.
+pub(super) fn finish_streaming() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64.
+    unsafe {
+        x86::_mm_sfence();
+    }
 }

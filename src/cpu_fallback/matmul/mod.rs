@@ -19,14 +19,9 @@ use crate::{
     kernel::{self, Address, Executable, Factor, Instr, Kernel, Skeleton},
 };
 
-/// Tiles are cut until there are this many, if they stay worth a thread's while.
-const MIN_TILES: usize = 16;
-
-/// Beyond this side, a larger tile saves little packing.
-const MAX_SIDE: usize = 1024;
-
-/// Below this side, packing the factors outweighs multiplying them.
-const MIN_SIDE: usize = 96;
+/// A side this long is halved while there are fewer tiles than this. Each tile packs its own
+/// factors, so the smaller the tiles, the more the threads must stand to gain.
+const CUTS: [(usize, usize); 4] = [(2048, usize::MAX), (1024, 64), (256, 16), (64, 4)];
 
 const MIN_TILE_COST: Cost = 1 << 21;
 
@@ -89,8 +84,8 @@ impl Tiles {
         loop {
             let axis = usize::from(tiles.tile[1] > tiles.tile[0]);
             let side = tiles.tile[axis];
-            let wanted = side > MAX_SIDE || tiles.len() < MIN_TILES;
-            if !wanted || side < 2 * MIN_SIDE || tiles.cost() < 2 * MIN_TILE_COST {
+            let wanted = |&(min_side, max_tiles)| side >= min_side && tiles.len() < max_tiles;
+            if !CUTS.iter().any(wanted) || tiles.cost() < 2 * MIN_TILE_COST {
                 return tiles;
             }
             tiles.tile[axis] = side.div_ceil(2).next_multiple_of(32);

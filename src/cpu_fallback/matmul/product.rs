@@ -10,6 +10,9 @@ use crate::{
     dtype::DType,
 };
 
+/// So few multiply-adds take less time than choosing a blocked loop for them.
+const TINY: usize = 128;
+
 /// A factor, with strides in elements.
 #[derive(Clone, Copy)]
 pub(super) struct Matrix {
@@ -80,6 +83,10 @@ impl Float for Complex64 {
 
 unsafe fn floats<T: Float>(product: &Product) {
     let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
+    if (rows * columns).saturating_mul(depth) <= TINY && !lhs.conjugate && !rhs.conjugate {
+        // SAFETY: passed on.
+        return unsafe { dots::<T>(product) };
+    }
     // SAFETY: the caller vouches for the three matrices, and `out` is not read.
     unsafe {
         gemm::gemm(
@@ -151,7 +158,7 @@ unsafe fn integers<T: Ring, const WIDTH: usize>(product: &Product) {
     }
 }
 
-/// One sum after another, for products too narrow to pack.
+/// One sum after another, for products too small or narrow to pack.
 unsafe fn dots<T: Ring>(product: &Product) {
     let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
     for row in 0..rows {

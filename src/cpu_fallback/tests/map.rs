@@ -2,6 +2,7 @@ use num_complex::Complex64;
 
 use super::*;
 use crate::{
+    cpu_fallback::map::STREAMED_BYTES,
     dtype::Scalar,
     kernel::{BinaryOp, Boundary, Edge, Extent, Gradient},
 };
@@ -104,6 +105,16 @@ fn an_output_may_replace_its_input() {
     // SAFETY: the output has the load's address, access and element size.
     unsafe { executable.run(&case.kernel, &addresses, Address(0)) }.unwrap();
     assert!(values.into_iter().eq((0..300_001).map(|n| 2.0 * n as f32)));
+}
+
+#[test]
+fn a_streamed_output_is_whole_though_its_rows_straddle_cache_lines() {
+    let (rows, row) = (2101, (0..1501).collect::<Vec<i64>>());
+    let mut case = Case::new(shape(&[rows, row.len()]), 1);
+    let view = Layout::row_major(shape(&[row.len()])).broadcast_to(case.kernel.shape).unwrap();
+    let value = case.load(Access::from(&view), &row);
+    let output = case.run(&[value]).get::<i64>(0);
+    assert!(size_of_val(&output[..]) >= STREAMED_BYTES && output == row.repeat(rows));
 }
 
 #[test]
