@@ -28,7 +28,8 @@ template <class W, class T> struct Dense {
     INLINE void store(const typename W::Site& at, const T* lanes) const {
         UNROLLED(p, W::PACKS) {
             const auto& spot = at.spot[p];
-            store_items<W::WIDTH, true>(global<T>(address) + spot.flat, lanes + p * W::WIDTH, spot.count);
+            T* to = global<T>(address) + spot.flat;
+            store_items<W::WIDTH, true>(to, lanes + p * W::WIDTH, spot.count);
         }
     }
 };
@@ -50,7 +51,9 @@ template <int AXIS> struct Wrap : Boundary<AXIS, true> {
 };
 
 template <int AXIS> struct Reflect : Boundary<AXIS, true> {
-    template <class Index> INLINE Index len() const { return value_of<Index>(this->period) / 2 + 1; }
+    template <class Index> INLINE Index len() const {
+        return value_of<Index>(this->period) / 2 + 1;
+    }
 
     template <class Index> INLINE bool fold(Index& at) const {
         at = min(at, value_of<Index>(this->period) - at);
@@ -91,7 +94,8 @@ template <class W> struct Strides {
     // The last stride is `ROW_STRIDE` where that is known.
     template <Path PATH> INLINE auto offset(const typename W::Coords& at) const {
         using Index = typename W::Index;
-        constexpr int LAST = W::RANK - 1, ROW_STRIDE = PATH == Constant ? 0 : PATH == Backwards ? -1 : 1;
+        constexpr int LAST = W::RANK - 1;
+        constexpr int ROW_STRIDE = PATH == Constant ? 0 : PATH == Backwards ? -1 : 1;
         Index sum = at[LAST] * (PATH == Scattered ? Index(stride[LAST]) : ROW_STRIDE);
         UNROLLED(axis, LAST) sum += at[axis] * Index(stride[axis]);
         return sum;
@@ -104,7 +108,7 @@ template <class W, class T, Path PATH, class... Edges> struct View : Strides<W>,
     using Spot = typename W::Spot;
     static constexpr int WIDTH = W::WIDTH;
 
-    // `moved(k)` is a further offset for lane `k`. Unless scattered, a row's lanes have the same one.
+    // `moved(k)` is a further offset for lane `k`. Unless scattered, it is the same along a row.
     template <class Moved> INLINE auto read(const Spot& at, Moved moved) const {
         if constexpr (PATH == Aligned) {
             const T* from;
@@ -147,11 +151,18 @@ template <class W, class T, Path PATH, class... Edges> struct View : Strides<W>,
         return lanes;
     }
 
+    template <class Along> INLINE void follow_row_edge(Index& column, Index& len) const {
+        if constexpr (Along::AXIS == W::RANK - 1) {
+            column = Along::shift(column);
+            len = Along::template len<Index>();
+        }
+    }
+
     // Reads the aligned words around the pack, provided that they all belong to the row.
     template <class Moved> INLINE auto read_window(const Spot& at, Moved moved) const {
         using Around = Window<T, WIDTH, PATH == Backwards>;
         Index column = at.column(), len = at.row_len();
-        ((Edges::AXIS == W::RANK - 1 ? (column = Edges::shift(column), len = Edges::template len<Index>()) : 0), ...);
+        (follow_row_edge<Edges>(column, len), ...);
 
         const T* first;
         const bool found = find(at.first, moved(0), first);
@@ -182,7 +193,9 @@ template <class W> struct Position : Strides<W> {
     INLINE auto load(const typename W::Site& at) const {
         return W::each_pack(at, [&](const typename W::Spot& spot, int) {
             Items<i64, W::WIDTH> lanes;
-            UNROLLED(k, W::WIDTH) lanes.item[k] = this->address + this->template offset<Scattered>(spot.lane(k));
+            UNROLLED(k, W::WIDTH) {
+                lanes.item[k] = this->address + this->template offset<Scattered>(spot.lane(k));
+            }
             return lanes;
         });
     }

@@ -8,7 +8,8 @@ template <class W, class T, Path PATH> struct Gather : View<W, T, PATH> {
     Extent indexed;
 
     // The index of each lane inside the space is in `-len..len`, and so fits the kernel's own.
-    template <class Indices> INLINE auto load(const typename W::Site& at, const Indices& indices) const {
+    template <class Indices>
+    INLINE auto load(const typename W::Site& at, const Indices& indices) const {
         using Index = typename W::Index;
         return W::each_pack(at, [&](const typename W::Spot& spot, int first_lane) {
             return this->read(spot, [&](int k) {

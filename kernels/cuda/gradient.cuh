@@ -1,6 +1,6 @@
 // Differences along one or two axes, from one read of the source.
 //
-// A block stages a box of packs in shared memory, with a halo, and takes every neighbour from there.
+// A block stages a box of packs in shared memory, with a halo, and finds every neighbour there.
 // The box is cut from the row-major order and not from the axes. An axis whose neighbours are near
 // in that order needs only a longer halo on each line, so a thin array is one long line and keeps
 // every lane busy. An axis whose neighbours are far makes the lines, or the planes. A line owns the
@@ -26,8 +26,10 @@ template <class W> struct Box {
     Place owned, staged, halo;
     Index lines, line_len;
 
-    INLINE Box(const GradientParams& params, Index block) : lines(params.lines), line_len(params.line_len) {
-        const auto across = divide(block, params.boxes[1]), down = divide(across.quotient, params.boxes[0]);
+    INLINE Box(const GradientParams& params, Index block)
+        : lines(params.lines), line_len(params.line_len) {
+        const auto across = divide(block, params.boxes[1]);
+        const auto down = divide(across.quotient, params.boxes[0]);
         origin = {down.quotient, down.remainder, across.remainder};
         UNROLLED(i, 3) {
             owned.item[i] = params.owned[i].low;
@@ -62,7 +64,8 @@ template <class W> struct Box {
 
 // Fills the stage, with zeros outside the space. All of a thread's loads are in flight together.
 template <int THREADS, int SLOTS, class T, class W, class Source>
-INLINE void stage_box(const Space& space, const GradientParams& params, const Box<W>& box, const Source& source, T* stage) {
+INLINE void stage_box(const Space& space, const GradientParams& params, const Box<W>& box,
+                      const Source& source, T* stage) {
     using Index = typename W::Index;
     decltype(source.read({})) packs[SLOTS / THREADS];
     UNROLLED(i, SLOTS / THREADS) {
@@ -70,7 +73,8 @@ INLINE void stage_box(const Space& space, const GradientParams& params, const Bo
         const bool in_box = at[0] < box.staged[0];
         UNROLLED(level, 3) at.item[level] -= box.halo[level];
         const Index flat = in_box ? box.flat(at) : -1;
-        packs[i] = source.read(W::spot(space, max(flat, Index(0)), flat < 0 ? 0 : Index(space.len) - flat));
+        const Index available = flat < 0 ? 0 : Index(space.len) - flat;
+        packs[i] = source.read(W::spot(space, max(flat, Index(0)), available));
     }
     UNROLLED(i, SLOTS / THREADS) {
         T items[W::WIDTH];
@@ -81,16 +85,20 @@ INLINE void stage_box(const Space& space, const GradientParams& params, const Bo
 
 // The differences along AXIS for the pack `own`, which is staged at `centre`.
 template <int AXIS, class W, class T>
-INLINE Items<T, W::WIDTH> differences(const typename W::Spot& at, const T* centre, Pack<T, W::WIDTH> own,
-                                      typename W::Index line_start, Neighbours neighbours) {
+INLINE auto differences(const typename W::Spot& at, const T* centre, Pack<T, W::WIDTH> own,
+                        typename W::Index line_start, Neighbours neighbours) {
     constexpr int WIDTH = W::WIDTH;
     const auto beside = [&](int side) {
         if constexpr (AXIS == W::RANK - 1) {
             Items<T, WIDTH> lanes;
-            UNROLLED(k, WIDTH) lanes.item[k] = k + side < 0 || k + side == WIDTH ? centre[k + side] : own[k + side];
+            UNROLLED(k, WIDTH) {
+                const int next = k + side;
+                lanes.item[k] = next < 0 || next == WIDTH ? centre[next] : own[next];
+            }
             return lanes;
         } else if constexpr (W::PACKING == Spanning) {
-            const int drift = Box<W>::lead(line_start) - Box<W>::lead(line_start + side * neighbours.line_distance);
+            const auto next_line = line_start + side * neighbours.line_distance;
+            const int drift = Box<W>::lead(line_start) - Box<W>::lead(next_line);
             const int distance = side * neighbours.staged_distance + drift;
             return Window<T, WIDTH>::load(centre + distance, distance & (WIDTH - 1));
         } else {
@@ -102,7 +110,8 @@ INLINE Items<T, W::WIDTH> differences(const typename W::Spot& at, const T* centr
     UNROLLED(k, WIDTH) {
         const auto position = at.lane(k)[AXIS];
         const bool first = position == 0, last = position == at.shape[AXIS] - 1;
-        lanes.item[k] = difference(first ? own[k] : before[k], last ? own[k] : after[k], !first && !last);
+        const T low = first ? own[k] : before[k], high = last ? own[k] : after[k];
+        lanes.item[k] = difference(low, high, !first && !last);
     }
     return lanes;
 }
@@ -118,20 +127,22 @@ INLINE void run_gradient(const Space& space, const GradientParams& params, const
     stage_box<THREADS, SLOTS>(space, params, box, expr.source, stage);
     __syncthreads();
 
+    const int owned = box.owned[0] * box.owned[1] * box.owned[2];
 #pragma unroll 1
-    for (int number = threadIdx.x; number < box.owned[0] * box.owned[1] * box.owned[2]; number += THREADS) {
+    for (int number = threadIdx.x; number < owned; number += THREADS) {
         const auto place = box.place(number, params.owned);
         const Index line_start = box.line_start(place), flat = box.flat(place);
-        if (box.origin[0] + place[0] >= Index(params.planes) || box.origin[1] + place[1] >= box.lines ||
-            flat >= line_start + box.line_len) {
-            continue;
-        }
+        const bool outside = box.origin[0] + place[0] >= Index(params.planes) ||
+                             box.origin[1] + place[1] >= box.lines ||
+                             flat >= line_start + box.line_len;
+        if (outside) continue;
+
         const typename W::Site at{W::spot(space, flat, Index(space.len) - flat)};
         const T* centre = stage + box.slot(place) * W::WIDTH;
         const auto own = Pack<T, W::WIDTH>::load(centre);
-        int axis = 0;
+        const Neighbours* neighbours = params.neighbours;
         const Items<T, W::WIDTH> heads[] = {
-            differences<AXES, W>(at.spot[0], centre, own, line_start, params.neighbours[axis++])...};
+            differences<AXES, W>(at.spot[0], centre, own, line_start, *neighbours++)...};
         expr(at, heads);
     }
 }

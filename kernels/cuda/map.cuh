@@ -14,8 +14,10 @@ INLINE void run_map(const Space& space, const MapParams& map, const Expr& expr) 
     int across = THREADS;
     if constexpr (W::RANK > 1) {
         const u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-        const u32 warp_across = WARP >> map.warp_bits, stacked_bits = map.block_bits - map.warp_bits;
-        const u32 down = (warp & ((1 << stacked_bits) - 1)) << map.warp_bits | lane << map.warp_bits >> 5;
+        const u32 warp_across = WARP >> map.warp_bits;
+        const u32 stacked_bits = map.block_bits - map.warp_bits;
+        const u32 warps_down = warp & ((1 << stacked_bits) - 1);
+        const u32 down = ((warps_down * WARP + lane) << map.warp_bits) / WARP;
         const auto tile = divide(block, map.tiles_across);
         const Index line = min((tile.quotient << map.block_bits) + Index(down), Index(map.lines));
         across = THREADS >> map.block_bits;

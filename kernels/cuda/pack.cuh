@@ -51,7 +51,7 @@ template <class T, int N> struct Pack {
         Pack pack{};
         UNROLLED(k, N) {
             if constexpr (SIZE < 4) {
-                pack.word[k * SIZE / 4] |= u32(reinterpret<Bits<SIZE>>(items[k])) << k * SIZE % 4 * 8;
+                pack.word[k * SIZE / 4] |= u32(reinterpret<Bits<SIZE>>(items[k])) << bit_of(k);
             } else {
                 pack.put(k, reinterpret<Items<u32, SIZE / 4>>(items[k]));
             }
@@ -86,11 +86,13 @@ template <class T, int N> struct Pack {
     }
 
     INLINE T operator[](int k) const {
-        if constexpr (SIZE < 4) return reinterpret<T>(Bits<SIZE>(word[k * SIZE / 4] >> k * SIZE % 4 * 8));
+        if constexpr (SIZE < 4) return reinterpret<T>(Bits<SIZE>(word[k * SIZE / 4] >> bit_of(k)));
         else return reinterpret<T>(take<SIZE / 4>(k));
     }
 
   private:
+    static INLINE int bit_of(int k) { return k * SIZE % 4 * 8; }
+
     template <int COUNT> INLINE void put(int group, Items<u32, COUNT> words) {
         UNROLLED(i, COUNT) word[group * COUNT + i] = words[i];
     }
@@ -108,7 +110,8 @@ template <int N, class T> INLINE int misalignment(const T* at) {
 }
 
 // Writes the first `count` of N elements: as a pack if they are whole and aligned.
-template <int N, bool ALIGNED = false, class T> INLINE void store_items(T* to, const T* items, int count) {
+template <int N, bool ALIGNED = false, class T>
+INLINE void store_items(T* to, const T* items, int count) {
     if (count == N && (ALIGNED || !misalignment<N>(to))) Pack<T, N>::of(items).store(to);
     else UNROLLED(k, N) if (k < count) to[k] = items[k];
 }
@@ -145,7 +148,8 @@ template <class T, int N, bool BACKWARDS = false> struct Window {
         constexpr int WORDS = Body::WORDS + Overhang::WORDS;
         const int bytes = OVERHANG > 1 ? skip * sizeof(T) : 0;
         u32 word[WORDS];
-        UNROLLED(i, WORDS) word[i] = i < Body::WORDS ? body.word[i] : overhang.word[i - Body::WORDS];
+        UNROLLED(i, Body::WORDS) word[i] = body.word[i];
+        UNROLLED(i, Overhang::WORDS) word[Body::WORDS + i] = overhang.word[i];
         UNROLLED(stage, 2) {
             const int step = 2 >> stage;
             if (step < Overhang::WORDS && 4 * step >= sizeof(T)) {
@@ -154,7 +158,8 @@ template <class T, int N, bool BACKWARDS = false> struct Window {
         }
         Body shifted;
         UNROLLED(i, Body::WORDS) {
-            shifted.word[i] = sizeof(T) < 4 ? __funnelshift_r(word[i], word[i + 1], 8 * bytes) : word[i];
+            shifted.word[i] = word[i];
+            if (sizeof(T) < 4) shifted.word[i] = __funnelshift_r(word[i], word[i + 1], 8 * bytes);
         }
         return shifted[BACKWARDS ? N - 1 - k : k];
     }

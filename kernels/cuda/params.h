@@ -1,4 +1,4 @@
-// The launch arguments that Rust fills in and the kernels read. Free of includes, as NVRTC has none.
+// The launch arguments that Rust fills in and the kernels read. NVRTC has no headers to include.
 //
 // Every struct is a whole number of 8-byte words with no padding, and serves 32-bit and 64-bit
 // kernels alike: the former read the low half of a word. src/cuda/bindings.rs mirrors this file.

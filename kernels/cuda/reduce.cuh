@@ -1,8 +1,8 @@
 // Reductions, with the expression evaluated as its values are folded.
 //
 // A team of threads takes a segment of the reduced axes. Each lane of each thread folds a short
-// chain of values, and the chains meet in a tree: within the thread, the warp, then the block. Where
-// there are several segments, a further pass folds their results. The order is fixed by the
+// chain of values, and the chains meet in a tree: within the thread, the warp, then the block.
+// Where there are several segments, a further pass folds their results. The order is fixed by the
 // parameters and the width of a pack, and owes nothing to how many packs are read at once.
 
 template <class T, bool GREATEST> INLINE T extreme() {
@@ -62,7 +62,8 @@ template <class T, class Index, bool LEAST> struct Search {
     static INLINE Search identity() { return {extreme<T, LEAST>(), extreme<Index, true>()}; }
 
     INLINE void take(Search other) {
-        const bool nan = op::not_equal(value, value), other_nan = op::not_equal(other.value, other.value);
+        const bool nan = op::not_equal(value, value);
+        const bool other_nan = op::not_equal(other.value, other.value);
         const bool tie = (nan && other_nan) || op::equal(value, other.value);
         const bool beaten = LEAST ? op::less(other.value, value) : op::greater(other.value, value);
         if (tie ? other.position < position : other_nan || beaten) *this = other;
@@ -73,7 +74,8 @@ template <class T, class Index> using ArgMin = Search<T, Index, true>;
 template <class T, class Index> using ArgMax = Search<T, Index, false>;
 
 template <class Fold> constexpr bool is_search = false;
-template <class T, class Index, bool LEAST> constexpr bool is_search<Search<T, Index, LEAST>> = true;
+template <class T, class Index, bool LEAST>
+constexpr bool is_search<Search<T, Index, LEAST>> = true;
 
 // Leaves the result of N lanes in the first.
 template <int N, class Fold> INLINE void fold_lanes(Fold* folds) {
@@ -120,7 +122,8 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
 
     const int across_bits = ALONG ? 0 : params.across_bits, team_bits = params.team_bits;
     const int member = threadIdx.x >> across_bits & ((1 << team_bits) - 1);
-    const int in_block = threadIdx.x >> (across_bits + team_bits) << across_bits | (threadIdx.x & ((1 << across_bits) - 1));
+    const int team = threadIdx.x >> (across_bits + team_bits);
+    const int in_block = team << across_bits | (threadIdx.x & ((1 << across_bits) - 1));
     const Index item = block_index<Index>(space) * (THREADS >> team_bits) + in_block;
     // Threads with no item stay, as the shuffles and the barrier need them.
     const bool idle = item >= Index(params.items);
@@ -137,8 +140,10 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         typename W::Site at;
         Index positions[W::PACKS];
         UNROLLED(p, W::PACKS) {
-            const Index turn = ((segment.remainder * params.steps + step + p) << team_bits) + member;
-            const Index position = positions[p] = idle ? len : min(ALONG ? turn * WIDTH : turn, len);
+            const Index round = segment.remainder * params.steps + step + p;
+            const Index turn = (round << team_bits) + member;
+            const Index position = idle ? len : min(ALONG ? turn * WIDTH : turn, len);
+            positions[p] = position;
             const Index available = ALONG ? len - position : position < len ? inner - column : 0;
             at.spot[p] = W::spot(space, first + position * inner, available);
         }
@@ -165,7 +170,8 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         UNROLLED(k, RESULTS) {
             positions.item[k] = folds[k].position;
             if (params.earlier_positions && k < count) {
-                positions.item[k] = global<i64>(params.earlier_positions)[first + folds[k].position * inner + k];
+                const i64* earlier = global<i64>(params.earlier_positions);
+                positions.item[k] = earlier[first + folds[k].position * inner + k];
             }
         }
         store_items<RESULTS>(global<i64>(params.positions) + result, positions.item, count);

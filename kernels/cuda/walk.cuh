@@ -23,8 +23,11 @@ template <class Index> struct Split { Index quotient, remainder; };
 // Divides a number that is not negative.
 template <class Index> INLINE Split<Index> divide(Index n, Divisor by) {
     Index quotient;
-    if constexpr (sizeof(Index) == 4) quotient = __umulhi(2 * u32(n), by.high) >> (32 - __clz(by.low - 1));
-    else quotient = u64(n) / value_of<u64>(by);
+    if constexpr (sizeof(Index) == 4) {
+        quotient = __umulhi(2 * u32(n), by.high) >> (32 - __clz(by.low - 1));
+    } else {
+        quotient = u64(n) / value_of<u64>(by);
+    }
     return {quotient, n - quotient * value_of<Index>(by)};
 }
 
@@ -38,7 +41,7 @@ enum Packing {
     Spanning,
 };
 
-// A thread evaluates PACKS packs of WIDTH consecutive positions at once. Together they are its lanes.
+// A thread evaluates PACKS packs of WIDTH consecutive positions at once: its lanes.
 template <class Index_, int RANK_, int WIDTH_, int PACKS_, Packing PACKING_> struct Walk {
     using Index = Index_;
     static constexpr int RANK = RANK_, WIDTH = WIDTH_, PACKS = PACKS_, LANES = WIDTH * PACKS;
@@ -82,7 +85,7 @@ template <class Index_, int RANK_, int WIDTH_, int PACKS_, Packing PACKING_> str
     // Where a thread's packs are.
     struct Site { Spot spot[PACKS]; };
 
-    // The pack at `flat`, which is cut off after `available` lanes. With none, `flat` may be anything.
+    // The pack at `flat`, cut off after `available` lanes. With none, `flat` may lie outside.
     static INLINE Spot spot(const Space& space, Index flat, Index available) {
         Coords first;
         Index rest = flat;
@@ -97,7 +100,8 @@ template <class Index_, int RANK_, int WIDTH_, int PACKS_, Packing PACKING_> str
 
     // The same, for a skeleton that knows the coordinates too.
     static INLINE Spot spot(const Space& space, Index flat, Index available, Coords first) {
-        const int count = available <= 0 ? 0 : PACKING == Whole || available >= WIDTH ? WIDTH : available;
+        const bool whole = PACKING == Whole || available >= WIDTH;
+        const int count = available <= 0 ? 0 : whole ? WIDTH : available;
         Spot spot{flat, count, first};
         UNROLLED(axis, RANK) spot.shape.item[axis] = value_of<Index>(space.shape[axis]);
         return spot;

@@ -10,6 +10,7 @@ use crate::{
 };
 
 const ARCHITECTURES: [u32; 4] = [75, 80, 90, 120];
+const SPACES: [&str; 3] = [".global", ".shared", ".param"];
 const DTYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 
 /// A name, and the kernel for a dtype.
@@ -39,6 +40,11 @@ fn skeletons_compile_with_no_spills() {
         let (image, log) = assemble(&variant.name(), &variant.translation_unit(), sm)
             .unwrap_or_else(|log| panic!("{name} in {dtype} for sm_{sm}:\n{variant}\n{log}"));
         assert!(image.cubin.starts_with(b"\x7fELF"));
+        let ptx = image.ptx.to_string_lossy();
+        let is_access = |word: &&str| word.starts_with("ld.") || word.starts_with("st.");
+        let is_generic = |word: &&str| !SPACES.iter().any(|space| word.contains(space));
+        let generic = ptx.split_whitespace().filter(is_access).find(is_generic);
+        assert_eq!(generic, None, "{name} in {dtype} for sm_{sm} has lost track of an address");
         assert!(
             log.contains(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"),
             "{name} in {dtype} for sm_{sm} uses local memory:\n{log}"

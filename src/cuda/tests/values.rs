@@ -200,7 +200,7 @@ fn a_sum_has_the_same_bits_however_it_is_read() {
 
         // Misaligned, with the reduced axes split, and with more to compute.
         let mut sketch = Sketch::new(&[2, 1001, 37, inner][..rank(4)], 1);
-        let wide = sketch.load(sketch.strided(&strides[..rank(4)], 1), C64);
+        let wide = sketch.load(sketch.strided(&strides[..rank(4)], 1), F64);
         let value = sketch.expr.cast(wide, F32);
         buffers[1].insert(0, 0.0.into());
         assert_eq!(run(&STRAINED, &sketch.reduce(ReduceOp::Sum, 1..3, value), &buffers), expected);
