@@ -85,6 +85,22 @@ template <class T, int N> struct Pack {
         }
     }
 
+    // Spelt out, as NVRTC may split a plain store to global memory into words and leave it so.
+    INLINE void store_global(T* to) const {
+        if constexpr (CHUNK == 16) {
+            UNROLLED(i, BYTES / CHUNK) {
+                const u32* from = word + 4 * i;
+                asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(u64(to) + CHUNK * i),
+                             "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]) : "memory");
+            }
+        } else if constexpr (CHUNK == 8) {
+            asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(word[0]), "r"(word[1])
+                         : "memory");
+        } else {
+            store(to);
+        }
+    }
+
     INLINE T operator[](int k) const {
         if constexpr (SIZE < 4) return reinterpret<T>(Bits<SIZE>(word[k * SIZE / 4] >> bit_of(k)));
         else return reinterpret<T>(take<SIZE / 4>(k));
@@ -109,10 +125,10 @@ template <int N, class T> INLINE int misalignment(const T* at) {
     return u32(u64(at)) % Pack<T, N>::CHUNK / sizeof(T);
 }
 
-// Writes the first `count` of N elements: as a pack if they are whole and aligned.
+// Writes the first `count` of N elements to global memory: as a pack if they are whole and aligned.
 template <int N, bool ALIGNED = false, class T>
 INLINE void store_items(T* to, const T* items, int count) {
-    if (count == N && (ALIGNED || !misalignment<N>(to))) Pack<T, N>::of(items).store(to);
+    if (count == N && (ALIGNED || !misalignment<N>(to))) Pack<T, N>::of(items).store_global(to);
     else UNROLLED(k, N) if (k < count) to[k] = items[k];
 }
 

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{machine, sketch};
 use crate::{
-    cuda::{driver::assemble, plan},
+    cuda::{Machine, driver::assemble, plan},
     dtype::DType,
     kernel::{Boundary, Kernel, ReduceOp},
 };
@@ -27,6 +27,19 @@ const CASES: &[Case] = &[
     ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::Sum, dtype)),
     ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
 ];
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn accesses_stay_wide_with_64_bit_indices() {
+    let machine = Machine { narrow_limit: 0, ..machine() };
+    let rows = sketch::gather(&[64, 64], 64, DType::F32, DType::I32);
+    for kernel in [rows, sketch::gradient(&[64, 64], &[0, 1], DType::F32)] {
+        let variant = &plan(&kernel, &machine).unwrap().passes[0].variant;
+        let (image, _) = assemble(&variant.name(), &variant.translation_unit(), 90).unwrap();
+        let ptx = image.ptx.to_string_lossy();
+        assert!(ptx.contains("ld.global.v4") && ptx.contains("st.global.v4"), "{variant}");
+    }
+}
 
 #[test]
 #[ignore = "needs NVRTC"]
