@@ -18,10 +18,17 @@
 //!
 //! | to | see |
 //! |---|---|
-//! | make, combine and read arrays | [`Array`], [`s!`], [`npy`] |
+//! | make, combine and read arrays | [`Array`], [`s!`], [`einsum`], [`Rng`], [`npy`] |
 //! | choose where they live | [`Device`], [`info`] |
 //! | see what runs | [`explain`], [`profile`] |
+//! | write bindings, or run your own kernels | [`raw`] |
 //! | handle failures | [`Error`] |
+//!
+//! # Features
+//! | feature | adds |
+//! |---|---|
+//! | `ndarray` | `Array::try_from(view)` and `Array::to_ndarray`, for ndarray 0.17 |
+//! | `approx` | `AbsDiffEq` and `RelativeEq`, for approx 0.5 |
 //!
 //! # Environment
 //! | variable | meaning |
@@ -41,11 +48,13 @@ mod device;
 mod dtype;
 mod error;
 mod graph;
+mod interop;
 mod kernel;
 mod layout;
 pub mod npy;
 mod ops;
 mod plan;
+pub mod raw;
 
 pub use array::{
     Array, Axes, Axis, INFER, IntoShape, Keep, MAX_LEN, Operand, SliceItem,
@@ -59,7 +68,7 @@ pub use half::{bf16, f16};
 pub use kernel::{BinaryOp, KernelInfo, Target, UnaryOp};
 pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
-pub use ops::{Pad, eval, explain};
+pub use ops::{Order, Pad, Rng, einsum, eval, explain};
 pub use plan::Explanation;
 
 /// Runs the README's program as a doctest.

@@ -12,7 +12,7 @@ use std::{
 pub use args::{Axes, Axis, INFER, IntoShape, Keep, MAX_LEN};
 pub(crate) use args::{checked_shape, resolve_axes, resolve_axis};
 pub use operand::Operand;
-pub(crate) use operand::{Input, common_device};
+pub(crate) use operand::{Input, common_device, common_device_and_dtype};
 pub use slice_item::{SliceItem, SliceRange};
 
 use crate::{
@@ -155,6 +155,13 @@ impl Array {
 
     pub(crate) fn node(&self) -> &Arc<Node> {
         &self.view.node
+    }
+
+    /// Whether the array is evaluated, and nothing but this handle can see its memory.
+    pub(crate) fn is_sole_owner(&mut self) -> bool {
+        Arc::get_mut(&mut self.view.node)
+            .and_then(|node| node.buffer())
+            .is_some_and(|buffer| buffer.is_writable_by(1))
     }
 
     pub(crate) fn covers_node(&self) -> bool {

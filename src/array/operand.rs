@@ -76,9 +76,7 @@ impl Input {
         match (self, other) {
             (Self::Array(_), Self::Scalar(..)) => Ok(a.promote_with_scalar(b)),
             (Self::Scalar(..), Self::Array(_)) => Ok(b.promote_with_scalar(a)),
-            _ => a.promote(b).ok_or_else(|| {
-                Error::dtype(op, format!("no dtype holds both {a} and {b}; cast one of them"))
-            }),
+            _ => promote(op, a, b),
         }
     }
 
@@ -119,6 +117,12 @@ impl Input {
 }
 
 impl Array {
+    /// `operand` as an array of `dtype` on this array's device.
+    pub(crate) fn accept(&self, op: &'static str, operand: Input, dtype: DType) -> Result<Self> {
+        let device = common_device(op, [&Input::of(self), &operand])?;
+        operand.into_array(op, dtype, &device)
+    }
+
     /// This array as `dtype`, in the same stride order.
     pub(crate) fn into_dtype(self, dtype: DType) -> Self {
         if dtype == self.dtype() {
@@ -153,4 +157,24 @@ pub(crate) fn common_device<'a>(
         }
     }
     Ok(settled.or(suggested).map_or_else(Device::current, Device::clone))
+}
+
+/// Where a list of arrays meets, and in which dtype. The list may not be empty.
+pub(crate) fn common_device_and_dtype(
+    op: &'static str,
+    arrays: &[impl AsRef<Array>],
+) -> Result<(Device, DType)> {
+    let inputs: Vec<Input> = arrays.iter().map(|array| Input::of(array.as_ref())).collect();
+    // From the highest kind down, as a float may give `U64` and a signed dtype the home that they lack.
+    let highest = inputs.iter().map(Input::dtype).max_by_key(|dtype| dtype.kind());
+    let highest = highest.ok_or_else(|| Error::shape(op, "the list of arrays is empty"))?;
+    let dtype =
+        inputs.iter().try_fold(highest, |dtype, input| promote(op, dtype, input.dtype()))?;
+    Ok((common_device(op, &inputs)?, dtype))
+}
+
+fn promote(op: &'static str, a: DType, b: DType) -> Result<DType> {
+    a.promote(b).ok_or_else(|| {
+        Error::dtype(op, format!("no dtype holds both {a} and {b}; cast one of them"))
+    })
 }

@@ -19,6 +19,7 @@ mod tests;
 mod threads;
 
 use std::{
+    ffi::c_void,
     mem::MaybeUninit,
     ptr,
     sync::Arc,
@@ -61,6 +62,7 @@ impl Cpu {
                 Operation::Gradient => gradient::build,
                 Operation::Reduce => reduce::build,
                 Operation::Matmul => matmul::build,
+                Operation::Scan | Operation::Sort | Operation::Scatter => |_, _, _| todo!(),
             }
         });
         Self { registry, programs: Programs::default(), threads, memory: Memory::new() }
@@ -142,6 +144,10 @@ impl Backend for Cpu {
         let (program, is_new) = self.programs.get(&kernel.expr);
         let (executable, scratch_bytes) = build(kernel, program, &self.threads);
         Ok(Prepared { executable, scratch_bytes, compiles: is_new.into() })
+    }
+
+    fn stream(&self) -> Result<*mut c_void> {
+        Ok(ptr::null_mut())
     }
 
     fn sync(&self) -> Result<()> {

@@ -17,6 +17,7 @@ mod reduce;
 mod tests;
 
 use std::{
+    ffi::c_void,
     mem::MaybeUninit,
     sync::{LazyLock, Mutex, PoisonError, RwLock},
     time::Duration,
@@ -58,6 +59,7 @@ static REGISTRY: LazyLock<Registry<Planner>> = LazyLock::new(|| {
             Operation::Gradient => gradient::plan,
             Operation::Reduce => reduce::plan,
             Operation::Matmul => matmul::plan,
+            Operation::Scan | Operation::Sort | Operation::Scatter => |_, _| todo!(),
         }
     })
 });
@@ -146,6 +148,10 @@ impl Backend for Cuda {
             launches.push(function, pass.launch);
         }
         Ok(Prepared { executable: Box::new(launches), scratch_bytes, compiles })
+    }
+
+    fn stream(&self) -> Result<*mut c_void> {
+        self.gpu.raw_stream()
     }
 
     fn sync(&self) -> Result<()> {

@@ -1,6 +1,10 @@
 //! Reference-counted device memory.
 
-use std::{mem::MaybeUninit, ops::Range, sync::Arc};
+use std::{
+    mem::{self, MaybeUninit},
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use super::{Device, profile};
 use crate::{
@@ -17,8 +21,17 @@ struct Allocation {
     device: Device,
     address: Address,
     bytes: usize,
-    /// Keeps memory alive that did not come from the back end.
-    owner: Option<Box<dyn Send + Sync>>,
+    owner: Owner,
+}
+
+enum Owner {
+    Backend,
+    /// A host vector that was taken over, kept only to be dropped.
+    Vector {
+        _items: Box<dyn Send + Sync>,
+    },
+    /// Someone else, who is told when the memory is no longer needed. It is never written.
+    Foreign(Mutex<Box<dyn FnOnce() + Send>>),
 }
 
 impl Buffer {
@@ -27,7 +40,7 @@ impl Buffer {
     pub(crate) unsafe fn uninit(device: &Device, bytes: usize) -> Result<Self> {
         let backend = device.backend()?;
         let address = if bytes == 0 { Address::default() } else { backend.allocate(bytes)? };
-        Ok(Self::new(Allocation { device: device.clone(), address, bytes, owner: None }))
+        Ok(Self::new(Allocation { device: device.clone(), address, bytes, owner: Owner::Backend }))
     }
 
     pub(crate) fn from_bytes(device: &Device, bytes: &[u8]) -> Result<Self> {
@@ -51,7 +64,7 @@ impl Buffer {
             device: device.clone(),
             address,
             bytes,
-            owner: Some(Box::new(items)),
+            owner: Owner::Vector { _items: Box::new(items) },
         }))
     }
 
@@ -74,6 +87,23 @@ impl Buffer {
         Ok(buffer)
     }
 
+    /// # Safety
+    /// `address` starts `bytes` initialised bytes on `device`, aligned as kernels need, which stay
+    /// valid and unchanged until `release` is called.
+    pub(crate) unsafe fn foreign(
+        device: &Device,
+        address: Address,
+        bytes: usize,
+        release: Box<dyn FnOnce() + Send>,
+    ) -> Self {
+        Self::new(Allocation {
+            device: device.clone(),
+            address,
+            bytes,
+            owner: Owner::Foreign(release.into()),
+        })
+    }
+
     fn new(allocation: Allocation) -> Self {
         allocation.device.0.account.charge(allocation.bytes);
         profile::record(|profile| profile.allocated_bytes += allocation.bytes);
@@ -88,9 +118,9 @@ impl Buffer {
         self.0.bytes
     }
 
-    /// How many clones of this buffer exist, itself included.
-    pub(crate) fn handles(&self) -> usize {
-        Arc::strong_count(&self.0)
+    /// Whether the caller, who accounts for `handles` clones, may write to the buffer unseen.
+    pub(crate) fn is_writable_by(&self, handles: usize) -> bool {
+        !matches!(self.0.owner, Owner::Foreign(_)) && Arc::strong_count(&self.0) == handles
     }
 
     /// Copies the bytes from `start` on to the host.
@@ -140,9 +170,16 @@ impl Buffer {
 impl Drop for Allocation {
     fn drop(&mut self) {
         self.device.0.account.refund(self.bytes);
-        if let (None, 1.., Ok(backend)) = (&self.owner, self.bytes, self.device.backend()) {
+        let Ok(backend) = self.device.backend() else { return };
+        match mem::replace(&mut self.owner, Owner::Backend) {
             // SAFETY: the back end allocated exactly this, and the last handle is gone.
-            unsafe { backend.free(self.address, self.bytes) };
+            Owner::Backend if self.bytes > 0 => unsafe { backend.free(self.address, self.bytes) },
+            Owner::Foreign(release) => {
+                // Queued kernels may still read it. A device that has failed runs none of them.
+                let _ = backend.sync();
+                release.into_inner().unwrap_or_else(PoisonError::into_inner)();
+            }
+            Owner::Backend | Owner::Vector { .. } => {}
         }
     }
 }

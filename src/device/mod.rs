@@ -90,7 +90,8 @@ impl Device {
         self.backend()?.sync()
     }
 
-    /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce` or `matmul`.
+    /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`,
+    /// `sort` or `scatter`.
     ///
     /// ```
     /// use arrayfuse::{DType, Device};

@@ -149,6 +149,11 @@ impl DType {
         }
     }
 
+    /// The dtype in which kernels take indices of this integer dtype, once they are checked.
+    pub(crate) const fn as_index(self) -> Self {
+        if matches!(self, Self::U32 | Self::I64 | Self::U64) { Self::I64 } else { Self::I32 }
+    }
+
     /// The values of `Bool` or an integer dtype.
     pub(crate) fn range(self) -> Option<RangeInclusive<i128>> {
         let count = || 1i128 << (8 * self.size());

@@ -3,7 +3,7 @@
 use super::{Op, Primitive};
 use crate::{
     dtype::{DType, Number},
-    kernel::{BinaryOp, ReduceOp, UnaryOp},
+    kernel::{BinaryOp, LINE_AXIS, ReduceOp, ScatterOp, Sort, UnaryOp},
 };
 
 /// Integers between which every value lies. NaN, which casts to 0, is not covered.
@@ -24,6 +24,11 @@ impl Bounds {
     /// The valid indices into an axis of length `len`.
     pub(crate) fn of_indices(len: usize) -> Self {
         Self { low: -(len as i128), high: len as i128 - 1 }
+    }
+
+    /// The positions along an axis of length `len`.
+    fn below(len: usize) -> Self {
+        Self { low: 0, high: len.max(1) as i128 - 1 }
     }
 
     pub(crate) fn of_number(number: Number) -> Self {
@@ -49,9 +54,7 @@ impl Bounds {
         match op.primitive {
             _ if dtype.is_complex() => None,
             Primitive::Constant(scalar) => Some(Self::of_number(scalar.to_number())),
-            Primitive::Iota if dtype.is_integer() => {
-                Some(Self { low: 0, high: len.max(1) as i128 - 1 })
-            }
+            Primitive::Iota if dtype.is_integer() => Some(Self::below(len)),
             Primitive::Copy if op.inputs[0].dtype() == dtype => Some(input(0)),
             Primitive::Copy if dtype.is_integer() => Some(input(0).hull(zero)),
             Primitive::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Round | UnaryOp::Trunc) => {
@@ -62,10 +65,17 @@ impl Bounds {
             Primitive::Binary(op) if dtype.is_integer() => input(0).after_integer_op(op, input(1)),
             Primitive::Select => Some(input(1).hull(input(2))),
             Primitive::Window(_) => Some(input(0).hull(zero)),
-            Primitive::Gather { .. } => Some(input(0)),
+            Primitive::Gather { .. } | Primitive::GatherAlong { .. } => Some(input(0)),
+            Primitive::Assemble(_) | Primitive::Assign(_) => {
+                (0..op.inputs.len()).map(input).reduce(Self::hull)
+            }
+            Primitive::Sort(Sort { positions: true }) => {
+                Some(Self::below(op.inputs[0].layout.shape[LINE_AXIS]))
+            }
+            Primitive::Sort(_) | Primitive::Scatter(ScatterOp::Place) => Some(input(0)),
             Primitive::Reduce { op: ReduceOp::ArgMin | ReduceOp::ArgMax, .. } => {
                 let candidates = op.inputs[0].layout.len() / len.max(1);
-                Some(Self { low: 0, high: candidates.max(1) as i128 - 1 })
+                Some(Self::below(candidates))
             }
             _ => None,
         }

@@ -6,7 +6,8 @@ use super::View;
 use crate::{
     dtype::Scalar,
     error::Error,
-    kernel::{BinaryOp, Edge, ReduceOp, UnaryOp},
+    kernel::{BinaryOp, Edge, ReduceOp, ScatterOp, Sort, UnaryOp},
+    layout::Layout,
 };
 
 /// How a node's elements are computed.
@@ -45,11 +46,18 @@ pub(crate) enum Primitive {
     Binary(BinaryOp),
     /// Inputs: the condition, the value where it holds, the value elsewhere.
     Select,
+    /// One half of a block of random bits. The inputs are those of [`Instr::Philox`](crate::kernel::Instr).
+    Philox(u8),
     /// The input, shifted along the edges' axes and continued past its ends. Only along those
     /// axes may the node's shape differ from the input's.
     Window(Vec<Edge>),
     /// Inputs: the source, and integer indices whose shape takes the place of `axis`.
     Gather {
+        axis: usize,
+    },
+    /// Inputs: the source, and integer indices of the same rank. Along `axis` the node has the
+    /// indices' length, and along the others both broadcast to it.
+    GatherAlong {
         axis: usize,
     },
     /// The axis has a length of at least 2.
@@ -63,6 +71,18 @@ pub(crate) enum Primitive {
     },
     /// Inputs: `[batches.., m, k]` and `[batches.., k, n]`. The node is row-major.
     Matmul,
+    /// Each input fills the part of the node at the same position in this list.
+    Assemble(Vec<Layout>),
+    /// Inputs: a whole node with this one's layout, and the values that replace this part of it.
+    Assign(Box<Layout>),
+    /// The input and the row-major node are `[outer, len, inner]`.
+    Scan(ReduceOp),
+    /// The input and the row-major node are `[outer, len, inner]`.
+    Sort(Sort),
+    /// Inputs: `[outer, count, inner]` values; `count` indices as `I32` or `I64`; and, unless the op
+    /// is `Place`, the indices as they were given and a whole node laid out as this one is:
+    /// row-major `[outer, n, inner]`.
+    Scatter(ScatterOp),
 }
 
 impl Primitive {

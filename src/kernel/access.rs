@@ -34,6 +34,12 @@ pub(crate) struct Extent {
     pub stride: isize,
 }
 
+impl Extent {
+    pub(crate) fn of(layout: &Layout, axis: usize) -> Self {
+        Self { len: layout.shape[axis], stride: layout.strides[axis] }
+    }
+}
+
 /// Replaces `position[axis]` by `boundary.fold(start + position[axis], len)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Edge {

@@ -1,6 +1,6 @@
 //! What a device must be able to do.
 
-use std::{mem::MaybeUninit, time::Duration};
+use std::{ffi::c_void, mem::MaybeUninit, time::Duration};
 
 use super::{Kernel, KernelInfo};
 use crate::error::Result;
@@ -54,6 +54,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Chooses the variant that suits the kernel's lengths and strides, and compiles it if it is new.
     fn prepare(&'static self, kernel: &Kernel) -> Result<Prepared>;
+
+    /// The driver's stream, with its context made current on this thread; null if there is none.
+    fn stream(&self) -> Result<*mut c_void>;
 
     /// Waits for all submitted work.
     fn sync(&self) -> Result<()>;

@@ -41,6 +41,10 @@ pub(crate) enum Instr {
     Binary(BinaryOp, Value, Value),
     /// The second value where the first, a `Bool`, is true, else the third.
     Select(Value, Value, Value),
+    /// Half of a block of Philox4x32-10: words 0 and 1 for half 0, words 2 and 3 for half 1. The
+    /// operands are the counter's low half, its high half, and the key. All are `U64`, with the
+    /// earlier word in the low bits.
+    Philox(u8, Value, Value, Value),
 }
 
 impl Instr {
@@ -50,7 +54,7 @@ impl Instr {
             Self::Load(_) | Self::Position(_) | Self::Scalar(_) | Self::Head(_) => [None; 3],
             Self::Gather(_, a) | Self::Cast(a) | Self::Unary(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
-            Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+            Self::Select(a, b, c) | Self::Philox(_, a, b, c) => [Some(a), Some(b), Some(c)],
         };
         operands.into_iter().flatten()
     }
@@ -116,6 +120,7 @@ impl fmt::Display for Expr {
                 Instr::Cast(a) => writeln!(f, "cast({a})"),
                 Instr::Unary(op, a) => writeln!(f, "{}({a})", op.name()),
                 Instr::Binary(op, a, b) => writeln!(f, "{}({a}, {b})", op.name()),
+                Instr::Philox(half, a, b, c) => writeln!(f, "philox({a}, {b}, {c})[{half}]"),
                 Instr::Select(a, b, c) => writeln!(f, "select({a}, {b}, {c})"),
             }?;
         }

@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 pub(crate) use access::{Access, Boundary, Edge, Extent};
 pub(crate) use backend::{Address, Backend, Executable, Prepared};
 pub(crate) use expr::{Expr, Instr, Value};
-pub(crate) use op::ReduceOp;
 pub use op::{BinaryOp, UnaryOp};
+pub(crate) use op::{ReduceOp, ScatterOp};
 pub use registry::{KernelInfo, Target};
 pub(crate) use registry::{Operation, Registry};
 
@@ -40,6 +40,7 @@ pub(crate) const MAX_WORDS: usize = 448;
 /// - Every access stays inside its buffer, gathers included: their indices have been checked.
 /// - Result `i` is stored through `accesses[i]`, which has offset 0 and is dense and row-major
 ///   over `shape` (for a reduction, over the kept axes, with stride 0 on the reduced ones).
+///   The exceptions are a [`Scatter`], and a [`Skeleton::Map`] that writes part of an array.
 #[derive(Clone, Debug)]
 pub(crate) struct Kernel {
     pub skeleton: Skeleton,
@@ -56,10 +57,47 @@ pub(crate) struct Kernel {
 pub(crate) enum Skeleton {
     /// Stores each result at each position. An expression with an [`Instr::Gather`] makes this
     /// the registry's `gather`.
+    ///
+    /// A map with one result may write part of an array. Its store then has any offset, and any
+    /// strides, negative too, that fall in size from axis to axis. No load reads that array.
     Map,
     Gradient(Gradient),
     Reduce(Reduce),
     Matmul(Matmul),
+    /// The running fold along the lines of a [`LINE_AXIS`] kernel, each element included in its own
+    /// result. The op is no search. Sums are as accurate as pairwise ones, and the order of the
+    /// fold depends on the shape and the dtype alone.
+    Scan(ReduceOp),
+    Sort(Sort),
+    Scatter(Scatter),
+}
+
+/// Scans, sorts and scatters fuse nothing. Their shape is `[outer, len, inner]`, and they work along
+/// this axis. Their expression is one load, through access 1, which has any strides and no edges.
+pub(crate) const LINE_AXIS: usize = 1;
+
+/// Sorts each line of a [`LINE_AXIS`] kernel, whose dtype is neither a half type nor complex.
+///
+/// The sort is stable and rising. The two zeros are equal, and so are all NaNs, which come last.
+/// Values keep their bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sort {
+    /// Whether to store where in its line each value came from, as `I64`, instead of the value.
+    pub positions: bool,
+}
+
+/// Writes the values of a [`LINE_AXIS`] kernel into an array that is already there, value `i` of
+/// each line at index `i`. Time and scratch depend on the number of values, not on the array's size.
+///
+/// The array is row-major `[outer, n, inner]`. Its store has stride 0 along the lines, and the
+/// axis of length `n` as its [`Access::extra`]. No load reads it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scatter {
+    pub op: ScatterOp,
+    /// An access with any stride along the lines, and 0 along the other axes.
+    pub indices: usize,
+    /// `I32` or `I64`. Indices are in `-n..n`, and a negative one counts from the end.
+    pub index_dtype: DType,
 }
 
 /// A map in which [`Instr::Head`]`(i)` is the difference of the source along `axes[i]`.
@@ -121,6 +159,7 @@ impl Kernel {
     pub(crate) fn output_dtypes(&self) -> impl Iterator<Item = DType> + '_ {
         self.expr.results.iter().map(|&result| match &self.skeleton {
             Skeleton::Reduce(reduce) => reduce.op.result_dtype(self.expr.dtype(result)),
+            Skeleton::Sort(Sort { positions: true }) => DType::I64,
             _ => self.expr.dtype(result),
         })
     }

@@ -252,3 +252,16 @@ impl ReduceOp {
         }
     }
 }
+
+/// What a scatter does with each value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScatterOp {
+    /// Replaces the element. Of several values for one element, the last stays.
+    Replace,
+    /// Adds to the element, one value after another in the order of the indices, rounding to the
+    /// dtype each time. For `Bool` that is "or".
+    Add,
+    /// Sets the element, which may be uninitialised. No two values have the same one, and here a
+    /// negative index means that its value is dropped.
+    Place,
+}

@@ -22,7 +22,7 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct KernelInfo {
-    /// The operation: `map`, `gather`, `gradient`, `reduce` or `matmul`.
+    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort` or `scatter`.
     pub op: &'static str,
     /// The dtype that the operation works on.
     pub dtype: DType,
@@ -40,10 +40,22 @@ pub(crate) enum Operation {
     Gradient,
     Reduce,
     Matmul,
+    Scan,
+    Sort,
+    Scatter,
 }
 
 impl Operation {
-    const ALL: [Self; 5] = [Self::Map, Self::Gather, Self::Gradient, Self::Reduce, Self::Matmul];
+    const ALL: [Self; 8] = [
+        Self::Map,
+        Self::Gather,
+        Self::Gradient,
+        Self::Reduce,
+        Self::Matmul,
+        Self::Scan,
+        Self::Sort,
+        Self::Scatter,
+    ];
 
     pub(crate) const fn name(self) -> &'static str {
         match self {
@@ -52,20 +64,24 @@ impl Operation {
             Self::Gradient => "gradient",
             Self::Reduce => "reduce",
             Self::Matmul => "matmul",
+            Self::Scan => "scan",
+            Self::Sort => "sort",
+            Self::Scatter => "scatter",
         }
     }
 
     fn takes(self, dtype: DType) -> bool {
         match self {
-            Self::Map | Self::Gather | Self::Gradient => true,
-            Self::Reduce => !dtype.is_half(),
+            Self::Map | Self::Gather | Self::Gradient | Self::Scatter => true,
+            Self::Reduce | Self::Scan => !dtype.is_half(),
+            Self::Sort => !dtype.is_half() && !dtype.is_complex(),
             Self::Matmul => Matmul::DTYPES.contains(&dtype),
         }
     }
 
     fn index_dtypes(self) -> &'static [Option<DType>] {
         match self {
-            Self::Gather => &[Some(DType::I32), Some(DType::I64)],
+            Self::Gather | Self::Scatter => &[Some(DType::I32), Some(DType::I64)],
             _ => &[None],
         }
     }
@@ -138,6 +154,9 @@ impl Kernel {
             }
             Skeleton::Gradient(gradient) => (Operation::Gradient, gradient.source_dtype, None),
             Skeleton::Reduce(_) => (Operation::Reduce, result, None),
+            Skeleton::Scan(_) => (Operation::Scan, result, None),
+            Skeleton::Sort(_) => (Operation::Sort, result, None),
+            Skeleton::Scatter(scatter) => (Operation::Scatter, result, Some(scatter.index_dtype)),
             Skeleton::Matmul(matmul) => (Operation::Matmul, matmul.dtype, None),
         }
     }

@@ -19,6 +19,7 @@ impl Kernel {
                 gradient.axes.iter().all(|&axis| axis != inner && axis + 1 != inner)
             }
             Skeleton::Reduce(reduce) => reduce.axes.start != inner && reduce.axes.end != inner,
+            Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => false,
             Skeleton::Matmul(_) => inner + 2 < self.shape.len(),
         }
     }
@@ -41,6 +42,7 @@ impl Kernel {
         }
         match &mut self.skeleton {
             Skeleton::Map | Skeleton::Matmul(_) => {}
+            Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => {}
             Skeleton::Gradient(gradient) => gradient.axes.iter_mut().for_each(renumber),
             Skeleton::Reduce(reduce) => {
                 renumber(&mut reduce.axes.start);

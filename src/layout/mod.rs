@@ -4,6 +4,7 @@ mod compose;
 mod order;
 mod reshape;
 
+pub(crate) use order::channels_last;
 use tinyvec::ArrayVec;
 
 /// The most axes that an array can have.

@@ -17,6 +17,14 @@ pub(super) enum Fault {
 }
 
 impl Fault {
+    /// Says where in the file a format fault lies.
+    pub(super) fn within(self, place: &str) -> Self {
+        match self {
+            Self::Format(reason) => Self::Format(format!("{place}: {reason}")),
+            other => other,
+        }
+    }
+
     pub(super) fn reading(self, path: &Path) -> Error {
         self.during("read", path)
     }

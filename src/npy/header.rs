@@ -59,7 +59,7 @@ impl Header {
             SIGNATURE => {}
             [b'P', b'K', ..] => {
                 return Err(Fault::Format(
-                    "not an npy file, but a zip archive such as an npz file".into(),
+                    "not an npy file, but a zip archive; read it with `load_npz`".into(),
                 ));
             }
             _ => {

@@ -1,4 +1,4 @@
-//! NumPy's `.npy` files.
+//! NumPy's `.npy` and `.npz` files.
 //!
 //! ```
 //! use arrayfuse::{Array, npy};
@@ -11,12 +11,13 @@
 //! # Ok::<(), arrayfuse::Error>(())
 //! ```
 
+mod archive;
 mod codec;
 mod file;
 mod header;
 mod literal;
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use crate::{array::Array, error::Result};
 
@@ -46,4 +47,41 @@ pub fn load(path: impl AsRef<Path>) -> Result<Array> {
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
     let encoder = codec::Encoder::new(array)?;
     file::replace(path.as_ref(), |file| encoder.write(file))
+}
+
+/// Reads every array of a `.npz` archive, compressed or not, onto the current device.
+///
+/// The keys are the members' names without `.npy`, as in NumPy. Each header is checked against its
+/// member's size before anything is allocated, and each member against its checksum.
+///
+/// # Errors
+/// As [`load`]. A message names the member at fault.
+pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
+    let path = path.as_ref();
+    let (source, size) = file::open(path)?;
+    archive::decode(source, size).map_err(|fault| fault.reading(path))
+}
+
+/// Writes named arrays to an uncompressed `.npz` archive, as `numpy.savez` does, and atomically.
+///
+/// ```
+/// use arrayfuse::{Array, npy};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("state.npz");
+/// let (position, step) = (Array::from([0.5f32, 1.5]), Array::scalar(7));
+/// npy::save_npz(&path, &[("position", &position), ("step", &step)])?;
+/// assert_eq!(npy::load_npz(&path)?["step"].item::<i32>()?, 7);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`save`], and [`Error::Format`](crate::Error::Format) if a name is repeated or cannot be stored.
+pub fn save_npz(
+    path: impl AsRef<Path>,
+    arrays: &[(impl AsRef<str>, impl AsRef<Array>)],
+) -> Result<()> {
+    let members: Vec<_> =
+        arrays.iter().map(|(name, array)| (name.as_ref(), array.as_ref())).collect();
+    file::replace(path.as_ref(), |file| archive::encode(file, &members))
 }

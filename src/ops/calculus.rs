@@ -2,12 +2,23 @@
 
 use crate::{
     array::{Array, Axis, resolve_axis},
-    dtype::Scalar,
+    dtype::{DType, Scalar},
     error::Result,
     graph::Primitive,
 };
 
 impl Array {
+    /// The differences between neighbours along `axis`, which gets one shorter: `x[i+1] - x[i]`.
+    ///
+    /// The dtype stays. For `Bool` the result says whether the neighbours differ.
+    pub fn diff(&self, axis: impl Axis) -> Result<Self> {
+        let axis = resolve_axis("diff", axis, self.ndim())?;
+        let len = self.shape()[axis].saturating_sub(1);
+        let [earlier, later] =
+            [0, 1].map(|first| self.with_layout(self.layout().narrowed(axis, first, len, 1)));
+        Ok(if self.dtype() == DType::Bool { later.not_equal(earlier) } else { later - earlier })
+    }
+
     /// The derivative along `axis` at unit spacing, as `numpy.gradient` gives it.
     ///
     /// That is `0.5 * (x[i+1] - x[i-1])` inside and one-sided at both ends, and zeros along an

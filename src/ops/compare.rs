@@ -23,19 +23,24 @@ impl Array {
     /// # Errors
     /// As [`try_binary`](Self::try_binary), and any failure found while running.
     pub fn allclose(&self, operand: impl Operand, rtol: f64, atol: f64) -> Result<bool> {
-        const OP: &str = "allclose";
-        let (a, b) = (Input::of(self), Input::of(operand));
-        let device = common_device(OP, [&a, &b])?;
-        // Integers may differ by more than their dtype holds, and half types would round the tolerances.
-        let dtype = a.promote(OP, &b).map_or(DType::F64, DType::inexact);
-        let [a, b] = [a.into_array(OP, dtype, &device)?, b.into_array(OP, dtype, &device)?]
-            .map(|side| side.into_dtype(dtype.widened()));
-        let is_near = a.try_binary(BinaryOp::Sub, &b)?.abs().less_equal(b.abs() * rtol + atol);
-        (is_near & b.is_finite() | a.equal(&b)).holds_everywhere()
+        self.is_within("allclose", operand, |_, b| b.abs() * rtol + atol)
     }
 
-    fn holds_everywhere(&self) -> Result<bool> {
-        if self.is_empty() { self.eval().map(|()| true) } else { self.min(..)?.item() }
+    /// Whether each pair is equal, or finite and no further apart than `tolerance` allows.
+    pub(crate) fn is_within(
+        &self,
+        op: &'static str,
+        operand: impl Operand,
+        tolerance: impl FnOnce(&Self, &Self) -> Self,
+    ) -> Result<bool> {
+        let (a, b) = (Input::of(self), Input::of(operand));
+        let device = common_device(op, [&a, &b])?;
+        // Integers may differ by more than their dtype holds, and half types would round the tolerances.
+        let dtype = a.promote(op, &b).map_or(DType::F64, DType::inexact);
+        let [a, b] = [a.into_array(op, dtype, &device)?, b.into_array(op, dtype, &device)?]
+            .map(|side| side.into_dtype(dtype.widened()));
+        let is_near = a.try_binary(BinaryOp::Sub, &b)?.abs().less_equal(tolerance(&a, &b));
+        (is_near & a.is_finite() & b.is_finite() | a.equal(&b)).all(..)?.item()
     }
 }
 
@@ -44,7 +49,7 @@ impl Array {
 impl PartialEq for Array {
     fn eq(&self, other: &Self) -> bool {
         let values_match =
-            || self.try_binary(BinaryOp::Equal, other.to(&self.device())?)?.holds_everywhere();
+            || self.try_binary(BinaryOp::Equal, other.to(&self.device())?)?.all(..)?.item();
         self.shape() == other.shape() && values_match().unwrap_or(false)
     }
 }

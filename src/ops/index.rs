@@ -1,10 +1,13 @@
 //! Indexing by arrays.
 
 use crate::{
-    array::{Array, Axis, Input, checked_shape, common_device, resolve_axis},
+    array::{Array, Axis, Input, checked_shape, resolve_axis},
+    dtype::DType,
     error::{Error, Result},
     graph::Primitive,
-    layout::Layout,
+    kernel::ScatterOp,
+    layout::{Layout, Shape, broadcast_shapes},
+    s,
 };
 
 impl Array {
@@ -38,8 +41,98 @@ impl Array {
         ))
     }
 
+    /// Takes one position along `axis` for each element of `indices`, as `numpy.take_along_axis` does.
+    ///
+    /// `indices` has this array's rank, and the two broadcast along the other axes.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([[3, 9, 4], [8, 1, 2]]);
+    /// let best = x.argmax(1)?.unsqueeze(1)?;
+    /// assert_eq!(x.take_along_axis(&best, 1)?, Array::from([[9], [8]]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`gather`](Self::gather), and [`Error::Shape`] if the shapes do not fit.
+    pub fn take_along_axis(&self, indices: &Self, axis: impl Axis) -> Result<Self> {
+        const OP: &str = "take_along_axis";
+        let axis = resolve_axis(OP, axis, self.ndim())?;
+        let indices = self.accept_indices(OP, indices)?;
+        let mut others = self.layout().shape;
+        others[axis] = 1;
+        let Some(shape) = broadcast_shapes(others, indices.layout().shape)
+            .filter(|_| indices.ndim() == self.ndim())
+        else {
+            let reason = format!(
+                "indices of shape {:?} do not line up with shape {:?} beside axis {axis}",
+                indices.shape(),
+                self.shape()
+            );
+            return Err(Error::shape(OP, reason));
+        };
+        let layout = Layout::row_major(checked_shape(OP, &shape)?);
+        Ok(Self::from_primitive(
+            Primitive::GatherAlong { axis },
+            [self.clone(), indices],
+            self.dtype(),
+            layout,
+        ))
+    }
+
+    /// The elements where `mask` is true, in row-major order: NumPy's `x[mask]`.
+    ///
+    /// The mask has the shape of this array or of its leading axes, which become one axis. It is
+    /// evaluated at once, since the result's length depends on it.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([[1, -2], [-3, 4]]);
+    /// assert_eq!(x.filter(&x.greater(0))?, Array::from([1, 4]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless the mask is `Bool`, [`Error::Shape`] or [`Error::Device`] if it does
+    /// not fit, and any failure found while evaluating it.
+    pub fn filter(&self, mask: &Self) -> Result<Self> {
+        const OP: &str = "filter";
+        if mask.dtype() != DType::Bool {
+            return Err(Error::dtype(
+                OP,
+                format!("the mask is {}, not Bool; use `gather` for indices", mask.dtype()),
+            ));
+        }
+        let Some(rest) = self.shape().strip_prefix(mask.shape()) else {
+            return Err(Error::shape(
+                OP,
+                format!("a mask of shape {:?} does not fit shape {:?}", mask.shape(), self.shape()),
+            ));
+        };
+        let rows = self.reshaped(checked_shape(OP, &[&[mask.len()], rest].concat())?);
+        rows.gather(&self.accept(OP, Input::of(mask), DType::Bool)?.nonzero()?, 0)
+    }
+
+    /// The row-major positions of the elements that are not zero, as `I64`: `numpy.flatnonzero`.
+    ///
+    /// # Errors
+    /// Any failure found while evaluating this array, which happens at once.
+    pub fn nonzero(&self) -> Result<Self> {
+        let mask = self.cast(DType::Bool).flatten();
+        let running_count = mask.cumsum(0)?;
+        running_count.eval()?;
+        let count = if self.is_empty() { 0 } else { running_count.slice(s![-1])?.item()? };
+        let positions = self.device().scope(|| Self::arange(self.len(), DType::I64))?;
+        let inputs = [positions.reshape([1, self.len(), 1])?, mask.select(running_count - 1, -1)];
+        let layout = Layout::row_major(Shape::from_iter([1, count, 1]));
+        Ok(Self::from_primitive(Primitive::Scatter(ScatterOp::Place), inputs, DType::I64, layout)
+            .flatten())
+    }
+
     /// `indices` on this array's device, if they are integers.
-    fn accept_indices(&self, op: &'static str, indices: &Self) -> Result<Self> {
+    pub(super) fn accept_indices(&self, op: &'static str, indices: &Self) -> Result<Self> {
         let dtype = indices.dtype();
         if !dtype.is_integer() {
             return Err(Error::dtype(
@@ -47,8 +140,6 @@ impl Array {
                 format!("indices must be integers, not {dtype}; cast them first"),
             ));
         }
-        let indices = Input::of(indices);
-        let device = common_device(op, [&Input::of(self), &indices])?;
-        indices.into_array(op, dtype, &device)
+        self.accept(op, Input::of(indices), dtype)
     }
 }

@@ -1,7 +1,7 @@
 //! Matrix products.
 
 use crate::{
-    array::{Array, Input, checked_shape, common_device},
+    array::{Array, checked_shape, common_device_and_dtype},
     dtype::DType,
     error::{Error, Result},
     graph::Primitive,
@@ -31,6 +31,25 @@ impl Array {
     pub fn matmul(&self, rhs: &Self) -> Result<Self> {
         product("matmul", self, rhs)
     }
+
+    /// The sum of the products of two vectors' elements, with no conjugate. It has the dtype that
+    /// [`matmul`](Self::matmul) would give, and is as accurate as [`sum`](Self::sum).
+    ///
+    /// # Errors
+    /// [`Error::Shape`] unless both are vectors of one length.
+    pub fn dot(&self, rhs: &Self) -> Result<Self> {
+        if self.ndim() != 1 || self.shape() != rhs.shape() {
+            let reason = format!(
+                "shapes {:?} and {:?} are not vectors of one length; use `matmul` for matrices",
+                self.shape(),
+                rhs.shape()
+            );
+            return Err(Error::shape("dot", reason));
+        }
+        let (_, dtype) = common_device_and_dtype("dot", &[self, rhs])?;
+        let [a, b] = [self, rhs].map(|factor| factor.cast(dtype).into_dtype(dtype.widened()));
+        Ok((a * b).sum(0)?.into_dtype(dtype))
+    }
 }
 
 pub(super) fn product(op: &'static str, lhs: &Array, rhs: &Array) -> Result<Array> {
@@ -40,9 +59,7 @@ pub(super) fn product(op: &'static str, lhs: &Array, rhs: &Array) -> Result<Arra
             format!("cannot multiply shapes {:?} and {:?}: {why}", lhs.shape(), rhs.shape()),
         )
     };
-    let inputs = [Input::of(lhs), Input::of(rhs)];
-    common_device(op, &inputs)?;
-    let dtype = inputs[0].promote(op, &inputs[1])?;
+    let (_, dtype) = common_device_and_dtype(op, &[lhs, rhs])?;
 
     let a = if lhs.ndim() == 1 { lhs.unsqueeze(0)? } else { lhs.clone() };
     let b = if rhs.ndim() == 1 { rhs.unsqueeze(1)? } else { rhs.clone() };

@@ -5,7 +5,7 @@ use std::{any::type_name, mem::MaybeUninit, ops::Range, slice};
 use crate::{
     array::Array,
     device::{Buffer, Device},
-    dtype::Element,
+    dtype::{DType, Element},
     error::{Error, Result},
     layout::Layout,
 };
@@ -60,13 +60,27 @@ impl Array {
             );
             return Err(Error::dtype(op, reason));
         }
+        let items = self.host_copy()?;
+        match T::first_misfit(&items) {
+            Some(item) => Err(Error::dtype(
+                op,
+                format!("{} does not fit usize; read it as i64", item as isize),
+            )),
+            None => Ok(items),
+        }
+    }
+
+    /// The row-major elements in a new vector. `T` has the array's dtype, or is `u8`.
+    pub(crate) fn host_copy<T: Element>(&self) -> Result<Vec<T>> {
+        assert!(T::DTYPE == self.dtype() || T::DTYPE == DType::U8);
         let (buffer, bytes) = self.row_major_bytes()?;
+        let len = bytes.len() / size_of::<T>();
         let mut items = Vec::<T>::new();
         let out_of_memory =
             |_| Error::OutOfMemory { device: Device::cpu().to_string(), bytes: bytes.len() };
-        items.try_reserve_exact(self.len()).map_err(out_of_memory)?;
+        items.try_reserve_exact(len).map_err(out_of_memory)?;
         // SAFETY: the capacity is `bytes.len()` bytes. The read fills them with elements of the
-        // array's dtype, and an `Element` has the bit patterns of its dtype.
+        // array's dtype, whose bit patterns `T` has.
         unsafe {
             buffer.read_uninit(
                 bytes.start,
@@ -75,15 +89,9 @@ impl Array {
                     bytes.len(),
                 ),
             )?;
-            items.set_len(self.len());
+            items.set_len(len);
         }
-        match T::first_misfit(&items) {
-            Some(item) => Err(Error::dtype(
-                op,
-                format!("{} does not fit usize; read it as i64", item as isize),
-            )),
-            None => Ok(items),
-        }
+        Ok(items)
     }
 
     /// Evaluates the array, and finds its elements side by side in row-major order.

@@ -1,11 +1,13 @@
-//! Shifting and padding. Both are loads with a boundary rule, so they fuse into stencils.
+//! Shifting, padding, repeating and masking: ways to load an array, so all of them fuse.
+
+use std::iter::repeat_n;
 
 use crate::{
-    array::{Array, Axis, checked_shape, resolve_axis},
-    dtype::Scalar,
+    array::{Array, Axis, IntoShape, checked_shape, resolve_axis},
+    dtype::{DType, Scalar},
     error::{Error, Result},
     graph::Primitive,
-    kernel::{Boundary, Edge},
+    kernel::{BinaryOp, Boundary, Edge},
     layout::{Layout, Shape},
 };
 
@@ -91,6 +93,59 @@ impl Array {
                 format!("axis {} is empty, so it can only be padded with Pad::Zero", empty.axis),
             )),
         }
+    }
+
+    /// Repeats the array `reps[i]` times along axis `i`, as `numpy.tile` does: whichever of `reps`
+    /// and the shape is shorter gains leading ones.
+    pub fn tile(&self, reps: impl IntoShape) -> Result<Self> {
+        let reps = checked_shape("tile", reps.lengths())?;
+        let rank = reps.len().max(self.ndim());
+        let widen = |lengths: &[usize]| {
+            repeat_n(1, rank - lengths.len()).chain(lengths.iter().copied()).collect::<Shape>()
+        };
+        let (piece, reps) = (widen(self.shape()), widen(&reps));
+        let shape = checked_shape(
+            "tile",
+            &piece.iter().zip(reps).map(|(len, reps)| len.saturating_mul(reps)).collect::<Shape>(),
+        )?;
+        if shape.contains(&0) {
+            return Ok(self.with_layout(Layout::row_major(shape)));
+        }
+        // Repeating one element is a broadcast, which costs nothing.
+        let source = self.clone().stretched(
+            (0..rank)
+                .map(|axis| if piece[axis] == 1 { shape[axis] } else { piece[axis] })
+                .collect(),
+        );
+        let edge =
+            |axis: usize| Edge { axis, start: 0, len: piece[axis], boundary: Boundary::Wrap };
+        let edges: Vec<Edge> =
+            (0..rank).filter(|&axis| source.shape()[axis] != shape[axis]).map(edge).collect();
+        Ok(if edges.is_empty() { source } else { source.window(shape, edges) })
+    }
+
+    /// Zeroes what lies above diagonal `k` of the last two axes. The main diagonal is 0, and
+    /// higher ones are positive.
+    pub fn tril(&self, k: impl Axis) -> Result<Self> {
+        self.triangle("tril", BinaryOp::LessEqual, k)
+    }
+
+    /// Zeroes what lies below diagonal `k` of the last two axes. The main diagonal is 0, and
+    /// higher ones are positive.
+    pub fn triu(&self, k: impl Axis) -> Result<Self> {
+        self.triangle("triu", BinaryOp::GreaterEqual, k)
+    }
+
+    /// As in NumPy, a vector stands for each row of a square.
+    fn triangle(&self, op: &'static str, keeps: BinaryOp, k: impl Axis) -> Result<Self> {
+        let (&[.., rows, columns] | &[rows @ columns]) = self.shape() else {
+            return Err(Error::shape(op, "an array of rank 0 has no diagonals"));
+        };
+        let count = |len| self.device().scope(|| Self::arange(len, DType::I64));
+        let diagonal = count(columns)?.try_binary(BinaryOp::Sub, count(rows)?.unsqueeze(1)?)?;
+        diagonal
+            .try_binary(keeps, i64::try_from(k.widen()).unwrap_or(i64::MAX))?
+            .try_select(self, false)
     }
 
     fn window(&self, shape: Shape, edges: Vec<Edge>) -> Self {

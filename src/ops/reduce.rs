@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result},
     graph::{AxisSet, Primitive},
     kernel::ReduceOp,
-    layout::Layout,
+    layout::{Layout, Shape},
 };
 
 /// # Reductions
@@ -45,6 +45,27 @@ impl Array {
         self.reduce(ReduceOp::Max, Reduction::new("max", &axes, self)?)
     }
 
+    /// Whether no value over `axes` is zero, as `Bool`.
+    pub fn all(&self, axes: impl Axes) -> Result<Self> {
+        let (over, truths) = (Reduction::new("all", &axes, self)?, self.cast(DType::Bool));
+        Ok(truths
+            .reduce(if over.count == 0 { ReduceOp::Prod } else { ReduceOp::Min }, over)?
+            .into_dtype(DType::Bool))
+    }
+
+    /// Whether some value over `axes` is not zero, as `Bool`.
+    pub fn any(&self, axes: impl Axes) -> Result<Self> {
+        let (over, truths) = (Reduction::new("any", &axes, self)?, self.cast(DType::Bool));
+        Ok(truths
+            .reduce(if over.count == 0 { ReduceOp::Sum } else { ReduceOp::Max }, over)?
+            .into_dtype(DType::Bool))
+    }
+
+    /// How many values over `axes` are not zero, as `I64`.
+    pub fn count_nonzero(&self, axes: impl Axes) -> Result<Self> {
+        self.cast(DType::Bool).reduce(ReduceOp::Sum, Reduction::new("count_nonzero", &axes, self)?)
+    }
+
     /// The position along `axis` of the first NaN, or else of the first least value, as `I64`.
     pub fn argmin(&self, axis: impl Axis) -> Result<Self> {
         self.reduce(ReduceOp::ArgMin, Reduction::new("argmin", &axis, self)?)
@@ -66,18 +87,14 @@ impl Array {
         }
         let dtype = if accumulates { total_dtype(self.dtype()) } else { self.dtype() };
         let input = self.cast(dtype.widened());
-        let shape = (0..self.ndim())
-            .map(|axis| if over.axes.contains(axis) { 1 } else { self.shape()[axis] })
-            .collect();
-        let layout = Layout::dense(shape, input.layout().stride_order());
+        let layout = Layout::dense(over.kept_shape(self), input.layout().stride_order());
         let folded = Self::from_primitive(
             Primitive::Reduce { op, axes: over.axes },
             [input],
             op.result_dtype(dtype.widened()),
             layout,
         );
-        let kept = (0..self.ndim()).filter(|&axis| over.keeps || !over.axes.contains(axis));
-        Ok(folded.with_layout(layout.select(kept)).into_dtype(op.result_dtype(dtype)))
+        Ok(over.finish(&folded).into_dtype(op.result_dtype(dtype)))
     }
 }
 
@@ -96,6 +113,24 @@ impl Reduction {
         let resolved = resolve_axes(name, axes, array.ndim())?;
         let count = resolved.iter().map(|&axis| array.shape()[axis]).product();
         Ok(Self { name, axes: resolved.into_iter().collect(), keeps: axes.keeps(), count })
+    }
+
+    /// The same axes, left in place.
+    pub(super) fn keeping(self) -> Self {
+        Self { keeps: true, ..self }
+    }
+
+    /// The shape of `array` with length 1 along the reduced axes.
+    pub(super) fn kept_shape(self, array: &Array) -> Shape {
+        (0..array.ndim())
+            .map(|axis| if self.axes.contains(axis) { 1 } else { array.shape()[axis] })
+            .collect()
+    }
+
+    /// Drops the reduced axes of a result that has them with length 1, unless they are to be kept.
+    pub(super) fn finish(self, result: &Array) -> Array {
+        let kept = (0..result.ndim()).filter(|&axis| self.keeps || !self.axes.contains(axis));
+        result.with_layout(result.layout().select(kept))
     }
 }
 

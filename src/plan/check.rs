@@ -5,7 +5,7 @@ use crate::{
     dtype::Scalar,
     error::{Error, Result},
     graph::{Bounds, Node, Op, Primitive, View},
-    kernel::{BinaryOp, ReduceOp, UnaryOp},
+    kernel::{BinaryOp, LINE_AXIS, ReduceOp, ScatterOp, UnaryOp},
     layout::Layout,
 };
 
@@ -17,9 +17,20 @@ pub(super) struct IndexCheck {
 }
 
 impl IndexCheck {
-    /// The check, unless the bounds kept on the node already settle it.
-    pub(super) fn unless_known(op: &'static str, indices: &View, len: usize) -> Option<Self> {
-        let check = Self { op, indices: indices.clone(), len };
+    /// The check that `op` needs, unless the bounds kept on its indices already settle it.
+    pub(super) fn of(op: &Op) -> Option<Self> {
+        let (name, indices, source, axis) = match op.primitive {
+            Primitive::Gather { axis } => ("gather", 1, 0, axis),
+            Primitive::GatherAlong { axis } => ("take_along_axis", 1, 0, axis),
+            Primitive::Scatter(ScatterOp::Replace) => ("scatter", 2, 3, LINE_AXIS),
+            Primitive::Scatter(ScatterOp::Add) => ("scatter_add", 2, 3, LINE_AXIS),
+            _ => return None,
+        };
+        let check = Self {
+            op: name,
+            indices: op.inputs[indices].clone(),
+            len: op.inputs[source].layout.shape[axis],
+        };
         (!check.is_known_to_hold()).then_some(check)
     }
 

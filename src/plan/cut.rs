@@ -7,12 +7,14 @@ use std::{collections::BinaryHeap, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::group::{Group, Head, Need, UseId};
+use super::{
+    dedicated,
+    group::{Group, Head, Need, UseId},
+};
 use crate::{
     error::Result,
-    graph::{AxisSet, Node, Op, Primitive, View},
-    kernel::{Access, ReduceOp},
-    layout::{Layout, PerAxis},
+    graph::{Node, Op, Primitive, View},
+    layout::Layout,
 };
 
 /// Who wants a node.
@@ -93,8 +95,12 @@ impl Cutter {
 
     /// Makes `node` an output at `level`: of a group with its shape if one has room, else of a new one.
     fn store(&mut self, node: &Arc<Node>, op: &Op, level: usize) {
-        if let Primitive::Reduce { op: fold, axes } = op.primitive {
-            return self.reduce(node, fold, &op.inputs[0], axes, level);
+        if let Some(groups) = dedicated::groups(node, op, level) {
+            for group in groups {
+                self.groups.push(group);
+                self.queue_uses(self.groups.len() - 1, 0);
+            }
+            return;
         }
         let whole = View { node: node.clone(), layout: node.layout.in_memory_order() };
         let whole = View { layout: Layout::row_major(whole.layout.shape), ..whole };
@@ -115,55 +121,22 @@ impl Cutter {
         assert!(fits, "a whole node always fits a group of its own");
     }
 
-    /// Opens a group that walks `input` in its stride order, with the reduced axes side by side.
-    fn reduce(
-        &mut self,
-        node: &Arc<Node>,
-        op: ReduceOp,
-        input: &View,
-        reduced: AxisSet,
-        level: usize,
-    ) {
-        let is_long = |axis: &usize| input.layout.shape[*axis] != 1;
-        let order: PerAxis<usize> =
-            input.layout.stride_order().into_iter().rev().filter(is_long).collect();
-        let split =
-            order.iter().rposition(|&axis| reduced.contains(axis)).map_or(0, |last| last + 1);
-        let (folded, outer): (PerAxis<usize>, PerAxis<usize>) =
-            order[..split].iter().copied().partition(|&axis| reduced.contains(axis));
-        let mut layout =
-            input.layout.select(outer.iter().chain(&folded).chain(&order[split..]).copied());
-        if folded.is_empty() {
-            layout = layout.unsqueezed(0);
-            layout.strides[0] = 0;
-        }
-        let axes = outer.len()..outer.len() + folded.len().max(1);
-        self.groups.push(Group::new(
-            node.device.clone(),
-            layout.shape,
-            level,
-            Head::Reduce { op, axes },
-        ));
-        self.grow(self.groups.len() - 1, |group| {
-            let id = group.use_of(input.with_layout(layout), Need::Value, !node.was_fused());
-            group.words += Access::WORDS;
-            group.outputs.push((node.clone(), id));
-            true
-        });
-    }
-
     /// Applies `change` to a group, and queues the lazy nodes that it newly uses.
     fn grow(&mut self, group: usize, change: impl FnOnce(&mut Group) -> bool) -> bool {
-        let target = &mut self.groups[group];
-        let known = target.uses.len();
-        let changed = change(target);
-        for (id, added) in target.uses.iter().enumerate().skip(known) {
+        let known = self.groups[group].uses.len();
+        let changed = change(&mut self.groups[group]);
+        self.queue_uses(group, known);
+        changed
+    }
+
+    fn queue_uses(&mut self, group: usize, first: UseId) {
+        let Group { uses, members, .. } = &self.groups[group];
+        for (id, added) in uses.iter().enumerate().skip(first) {
             let is_placed = added.need == Need::Source
-                || target.members.last().is_some_and(|&(member, _)| member == id);
+                || members.last().is_some_and(|&(member, _)| member == id);
             if !is_placed && added.view.node.buffer().is_none() {
                 self.pending.push((added.view.node.id, Demand::Use { group, id }));
             }
         }
-        changed
     }
 }

@@ -5,45 +5,58 @@ use std::{ops::Range, sync::Arc};
 use smallvec::SmallVec;
 
 use super::{
-    Step,
+    Launch, Step,
     group::{Group, Head, Need, Product, Use, UseId, Work},
 };
 use crate::{
     dtype::{DType, Scalar},
     graph::Node,
     kernel::{
-        Access, Edge, Expr, Extent, Factor, Gradient, Instr, Kernel, Matmul, Reduce, ReduceOp,
-        Skeleton, Value,
+        Access, Edge, Expr, Extent, Factor, Gradient, Instr, Kernel, LINE_AXIS, Matmul, Reduce,
+        ReduceOp, Scatter, ScatterOp, Skeleton, Value,
     },
     layout::{Layout, PerAxis, Shape, Strides},
 };
 
 pub(super) fn emit(group: Group) -> Step {
+    let node_of = |id: UseId| group.uses[id].view.node.clone();
     let outputs: SmallVec<[Arc<Node>; 2]> =
         group.outputs.iter().map(|(node, _)| node.clone()).collect();
-    let (mut kernel, mut inputs, mut fused) = (None, SmallVec::new(), SmallVec::new());
+    let (mut launches, mut fused) = (SmallVec::new(), SmallVec::new());
     if !group.is_empty() {
         let mut emitter = Emitter::new(&group.uses, group.shape, outputs.len());
         emitter.write(&group);
-        (kernel, inputs) = (Some(emitter.kernel), emitter.inputs);
-        let is_stored = |id: UseId| {
-            !matches!(group.head, Head::Reduce { .. })
-                && group.outputs.iter().any(|&(_, stored)| stored == id)
+        launches.push(Launch { kernel: emitter.kernel, inputs: emitter.inputs });
+        let is_stored = |id: &UseId| {
+            group.head.stores_values() && group.outputs.iter().any(|(_, stored)| stored == id)
         };
-        let unstored = group.members.iter().filter(|&&(id, _)| !is_stored(id));
-        fused.extend(unstored.map(|&(id, _)| group.uses[id].view.node.clone()));
+        fused.extend(
+            group.members.iter().map(|&(id, _)| id).filter(|id| !is_stored(id)).map(node_of),
+        );
     } else if let Head::Reduce { op, .. } = group.head {
-        kernel = empty_reduction(op, &outputs[0]);
+        // The folds that have no identity never get here.
+        let identity = Scalar::integer((op == ReduceOp::Prod).into(), outputs[0].dtype);
+        let kernel = whole_array_map(&outputs[0], |emitter| emitter.scalar(identity));
+        launches.extend(kernel.map(|kernel| Launch { kernel, inputs: SmallVec::new() }));
     }
-    Step { device: group.device, kernel, outputs, inputs, fused, checks: group.checks }
+    let base = group.base.map(node_of);
+    Step { device: group.device, outputs, base, launches, fused, checks: group.checks }
 }
 
-/// Fills `output` with the fold of no values. The folds that have none never get here.
-fn empty_reduction(op: ReduceOp, output: &Node) -> Option<Kernel> {
-    (!output.layout.is_empty()).then(|| {
-        let mut emitter = Emitter::new(&[], [output.layout.len()].into_iter().collect(), 1);
-        let identity = emitter.scalar(Scalar::integer((op == ReduceOp::Prod).into(), output.dtype));
-        emitter.kernel.expr.results.push(identity);
+/// The kernel that copies one buffer, laid out as `node` is, to another.
+pub(super) fn copy(node: &Node) -> Option<Kernel> {
+    whole_array_map(node, |Emitter { kernel, .. }| {
+        kernel.accesses.push(kernel.accesses[0].clone());
+        kernel.expr.push(Instr::Load(1), node.dtype)
+    })
+}
+
+/// A map over all of `node`'s memory, if it has any.
+fn whole_array_map(node: &Node, value: impl FnOnce(&mut Emitter) -> Value) -> Option<Kernel> {
+    (!node.layout.is_empty()).then(|| {
+        let mut emitter = Emitter::new(&[], [node.layout.len()].into_iter().collect(), 1);
+        let value = value(&mut emitter);
+        emitter.kernel.expr.results.push(value);
         emitter.kernel
     })
 }
@@ -83,11 +96,13 @@ impl<'a> Emitter<'a> {
         }
         self.kernel.expr.results = group.outputs.iter().map(|&(_, id)| self.value(id)).collect();
         self.kernel.skeleton = match group.head {
-            Head::None if group.shape.is_empty() => {
-                self.spread_over([1].into_iter().collect());
+            Head::None => Skeleton::Map,
+            Head::Part(ref part) => {
+                self.kernel.accesses[0] = Access::from(&**part);
                 Skeleton::Map
             }
-            Head::None => Skeleton::Map,
+            Head::Lines(ref skeleton) => skeleton.clone(),
+            Head::Scatter { op, indices } => self.scatter(op, indices, &group.outputs[0].0.layout),
             Head::Gradient { source, ref axes } => {
                 let source_dtype = self.uses[source].view.dtype();
                 Skeleton::Gradient(Gradient {
@@ -99,6 +114,10 @@ impl<'a> Emitter<'a> {
             Head::Reduce { op, ref axes } => self.reduce(op, axes.clone()),
             Head::Matmul(ref product) => self.matmul(product),
         };
+        if self.kernel.shape.is_empty() {
+            self.kernel.shape.push(1);
+            self.kernel.accesses.iter_mut().for_each(|access| access.strides.push(1));
+        }
         self.kernel.merge_axes();
     }
 
@@ -123,16 +142,17 @@ impl<'a> Emitter<'a> {
                 let select = Instr::Select(self.value(a), self.value(b), self.value(c));
                 self.kernel.expr.push(select, dtype)
             }
+            Work::Philox(half, inputs) => {
+                let [low, high, key] = inputs.map(|input| self.value(input));
+                self.kernel.expr.push(Instr::Philox(half, low, high, key), dtype)
+            }
             Work::Window(source, ref edges) => {
                 let load = Instr::Load(self.access(source, None, edges));
                 self.kernel.expr.push(load, dtype)
             }
             Work::Gather { source, axis, index } => {
                 let index = self.value(index);
-                let is_wide =
-                    matches!(self.kernel.expr.dtype(index), DType::U32 | DType::I64 | DType::U64);
-                let index =
-                    self.kernel.expr.cast(index, if is_wide { DType::I64 } else { DType::I32 });
+                let index = self.kernel.expr.cast(index, self.kernel.expr.dtype(index).as_index());
                 let gather = Instr::Gather(self.access(source, Some(axis), &[]), index);
                 self.kernel.expr.push(gather, dtype)
             }
@@ -183,6 +203,18 @@ impl<'a> Emitter<'a> {
         *store = Layout::row_major(kept).strides;
         store[axes.clone()].fill(0);
         Skeleton::Reduce(Reduce { op, axes })
+    }
+
+    fn scatter(&mut self, op: ScatterOp, indices: UseId, target: &Layout) -> Skeleton {
+        let store = &mut self.kernel.accesses[0];
+        *store = Access { extra: Some(Extent::of(target, LINE_AXIS)), ..Access::from(target) };
+        store.strides[LINE_AXIS] = 0;
+        let index_dtype = self.uses[indices].view.dtype();
+        Skeleton::Scatter(Scatter {
+            op,
+            indices: self.access(indices, None, &[]).into(),
+            index_dtype,
+        })
     }
 
     fn matmul(&mut self, product: &Product) -> Skeleton {

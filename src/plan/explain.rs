@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::plan;
+use super::{Launch, plan};
 use crate::{error::Result, graph::Node};
 
 /// The kernels that an evaluation would run, with their source. Print it.
@@ -13,7 +13,7 @@ pub struct Explanation {
 
 pub(crate) fn explain<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Explanation> {
     let steps = plan(targets)?;
-    let count = steps.iter().filter(|step| step.kernel.is_some()).count();
+    let count = steps.iter().map(|step| step.launches.len()).sum::<usize>();
     let (mut paragraphs, mut numbers) = (Vec::new(), 1..);
     for step in &steps {
         paragraphs.extend(step.checks.iter().map(|check| {
@@ -24,7 +24,7 @@ pub(crate) fn explain<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> R
                 len = check.len
             )
         }));
-        for (kernel, number) in step.kernel.iter().zip(&mut numbers) {
+        for (Launch { kernel, .. }, number) in step.launches.iter().zip(&mut numbers) {
             let source = step.device.backend()?.source(kernel)?;
             paragraphs.push(format!(
                 "kernel {number} of {count} on {}: {kernel}\n{}",

@@ -80,13 +80,17 @@ impl Group {
             Primitive::Binary(op) => self.values(&sight).map(|[a, b]| Work::Binary(op, a, b)),
             Primitive::Select => self.values(&sight).map(|[a, b, c]| Work::Select(a, b, c)),
             Primitive::Window(ref edges) => self.window(&sight, edges),
-            Primitive::Gather { axis } => self.gather(&sight, axis),
+            Primitive::Philox(half) => self.values(&sight).map(|inputs| Work::Philox(half, inputs)),
+            Primitive::Gather { axis } => self.gather(&sight, axis, sight.spread_for_gather(axis)),
+            Primitive::GatherAlong { axis } => {
+                self.gather(&sight, axis, sight.spread_for_gather_along(axis)?)
+            }
             Primitive::Gradient { axis } => self.gradient(&sight, axis),
             Primitive::Matmul => self.matmul(&sight),
-            Primitive::Reduce { .. }
-            | Primitive::Constant(_)
-            | Primitive::Iota
-            | Primitive::Failed(_) => None,
+            // Sources are never members, and the rest have dedicated groups.
+            Primitive::Constant(_) | Primitive::Iota | Primitive::Failed(_) => None,
+            Primitive::Reduce { .. } | Primitive::Scan(_) | Primitive::Sort(_) => None,
+            Primitive::Assemble(_) | Primitive::Assign(_) | Primitive::Scatter(_) => None,
         }
     }
 
@@ -103,13 +107,12 @@ impl Group {
     /// Computes nothing, but goes on to the inputs: a bad index is an error even in an empty result.
     fn walk(&mut self, sight: &Sight) -> Work {
         let nowhere = Layout::constant(self.shape);
-        let check = match sight.op.primitive {
-            Primitive::Gather { axis } => sight.index_check(axis),
-            _ => None,
-        };
-        for (position, input) in sight.op.inputs.iter().enumerate() {
-            let need = if position == 1 && check.is_some() { Need::Memory } else { Need::Value };
-            self.use_of(input.with_layout(nowhere), need, false);
+        let check = IndexCheck::of(sight.op);
+        for input in &sight.op.inputs {
+            self.use_of(input.with_layout(nowhere), Need::Value, false);
+        }
+        if let Some(check) = &check {
+            self.use_of(check.indices.clone(), Need::Memory, false);
         }
         self.checks.extend(check);
         Work::Zero
@@ -147,26 +150,18 @@ impl Group {
         ))
     }
 
-    fn gather(&mut self, sight: &Sight, axis: usize) -> Option<Work> {
+    /// `spread` has the layouts of the source, at index 0, and of the indices over the node's shape.
+    fn gather(&mut self, sight: &Sight, axis: usize, spread: [Layout; 2]) -> Option<Work> {
         let (source, indices) = (&sight.op.inputs[0], &sight.op.inputs[1]);
-        let (before, after) =
-            (source.layout.axes().take(axis), source.layout.axes().skip(axis + 1));
-        let still = |(len, _): (usize, isize)| (len, 0);
-        let source_layout = source
-            .layout
-            .with_axes(before.clone().chain(indices.layout.axes().map(still)).chain(after.clone()));
-        let index_layout = indices
-            .layout
-            .with_axes(before.map(still).chain(indices.layout.axes()).chain(after.map(still)));
         let (source_layout, index_layout) =
-            (sight.push_down(&source_layout)?, sight.push_down(&index_layout)?);
+            (sight.push_down(&spread[0])?, sight.push_down(&spread[1])?);
         // Indices that must be checked are stored first; ones known to be in range may fuse.
-        let check = sight.index_check(axis);
+        let check = IndexCheck::of(sight.op);
         let index_need = if check.is_some() { Need::Memory } else { Need::Value };
         self.checks.extend(check);
         Some(Work::Gather {
             source: self.use_of(source.with_layout(source_layout), Need::Memory, sight.is_new),
-            axis: extent(&source.layout, axis),
+            axis: Extent::of(&source.layout, axis),
             index: self.use_of(indices.with_layout(index_layout), index_need, sight.is_new),
         })
     }
@@ -214,7 +209,7 @@ impl Group {
         let kept = || (0..dense.rank()).filter(|&axis| axis >= rows || dense.shape[axis] != 1);
         let factors = [(&inputs[0], columns), (&inputs[1], rows)].map(|(input, contracted)| {
             let (mut factor, conjugate) = through_conjugate(input);
-            let depth = extent(&factor.layout, contracted);
+            let depth = Extent::of(&factor.layout, contracted);
             factor.layout.shape[contracted] = dense.shape[contracted];
             factor.layout.strides[contracted] = 0;
             factor.layout = factor.layout.select(kept());
@@ -267,13 +262,23 @@ impl Sight<'_> {
         }
     }
 
-    fn index_check(&self, axis: usize) -> Option<IndexCheck> {
-        IndexCheck::unless_known("gather", &self.op.inputs[1], self.op.inputs[0].layout.shape[axis])
+    fn spread_for_gather(&self, axis: usize) -> [Layout; 2] {
+        let (source, indices) = (&self.op.inputs[0].layout, &self.op.inputs[1].layout);
+        let (before, after) = (source.axes().take(axis), source.axes().skip(axis + 1));
+        let still = |(len, _): (usize, isize)| (len, 0);
+        [
+            source.with_axes(before.clone().chain(indices.axes().map(still)).chain(after.clone())),
+            indices.with_axes(before.map(still).chain(indices.axes()).chain(after.map(still))),
+        ]
     }
-}
 
-fn extent(layout: &Layout, axis: usize) -> Extent {
-    Extent { len: layout.shape[axis], stride: layout.strides[axis] }
+    fn spread_for_gather_along(&self, axis: usize) -> Option<[Layout; 2]> {
+        let (source, indices) = (&self.op.inputs[0].layout, &self.op.inputs[1].layout);
+        let shape = self.view.node.layout.shape;
+        let mut first = source.narrowed(axis, 0, 1, 1);
+        first.strides[axis] = 0;
+        Some([first.broadcast_to(shape)?, indices.broadcast_to(shape)?])
+    }
 }
 
 /// Looks through a lazy conjugate, which the product applies as it loads.

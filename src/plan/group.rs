@@ -9,7 +9,7 @@ use crate::{
     device::Device,
     dtype::DType,
     graph::{Node, Origin, View},
-    kernel::{Access, BinaryOp, Edge, Extent, MAX_WORDS, ReduceOp, UnaryOp},
+    kernel::{Access, BinaryOp, Edge, Extent, MAX_WORDS, ReduceOp, ScatterOp, Skeleton, UnaryOp},
     layout::{Layout, Shape},
 };
 
@@ -36,6 +36,8 @@ pub(super) struct Group {
     pub members: Vec<(UseId, Work)>,
     /// Each node to store, with the use that gives its values.
     pub outputs: SmallVec<[(Arc<Node>, UseId); 2]>,
+    /// The array that the output starts as, if the group only updates it.
+    pub base: Option<UseId>,
     pub checks: Vec<IndexCheck>,
     /// An upper bound on the kernel's parameters.
     pub words: usize,
@@ -63,9 +65,30 @@ pub(super) enum Need {
 /// The part of a group that decides its skeleton.
 pub(super) enum Head {
     None,
-    Gradient { source: UseId, axes: SmallVec<[usize; 2]> },
-    Reduce { op: ReduceOp, axes: Range<usize> },
+    Gradient {
+        source: UseId,
+        axes: SmallVec<[usize; 2]>,
+    },
+    Reduce {
+        op: ReduceOp,
+        axes: Range<usize>,
+    },
     Matmul(Box<Product>),
+    /// A map that stores through this layout, into part of its output.
+    Part(Box<Layout>),
+    /// A scan or a sort.
+    Lines(Skeleton),
+    Scatter {
+        op: ScatterOp,
+        indices: UseId,
+    },
+}
+
+impl Head {
+    /// Whether the group's values are its outputs' own, position by position.
+    pub(super) fn stores_values(&self) -> bool {
+        matches!(self, Self::None | Self::Gradient { .. } | Self::Matmul(_))
+    }
 }
 
 pub(super) struct Product {
@@ -83,6 +106,7 @@ pub(super) enum Work {
     Unary(UnaryOp, UseId),
     Binary(BinaryOp, UseId, UseId),
     Select(UseId, UseId, UseId),
+    Philox(u8, [UseId; 3]),
     Window(UseId, Vec<Edge>),
     Gather { source: UseId, axis: Extent, index: UseId },
     Head(usize),
@@ -99,6 +123,7 @@ impl Group {
             uses,
             members,
             outputs: SmallVec::new(),
+            base: None,
             checks: Vec::new(),
             words: 0,
         }
@@ -151,6 +176,6 @@ impl Group {
     pub(super) fn can_store(&self, view: &View) -> bool {
         let fills = view.layout == Layout::row_major(self.shape)
             && view.layout.len() == view.node.layout.len();
-        fills && self.outputs.len() < MAX_OUTPUTS && !matches!(self.head, Head::Reduce { .. })
+        fills && self.outputs.len() < MAX_OUTPUTS && self.head.stores_values()
     }
 }

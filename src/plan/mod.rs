@@ -5,6 +5,7 @@
 
 mod check;
 mod cut;
+mod dedicated;
 mod emit;
 mod explain;
 mod fuse;
@@ -22,26 +23,44 @@ pub(crate) use laziness::keep_bounded;
 
 use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};
 
-/// One launch of a plan, with the nodes that it reads and writes.
+/// The launches that evaluate some nodes.
 struct Step {
     device: Device,
-    /// `None` if the outputs have no elements.
-    kernel: Option<Kernel>,
-    /// The nodes behind the kernel's first accesses.
     outputs: SmallVec<[Arc<Node>; 2]>,
+    /// The array that the one output starts as, if the launch only updates it.
+    base: Option<Arc<Node>>,
+    /// One, or one for each part of an assembled array. Work on no elements has none.
+    launches: SmallVec<[Launch; 1]>,
+    /// The nodes that they compute on the way, and do not store.
+    fused: SmallVec<[Arc<Node>; 4]>,
+    /// What must hold before they run.
+    checks: Vec<check::IndexCheck>,
+}
+
+/// A kernel whose first accesses are its step's outputs.
+struct Launch {
+    kernel: Kernel,
     /// The nodes behind its other accesses; `None` for a position.
     inputs: SmallVec<[Option<Arc<Node>>; 4]>,
-    /// The nodes that it computes on the way, and does not store.
-    fused: SmallVec<[Arc<Node>; 4]>,
-    /// What must hold before it runs.
-    checks: Vec<check::IndexCheck>,
 }
 
 /// The steps that evaluate `targets`, in the order in which they must run.
 fn plan<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Step>> {
     let mut groups = cut::cut(targets)?;
     groups.sort_by_key(|group| group.level);
-    Ok(groups.into_iter().rev().map(emit::emit).collect())
+    let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
+    for step in groups.into_iter().rev().map(emit::emit) {
+        match steps.last_mut() {
+            // The parts of one array are neighbours, as the sort is stable.
+            Some(whole) if Arc::ptr_eq(&whole.outputs[0], &step.outputs[0]) => {
+                whole.launches.extend(step.launches);
+                whole.fused.extend(step.fused);
+                whole.checks.extend(step.checks);
+            }
+            _ => steps.push(step),
+        }
+    }
+    Ok(steps)
 }
 
 /// Evaluates `targets` together. After an error, what was not reached is still lazy and intact.

@@ -1,10 +1,10 @@
-//! Runs one step: its checks, its buffers, its launch.
+//! Runs one step: its checks, its buffers, its launches.
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::Step;
+use super::{Launch, Step, emit};
 use crate::{
     device::{Buffer, Device},
     error::Result,
@@ -12,36 +12,48 @@ use crate::{
     kernel::{Address, Instr, Kernel, Skeleton},
 };
 
-/// Below this size, a new buffer costs less than proving that an input's is free.
+/// Below this size, a map's new buffer costs less than proving that an input's is free.
 const MIN_REUSED_BYTES: usize = 64 << 10;
 
-/// The buffer behind one of a kernel's inputs, and the id of the node that owns it.
-type Input = Option<(u64, Buffer)>;
+/// An evaluated node's buffer, held without the node so that the node can be seen to be private.
+struct Input {
+    node_id: u64,
+    buffer: Buffer,
+}
+
+/// A launch whose inputs are evaluated.
+struct Bound {
+    kernel: Kernel,
+    inputs: SmallVec<[Option<Input>; 4]>,
+}
 
 impl Step {
     pub(super) fn run(self) -> Result<()> {
-        let Self { device, kernel, outputs, inputs, fused, checks } = self;
+        let Self { device, outputs, base, launches, fused, checks } = self;
         checks.into_iter().try_for_each(|check| check.run())?;
-        // From here on the step holds no node but its outputs, so inputs can be seen to be private.
         fused.into_iter().for_each(|node| node.mark_fused());
-        let evaluated =
-            |node: Arc<Node>| (node.id, node.buffer().expect("an earlier step stored it").clone());
-        let inputs: SmallVec<[Input; 4]> =
-            inputs.into_iter().map(|input| input.map(evaluated)).collect();
+        let base = base.map(Input::of);
+        let launches: SmallVec<[Bound; 1]> = launches.into_iter().map(Bound::of).collect();
 
-        if let (Some(kernel), [output]) = (&kernel, &*outputs)
-            && run_in_place(&device, kernel, output, &inputs)?
+        if let [output] = &*outputs
+            && run_in_place(&device, output, base.as_ref(), &launches)?
         {
             return Ok(());
         }
         let mut buffers = SmallVec::<[Buffer; 2]>::new();
         for output in &outputs {
-            // SAFETY: the kernel writes every element before a node gets the buffer.
+            // SAFETY: the copy or the launches write every element before a node gets the buffer.
             buffers.push(unsafe { Buffer::uninit(&device, output.bytes())? });
         }
-        if let Some(kernel) = &kernel {
-            // SAFETY: the outputs are new, and the inputs are the buffers that the accesses were made for.
-            unsafe { device.launch(kernel, &addresses(&buffers, &inputs))? };
+        let copy = base.and_then(|base| {
+            Some(Bound {
+                kernel: emit::copy(&outputs[0])?,
+                inputs: [Some(base)].into_iter().collect(),
+            })
+        });
+        for launch in copy.iter().chain(&launches) {
+            // SAFETY: the outputs are new.
+            unsafe { launch.run(&device, &buffers)? };
         }
         outputs
             .iter()
@@ -51,35 +63,70 @@ impl Step {
     }
 }
 
-/// Writes `output` over an input that would die with this launch, if there is one.
-fn run_in_place(device: &Device, kernel: &Kernel, output: &Node, inputs: &[Input]) -> Result<bool> {
-    if !matches!(kernel.skeleton, Skeleton::Map) || output.bytes() < MIN_REUSED_BYTES {
-        return Ok(false);
-    }
-    // The lock is the only way to the private inputs, and is held until they have been overwritten.
+/// Writes `output` over an input that would die with this step, if there is one.
+fn run_in_place(
+    device: &Device,
+    output: &Node,
+    base: Option<&Input>,
+    launches: &[Bound],
+) -> Result<bool> {
+    let candidates: SmallVec<[&Input; 4]> = match (base, launches) {
+        (Some(base), _) => [base].into_iter().collect(),
+        (None, [map]) if output.bytes() >= MIN_REUSED_BYTES => map.inputs_under(output).collect(),
+        _ => return Ok(false),
+    };
+    // The lock is the only way to the private inputs, and is held until one has been overwritten.
     let op = output.lock_op();
     let Some(survey) = op.as_ref().map(Survey::of) else { return Ok(true) };
-    let reusable = kernel.expr.instrs.iter().find_map(|&(instr, dtype)| {
-        let Instr::Load(access) = instr else { return None };
-        let (id, buffer) = inputs[usize::from(access) - 1].as_ref()?;
-        let lines_up = kernel.accesses[usize::from(access)] == kernel.accesses[0]
-            && dtype.size() == output.dtype.size()
-            && buffer.bytes() == output.bytes();
-        let is_aligned = buffer.address().0.is_multiple_of(dtype.size().min(8));
-        // One handle is its node's and one is this load's, so nothing else reads it.
-        let is_free = buffer.handles() == 2 && survey.private_inputs.contains(id);
-        (lines_up && is_aligned && is_free).then(|| buffer.clone())
-    });
-    let Some(buffer) = reusable else { return Ok(false) };
-    // SAFETY: this is the one overlap that a map allows, and nothing else can reach the buffer.
-    unsafe { device.launch(kernel, &addresses(std::slice::from_ref(&buffer), inputs))? };
-    output.resolve(op, buffer);
+    // One handle is its node's and one is the candidate's own, so no other load reads it.
+    let is_free = |input: &&Input| {
+        input.buffer.is_writable_by(2) && survey.private_inputs.contains(&input.node_id)
+    };
+    let Some(Input { buffer, .. }) = candidates.into_iter().find(is_free) else { return Ok(false) };
+    for launch in launches {
+        // SAFETY: nothing else can reach the buffer, and the kernel reads it only as a map may.
+        unsafe { launch.run(device, slice::from_ref(buffer))? };
+    }
+    output.resolve(op, buffer.clone());
     Ok(true)
 }
 
-fn addresses(outputs: &[Buffer], inputs: &[Input]) -> SmallVec<[Address; 8]> {
-    let inputs = inputs
-        .iter()
-        .map(|input| input.as_ref().map(|(_, buffer)| buffer.address()).unwrap_or_default());
-    outputs.iter().map(Buffer::address).chain(inputs).collect()
+impl Input {
+    fn of(node: Arc<Node>) -> Self {
+        Self { node_id: node.id, buffer: node.buffer().expect("an earlier step stored it").clone() }
+    }
+}
+
+impl Bound {
+    fn of(Launch { kernel, inputs }: Launch) -> Self {
+        Self { kernel, inputs: inputs.into_iter().map(|input| input.map(Input::of)).collect() }
+    }
+
+    /// The inputs that a map loads from exactly where it would store `output`.
+    fn inputs_under<'a>(&'a self, output: &'a Node) -> impl Iterator<Item = &'a Input> {
+        let Kernel { skeleton, expr, accesses, .. } = &self.kernel;
+        expr.instrs.iter().filter_map(move |&(instr, dtype)| {
+            let (Skeleton::Map, Instr::Load(access)) = (skeleton, instr) else { return None };
+            let input = self.inputs[usize::from(access) - 1].as_ref()?;
+            let lines_up = accesses[usize::from(access)] == accesses[0]
+                && dtype.size() == output.dtype.size()
+                && input.buffer.bytes() == output.bytes();
+            // A vector of complex numbers is aligned only to their parts.
+            let is_aligned = input.buffer.address().0.is_multiple_of(output.dtype.real().size());
+            (lines_up && is_aligned).then_some(input)
+        })
+    }
+
+    /// # Safety
+    /// `outputs` fit the kernel's stores, and nothing else is using them.
+    unsafe fn run(&self, device: &Device, outputs: &[Buffer]) -> Result<()> {
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|input| input.as_ref().map(|input| input.buffer.address()).unwrap_or_default());
+        let addresses: SmallVec<[Address; 8]> =
+            outputs.iter().map(Buffer::address).chain(inputs).collect();
+        // SAFETY: the inputs are the buffers that the accesses were made for.
+        unsafe { device.launch(&self.kernel, &addresses) }
+    }
 }

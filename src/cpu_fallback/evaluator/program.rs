@@ -144,6 +144,7 @@ fn action(expr: &Expr, homes: &[Register], instr: Instr, dtype: DType) -> Action
             let loops = forms.map(|uniform| loops::binary(op, expr.dtype(a), uniform));
             Action::Binary(loops, [a, b].map(operand))
         }
+        Instr::Philox(..) => todo!(),
         Instr::Select(a, b, c) => Action::Select(loops::select(dtype), [a, b, c].map(operand)),
     }
 }

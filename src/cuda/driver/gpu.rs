@@ -126,6 +126,11 @@ impl Gpu {
         self.bound("profile", || end.record().and_then(|()| end.since(&start)))
     }
 
+    /// The stream, with its context current on this thread.
+    pub(crate) fn raw_stream(&self) -> Result<*mut std::ffi::c_void> {
+        self.bound("stream", || Ok(self.stream.cast()))
+    }
+
     /// Makes driver calls in this device's context, whatever was current on the thread before.
     pub(super) fn bound<T>(
         &self,

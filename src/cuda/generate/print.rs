@@ -124,6 +124,7 @@ impl Variant {
         for (position, &(instr, dtype)) in instrs.iter().enumerate().filter(|&(i, _)| needed[i]) {
             write!(f, "            const {} v{position} = ", Type(dtype))?;
             match instr {
+                Instr::Philox(..) => todo!(),
                 Instr::Load(access) | Instr::Position(access) | Instr::Gather(access, _) => {
                     writeln!(f, "x{access}[k];")
                 }

@@ -1,0 +1,50 @@
+//! Copies to and from `ndarray`.
+
+use ndarray::{ArrayBase, ArrayD, Data, Dimension};
+
+use crate::{
+    array::Array,
+    dtype::Element,
+    error::{Error, Result},
+};
+
+/// Copies an ndarray or a view of one, with any strides, to the current device.
+impl<T: Element, S: Data<Elem = T>, D: Dimension> TryFrom<&ArrayBase<S, D>> for Array {
+    type Error = Error;
+
+    fn try_from(array: &ArrayBase<S, D>) -> Result<Self> {
+        match array.as_slice() {
+            Some(items) => Self::from_slice(items, array.shape()),
+            None => Self::from_vec(array.iter().copied().collect(), array.shape()),
+        }
+    }
+}
+
+/// Copies an ndarray or a view of one, with any strides, to the current device.
+impl<T: Element, S: Data<Elem = T>, D: Dimension> TryFrom<ArrayBase<S, D>> for Array {
+    type Error = Error;
+
+    fn try_from(array: ArrayBase<S, D>) -> Result<Self> {
+        Self::try_from(&array)
+    }
+}
+
+impl Array {
+    /// A row-major copy on the host. Needs the `ndarray` feature.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let original = ndarray::array![[1.0f32, 2.0], [3.0, 4.0]];
+    /// let doubled = Array::try_from(original.t())? * 2.0;
+    /// assert_eq!(doubled.to_ndarray::<f32>()?, ndarray::array![[2.0, 6.0], [4.0, 8.0]].into_dyn());
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec).
+    pub fn to_ndarray<T: Element>(&self) -> Result<ArrayD<T>> {
+        ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
+            .map_err(|error| Error::shape("to_ndarray", error.to_string()))
+    }
+}

@@ -1,0 +1,99 @@
+//! Several arrays in a zip archive: the `.npz` format.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::{self, BufReader, BufWriter, ErrorKind, Read, Write},
+};
+
+use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
+
+use super::{
+    codec::{self, Encoder},
+    file::{Fault, Source},
+};
+use crate::{array::Array, ops::eval};
+
+const SUFFIX: &str = ".npy";
+/// No deflate stream expands by more, so a member that claims to is lying.
+const MAX_DEFLATE_RATIO: u64 = 1032;
+
+pub(super) fn decode(source: Box<dyn Source>, size: u64) -> Result<BTreeMap<String, Array>, Fault> {
+    let not_an_archive =
+        |error: ZipError| Fault::from(error).within("not an npz file (`load` reads npy files)");
+    let mut archive = ZipArchive::new(BufReader::new(source)).map_err(not_an_archive)?;
+    let mut arrays = BTreeMap::new();
+    for position in 0..archive.len() {
+        let mut member = archive.by_index(position)?;
+        if member.is_dir() {
+            continue;
+        }
+        let name = member.name()?.into_owned();
+        let name = name.strip_suffix(SUFFIX).unwrap_or(&name);
+        let ratio =
+            if member.compression() == CompressionMethod::Stored { 1 } else { MAX_DEFLATE_RATIO };
+        let present = member.size().min(member.compressed_size().min(size).saturating_mul(ratio));
+        let array = decode_member(&mut member, present)
+            .map_err(|fault| fault.within(&format!("member {name}")))?;
+        if arrays.insert(name.to_owned(), array).is_some() {
+            return Err(Fault::Format(format!("two members are named {name}")));
+        }
+    }
+    Ok(arrays)
+}
+
+fn decode_member(member: &mut dyn Read, size: u64) -> Result<Array, Fault> {
+    let mut member = member.take(size.saturating_add(1));
+    let mut decode = || {
+        let array = codec::decode(&mut member, size)?;
+        // The checksum is tested only once the end has been read.
+        io::copy(&mut member, &mut io::sink())?;
+        match member.limit() {
+            0 => Err(Fault::Format(format!("it inflates past the {size} bytes that it claims"))),
+            _ => Ok(array),
+        }
+    };
+    decode()
+        .map_err(|fault| if let Fault::Io(error) = fault { blame_contents(error) } else { fault })
+}
+
+pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), Fault> {
+    let mut seen = BTreeSet::new();
+    for &(name, _) in members {
+        if !seen.insert(name) {
+            return Err(Fault::Format(format!("two arrays are named {name}")));
+        }
+        if name.contains('\0') || name.len() + SUFFIX.len() > u16::MAX.into() {
+            return Err(Fault::Format("a name is over 64 KiB long, or has a NUL in it".into()));
+        }
+    }
+    eval(&members.iter().map(|&(_, array)| array).collect::<Vec<_>>())?;
+    let options =
+        SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+    let mut archive = ZipWriter::new(BufWriter::new(file));
+    for (name, array) in members {
+        let encoder = Encoder::new(array)?;
+        archive.start_file(format!("{name}{SUFFIX}"), options)?;
+        encoder.write(&mut archive)?;
+    }
+    Ok(archive.finish()?.flush()?)
+}
+
+/// Decompressors and checksums report damage as I/O errors.
+fn blame_contents(error: io::Error) -> Fault {
+    match error.kind() {
+        ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof => {
+            Fault::Format(format!("damaged data: {error}"))
+        }
+        _ => Fault::Io(error),
+    }
+}
+
+impl From<ZipError> for Fault {
+    fn from(error: ZipError) -> Self {
+        match error {
+            ZipError::Io(error) => blame_contents(error),
+            other => Self::Format(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Counter-based random numbers.
+
+use std::{f64::consts::TAU, ops::Range};
+
+use crate::{
+    array::{Array, IntoShape, checked_shape},
+    dtype::{DType, Element, Kind, Number},
+    error::{Error, Result},
+    graph::{Bounds, Primitive},
+};
+
+/// A seeded source of random arrays.
+///
+/// Each element is a function of the seed, the number of earlier draws and its own position, by
+/// Philox4x32-10. So random arrays are lazy, fuse like any other and take no memory, and a seed
+/// gives the same uniform numbers and integers on every device and thread count.
+///
+/// ```
+/// use arrayfuse::{DType, Rng};
+///
+/// let mut rng = Rng::new(7);
+/// let (x, y) = (rng.uniform([100_000], DType::F32)?, rng.uniform([100_000], DType::F32)?);
+/// let pi = 4.0 * x.hypot(&y).less(1.0).mean(..)?.item::<f64>()?; // stores no sample
+/// assert!((pi - std::f64::consts::PI).abs() < 0.02);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rng {
+    seed: u64,
+    draws: u64,
+}
+
+impl Rng {
+    /// A generator that has made no draw.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, draws: 0 }
+    }
+
+    /// Numbers uniform in `0..1`: the multiples of the dtype's half epsilon. Each part of a complex
+    /// number is drawn that way.
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless `dtype` is a float or complex.
+    pub fn uniform(&mut self, shape: impl IntoShape, dtype: DType) -> Result<Array> {
+        require_inexact("uniform", dtype)?;
+        let blocks = self.draw("uniform", shape.lengths())?;
+        let part = |half| fraction(&blocks.half(half), dtype.real());
+        Ok(if dtype.is_complex() { Array::complex(part(0), part(1)) } else { part(0) })
+    }
+
+    /// Normal deviates with mean 0 and variance 1, by the Box-Muller transform. Each part of a
+    /// complex deviate has half of the variance.
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless `dtype` is a float or complex.
+    pub fn normal(&mut self, shape: impl IntoShape, dtype: DType) -> Result<Array> {
+        require_inexact("normal", dtype)?;
+        let (blocks, real) = (self.draw("normal", shape.lengths())?, dtype.real().widened());
+        let bits = blocks.half(0);
+        // `reach` is in (0, 1]. For `F32` it takes 31 bits, which put the tail at 6.6 deviations.
+        let (reach, turns) = match real {
+            DType::F32 => (
+                ((bits.cast(DType::I32) & i32::MAX).cast(real) + 0.5) * 0.5f64.powi(31),
+                fraction(&bits, real),
+            ),
+            _ => (1.0 - fraction(&bits, real), fraction(&blocks.half(1), real)),
+        };
+        let (radius, angle) =
+            ((reach.ln() * if dtype.is_complex() { -1.0 } else { -2.0 }).sqrt(), turns * TAU);
+        let deviate = &radius * angle.cos();
+        Ok(if dtype.is_complex() {
+            Array::complex(deviate, radius * angle.sin())
+        } else {
+            deviate.into_dtype(dtype)
+        })
+    }
+
+    /// `I64` integers uniform in `range`. No value is favoured by more than one part in 2^64.
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless the bounds are integers that fit `I64`, and [`Error::Shape`] if the
+    /// range is empty.
+    pub fn integers<T: Element>(
+        &mut self,
+        range: Range<T>,
+        shape: impl IntoShape,
+    ) -> Result<Array> {
+        const OP: &str = "integers";
+        let bounds = match (range.start.to_number(), range.end.to_number()) {
+            (Number::Integer(low), Number::Integer(end)) if low >= end => {
+                return Err(Error::shape(OP, format!("the range {range:?} is empty")));
+            }
+            (Number::Integer(low), Number::Integer(end)) if end - 1 <= i64::MAX.into() => {
+                Bounds { low, high: end - 1 }
+            }
+            _ => {
+                return Err(Error::dtype(
+                    OP,
+                    format!("the range {range:?} is not one of I64 values"),
+                ));
+            }
+        };
+        let (blocks, span) =
+            (self.draw(OP, shape.lengths())?, (bounds.high - bounds.low + 1) as u64);
+        // The whole part of `span` times a random fraction of 128 bits.
+        let high = blocks.half(0);
+        let fractional = &high * span;
+        let carry = (&fractional + multiply_high(&blocks.half(1), span)).less(&fractional);
+        let integers = (multiply_high(&high, span) + carry).cast(DType::I64) + bounds.low as i64;
+        integers.node().narrow_bounds(bounds);
+        Ok(integers)
+    }
+
+    fn draw(&mut self, op: &'static str, lengths: &[usize]) -> Result<Blocks> {
+        let shape = checked_shape(op, lengths)?;
+        let positions = Array::arange(shape.iter().product(), DType::U64)?.reshaped(shape);
+        let blocks = Blocks([
+            positions,
+            Array::full(lengths, self.draws)?,
+            Array::full(lengths, self.seed)?,
+        ]);
+        self.draws += 1;
+        Ok(blocks)
+    }
+}
+
+/// One block of 128 random bits for each element: the two halves of its counter, and its key.
+struct Blocks([Array; 3]);
+
+impl Blocks {
+    fn half(&self, half: u8) -> Array {
+        Array::from_primitive(
+            Primitive::Philox(half),
+            self.0.clone(),
+            DType::U64,
+            *self.0[0].layout(),
+        )
+    }
+}
+
+/// As many of the highest bits as the float `dtype` holds exactly, as a fraction in `0..1`.
+fn fraction(bits: &Array, dtype: DType) -> Array {
+    let (digits, integer) = match dtype {
+        DType::BF16 => (8, DType::I32),
+        DType::F16 => (11, DType::I32),
+        DType::F32 => (24, DType::I32),
+        _ => (53, DType::I64),
+    };
+    ((bits >> (64 - digits)).cast(integer).cast(dtype.widened()) * 0.5f64.powi(digits))
+        .into_dtype(dtype)
+}
+
+/// The upper 64 bits of each 128-bit product.
+fn multiply_high(x: &Array, factor: u64) -> Array {
+    const LOW: u64 = u32::MAX as u64;
+    let (x_low, x_high, factor_low, factor_high) = (x & LOW, x >> 32, factor & LOW, factor >> 32);
+    let first = &x_high * factor_low + ((&x_low * factor_low) >> 32);
+    let second = x_low * factor_high + (&first & LOW);
+    x_high * factor_high + (first >> 32) + (second >> 32)
+}
+
+fn require_inexact(op: &'static str, dtype: DType) -> Result<()> {
+    match dtype.kind() {
+        Kind::Float | Kind::Complex => Ok(()),
+        Kind::Bool | Kind::Integer => Err(Error::dtype(
+            op,
+            format!("{dtype} is not a float or complex dtype; use `integers`"),
+        )),
+    }
+}

@@ -1,0 +1,43 @@
+//! Running folds.
+
+use super::reduce::total_dtype;
+use crate::{
+    array::{Array, Axis, resolve_axis},
+    error::Result,
+    graph::Primitive,
+    kernel::ReduceOp,
+};
+
+impl Array {
+    /// The running sum along `axis`, with the dtype and the accuracy of [`sum`](Self::sum).
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// assert_eq!(Array::from([1, 2, 3]).cumsum(0)?.to_vec::<i64>()?, [1, 3, 6]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn cumsum(&self, axis: impl Axis) -> Result<Self> {
+        self.cast(total_dtype(self.dtype())).scan("cumsum", ReduceOp::Sum, axis)
+    }
+
+    /// The running product along `axis`, with the dtype of [`prod`](Self::prod).
+    pub fn cumprod(&self, axis: impl Axis) -> Result<Self> {
+        self.cast(total_dtype(self.dtype())).scan("cumprod", ReduceOp::Prod, axis)
+    }
+
+    /// The least value so far along `axis`; NaN from the first NaN on.
+    pub fn cummin(&self, axis: impl Axis) -> Result<Self> {
+        self.scan("cummin", ReduceOp::Min, axis)
+    }
+
+    /// The greatest value so far along `axis`; NaN from the first NaN on.
+    pub fn cummax(&self, axis: impl Axis) -> Result<Self> {
+        self.scan("cummax", ReduceOp::Max, axis)
+    }
+
+    fn scan(&self, name: &'static str, op: ReduceOp, axis: impl Axis) -> Result<Self> {
+        let (axis, wide) = (resolve_axis(name, axis, self.ndim())?, self.dtype().widened());
+        Ok(self.cast(wide).along_lines(axis, Primitive::Scan(op), wide).into_dtype(self.dtype()))
+    }
+}

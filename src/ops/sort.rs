@@ -1,0 +1,75 @@
+//! Sorting, and what is built on it.
+
+use super::reduce::Reduction;
+use crate::{
+    array::{Array, Axes, Axis, resolve_axis},
+    dtype::DType,
+    error::Result,
+    graph::Primitive,
+    kernel::Sort,
+    s,
+};
+
+impl Array {
+    /// Sorts along `axis`, rising. The sort is stable, the two zeros are equal, and NaN comes last.
+    /// Complex numbers go by real part, then by imaginary part.
+    pub fn sort(&self, axis: impl Axis) -> Result<Self> {
+        let (axis, wide) = (resolve_axis("sort", axis, self.ndim())?, self.dtype().widened());
+        if wide.is_complex() {
+            return self.take_along_axis(&self.argsort(axis)?, axis);
+        }
+        let sort = Primitive::Sort(Sort { positions: false });
+        Ok(self.cast(wide).along_lines(axis, sort, wide).into_dtype(self.dtype()))
+    }
+
+    /// The positions along `axis`, as `I64`, from which [`sort`](Self::sort) takes its values.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([2.0f32, f32::NAN, 1.0, 2.0]);
+    /// assert_eq!(x.argsort(0)?.to_vec::<i64>()?, [2, 0, 3, 1]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn argsort(&self, axis: impl Axis) -> Result<Self> {
+        let axis = resolve_axis("argsort", axis, self.ndim())?;
+        if !self.dtype().is_complex() {
+            let sort = Primitive::Sort(Sort { positions: true });
+            return Ok(self.cast(self.dtype().widened()).along_lines(axis, sort, DType::I64));
+        }
+        // Stable sorts, from the least significant key up. NumPy puts any NaN after all numbers.
+        let nan_rank = self.real().is_nan().cast(DType::U8) * 2 + self.imag().is_nan();
+        [self.real(), nan_rank].iter().try_fold(self.imag().argsort(axis)?, |order, key| {
+            order.take_along_axis(&key.take_along_axis(&order, axis)?.argsort(axis)?, axis)
+        })
+    }
+
+    /// The distinct values, sorted, with at most one NaN.
+    ///
+    /// # Errors
+    /// Any failure found while evaluating this array, which happens at once.
+    pub fn unique(&self) -> Result<Self> {
+        let sorted = self.flatten().sort(0)?;
+        let earlier = sorted.roll(1, 0)?;
+        let is_first = self.device().scope(|| Self::arange(self.len(), DType::I64))?.equal(0);
+        sorted.filter(&(is_first | sorted.not_equal(&earlier) & !earlier.is_nan()))
+    }
+
+    /// The middle value over `axes`, or the mean of the middle two; NaN if any value is, or if
+    /// there are none. Integers give `F64`.
+    pub fn median(&self, axes: impl Axes) -> Result<Self> {
+        let over = Reduction::new("median", &axes, self)?;
+        if over.count == 0 {
+            return self.mean(axes);
+        }
+        let (reduced, kept): (Vec<_>, Vec<_>) =
+            (0..self.ndim()).partition(|&axis| over.axes.contains(axis));
+        let rows = self
+            .permute([kept, reduced].concat())?
+            .reshape([self.len() / over.count, over.count])?;
+        let sorted = rows.sort(1)?;
+        let middle = sorted.slice(s![.., (over.count - 1) / 2..=over.count / 2])?.mean(1)?;
+        let last = sorted.slice(s![.., -1])?.into_dtype(middle.dtype());
+        Ok(over.finish(&last.is_nan().select(&last, middle).reshaped(over.kept_shape(self))))
+    }
+}

@@ -1,0 +1,90 @@
+//! Reductions that are composed of sums. They widen first and round once.
+
+use super::reduce::Reduction;
+use crate::{
+    array::{Array, Axes},
+    dtype::DType,
+    error::Result,
+    kernel::ReduceOp,
+};
+
+/// `F64` values beyond this, or below its reciprocal, are scaled before they are squared.
+const SAFE_MAGNITUDE: f64 = 1e140;
+/// 2^600. A power of two, so scaling rounds nothing.
+const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
+
+impl Array {
+    /// The mean over `axes`; NaN if there are no values. Integers give `F64`.
+    pub fn mean(&self, axes: impl Axes) -> Result<Self> {
+        Ok(self.wide_mean(Reduction::new("mean", &axes, self)?)?.into_dtype(self.dtype().inexact()))
+    }
+
+    /// The variance over `axes`: the sum of `|x - mean|²`, divided by `n - ddof`. It is real.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([10_000.0f32, 10_001.0, 10_002.0]);
+    /// assert_eq!(x.var(.., 1)?.item::<f32>()?, 1.0);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    pub fn var(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
+        Ok(self.like_a_magnitude(self.wide_var(Reduction::new("var", &axes, self)?, ddof)?))
+    }
+
+    /// The standard deviation: the square root of [`var`](Self::var).
+    pub fn std(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
+        Ok(self.like_a_magnitude(self.wide_var(Reduction::new("std", &axes, self)?, ddof)?.sqrt()))
+    }
+
+    /// The Euclidean norm over `axes`, `sqrt(Σ |x|²)`, without needless overflow. It is real.
+    pub fn norm(&self, axes: impl Axes) -> Result<Self> {
+        let over = Reduction::new("norm", &axes, self)?;
+        if self.dtype().real() != DType::F64 || over.count == 0 {
+            return Ok(self.like_a_magnitude(sum_of_squares(&self.widest().parts(), over)?.sqrt()));
+        }
+        // With nothing wider to go to, extreme values are scaled into a safe range instead.
+        let largest_part = self.parts().iter().map(Self::abs).reduce(|a, b| a.maximum(b));
+        let largest =
+            largest_part.expect("there is a real part").reduce(ReduceOp::Max, over.keeping())?;
+        let scale = || {
+            let if_not_large = largest.less(SAFE_MAGNITUDE.recip()).select(RESCALE, 1.0);
+            largest.greater(SAFE_MAGNITUDE).select(RESCALE.recip(), if_not_large)
+        };
+        let scaled: Vec<Self> = self.parts().iter().map(|part| part * scale()).collect();
+        Ok(sum_of_squares(&scaled, over)?.sqrt() / over.finish(&scale()))
+    }
+
+    fn wide_mean(&self, over: Reduction) -> Result<Self> {
+        let total = self.widest().reduce(ReduceOp::Sum, over)?;
+        // Part by part, since a complex division would turn an infinite part into NaN.
+        Ok(match &total.parts()[..] {
+            [re, im] => Self::complex(re / over.count, im / over.count),
+            _ => total / over.count,
+        })
+    }
+
+    fn wide_var(&self, over: Reduction, ddof: usize) -> Result<Self> {
+        let deviations = self.widest() - self.wide_mean(over.keeping())?;
+        Ok(sum_of_squares(&deviations.parts(), over)? / over.count.saturating_sub(ddof))
+    }
+
+    /// A new node each time, so that two passes share the narrow array and not a wide copy.
+    fn widest(&self) -> Self {
+        self.cast(if self.dtype().is_complex() { DType::C64 } else { DType::F64 })
+    }
+
+    /// The real part, and the imaginary one if there is any.
+    fn parts(&self) -> Vec<Self> {
+        if self.dtype().is_complex() { vec![self.real(), self.imag()] } else { vec![self.clone()] }
+    }
+
+    /// Rounds `wide` to the dtype that a magnitude of this array has.
+    fn like_a_magnitude(&self, wide: Self) -> Self {
+        wide.into_dtype(self.dtype().inexact().real())
+    }
+}
+
+fn sum_of_squares(parts: &[Array], over: Reduction) -> Result<Array> {
+    parts.iter().map(Array::square).sum::<Array>().reduce(ReduceOp::Sum, over)
+}

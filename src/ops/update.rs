@@ -1,0 +1,144 @@
+//! Arrays that differ from another in some places.
+
+use super::{lines::Lines, slice::sliced};
+use crate::{
+    array::{Array, Axis, Input, Operand, SliceItem, checked_shape, resolve_axis},
+    error::{Error, Result},
+    graph::Primitive,
+    kernel::ScatterOp,
+    layout::{Layout, Shape},
+};
+
+/// # Updates
+/// The values broadcast to the places that they go to. They take this array's dtype, and may not be
+/// of a higher kind. If nothing else holds the old array by the time that the new one is evaluated,
+/// its memory is updated in place, at the cost of the update alone.
+impl Array {
+    /// Replaces part of the array: NumPy's `x[…] = values`. Other handles keep the old values.
+    ///
+    /// ```
+    /// use arrayfuse::{Array, s};
+    ///
+    /// let mut x = Array::from([0, 1, 2, 3]);
+    /// x.assign(s![1..], x.slice(s![..-1])? * 10)?;
+    /// assert_eq!(x, Array::from([0, 0, 10, 20]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`slice`](Self::slice), and [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the
+    /// values do not fit. The array is then unchanged.
+    pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, values: impl Operand) -> Result<()> {
+        const OP: &str = "assign";
+        let layout = self.layout().compacted();
+        let part = sliced(OP, &layout, items.as_ref())?;
+        let mut values = self.accept_values(OP, Input::of(values), part.shape)?;
+        if values.node().id == self.node().id {
+            // Set apart, they no longer stand in the way of an update in place.
+            values = values.copied_to(values.layout().compacted());
+        }
+        let inputs = [self.whole_in(layout), values.stretched(part.shape)];
+        *self =
+            Self::from_primitive(Primitive::Assign(Box::new(part)), inputs, self.dtype(), layout);
+        Ok(())
+    }
+
+    /// This array with `values` at the positions that [`gather`](Self::gather) would read.
+    /// Of several values for one position, the last stays.
+    ///
+    /// # Errors
+    /// As [`gather`](Self::gather), and [`Error::Shape`] or [`Error::DType`] if the values do not fit.
+    pub fn scatter(&self, indices: &Self, values: impl Operand, axis: impl Axis) -> Result<Self> {
+        self.scattered("scatter", ScatterOp::Replace, indices, Input::of(values), axis)
+    }
+
+    /// This array with `values` added at the positions that [`gather`](Self::gather) would read.
+    /// They are added in the order of the indices on every device, as `numpy.add.at` does.
+    ///
+    /// ```
+    /// use arrayfuse::{Array, DType};
+    ///
+    /// let histogram = Array::zeros([3], DType::I32)?.scatter_add(&Array::from([2, 0, 2]), 1, 0)?;
+    /// assert_eq!(histogram, Array::from([1, 0, 2]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`scatter`](Self::scatter).
+    pub fn scatter_add(
+        &self,
+        indices: &Self,
+        values: impl Operand,
+        axis: impl Axis,
+    ) -> Result<Self> {
+        self.scattered("scatter_add", ScatterOp::Add, indices, Input::of(values), axis)
+    }
+
+    fn scattered(
+        &self,
+        name: &'static str,
+        op: ScatterOp,
+        indices: &Self,
+        values: Input,
+        axis: impl Axis,
+    ) -> Result<Self> {
+        let axis = resolve_axis(name, axis, self.ndim())?;
+        let indices = self.accept_indices(name, indices)?;
+        let with_axis_as = |lengths: &[usize]| {
+            checked_shape(
+                name,
+                &[&self.shape()[..axis], lengths, &self.shape()[axis + 1..]].concat(),
+            )
+        };
+        let places = with_axis_as(indices.shape())?;
+        let values = self
+            .accept_values(name, values, places)?
+            .stretched(places)
+            .reshaped(with_axis_as(&[indices.len()])?);
+
+        let lines = Lines::of(self, axis);
+        let base = lines.fold(self);
+        let layout = Layout::row_major(base.layout().shape);
+        let usable_indices = indices.cast(indices.dtype().as_index()).flatten();
+        let inputs = [lines.fold(&values), usable_indices, indices, base.whole_in(layout)];
+        Ok(lines.unfold(
+            &Self::from_primitive(Primitive::Scatter(op), inputs, self.dtype(), layout),
+            self.layout().shape,
+        ))
+    }
+
+    /// `values` with this array's dtype and device, if they broadcast to `places`.
+    fn accept_values(&self, op: &'static str, values: Input, places: Shape) -> Result<Self> {
+        if values.dtype().kind() > self.dtype().kind() {
+            let reason = format!(
+                "{} values cannot be written to {}; cast one side first",
+                values.dtype(),
+                self.dtype()
+            );
+            return Err(Error::dtype(op, reason));
+        }
+        let values = self.accept(op, values, self.dtype())?;
+        // As in NumPy, leading axes of length 1 do not count.
+        let surplus = values
+            .shape()
+            .iter()
+            .take(values.ndim().saturating_sub(places.len()))
+            .take_while(|&&len| len == 1)
+            .count();
+        let layout = values.layout().select(surplus..values.ndim());
+        match layout.broadcast_to(places) {
+            Some(_) => Ok(values.with_layout(layout)),
+            None => Err(Error::shape(
+                op,
+                format!("values of shape {:?} do not broadcast to {places:?}", values.shape()),
+            )),
+        }
+    }
+
+    /// This array as all of a node that lies as `dense` says, copied only if it is not that already.
+    pub(crate) fn whole_in(&self, dense: Layout) -> Self {
+        let is_whole =
+            self.len() == self.node().layout.len() && self.layout().squeezed() == dense.squeezed();
+        if is_whole { self.clone() } else { self.copied_to(dense) }
+    }
+}

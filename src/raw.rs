@@ -1,0 +1,205 @@
+//! Bytes, pointers and streams: for language bindings, and for running your own kernels on arrays.
+//!
+//! `examples/custom_kernel.rs` launches a hand-written CUDA kernel through this module.
+
+use std::{ffi::c_void, marker::PhantomData, ptr};
+
+use crate::{
+    array::{Array, IntoShape, checked_shape},
+    device::{Buffer, Device},
+    dtype::DType,
+    error::{Error, Result},
+    kernel::Address,
+    layout::Layout,
+};
+
+/// What a GPU's kernels assume of every buffer.
+const GPU_ALIGNMENT: usize = 16;
+
+/// Copies row-major, native-endian elements to the current device. For `Bool`, any byte but 0 is true.
+///
+/// # Errors
+/// [`Error::Shape`] if the number of bytes does not fit, or [`Error::OutOfMemory`].
+pub fn from_bytes(bytes: &[u8], shape: impl IntoShape, dtype: DType) -> Result<Array> {
+    let layout = Layout::row_major(checked_shape("from_bytes", shape.lengths())?);
+    check_size("from_bytes", bytes.len(), &layout, dtype)?;
+    let stored_as = if dtype == DType::Bool { DType::U8 } else { dtype };
+    let array = Array::from_buffer(Device::current(), stored_as, layout, |device| {
+        Buffer::from_bytes(device, bytes)
+    })?;
+    Ok(array.into_dtype(dtype))
+}
+
+/// The elements as row-major, native-endian bytes.
+///
+/// # Errors
+/// Any failure found while evaluating the array.
+pub fn to_bytes(array: &Array) -> Result<Vec<u8>> {
+    array.host_copy()
+}
+
+/// As [`to_bytes`], into memory of exactly the right size.
+///
+/// # Errors
+/// [`Error::Shape`] for any other size, and any failure found while evaluating the array.
+pub fn read_bytes(array: &Array, bytes: &mut [u8]) -> Result<()> {
+    check_size("read_bytes", bytes.len(), array.layout(), array.dtype())?;
+    let (buffer, range) = array.row_major_bytes()?;
+    buffer.read(range.start, bytes)
+}
+
+/// A view whose element at `index` is `array.flatten()[offset + Σ index[i] * strides[i]]`.
+/// Strides may be zero or negative, and elements may overlap.
+///
+/// ```
+/// use arrayfuse::{Array, raw};
+///
+/// let windows = raw::strided(&Array::from([1, 2, 3, 4]), [3, 2], &[1, 1], 0)?;
+/// assert_eq!(windows, Array::from([[1, 2], [2, 3], [3, 4]]));
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Shape`] unless there is one stride for each axis, and [`Error::Index`] if the view
+/// would reach outside the array.
+pub fn strided(
+    array: &Array,
+    shape: impl IntoShape,
+    strides: &[isize],
+    offset: usize,
+) -> Result<Array> {
+    const OP: &str = "strided";
+    let shape = checked_shape(OP, shape.lengths())?;
+    if strides.len() != shape.len() {
+        return Err(Error::shape(OP, format!("strides {strides:?} do not fit shape {shape:?}")));
+    }
+    if shape.contains(&0) {
+        return Ok(array.with_layout(Layout::row_major(shape)));
+    }
+    let travels =
+        || shape.iter().zip(strides).map(|(&len, &stride)| (len as i128 - 1) * stride as i128);
+    for reach in [
+        travels().filter(|&travel| travel < 0).sum::<i128>(),
+        travels().filter(|&travel| travel > 0).sum(),
+    ] {
+        let index = offset as i128 + reach;
+        if !(0..array.len() as i128).contains(&index) {
+            return Err(Error::Index { op: OP, index, len: array.len() });
+        }
+    }
+    let flat = array.flatten();
+    let (first, step) = (flat.layout().offset, flat.strides()[0]);
+    let strides = shape
+        .iter()
+        .zip(strides)
+        .map(|(&len, &stride)| if len == 1 { 0 } else { stride * step })
+        .collect();
+    Ok(flat.with_layout(Layout { shape, strides, offset: first + offset as isize * step }))
+}
+
+/// An array over row-major elements that someone else allocated on `device`. Nothing is copied, and
+/// the memory is never written.
+///
+/// `release` is called once, on any thread, when no array or kernel needs the memory any more. If
+/// this function fails it is not called, and the memory stays the caller's.
+///
+/// # Safety
+/// Until then, `pointer` must point to that many initialised elements in the device's memory, and
+/// they must not change. Work that writes them must have finished, or be queued on [`stream`].
+/// A `Bool` must be 0 or 1.
+///
+/// # Errors
+/// [`Error::Device`] if the device cannot be used, or if `pointer` is null or is not aligned: to a
+/// real element or a complex number's part on the CPU, and to 16 bytes on a GPU.
+pub unsafe fn from_foreign(
+    device: &Device,
+    pointer: *const c_void,
+    shape: impl IntoShape,
+    dtype: DType,
+    release: impl FnOnce() + Send + 'static,
+) -> Result<Array> {
+    const OP: &str = "from_foreign";
+    let layout = Layout::row_major(checked_shape(OP, shape.lengths())?);
+    let alignment = if device.is_cuda() { GPU_ALIGNMENT } else { dtype.real().size() };
+    if !layout.is_empty() && (pointer.is_null() || !pointer.addr().is_multiple_of(alignment)) {
+        return Err(Error::device(
+            OP,
+            format!("{pointer:p} is null or not aligned to {alignment} bytes"),
+        ));
+    }
+    device.backend()?;
+    let (address, bytes) = (Address(pointer.expose_provenance()), layout.len() * dtype.size());
+    // SAFETY: the alignment is checked, and the caller vouches for the rest.
+    Array::from_buffer(device.clone(), dtype, layout, |device| {
+        Ok(unsafe { Buffer::foreign(device, address, bytes, Box::new(release)) })
+    })
+}
+
+/// The sole use of an array's memory, from [`lock`].
+#[derive(Debug)]
+pub struct Lock<'a> {
+    pointer: *mut c_void,
+    _array: PhantomData<&'a mut Array>,
+}
+
+impl Lock<'_> {
+    /// The first of the array's row-major elements, in its device's memory. It may be read and
+    /// written while the lock lives, and afterwards by work already queued on [`stream`].
+    /// A `Bool` must be left as 0 or 1.
+    pub fn as_ptr(&self) -> *mut c_void {
+        self.pointer
+    }
+}
+
+/// Evaluates `array` into row-major memory that no other array shares, copying only if it must,
+/// and lends that memory out. What is written there becomes the array's value.
+///
+/// ```
+/// use arrayfuse::{Array, Device, raw};
+///
+/// let mut x = Device::cpu().scope(|| Array::from([1.0f32, 2.0]));
+/// let before = x.clone();
+/// // SAFETY: the lock lends out two `f32`s in host memory.
+/// unsafe { raw::lock(&mut x)?.as_ptr().cast::<f32>().write(9.0) };
+/// assert_eq!((x.to_vec::<f32>()?, before.to_vec::<f32>()?), (vec![9.0, 2.0], vec![1.0, 2.0]));
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// Any failure found while evaluating or copying. The array is then unchanged.
+pub fn lock(array: &mut Array) -> Result<Lock<'_>> {
+    let layout = Layout::row_major(array.layout().shape);
+    *array = array.whole_in(layout);
+    array.eval()?;
+    if !array.is_sole_owner() {
+        let copy = array.copied_to(layout);
+        copy.eval()?;
+        *array = copy;
+    }
+    let (buffer, _) = array.row_major_bytes()?;
+    let pointer = ptr::with_exposed_provenance_mut(buffer.address().0);
+    // A new node, since what was known of the old values no longer holds.
+    *array = Array::from_buffer(array.device(), array.dtype(), layout, |_| Ok::<_, Error>(buffer))?;
+    Ok(Lock { pointer, _array: PhantomData })
+}
+
+/// The `CUstream` on which the library queues all of a GPU's work, or null for the CPU. Kernels
+/// that you launch on it are in order with the library's own.
+///
+/// The stream belongs to the device's primary context, which this call makes current on the thread.
+///
+/// # Errors
+/// [`Error::Device`] if the device cannot be used.
+pub fn stream(device: &Device) -> Result<*mut c_void> {
+    device.backend()?.stream()
+}
+
+fn check_size(op: &'static str, bytes: usize, layout: &Layout, dtype: DType) -> Result<()> {
+    match layout.len() * dtype.size() {
+        needed if needed == bytes => Ok(()),
+        needed => Err(Error::shape(
+            op,
+            format!("{dtype} of shape {:?} takes {needed} bytes, not {bytes}", layout.shape),
+        )),
+    }
+}
