@@ -131,7 +131,29 @@ template <class W, class T, Path PATH, class... Edges> struct View : Strides<W>,
         return W::each_pack(at, [&](const Spot& spot, int) { return read(spot); });
     }
 
+    // For a part of an array. Whole warps must call it.
+    INLINE void store(const typename W::Site& at, const T* lanes) const {
+        UNROLLED(p, W::PACKS) write(at.spot[p], lanes + p * WIDTH);
+    }
+
   private:
+    INLINE void write(const Spot& at, const T* items) const {
+        T* base = global<T>(this->address);
+        const Index first = this->template offset<PATH>(at.first);
+        if constexpr (PATH == Aligned) {
+            store_items<WIDTH, true>(base + first, items, at.count);
+        } else {
+            constexpr bool RUNS = PATH == Forwards || PATH == Backwards;
+            const bool is_run = RUNS && (W::PACKING != Spanning || at.is_whole_in_row());
+            if constexpr (RUNS) {
+                store_dealt<WIDTH, PATH == Forwards ? 1 : -1>(base, first, items, is_run ? at.count : 0);
+            }
+            UNROLLED(k, WIDTH) {
+                if (!is_run && k < at.count) base[this->template offset<PATH>(at.lane(k))] = items[k];
+            }
+        }
+    }
+
     // Whether there is an element at these coordinates, and not a zero beyond an edge.
     INLINE bool find(typename W::Coords at, Index moved, const T*& element) const {
         ((at.item[Edges::AXIS] = Edges::shift(at[Edges::AXIS])), ...);

@@ -41,6 +41,12 @@ struct MapParams {
     unsigned warp_bits;
 };
 
+// How many square tiles cover the last axis, and the other axis that they span.
+struct TilesParams {
+    struct Divisor across;
+    struct Divisor down;
+};
+
 // Where a gradient finds an element's neighbours along one axis.
 struct Neighbours {
     // How many elements away they are staged, if their line starts at the same alignment.
@@ -81,6 +87,52 @@ struct ReduceParams {
     unsigned short across_bits;
     unsigned short team_bits;
     int steps;
+};
+
+// A scan has a reduction's teams and segments, and writes every value to `order.values`.
+struct ScanParams {
+    struct ReduceParams order;
+    // Where a line has several segments, the running fold of their results.
+    unsigned long long carries;
+};
+
+// A sort of `lines` lines that each fit a block. Results that are not wanted have the address 0.
+struct SortParams {
+    unsigned long long values;
+    unsigned long long positions;
+    long long lines;
+    // In the form for 32 bits, whatever the kernel's index.
+    struct Divisor len;
+    // A line has `1 << team_bits` threads, and `1 << group_bits` lines lie side by side in memory.
+    unsigned team_bits;
+    unsigned group_bits;
+};
+
+// One digit of a radix sort, which cuts each line into `tiles` tiles.
+struct RadixParams {
+    // Lines by tiles by digits, in the kernel's index type. Ranking finds them summed over the tiles.
+    unsigned long long counts;
+    // Where ranking writes. Results that are not wanted have the address 0.
+    unsigned long long values;
+    unsigned long long positions;
+    // After the first digit, the positions that belong to the values being read.
+    unsigned long long earlier_positions;
+    struct Divisor tiles;
+    // The bits below the digit.
+    unsigned shift;
+    // 1 if the results are row-major, with 64-bit positions. Until then each line is contiguous,
+    // and positions have the kernel's index type.
+    unsigned last;
+};
+
+// A scatter into a row-major array, whose middle axis has the length `target_len`.
+struct ScatterParams {
+    unsigned long long target;
+    unsigned long long indices;
+    // If the indices are sorted, the 64-bit position that each came from.
+    unsigned long long positions;
+    long long index_stride;
+    long long target_len;
 };
 
 // One factor of a matrix product. Its depth is the contracted axis, and its side is the other.

@@ -5,55 +5,6 @@
 // Where there are several segments, a further pass folds their results. The order is fixed by the
 // parameters and the width of a pack, and owes nothing to how many packs are read at once.
 
-template <class T, bool GREATEST> INLINE T extreme() {
-    if constexpr (is_complex<T>) {
-        const auto part = extreme<decltype(T::re), GREATEST>();
-        return {part, part};
-    } else if constexpr (is_float<T>) {
-        return __uint_as_float(GREATEST ? 0x7f800000 : 0xff800000);
-    } else if constexpr (is_signed<T>) {
-        return T((1ull << (8 * sizeof(T) - 1)) - GREATEST);
-    } else {
-        return GREATEST ? T(~0ull) : T(0);
-    }
-}
-
-// The value of the thread whose lane differs in the bits of `mask`. The whole warp must call it.
-template <class T> INLINE T exchange(T value, int mask) {
-    auto pack = Pack<T, 1>::of(&value);
-    UNROLLED(i, pack.WORDS) pack.word[i] = __shfl_xor_sync(0xffffffff, pack.word[i], mask);
-    return pack[0];
-}
-
-// A fold's state starts as its `identity`, and `take`s in other states.
-template <class T, class Index> struct Sum {
-    T value;
-
-    static INLINE Sum identity() { return {}; }
-    INLINE void take(Sum other) { value = op::add(value, other.value); }
-};
-
-template <class T, class Index> struct Prod {
-    T value;
-
-    static INLINE Prod identity() { return {cast<T>(1)}; }
-    INLINE void take(Prod other) { value = op::mul(value, other.value); }
-};
-
-template <class T, class Index> struct Min {
-    T value;
-
-    static INLINE Min identity() { return {extreme<T, true>()}; }
-    INLINE void take(Min other) { value = op::minimum(value, other.value); }
-};
-
-template <class T, class Index> struct Max {
-    T value;
-
-    static INLINE Max identity() { return {extreme<T, false>()}; }
-    INLINE void take(Max other) { value = op::maximum(value, other.value); }
-};
-
 // The first NaN, or else the first best value.
 template <class T, class Index, bool LEAST> struct Search {
     T value;
@@ -120,19 +71,7 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
     constexpr bool ALONG = ACROSS == 0;
     constexpr int WIDTH = W::WIDTH, RESULTS = ALONG ? 1 : WIDTH;
 
-    const int across_bits = ALONG ? 0 : params.across_bits, team_bits = params.team_bits;
-    const int member = threadIdx.x >> across_bits & ((1 << team_bits) - 1);
-    const int team = threadIdx.x >> (across_bits + team_bits);
-    const int in_block = team << across_bits | (threadIdx.x & ((1 << across_bits) - 1));
-    const Index item = block_index<Index>(space) * (THREADS >> team_bits) + in_block;
-    // Threads with no item stay, as the shuffles and the barrier need them.
-    const bool idle = item >= Index(params.items);
-
-    const Index len = params.len, inner = ALONG ? 1 : params.inner;
-    const auto pack = ALONG ? Split<Index>{item, 0} : divide(item, params.packs_across);
-    const auto segment = divide(idle ? 0 : pack.quotient, params.segments);
-    const Index column = pack.remainder * WIDTH, first = segment.quotient * len * inner + column;
-
+    const Seat<THREADS, W, ALONG> seat(space, params);
     Fold folds[WIDTH];
     UNROLLED(k, WIDTH) folds[k] = Fold::identity();
 #pragma unroll 1
@@ -140,12 +79,8 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         typename W::Site at;
         Index positions[W::PACKS];
         UNROLLED(p, W::PACKS) {
-            const Index round = segment.remainder * params.steps + step + p;
-            const Index turn = (round << team_bits) + member;
-            const Index position = idle ? len : min(ALONG ? turn * WIDTH : turn, len);
-            positions[p] = position;
-            const Index available = ALONG ? len - position : position < len ? inner - column : 0;
-            at.spot[p] = W::spot(space, first + position * inner, available);
+            positions[p] = seat.position(step + p, seat.member);
+            at.spot[p] = seat.spot(space, positions[p]);
         }
         const auto values = expr(at);
         UNROLLED(p, W::PACKS) UNROLLED(k, WIDTH) {
@@ -156,14 +91,13 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
     }
     if constexpr (ALONG) fold_lanes<WIDTH>(folds);
     fold_team<THREADS, ALONG ? 1 : ACROSS, RESULTS>(folds, params);
-    if (idle || member > 0) return;
+    if (seat.idle || seat.member > 0) return;
 
-    const int count = min(inner - column, Index(RESULTS));
-    const Index result = pack.quotient * inner + column;
+    const int count = min(seat.inner - seat.column, Index(RESULTS));
     if (!is_search<Fold> || params.values) {
         Items<T, RESULTS> values;
         UNROLLED(k, RESULTS) values.item[k] = folds[k].value;
-        store_items<RESULTS>(global<T>(params.values) + result, values.item, count);
+        store_items<RESULTS>(global<T>(params.values) + seat.result, values.item, count);
     }
     if constexpr (is_search<Fold>) {
         Items<i64, RESULTS> positions;
@@ -171,9 +105,9 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
             positions.item[k] = folds[k].position;
             if (params.earlier_positions && k < count) {
                 const i64* earlier = global<i64>(params.earlier_positions);
-                positions.item[k] = earlier[first + folds[k].position * inner + k];
+                positions.item[k] = earlier[seat.first + folds[k].position * seat.inner + k];
             }
         }
-        store_items<RESULTS>(global<i64>(params.positions) + result, positions.item, count);
+        store_items<RESULTS>(global<i64>(params.positions) + seat.result, positions.item, count);
     }
 }

@@ -1,7 +1,5 @@
 // How threads walk the iteration space: a pack at a time, in row-major order.
 
-constexpr int WARP = 32;
-
 // A kernel's one argument.
 template <class Skeleton, class Expr> struct Params {
     Space space;
@@ -62,13 +60,15 @@ template <class Index_, int RANK_, int WIDTH_, int PACKS_, Packing PACKING_> str
             Coords at = first;
             if constexpr (PACKING != Spanning) {
                 at.item[RANK - 1] += k;
-            } else UNROLLED(step, WIDTH - 1) {
-                bool carry = step < k;
-                UNROLLED(i, RANK) {
-                    const int axis = RANK - 1 - i;
-                    at.item[axis] += carry;
-                    carry = carry && axis > 0 && at[axis] == shape[axis];
-                    if (carry) at.item[axis] = 0;
+            } else {
+                UNROLLED(step, WIDTH - 1) {
+                    bool carry = step < k;
+                    UNROLLED(i, RANK) {
+                        const int axis = RANK - 1 - i;
+                        at.item[axis] += carry;
+                        carry = carry && axis > 0 && at[axis] == shape[axis];
+                        if (carry) at.item[axis] = 0;
+                    }
                 }
             }
             return at;
@@ -121,3 +121,12 @@ template <class Index_, int RANK_, int WIDTH_, int PACKS_, Packing PACKING_> str
         return lanes;
     }
 };
+
+// The whole pack at these coordinates of an `outer` by `len` by `inner` space, or none of it.
+template <class W>
+INLINE typename W::Spot line_spot(const Space& space, typename W::Coords at, bool present) {
+    using Index = typename W::Index;
+    const Index row = op::add(op::mul(at[0], value_of<Index>(space.shape[1])), at[1]);
+    const Index flat = op::add(op::mul(row, value_of<Index>(space.shape[2])), at[2]);
+    return W::spot(space, flat, present ? W::WIDTH : 0, at);
+}

@@ -4,7 +4,10 @@ use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::bindings::{Divisor, Space};
-use crate::{dtype::DType, kernel::Address};
+use crate::{
+    dtype::DType,
+    kernel::{Address, Kernel},
+};
 
 type Words = SmallVec<[u64; 48]>;
 
@@ -40,6 +43,21 @@ pub(super) enum Buffer {
     /// The one behind this access of the kernel.
     Access(usize),
     Scratch,
+}
+
+/// A place in a buffer, in bytes from its start.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pointer {
+    pub buffer: Buffer,
+    pub offset: isize,
+}
+
+impl Pointer {
+    /// The first element of one of a kernel's accesses.
+    pub(super) fn to(kernel: &Kernel, access: usize, dtype: DType) -> Self {
+        let offset = kernel.accesses[access].offset * dtype.size() as isize;
+        Self { buffer: Buffer::Access(access), offset }
+    }
 }
 
 /// The words of a launch, and those among them that are offsets into a buffer.
@@ -82,6 +100,14 @@ impl Arguments {
     /// `offset_of!`.
     pub(super) fn point(&mut self, field: usize, buffer: Buffer) {
         self.pointers.push((((size_of::<Space>() + field) / 8) as u16, buffer));
+    }
+
+    /// Sets an address in the skeleton's struct, if there is one.
+    pub(super) fn set(&mut self, field: usize, pointer: impl Into<Option<Pointer>>) {
+        if let Some(Pointer { buffer, offset }) = pointer.into() {
+            self.words[(size_of::<Space>() + field) / 8] = offset as u64;
+            self.point(field, buffer);
+        }
     }
 
     /// Makes the pointers into one buffer point into another.

@@ -36,6 +36,12 @@ pub struct MapParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct TilesParams {
+    pub across: Divisor,
+    pub down: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct Neighbours {
     pub staged_distance: std::ffi::c_int,
     pub line_distance: std::ffi::c_int,
@@ -65,6 +71,42 @@ pub struct ReduceParams {
     pub across_bits: std::ffi::c_ushort,
     pub team_bits: std::ffi::c_ushort,
     pub steps: std::ffi::c_int,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct ScanParams {
+    pub order: ReduceParams,
+    pub carries: std::ffi::c_ulonglong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SortParams {
+    pub values: std::ffi::c_ulonglong,
+    pub positions: std::ffi::c_ulonglong,
+    pub lines: std::ffi::c_longlong,
+    pub len: Divisor,
+    pub team_bits: std::ffi::c_uint,
+    pub group_bits: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct RadixParams {
+    pub counts: std::ffi::c_ulonglong,
+    pub values: std::ffi::c_ulonglong,
+    pub positions: std::ffi::c_ulonglong,
+    pub earlier_positions: std::ffi::c_ulonglong,
+    pub tiles: Divisor,
+    pub shift: std::ffi::c_uint,
+    pub last: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct ScatterParams {
+    pub target: std::ffi::c_ulonglong,
+    pub indices: std::ffi::c_ulonglong,
+    pub positions: std::ffi::c_ulonglong,
+    pub index_stride: std::ffi::c_longlong,
+    pub target_len: std::ffi::c_longlong,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    arguments::Arguments,
+    arguments::{Arguments, Buffer, Pointer},
     bindings::Space,
     driver::{Function, Geometry, Gpu},
     generate::Variant,
@@ -16,12 +16,20 @@ use crate::{
 };
 
 /// How a kernel runs: its passes, in order.
+#[derive(Default)]
 pub(super) struct Plan {
     pub passes: SmallVec<[Pass; 1]>,
     pub scratch_bytes: usize,
 }
 
 impl Plan {
+    /// Adds to the scratch, from the start of a cache line.
+    pub(super) fn reserve(&mut self, bytes: usize) -> Pointer {
+        let offset = self.scratch_bytes as isize;
+        self.scratch_bytes += bytes.next_multiple_of(128);
+        Pointer { buffer: Buffer::Scratch, offset }
+    }
+
     /// The generated code of each variant.
     pub(super) fn source(&self) -> String {
         let mut sources: Vec<_> = self.passes.iter().map(|pass| pass.variant.to_string()).collect();

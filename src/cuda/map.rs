@@ -1,9 +1,9 @@
-//! The map and the gather: cutting the space into the tiles of `map.cuh`.
+//! The map and the gather: cutting the space into the tiles of `map.cuh` or `tiles.cuh`.
 
 use super::{
     Machine,
-    bindings::MapParams,
-    generate::{Call, Template, Walk, embed, index_type, pack_width, packs_in_flight},
+    bindings::{MapParams, TilesParams},
+    generate::{Call, Constant, Template, Walk, embed, index_type, pack_width, packs_in_flight},
     launch::Plan,
 };
 use crate::{
@@ -13,11 +13,19 @@ use crate::{
 
 static MAP: Template =
     Template { name: "map", params: "MapParams", has_heads: false, code: embed!("map.cuh") };
+static TILES: Template =
+    Template { name: "tiles", params: "TilesParams", has_heads: false, code: embed!("tiles.cuh") };
 
 const THREADS: usize = 256;
 const SECTOR_BYTES: usize = 32;
+/// The sides of square tiles. The large one keeps enough bytes of small elements in flight.
+const SMALL_SIDE: usize = 32;
+const LARGE_SIDE: usize = 64;
 
 pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
+    if let Some(axis) = ragged_transposed_axis(kernel) {
+        return Ok(square_tiles(kernel, axis, machine));
+    }
     let len: usize = kernel.shape.iter().product();
     let index = index_type(kernel, machine);
     let width = pack_width(kernel);
@@ -60,4 +68,42 @@ fn transposed_lines(kernel: &Kernel, width: usize) -> Option<(usize, usize)> {
         (row_stride.abs() > 1 && line_len >= 8 * width)
             .then_some((line_len, (SECTOR_BYTES / dtype.size()).min(16)))
     })
+}
+
+/// The outer axis along which a load is contiguous, if warps could not fill whole sectors both
+/// along it and along the row, and both are long enough to fill square tiles.
+fn ragged_transposed_axis(kernel: &Kernel) -> Option<usize> {
+    let &row = kernel.shape.last()?;
+    kernel.expr.instrs.iter().find_map(|&(instr, dtype)| {
+        let Instr::Load(access) = instr else { return None };
+        let access = &kernel.accesses[usize::from(access)];
+        let (row_stride, outer) = access.strides.split_last()?;
+        let axis = outer.iter().position(|stride| stride.abs() == 1)?;
+        let steps = access.strides.iter().copied().filter(|stride| stride.abs() != 1);
+        let sector = (SECTOR_BYTES / dtype.size()) as isize;
+        let is_ragged = steps.chain([access.offset, row as isize]).any(|step| step % sector != 0);
+        let fills = row.min(kernel.shape[axis]) >= SMALL_SIDE;
+        (row_stride.abs() > 1 && access.edges.is_empty() && is_ragged && fills).then_some(axis)
+    })
+}
+
+fn square_tiles(kernel: &Kernel, axis: usize, machine: &Machine) -> Plan {
+    let index = index_type(kernel, machine);
+    let spanned = [axis, kernel.shape.len() - 1].map(|axis| kernel.shape[axis]);
+    let loads = kernel.expr.instrs.iter().filter(|(instr, _)| matches!(instr, Instr::Load(_)));
+    let load_bytes: usize = loads.map(|(_, dtype)| dtype.size()).sum();
+    let is_light = load_bytes <= 4 && kernel.expr.instrs.len() <= 16;
+    let side = if is_light { LARGE_SIDE } else { SMALL_SIDE };
+    let [down, across] = spanned.map(|len| len.div_ceil(side));
+    let planes = kernel.shape.iter().product::<usize>() / (spanned[0] * spanned[1]);
+    let call = Call {
+        template: &TILES,
+        constants: &[Constant::Number(axis)],
+        params: TilesParams { across: index.divisor(across), down: index.divisor(down) },
+        walk: Walk::elements(kernel, index, side * side / THREADS).in_tiles(axis),
+        blocks: planes * down * across,
+        threads: THREADS as u32,
+        resident_blocks: None,
+    };
+    call.around(kernel).into()
 }

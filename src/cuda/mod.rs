@@ -13,6 +13,10 @@ mod launch;
 mod map;
 mod matmul;
 mod reduce;
+mod scan;
+mod scatter;
+mod sort;
+mod source;
 #[cfg(test)]
 mod tests;
 
@@ -59,7 +63,9 @@ static REGISTRY: LazyLock<Registry<Planner>> = LazyLock::new(|| {
             Operation::Gradient => gradient::plan,
             Operation::Reduce => reduce::plan,
             Operation::Matmul => matmul::plan,
-            Operation::Scan | Operation::Sort | Operation::Scatter => |_, _| todo!(),
+            Operation::Scan => scan::plan,
+            Operation::Sort => sort::plan,
+            Operation::Scatter => scatter::plan,
         }
     })
 });

@@ -2,11 +2,12 @@
 
 use std::mem::offset_of;
 
+use bytemuck::Zeroable;
 use smallvec::{SmallVec, smallvec};
 
 use super::{
     Machine,
-    arguments::Buffer,
+    arguments::{Buffer, Index, Pointer},
     bindings::ReduceParams,
     generate::{
         Call, Constant, Template, WIDEST, Walk, embed, index_type, pack_width, packs_in_flight,
@@ -24,21 +25,21 @@ static REDUCE: Template = Template {
     name: "reduce",
     params: "ReduceParams",
     has_heads: false,
-    code: embed!("reduce.cuh"),
+    code: embed!("fold.cuh", "reduce.cuh"),
 };
 
-const THREADS: usize = 256;
+pub(super) const THREADS: usize = 256;
 /// The most threads that take neighbouring columns: enough for two cache lines.
 const ACROSS: usize = 16;
 /// The values that a lane folds one after another: enough to keep loads in flight, and few enough
 /// for a sum to be as accurate as a pairwise one. Both are multiples of the packs read at once.
-const SHORT_CHAIN: usize = 4;
+pub(super) const SHORT_CHAIN: usize = 4;
 const LONG_CHAIN: usize = 16;
 /// The blocks for each multiprocessor that keep it busy.
 const BUSY: usize = 4;
 
 pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
-    let mut plan = Plan { passes: SmallVec::new(), scratch_bytes: 0 };
+    let mut plan = Plan::default();
     add_passes(&mut plan, kernel, None, machine);
     Ok(plan)
 }
@@ -66,11 +67,7 @@ fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machi
     let order = Order::new(parts.map(|part| kernel.shape[part].iter().product()), width, machine);
 
     let results = order.outer * order.segments * order.inner;
-    let mut reserve = |element_bytes: usize| {
-        let start = plan.scratch_bytes;
-        plan.scratch_bytes += (results * element_bytes).next_multiple_of(128);
-        start
-    };
+    let mut reserve = |element_bytes: usize| plan.reserve(results * element_bytes).offset as usize;
     let partials = (order.segments > 1).then(|| Partials {
         values: reserve(dtype.size()),
         positions: if is_search(*op) { reserve(size_of::<i64>()) } else { 0 },
@@ -88,7 +85,7 @@ fn is_search(op: ReduceOp) -> bool {
 
 /// All that decides the order of one pass's fold. The fields are those of `ReduceParams`.
 #[derive(Debug, PartialEq)]
-struct Order {
+pub(super) struct Order {
     outer: usize,
     len: usize,
     inner: usize,
@@ -96,11 +93,11 @@ struct Order {
     across: usize,
     team: usize,
     steps: usize,
-    segments: usize,
+    pub segments: usize,
 }
 
 impl Order {
-    fn new([outer, len, inner]: [usize; 3], width: usize, machine: &Machine) -> Self {
+    pub(super) fn new([outer, len, inner]: [usize; 3], width: usize, machine: &Machine) -> Self {
         let turns = if inner == 1 { len.div_ceil(width) } else { len };
         let across = inner.div_ceil(width).next_power_of_two().min(ACROSS);
         // It takes two packs to fill a sector.
@@ -127,13 +124,59 @@ impl Order {
         self.outer * self.segments * self.packs_across()
     }
 
-    fn blocks(&self) -> usize {
+    pub(super) fn blocks(&self) -> usize {
         self.items().div_ceil(THREADS / self.team)
     }
 
     fn is_busy(&self, machine: &Machine) -> bool {
         self.blocks() >= BUSY * machine.limits.multiprocessors as usize
     }
+
+    /// With no addresses.
+    pub(super) fn params(&self, index: Index) -> ReduceParams {
+        ReduceParams {
+            len: self.len as i64,
+            inner: self.inner as i64,
+            items: self.items() as i64,
+            segments: index.divisor(self.segments),
+            packs_across: index.divisor(self.packs_across()),
+            across_bits: self.across.ilog2() as u16,
+            team_bits: self.team.ilog2() as u16,
+            steps: self.steps as i32,
+            ..ReduceParams::zeroed()
+        }
+    }
+
+    pub(super) fn constants(&self, kernel: &Kernel, op: ReduceOp) -> [Constant; 3] {
+        let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+        let across = if self.inner == 1 { 0 } else { ACROSS };
+        [Constant::Name(fold_name(op)), Constant::Type(dtype), Constant::Number(across)]
+    }
+
+    pub(super) fn walk(
+        &self,
+        kernel: &Kernel,
+        index: Index,
+        packs: usize,
+        machine: &Machine,
+    ) -> Walk {
+        // Idle packs cost instructions, but only on a busy device is that worth another variant.
+        let packs = if self.steps == 1 && self.is_busy(machine) { 1 } else { packs };
+        let run = if self.inner == 1 { self.len } else { self.inner };
+        Walk::new(kernel, index, run, self.width, packs)
+    }
+}
+
+/// The pass that leaves each segment's result at `totals`, in the scratch. The op is no search.
+pub(super) fn totals_pass(
+    kernel: &Kernel,
+    op: ReduceOp,
+    order: &Order,
+    totals: Pointer,
+    machine: &Machine,
+) -> Pass {
+    let partials = Partials { values: totals.offset as usize, positions: 0 };
+    pass(kernel, op, order, [None, Some(partials)], machine)
 }
 
 /// With no `partials` to write, the pass writes the kernel's result.
@@ -149,29 +192,14 @@ fn pass(
         values: partials.map_or(0, |it| it.values as u64),
         positions: partials.map_or(0, |it| it.positions as u64),
         earlier_positions: earlier.map_or(0, |it| it.positions as u64),
-        len: order.len as i64,
-        inner: order.inner as i64,
-        items: order.items() as i64,
-        segments: index.divisor(order.segments),
-        packs_across: index.divisor(order.packs_across()),
-        across_bits: order.across.ilog2() as u16,
-        team_bits: order.team.ilog2() as u16,
-        steps: order.steps as i32,
+        ..order.params(index)
     };
-    // Idle packs cost instructions, but only on a busy device is that worth another variant.
-    let single = order.steps == 1 && order.is_busy(machine);
-    let packs = if single { 1 } else { packs_in_flight(kernel, order.width, 64) };
-    let (run, across) = if order.inner == 1 { (order.len, 0) } else { (order.inner, ACROSS) };
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let packs = packs_in_flight(kernel, order.width, 64);
     let call = Call {
         template: &REDUCE,
-        constants: &[
-            Constant::Name(fold_name(op)),
-            Constant::Type(dtype),
-            Constant::Number(across),
-        ],
+        constants: &order.constants(kernel, op),
         params,
-        walk: Walk::new(kernel, index, run, order.width, packs),
+        walk: order.walk(kernel, index, packs, machine),
         blocks: order.blocks(),
         threads: THREADS as u32,
         resident_blocks: None,
@@ -193,7 +221,7 @@ fn pass(
     pass
 }
 
-/// The fold's name in `reduce.cuh`.
+/// The fold's name in `fold.cuh` or `reduce.cuh`.
 fn fold_name(op: ReduceOp) -> &'static str {
     match op {
         ReduceOp::Sum => "Sum",

@@ -32,7 +32,9 @@ pub(super) enum Role {
 /// The accesses that the generated struct holds.
 pub(super) fn roles(kernel: &Kernel) -> impl Iterator<Item = (usize, DType, Role)> {
     let stores = kernel.output_dtypes().enumerate().map(|(i, dtype)| (i, dtype, Role::Store));
-    let stores = stores.filter(|_| !matches!(kernel.skeleton, Skeleton::Reduce(_)));
+    let in_place =
+        matches!(kernel.skeleton, Skeleton::Map | Skeleton::Gradient(_) | Skeleton::Matmul(_));
+    let stores = stores.filter(move |_| in_place);
     let source = match &kernel.skeleton {
         Skeleton::Gradient(it) => Some((it.source, it.source_dtype, Role::Source)),
         _ => None,
@@ -61,6 +63,8 @@ pub(super) enum Path {
     Backwards,
     Constant,
     Scattered,
+    /// Through the stage of `tiles.cuh`, from an array that lies along this axis.
+    Transposed(u8),
 }
 
 /// An access, less its numbers.
@@ -74,22 +78,31 @@ pub(super) struct Member {
 }
 
 pub(super) fn choose(kernel: &Kernel, walk: Walk) -> SmallVec<[Member; 8]> {
+    let picks_elements = matches!(kernel.skeleton, Skeleton::Sort(_) | Skeleton::Scatter(_));
     let member = |(number, dtype, role): (usize, DType, Role)| {
         let access = &kernel.accesses[number];
         let path = match role {
-            Role::Store if walk.aligned => Path::Dense,
-            Role::Store => Path::Unaligned,
+            Role::Store if !walk.aligned => Path::Unaligned,
+            // Single elements gain nothing from a path, so one variant serves every layout.
+            Role::Load if picks_elements && walk.width == 1 => Path::Scattered,
             Role::Position => Path::Scattered,
             Role::Gather(index) if varies_along_row(kernel, index) => Path::Scattered,
-            Role::Load | Role::Gather(_) | Role::Source => read_path(kernel, walk, access, dtype),
+            _ => path(kernel, walk, access, dtype),
         };
+        let staged = staged_axis(walk, access).filter(|_| role == Role::Load);
+        let path = staged.map_or(path, |axis| Path::Transposed(axis as u8));
         let edges = access.edges.iter().map(|edge| (edge.boundary, edge.axis as u8)).collect();
         Member { access: number as u16, role, dtype, path, edges }
     };
     roles(kernel).map(member).collect()
 }
 
-fn read_path(kernel: &Kernel, walk: Walk, access: &Access, dtype: DType) -> Path {
+fn staged_axis(walk: Walk, access: &Access) -> Option<usize> {
+    let is_transposed = access.edges.is_empty() && access.strides[walk.rank - 1].abs() > 1;
+    walk.tiled_axis.filter(|&axis| is_transposed && access.strides[axis].abs() == 1)
+}
+
+fn path(kernel: &Kernel, walk: Walk, access: &Access, dtype: DType) -> Path {
     let last = walk.rank - 1;
     let chunk = walk.width.min(WIDEST / dtype.size()) as isize;
     let aligned = |step: isize| step % chunk == 0;
@@ -180,6 +193,7 @@ impl fmt::Display for Member {
         match (self.role, path) {
             (Role::Position, _) => write!(f, "Position<W")?,
             (Role::Gather(_), _) => write!(f, "Gather<W, {element}, {path:?}")?,
+            (_, Path::Transposed(axis)) => write!(f, "Transposed<W, {element}, {axis}")?,
             (_, Path::Dense | Path::Unaligned) => write!(f, "{path:?}<W, {element}")?,
             _ => write!(f, "View<W, {element}, {path:?}")?,
         }

@@ -2,7 +2,7 @@
 //!
 //! The struct, `Expr`, holds the expression's launch arguments. Its `W` is the [`Walk`], and its
 //! call operator evaluates the lanes of a `W::Site`. It takes the skeleton's head values, if any,
-//! as `head[i][lane]`, and stores the results, except in a reduction, to which it returns them.
+//! as `head[i][lane]`, and stores the results, or returns them to a skeleton that moves them.
 
 mod member;
 mod print;
@@ -39,6 +39,8 @@ const PRELUDE: &str = embed!(
     "elementwise.cuh",
     "params.h",
     "pack.cuh",
+    "philox.cuh",
+    "warp.cuh",
     "walk.cuh",
     "access.cuh",
     "gather.cuh"

@@ -124,7 +124,6 @@ impl Variant {
         for (position, &(instr, dtype)) in instrs.iter().enumerate().filter(|&(i, _)| needed[i]) {
             write!(f, "            const {} v{position} = ", Type(dtype))?;
             match instr {
-                Instr::Philox(..) => todo!(),
                 Instr::Load(access) | Instr::Position(access) | Instr::Gather(access, _) => {
                     writeln!(f, "x{access}[k];")
                 }
@@ -134,6 +133,7 @@ impl Variant {
                 Instr::Unary(op, a) => writeln!(f, "{}({a});", Function(op.name())),
                 Instr::Binary(op, a, b) => writeln!(f, "{}({a}, {b});", Function(op.name())),
                 Instr::Select(a, b, c) => writeln!(f, "{a} ? {b} : {c};"),
+                Instr::Philox(half, a, b, c) => writeln!(f, "philox<{half}>({a}, {b}, {c});"),
             }?;
         }
         for (name, value) in arrays {

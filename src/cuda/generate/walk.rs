@@ -33,6 +33,8 @@ pub(in crate::cuda) struct Walk {
     pub(super) packing: Packing,
     /// Whether each pack starts at a row-major position that is a multiple of the width.
     pub(super) aligned: bool,
+    /// The axis that square tiles span beside the last, if the skeleton is that of `tiles.cuh`.
+    pub(super) tiled_axis: Option<usize>,
 }
 
 impl Walk {
@@ -55,7 +57,16 @@ impl Walk {
             _ => Packing::Spanning,
         };
         let aligned = run.is_multiple_of(width) || run == kernel.shape.iter().product();
-        Self { index, width, packs, rank, packing, aligned }
+        Self { index, width, packs, rank, packing, aligned, tiled_axis: None }
+    }
+
+    /// For a skeleton whose threads each take `count` single elements.
+    pub(in crate::cuda) fn elements(kernel: &Kernel, index: Index, count: usize) -> Self {
+        Self::new(kernel, index, 1, 1, count)
+    }
+
+    pub(in crate::cuda) fn in_tiles(self, axis: usize) -> Self {
+        Self { tiled_axis: Some(axis), ..self }
     }
 }
 

@@ -1,12 +1,13 @@
 //! Every skeleton becomes machine code for every generation of GPU, and stays in its registers.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{machine, sketch};
 use crate::{
     cuda::{Machine, driver::assemble, plan},
     dtype::DType,
-    kernel::{Boundary, Kernel, ReduceOp},
+    kernel::{Boundary, Kernel, ReduceOp, ScatterOp, Skeleton, Sort},
 };
 
 const ARCHITECTURES: [u32; 4] = [75, 80, 90, 120];
@@ -26,7 +27,19 @@ const CASES: &[Case] = &[
     ("ragged gradient", |dtype| sketch::gradient(&[1001, 999, 3], &[1, 0], dtype)),
     ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::Sum, dtype)),
     ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
+    ("ragged transpose", |dtype| sketch::transpose([1001, 999], dtype)),
+    ("ragged part", |dtype| sketch::part(&[1001, 999], &[-1024, 1], 1, dtype)),
+    ("philox", |_| sketch::philox(1 << 24)),
+    ("scan of rows", |dtype| sketch::lines([1001, 999, 1], SUM, dtype)),
+    ("scan of columns", |dtype| sketch::lines([1, 200, 1000], SUM, dtype)),
+    ("short sort", |dtype| sketch::lines([1000, 100, 1], ARGSORT, dtype.real())),
+    ("long sort", |dtype| sketch::lines([1, 1 << 16, 1], ARGSORT, dtype.real())),
+    ("scatter", |dtype| sketch::scatter([1, 99, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
+    ("sum of rows", |dtype| sketch::scatter([1, 99, 64], 9, ScatterOp::Add, dtype, DType::I64)),
 ];
+
+const SUM: Skeleton = Skeleton::Scan(ReduceOp::Sum);
+const ARGSORT: Skeleton = Skeleton::Sort(Sort { positions: true });
 
 #[test]
 #[ignore = "needs NVRTC"]
@@ -44,12 +57,16 @@ fn accesses_stay_wide_with_64_bit_indices() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn skeletons_compile_with_no_spills() {
-    let jobs =
-        CASES.iter().flat_map(|case| DTYPES.map(|dtype| ARCHITECTURES.map(|sm| (case, dtype, sm))));
-    jobs.flatten().collect::<Vec<_>>().into_par_iter().for_each(|(&(name, kernel), dtype, sm)| {
+    let mut jobs = FxHashMap::default();
+    for sm in ARCHITECTURES {
         let mut machine = machine();
         machine.limits.compute_capability = (sm / 10, sm % 10);
-        let variant = &plan(&kernel(dtype), &machine).unwrap().passes[0].variant;
+        for (&(name, kernel), dtype) in CASES.iter().flat_map(|case| DTYPES.map(|it| (case, it))) {
+            let passes = plan(&kernel(dtype), &machine).unwrap().passes;
+            jobs.extend(passes.into_iter().map(|pass| ((pass.variant, sm), (name, dtype))));
+        }
+    }
+    jobs.into_par_iter().for_each(|((variant, sm), (name, dtype))| {
         let (image, log) = assemble(&variant.name(), &variant.translation_unit(), sm)
             .unwrap_or_else(|log| panic!("{name} in {dtype} for sm_{sm}:\n{variant}\n{log}"));
         assert!(image.cubin.starts_with(b"\x7fELF"));

@@ -1,6 +1,7 @@
 //! Tests of whole kernels, written as the planner would hand them over.
 
 mod assembly;
+mod lines;
 mod reference;
 mod rig;
 mod sketch;

@@ -32,17 +32,22 @@ impl Reference<'_> {
         let Kernel { shape, expr, skeleton, .. } = self.kernel;
         let mut outputs = vec![Vec::new(); expr.results.len()];
         for flat in 0..shape.iter().product() {
-            let (mut at, mut rest) = (*shape, flat);
-            for position in at.iter_mut().rev() {
-                (rest, *position) = (rest / *position, rest % *position);
-            }
-            let values = self.values(at);
+            let values = self.values(coordinates(*shape, flat));
             for (output, result) in outputs.iter_mut().zip(&expr.results) {
                 output.push(values[result.index()]);
             }
         }
         match skeleton {
             Skeleton::Reduce(reduce) => vec![self.reduce(reduce, &outputs[0])],
+            // A map over an array that is already there writes a part of it.
+            Skeleton::Map if !self.buffers[0].is_empty() => {
+                let mut array = self.buffers[0].clone();
+                for (flat, &value) in outputs[0].iter().enumerate() {
+                    let at = coordinates(*shape, flat);
+                    array[offset(&self.kernel.accesses[0], at).unwrap() as usize] = value;
+                }
+                vec![array]
+            }
             _ => outputs,
         }
     }
@@ -111,6 +116,14 @@ impl Reference<'_> {
         };
         (0..values.len() / len).map(fold).collect()
     }
+}
+
+fn coordinates(shape: Shape, flat: usize) -> Shape {
+    let (mut at, mut rest) = (shape, flat);
+    for position in at.iter_mut().rev() {
+        (rest, *position) = (rest / *position, rest % *position);
+    }
+    at
 }
 
 fn offset(access: &Access, mut at: Shape) -> Option<isize> {

@@ -35,13 +35,16 @@ pub(super) fn check(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
     let buffers = inputs(kernel, draw);
     let expected = Reference { kernel, buffers: &buffers }.outputs();
     for (got, expected) in run(cuda, kernel, &buffers).iter().zip(&expected) {
-        assert_eq!(got.len(), expected.len());
-        let differs =
-            |&i: &usize| got[i] != expected[i] && !(got[i].is_nan() && expected[i].is_nan());
-        if let Some(i) = (0..got.len()).find(differs) {
-            let source = cuda.source(kernel).unwrap();
-            panic!("element {i} is {}, not {}\n{source}\n{kernel:?}", got[i], expected[i]);
-        }
+        assert_same(cuda, kernel, got, expected);
+    }
+}
+
+pub(super) fn assert_same(cuda: &Cuda, kernel: &Kernel, got: &[Complex64], expected: &[Complex64]) {
+    assert_eq!(got.len(), expected.len());
+    let differs = |&i: &usize| got[i] != expected[i] && !(got[i].is_nan() && expected[i].is_nan());
+    if let Some(i) = (0..got.len()).find(differs) {
+        let source = cuda.source(kernel).unwrap();
+        panic!("element {i} is {}, not {}\n{source}\n{kernel:?}", got[i], expected[i]);
     }
 }
 
@@ -53,14 +56,16 @@ fn read_dtypes(kernel: &Kernel) -> Vec<Option<DType>> {
             dtypes[usize::from(access)] = Some(dtype);
         }
     }
-    if let Skeleton::Gradient(gradient) = &kernel.skeleton {
-        dtypes[gradient.source] = Some(gradient.source_dtype);
+    match &kernel.skeleton {
+        Skeleton::Gradient(gradient) => dtypes[gradient.source] = Some(gradient.source_dtype),
+        Skeleton::Scatter(scatter) => dtypes[scatter.indices] = Some(scatter.index_dtype),
+        _ => {}
     }
     dtypes
 }
 
 /// The fewest elements that hold everything that an access can reach.
-fn buffer_len(kernel: &Kernel, access: &Access) -> usize {
+pub(super) fn buffer_len(kernel: &Kernel, access: &Access) -> usize {
     let mut lens = kernel.shape;
     access.edges.iter().for_each(|edge| lens[edge.axis] = edge.len);
     let axes =
@@ -92,11 +97,29 @@ pub(super) fn inputs(kernel: &Kernel, draw: Draw) -> Vec<Vec<Complex64>> {
     read_dtypes(kernel).into_iter().enumerate().map(buffer).collect()
 }
 
+/// An output starts as its entry of `inputs`, unless that is empty.
 pub(super) fn run(
     cuda: &'static Cuda,
     kernel: &Kernel,
     inputs: &[Vec<Complex64>],
 ) -> Vec<Vec<Complex64>> {
+    let mut dtypes = read_dtypes(kernel);
+    kernel.output_dtypes().enumerate().for_each(|(i, dtype)| dtypes[i] = Some(dtype));
+    let mut buffers = vec![Vec::new(); inputs.len()];
+    for ((bytes, values), dtype) in buffers.iter_mut().zip(inputs).zip(dtypes) {
+        values.iter().for_each(|&value| bytes.extend(rounded(value, dtype.unwrap()).bytes()));
+    }
+    let values = |(bytes, dtype): (&Vec<u8>, DType)| {
+        bytes.chunks(dtype.size()).map(|it| value_of(Scalar::from_bytes(dtype, it))).collect()
+    };
+    run_on_bytes(cuda, kernel, &buffers).iter().zip(kernel.output_dtypes()).map(values).collect()
+}
+
+pub(super) fn run_on_bytes(
+    cuda: &'static Cuda,
+    kernel: &Kernel,
+    inputs: &[Vec<u8>],
+) -> Vec<Vec<u8>> {
     let prepared = cuda.prepare(kernel).unwrap();
     let mut allocations = Vec::new();
     let mut allocate = |bytes: usize| {
@@ -106,17 +129,14 @@ pub(super) fn run(
     };
     let scratch = allocate(prepared.scratch_bytes);
     let mut addresses = vec![Address::default(); kernel.accesses.len()];
-    for (number, dtype) in read_dtypes(kernel).into_iter().enumerate() {
-        let Some(dtype) = dtype else { continue };
-        let mut bytes = Vec::new();
-        inputs[number].iter().for_each(|&value| bytes.extend(rounded(value, dtype).bytes()));
+    for (number, bytes) in inputs.iter().enumerate().filter(|(_, bytes)| !bytes.is_empty()) {
         addresses[number] = allocate(bytes.len());
         // SAFETY: the buffer is new, and as long as the bytes.
-        unsafe { cuda.upload(&bytes, addresses[number]) }.unwrap();
+        unsafe { cuda.upload(bytes, addresses[number]) }.unwrap();
     }
     let output_bytes =
         |i: usize, dtype: DType| buffer_len(kernel, &kernel.accesses[i]) * dtype.size();
-    for (i, dtype) in kernel.output_dtypes().enumerate() {
+    for (i, dtype) in kernel.output_dtypes().enumerate().filter(|&(i, _)| inputs[i].is_empty()) {
         addresses[i] = allocate(output_bytes(i, dtype));
     }
     // SAFETY: each access has a buffer of its own that holds all that it reaches.
@@ -130,7 +150,7 @@ pub(super) fn run(
         let bytes = bytes.unwrap_or_else(|error| {
             panic!("{error}\n{}\n{kernel:?}", cuda.source(kernel).unwrap())
         });
-        bytes.chunks(dtype.size()).map(|it| value_of(Scalar::from_bytes(dtype, it))).collect()
+        bytes.to_vec()
     };
     let outputs = kernel.output_dtypes().enumerate().map(download).collect();
     for (address, bytes) in allocations {

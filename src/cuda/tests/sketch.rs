@@ -6,7 +6,7 @@ use crate::{
     dtype::{DType, Scalar},
     kernel::{
         Access, BinaryOp, Boundary, Edge, Expr, Extent, Gradient, Instr, Kernel, Reduce, ReduceOp,
-        Skeleton, Value,
+        Scatter, ScatterOp, Skeleton, Value,
     },
     layout::{Layout, Shape},
 };
@@ -85,6 +85,12 @@ impl Sketch {
 
     pub(super) fn map(self, results: &[Value]) -> Kernel {
         self.finish(Skeleton::Map, results)
+    }
+
+    /// Stores `result` in a part of an array.
+    pub(super) fn part(mut self, store: Access, result: Value) -> Kernel {
+        self.accesses[0] = store;
+        self.map(&[result])
     }
 
     /// Stores the difference along each axis.
@@ -168,4 +174,51 @@ pub(super) fn reduce(
     let mut sketch = Sketch::new(shape, 1);
     let value = sketch.load(sketch.dense(), dtype);
     sketch.reduce(op, axes, value)
+}
+
+/// A scan or a sort of a dense array.
+pub(super) fn lines(shape: [usize; 3], skeleton: Skeleton, dtype: DType) -> Kernel {
+    let mut sketch = Sketch::new(&shape, 1);
+    let value = sketch.load(sketch.dense(), dtype);
+    sketch.finish(skeleton, &[value])
+}
+
+/// Writes dense values among `n` rows. The indices are every other element of a buffer, backwards.
+pub(super) fn scatter(
+    shape: [usize; 3],
+    n: usize,
+    op: ScatterOp,
+    dtype: DType,
+    index_dtype: DType,
+) -> Kernel {
+    let mut sketch = Sketch::new(&shape, 1);
+    let value = sketch.load(sketch.dense(), dtype);
+    let indices = sketch.access(sketch.strided(&[0, -2, 0], 0)).into();
+    let inner = shape[2] as isize;
+    let extra = Some(Extent { len: n, stride: inner });
+    sketch.accesses[0] = Access { extra, ..sketch.strided(&[n as isize * inner, 0, 1], 0) };
+    sketch.finish(Skeleton::Scatter(Scatter { op, indices, index_dtype }), &[value])
+}
+
+/// Copies the transpose of a dense matrix.
+pub(super) fn transpose(shape: [usize; 2], dtype: DType) -> Kernel {
+    let mut sketch = Sketch::new(&shape, 1);
+    let value = sketch.load(sketch.strided(&[1, shape[0] as isize], 0), dtype);
+    sketch.map(&[value])
+}
+
+/// Copies a dense array to a part with these strides, which starts `gap` into its array.
+pub(super) fn part(shape: &[usize], strides: &[isize], gap: isize, dtype: DType) -> Kernel {
+    let mut sketch = Sketch::new(shape, 1);
+    let (value, store) = (sketch.load(sketch.dense(), dtype), sketch.strided(strides, gap));
+    sketch.part(store, value)
+}
+
+/// Both halves of the Philox blocks of dense counters and keys.
+pub(super) fn philox(len: usize) -> Kernel {
+    let mut sketch = Sketch::new(&[len], 2);
+    let [low, high, key] = [(); 3].map(|()| sketch.load(sketch.dense(), DType::U64));
+    let halves =
+        [0, 1].map(|half| sketch.expr.push(Instr::Philox(half, low, high, key), DType::U64));
+    sketch.map(&halves)
 }

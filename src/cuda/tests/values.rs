@@ -1,7 +1,10 @@
 //! Every path through the skeletons gives the reference's values.
 
 use super::{
-    rig::{Draw, PLAIN, STRAINED, check, inputs, run, small},
+    reference::Reference,
+    rig::{
+        Draw, PLAIN, STRAINED, assert_same, buffer_len, check, inputs, run, run_on_bytes, small,
+    },
     sketch::{self, Sketch},
 };
 use crate::{
@@ -51,6 +54,58 @@ fn views_are_read_on_whole_and_ragged_rows() {
     let mut sketch = Sketch::new(&[2, 3, 2, 3, 2, 3, 2, 3], 1);
     let sum = sketch.sum(&[sketch.strided(&[1, 2, -6, 12, 0, 72, 216, 432], 1)], F32);
     check(&PLAIN, &sketch.map(&[sum]), small);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn transposes_cross_ragged_tiles() {
+    for dtype in SIZES {
+        check(&PLAIN, &sketch::transpose([67, 131], dtype), small);
+    }
+    let mut sketch = Sketch::new(&[2, 33, 3, 45], 1);
+    let strides = [[5000, 1, 1500, 33], [0, -1, 0, -35], [0, 50, 0, 1]];
+    let sum = sketch.sum(&strides.map(|strides| sketch.strided(&strides, 1)), F32);
+    check(&STRAINED, &sketch.map(&[sum]), small);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_part_is_written_and_nothing_around_it() {
+    let parts: [(&[usize], &[isize], isize); 9] = [
+        (&[1], &[1], 3),
+        (&[1101], &[1], 16),
+        (&[1101], &[1], 5),
+        (&[1101], &[-1], 2),
+        (&[300], &[-3], 1),
+        (&[9, 48], &[-64, 1], 16),
+        (&[9, 48], &[51, 1], 0),
+        (&[40, 37], &[40, 1], 4),
+        (&[5, 7, 19], &[200, -25, -1], 1),
+    ];
+    for (shape, strides, gap) in parts {
+        for (cuda, dtype) in [(&PLAIN, U8), (&PLAIN, F32), (&STRAINED, F64)] {
+            let kernel = &sketch::part(shape, strides, gap, dtype);
+            let mut buffers = inputs(kernel, small);
+            buffers[0] = vec![200.0.into(); buffer_len(kernel, &kernel.accesses[0])];
+            let expected = Reference { kernel, buffers: &buffers }.outputs();
+            assert_same(cuda, kernel, &run(cuda, kernel, &buffers)[0], &expected[0]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn philox_gives_the_known_answers_of_random123() {
+    // Two words of each of the three cases.
+    let bytes = |words: [u32; 6]| bytemuck::cast_slice(&words).to_vec();
+    let cases = |first, second| bytes([0, 0, u32::MAX, u32::MAX, first, second]);
+    let (low, high) = (cases(0x243f6a88, 0x85a308d3), cases(0x13198a2e, 0x03707344));
+    let buffers = [Vec::new(), Vec::new(), low, high, cases(0xa4093822, 0x299f31d0)];
+    let expected = [
+        bytes([0x6627e8d5, 0xe169c58d, 0x408f276d, 0x41c83b0e, 0xd16cfe09, 0x94fdcceb]),
+        bytes([0xbc57ac4c, 0x9b00dbd8, 0xa20bc7c6, 0x6d5451fd, 0x5001e420, 0x24126ea1]),
+    ];
+    assert_eq!(run_on_bytes(&PLAIN, &sketch::philox(3), &buffers), expected);
 }
 
 #[test]

@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     dtype::DType::*,
-    kernel::{Access, BinaryOp, Boundary, Edge, Extent, Kernel, MAX_WORDS, ReduceOp, UnaryOp},
+    kernel::{
+        Access, BinaryOp, Boundary, Edge, Extent, Kernel, MAX_WORDS, ReduceOp, ScatterOp, Skeleton,
+        Sort, UnaryOp,
+    },
     layout::MAX_RANK,
 };
 
@@ -77,10 +80,14 @@ fn each_access_takes_its_own_path() {
         "View<W, f32, Aligned> a3;",
         "View<W, f32, Constant> a4;",
     ];
-    assert_eq!(members(&sketch::views([50, 64], F32)), whole);
-    let ragged = members(&sketch::views([50, 63], F32));
+    assert_eq!(members(&sketch::views([48, 64], F32)), whole);
+    let ragged = members(&sketch::views([24, 63], F32));
     assert_eq!(ragged[1], "Dense<W, f32> a0;");
     assert_eq!(ragged[4], "View<W, f32, Forwards> a3;");
+    assert_eq!(members(&sketch::views([50, 63], F32))[2], "Transposed<W, f32, 0> a1;");
+    let store = |strides, gap| members(&sketch::part(&[9, 48], strides, gap, F32)).remove(1);
+    assert_eq!(store(&[-64, 1], 4), "View<W, f32, Aligned> a0;");
+    assert_eq!(store(&[64, 1], 3), "View<W, f32, Forwards> a0;");
     let stencil = members(&sketch::stencil([64, 64], Boundary::Wrap, F32));
     assert_eq!(
         stencil[3..5],
@@ -101,6 +108,31 @@ fn lengths_make_few_variants() {
     assert_eq!(variants(lens().map(|n| sketch::reduce(&[n], 0..1, ReduceOp::Sum, F32))), 1);
     assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 1..2, ReduceOp::Sum, F32))) <= 3);
     assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 0..1, ReduceOp::Sum, F32))) <= 3);
+
+    let (sum, sort) = (Skeleton::Scan(ReduceOp::Sum), Skeleton::Sort(Sort { positions: true }));
+    assert_eq!(variants(lens().map(|n| sketch::lines([1, n, 1], sum.clone(), F32))), 2);
+    assert!(variants(lens().map(|n| sketch::lines([9, n, 1], sum.clone(), F32))) <= 5);
+    assert!(variants(lens().map(|n| sketch::lines([1, n, 1], sort.clone(), F32))) <= 5);
+    assert!(variants(lens().map(|n| sketch::scatter([1, n, 1], n, ScatterOp::Add, F32, I64))) <= 8);
+}
+
+#[test]
+fn scratch_follows_the_values() {
+    let sort = |shape, positions| {
+        plan(&sketch::lines(shape, Skeleton::Sort(Sort { positions }), F32)).scratch_bytes
+    };
+    assert_eq!(sort([1 << 20, 7, 1], true), 0);
+    assert!(sort([1, 1 << 20, 1], false) < 5 << 20);
+    assert!(sort([1, 1 << 20, 1], true) < 13 << 20);
+    assert!(sort([1 << 10, 4609, 1], false) < (5 * 4609) << 10);
+
+    let scatter = |n| plan(&sketch::scatter([1, 1000, 8], n, ScatterOp::Add, F32, I64));
+    assert_eq!(scatter(1 << 26).scratch_bytes, scatter(2).scratch_bytes);
+    let ranks = |n| {
+        let passes = plan(&sketch::scatter([1, 9000, 1], n, ScatterOp::Replace, F32, I64)).passes;
+        passes.iter().filter(|pass| pass.variant.name() == "rank_kernel").count()
+    };
+    assert_eq!([1, 256, 257, 1 << 24].map(ranks), [1, 1, 2, 3]);
 }
 
 #[test]

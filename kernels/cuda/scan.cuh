@@ -1,0 +1,109 @@
+// Running folds, in the teams and segments of a reduction.
+//
+// A team goes through its segment a round at a time, and each of its warps takes an unbroken share
+// of the round. Where a line has several segments, earlier passes have reduced them and scanned
+// the results, so no block waits for another. Values meet in trees and in short chains.
+
+template <class Fold> INLINE Fold joined(Fold earlier, Fold later) {
+    earlier.take(later);
+    return earlier;
+}
+
+// The fold of nothing. For a sum that is -0, which leaves both zeros as they are.
+template <class Fold> INLINE Fold neutral(Fold) { return Fold::identity(); }
+template <class T, class Index> INLINE Sum<T, Index> neutral(Sum<T, Index>) { return {op::neg(T{})}; }
+
+// Takes each warp's total in `totals`. Leaves the team's there, and in `before` that of its earlier
+// warps. The whole block must call it.
+template <int THREADS, int ACROSS, int N, class Fold>
+INLINE void scan_warps(Fold* totals, Fold* before, int across, int warps) {
+    __shared__ Fold of_warp[THREADS / WARP][N][ACROSS];
+    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, first = warp & -warps;
+    if (lane < across) UNROLLED(n, N) of_warp[warp][n][lane] = totals[n];
+    __syncthreads();
+    UNROLLED(n, N) totals[n] = neutral(Fold{});
+#pragma unroll 1
+    for (int other = first; other < first + warps; ++other) {
+        UNROLLED(n, N) {
+            if (other == warp) before[n] = totals[n];
+            totals[n].take(of_warp[other][n][lane & (across - 1)]);
+        }
+    }
+    __syncthreads();
+}
+
+// With an ACROSS of 0, packs lie along the lines. Otherwise each lane has a line of its own.
+template <int THREADS, template <class, class> class Op, class T, int ACROSS, class Expr>
+INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& expr) {
+    using W = typename Expr::W;
+    using Index = typename W::Index;
+    using Fold = Op<T, Index>;
+    constexpr bool ALONG = ACROSS == 0;
+    constexpr int WIDTH = W::WIDTH, PACKS = W::PACKS, LINES = ALONG ? 1 : WIDTH;
+
+    const Seat<THREADS, W, ALONG> seat(space, params.order);
+    const int across = 1 << seat.across_bits, span = across << seat.team_bits;
+    const int in_warp = min(span, WARP) >> seat.across_bits;
+    const int first_turn = (seat.member & -in_warp) * PACKS + (seat.member & (in_warp - 1));
+    const Fold nothing = neutral(Fold{});
+
+    Fold carry[LINES];
+    UNROLLED(n, LINES) {
+        carry[n] = nothing;
+        if (seat.segment > 0 && seat.column + n < seat.inner) {
+            carry[n] = {global<T>(params.carries)[seat.result - seat.inner + n]};
+        }
+    }
+#pragma unroll 1
+    for (int step = 0; step < params.order.steps; step += PACKS) {
+        typename W::Site at;
+        UNROLLED(p, PACKS) at.spot[p] = seat.spot(space, seat.position(step, first_turn + p * in_warp));
+        const auto values = expr(at);
+
+        Fold own[PACKS][WIDTH], before[PACKS][LINES], total[PACKS][LINES];
+        UNROLLED(p, PACKS) {
+            UNROLLED(k, WIDTH) {
+                own[p][k] = k < at.spot[p].count ? Fold{values[p * WIDTH + k]} : nothing;
+                if (ALONG && k > 0) own[p][k] = joined(own[p][k - 1], own[p][k]);
+            }
+            UNROLLED(n, LINES) {
+                before[p][n] = nothing;
+                total[p][n] = own[p][ALONG ? WIDTH - 1 : n];
+            }
+        }
+        // A butterfly gives each thread the warp's total, and the part of it that comes earlier.
+        for (int mask = across; mask < min(span, WARP); mask *= 2) {
+            UNROLLED(p, PACKS) UNROLLED(n, LINES) {
+                const Fold other{exchange(total[p][n].value, mask)};
+                if (threadIdx.x & mask) before[p][n] = joined(other, before[p][n]);
+                total[p][n].take(other);
+            }
+        }
+        Fold round[LINES], start[LINES];
+        UNROLLED(n, LINES) {
+            start[n] = nothing;
+            round[n] = total[0][n];
+            UNROLLED(p, PACKS - 1) {
+                before[p + 1][n] = joined(round[n], before[p + 1][n]);
+                round[n].take(total[p + 1][n]);
+            }
+        }
+        if (span > WARP) scan_warps<THREADS, ALONG ? 1 : ACROSS, LINES>(round, start, across, span / WARP);
+
+        T* output = global<T>(params.order.values);
+        UNROLLED(p, PACKS) {
+            T items[WIDTH];
+            UNROLLED(k, WIDTH) {
+                const int n = ALONG ? 0 : k;
+                items[k] = joined(carry[n], joined(joined(start[n], before[p][n]), own[p][k])).value;
+            }
+            const auto& spot = at.spot[p];
+            if constexpr (W::PACKING == Whole || W::RANK == 1) {
+                store_items<WIDTH, true>(output + spot.flat, items, spot.count);
+            } else {
+                store_dealt<WIDTH, 1>(output, spot.flat, items, spot.count);
+            }
+        }
+        UNROLLED(n, LINES) carry[n].take(round[n]);
+    }
+}

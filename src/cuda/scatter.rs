@@ -1,0 +1,119 @@
+//! Scatters: a sort of the indices, where the order of the writes shows, and then `scatter.cuh`.
+
+use std::mem::offset_of;
+
+use bytemuck::Zeroable;
+use smallvec::smallvec;
+
+use super::{
+    Machine,
+    arguments::Pointer,
+    bindings::ScatterParams,
+    generate::{Call, Constant, Template, WIDEST, Walk, embed, index_type},
+    launch::Plan,
+    sort::{self, Sorted},
+    source::Source,
+};
+use crate::{
+    dtype::{DType, Scalar},
+    error::Result,
+    kernel::{BinaryOp, Instr, Kernel, LINE_AXIS, Scatter, ScatterOp, Skeleton, Sort},
+};
+
+static SCATTER: Template = Template {
+    name: "scatter",
+    params: "ScatterParams",
+    has_heads: false,
+    code: embed!("scatter.cuh"),
+};
+static ACCUMULATE: Template = Template { name: "accumulate", ..SCATTER };
+
+const THREADS: usize = 256;
+/// The packs that a thread writes, and those that it fetches at once to add to one.
+const PACKS: usize = 4;
+const BATCH: usize = 8;
+const MOST_LANES: usize = 4;
+
+pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
+    let Skeleton::Scatter(scatter) = kernel.skeleton else {
+        unreachable!("the registry goes by the skeleton")
+    };
+    let (dtype, index) = (kernel.expr.dtype(kernel.expr.results[0]), index_type(kernel, machine));
+    let target_len = kernel.accesses[0].extra.expect("a scatter has an indexed axis").len;
+    let is_atomic = scatter.op == ScatterOp::Add && dtype.is_integer() && dtype.size() >= 4;
+
+    let mut plan = Plan::default();
+    let indices = Indices::of(kernel, scatter);
+    let indices = match scatter.op == ScatterOp::Place || is_atomic {
+        true => indices,
+        false => indices.sorted(&mut plan, target_len, index.dtype(), machine),
+    };
+
+    let (inner, pack) = (kernel.shape[LINE_AXIS + 1], (WIDEST / dtype.size()).min(MOST_LANES));
+    let width = if inner.is_multiple_of(pack) && !is_atomic { pack } else { 1 };
+    let writing = match scatter.op {
+        ScatterOp::Place => Some("Distinct"),
+        ScatterOp::Replace => Some("Last"),
+        ScatterOp::Add => is_atomic.then_some("Atomic"),
+    };
+    let (element, key) = (Constant::Type(dtype), Constant::Type(indices.dtype));
+    let (template, constants, packs, owned): (_, &[_], _, _) = match writing {
+        Some(writing) => (&SCATTER, &[Constant::Name(writing), element, key], PACKS, PACKS),
+        None => (&ACCUMULATE, &[element], BATCH, 1),
+    };
+    let call = Call {
+        template,
+        constants,
+        params: ScatterParams {
+            index_stride: indices.stride as i64,
+            target_len: target_len as i64,
+            ..ScatterParams::zeroed()
+        },
+        walk: Walk::new(kernel, index, inner, width, packs),
+        blocks: kernel.shape.iter().product::<usize>().div_ceil(width * owned * THREADS),
+        threads: THREADS as u32,
+        resident_blocks: None,
+    };
+    let mut pass = call.around(kernel);
+    let arguments = &mut pass.launch.arguments;
+    arguments.set(offset_of!(ScatterParams, target), Pointer::to(kernel, 0, dtype));
+    arguments.set(offset_of!(ScatterParams, indices), indices.first);
+    arguments.set(offset_of!(ScatterParams, positions), indices.positions);
+    plan.passes.push(pass);
+    Ok(plan)
+}
+
+struct Indices {
+    first: Pointer,
+    dtype: DType,
+    len: usize,
+    stride: isize,
+    /// Where each came from, once they are sorted.
+    positions: Option<Pointer>,
+}
+
+impl Indices {
+    fn of(kernel: &Kernel, Scatter { indices, index_dtype: dtype, .. }: Scatter) -> Self {
+        let (len, stride) = (kernel.shape[LINE_AXIS], kernel.accesses[indices].strides[LINE_AXIS]);
+        Self { first: Pointer::to(kernel, indices, dtype), dtype, len, stride, positions: None }
+    }
+
+    /// Adds the passes that wrap the indices into `0..target_len`, as `dtype`, and sort them.
+    fn sorted(self, plan: &mut Plan, target_len: usize, dtype: DType, machine: &Machine) -> Self {
+        let skeleton = Skeleton::Sort(Sort { positions: true });
+        let mut source =
+            Source::new(skeleton, self.first, self.dtype, [1, self.len, 1], [0, self.stride, 0]);
+        let Kernel { expr, scalars, .. } = &mut source.kernel;
+        scalars.extend([0, target_len as i128].map(|value| Scalar::integer(value, dtype)));
+        let index = expr.cast(expr.results[0], dtype);
+        let [zero, period] = [0, 1].map(|scalar| expr.push(Instr::Scalar(scalar), dtype));
+        let is_negative = expr.binary(BinaryOp::Less, index, zero);
+        let wrapped = expr.binary(BinaryOp::Add, index, period);
+        expr.results = smallvec![expr.push(Instr::Select(is_negative, wrapped, index), dtype)];
+
+        let [first, positions] = [dtype, DType::I64].map(|it| plan.reserve(self.len * it.size()));
+        let sorted = Sorted { values: Some(first), positions: Some(positions) };
+        sort::add_passes(plan, &source, target_len.next_power_of_two().ilog2(), sorted, machine);
+        Self { first, dtype, stride: 1, positions: sorted.positions, ..self }
+    }
+}

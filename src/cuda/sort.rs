@@ -1,0 +1,177 @@
+//! Sorts: one pass of `sort.cuh` for lines that fit a block, else the passes of `radix.cuh`.
+
+use std::mem::offset_of;
+
+use bytemuck::Zeroable;
+
+use super::{
+    Machine,
+    arguments::{Index, Pointer},
+    bindings::{RadixParams, SortParams},
+    generate::{Call, Constant, Template, Walk, embed, index_type},
+    launch::{Pass, Plan},
+    scan,
+    source::Source,
+};
+use crate::{
+    dtype::DType,
+    error::Result,
+    kernel::{Kernel, ReduceOp, Skeleton},
+};
+
+static SORT: Template =
+    Template { name: "sort", params: "SortParams", has_heads: false, code: embed!("sort.cuh") };
+static COUNT: Template =
+    Template { name: "count", params: "RadixParams", has_heads: false, code: embed!("radix.cuh") };
+static RANK: Template = Template { name: "rank", ..COUNT };
+
+/// A block that sorts whole lines. With positions, 8-byte values just fit 48 KiB of shared memory.
+const BLOCK_THREADS: usize = 512;
+const BLOCK_SHARE: usize = 9;
+
+/// A radix sort has a thread for each digit.
+const DIGITS: usize = 256;
+/// The most values that such a thread ranks, and the most bytes of shared memory that they take.
+const RADIX_SHARE: usize = 16;
+const RADIX_SHARE_BYTES: usize = 144;
+
+pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
+    let Skeleton::Sort(sort) = kernel.skeleton else {
+        unreachable!("the registry goes by the skeleton")
+    };
+    let (mut plan, source) = (Plan::default(), Source::of(kernel));
+    let dtype = source.dtype();
+    let sorted = match sort.positions {
+        true => Sorted { values: None, positions: Some(Pointer::to(kernel, 0, DType::I64)) },
+        false => Sorted { values: Some(Pointer::to(kernel, 0, dtype)), positions: None },
+    };
+    add_passes(&mut plan, &source, 8 * dtype.size() as u32, sorted, machine);
+    Ok(plan)
+}
+
+/// Where a sort leaves the results that are wanted. They are row-major, and positions are `I64`.
+#[derive(Clone, Copy)]
+pub(super) struct Sorted {
+    pub values: Option<Pointer>,
+    pub positions: Option<Pointer>,
+}
+
+/// Adds the passes that sort values which differ only in their lowest `bits`.
+pub(super) fn add_passes(
+    plan: &mut Plan,
+    source: &Source,
+    bits: u32,
+    sorted: Sorted,
+    machine: &Machine,
+) {
+    let index = index_type(&source.kernel, machine);
+    if source.shape()[1] <= BLOCK_THREADS * BLOCK_SHARE {
+        plan.passes.push(block_pass(source, index, sorted));
+    } else {
+        let digits = bits.div_ceil(DIGITS.ilog2()).max(1);
+        add_radix_passes(plan, source, index, digits, sorted, machine);
+    }
+}
+
+fn constants(source: &Source, sorted: Sorted) -> [Constant; 2] {
+    [Constant::Type(source.dtype()), Constant::Number(sorted.positions.is_some().into())]
+}
+
+fn block_pass(source: &Source, index: Index, sorted: Sorted) -> Pass {
+    let [outer, len, inner] = source.shape();
+    let team = len.div_ceil(BLOCK_SHARE).next_power_of_two();
+    let teams = BLOCK_THREADS / team;
+    let mut pass = source.pass(Call {
+        template: &SORT,
+        constants: &constants(source, sorted),
+        params: SortParams {
+            lines: (outer * inner) as i64,
+            len: Index::Narrow.divisor(len),
+            team_bits: team.ilog2(),
+            group_bits: inner.next_power_of_two().min(teams).min(32).ilog2(),
+            ..SortParams::zeroed()
+        },
+        walk: Walk::elements(&source.kernel, index, BLOCK_SHARE),
+        blocks: (outer * inner).div_ceil(teams),
+        threads: BLOCK_THREADS as u32,
+        resident_blocks: None,
+    });
+    pass.launch.arguments.set(offset_of!(SortParams, values), sorted.values);
+    pass.launch.arguments.set(offset_of!(SortParams, positions), sorted.positions);
+    pass
+}
+
+fn add_radix_passes(
+    plan: &mut Plan,
+    source: &Source,
+    index: Index,
+    digits: u32,
+    sorted: Sorted,
+    machine: &Machine,
+) {
+    let (shape @ [outer, len, inner], dtype) = (source.shape(), source.dtype());
+    let position_bytes = sorted.positions.map_or(0, |_| index.dtype().size());
+    let share = (RADIX_SHARE_BYTES / (dtype.size() + position_bytes)).min(RADIX_SHARE);
+    let (lines, tiles) = (outer * inner, len.div_ceil(share * DIGITS));
+    let [counts, sums] =
+        [(); 2].map(|()| plan.reserve(lines * tiles * DIGITS * index.dtype().size()));
+    let counted = Source::row_major(
+        Skeleton::Scan(ReduceOp::Sum),
+        counts,
+        index.dtype(),
+        [lines, tiles, DIGITS],
+    );
+
+    // Digits write to two buffers in turn, and the results' own are one of them.
+    let mut buffers = [sorted, Sorted { values: None, positions: None }];
+    let (mut source, mut earlier_positions) = (source.clone(), None);
+    // Each digit's scan takes the same scratch, which follows the buffers.
+    for remaining in 1..digits.min(3) {
+        let Sorted { values, positions } = &mut buffers[remaining as usize % 2];
+        values.get_or_insert_with(|| plan.reserve(lines * len * dtype.size()));
+        if sorted.positions.is_some() {
+            positions.get_or_insert_with(|| plan.reserve(lines * len * position_bytes));
+        }
+    }
+    let reserved = plan.scratch_bytes;
+
+    for digit in 0..digits {
+        let remaining = digits - 1 - digit;
+        let pass = |template, constants, counts: Pointer| {
+            let mut pass = source.pass(Call {
+                template,
+                constants,
+                params: RadixParams {
+                    tiles: index.divisor(tiles),
+                    shift: digit * DIGITS.ilog2(),
+                    last: (remaining == 0).into(),
+                    ..RadixParams::zeroed()
+                },
+                walk: Walk::elements(&source.kernel, index, share),
+                blocks: lines * tiles,
+                threads: DIGITS as u32,
+                resident_blocks: None,
+            });
+            pass.launch.arguments.set(offset_of!(RadixParams, counts), counts);
+            pass
+        };
+        plan.passes.push(pass(&COUNT, &[], counts));
+        plan.scratch_bytes = reserved;
+        scan::add_passes(plan, &counted, sums, machine);
+
+        let to = if remaining == 0 { sorted } else { buffers[remaining as usize % 2] };
+        let constants = constants(&source, sorted);
+        let mut rank = pass(&RANK, &constants, sums);
+        let arguments = &mut rank.launch.arguments;
+        arguments.set(offset_of!(RadixParams, values), to.values);
+        arguments.set(offset_of!(RadixParams, positions), to.positions);
+        arguments.set(offset_of!(RadixParams, earlier_positions), earlier_positions);
+        plan.passes.push(rank);
+
+        earlier_positions = to.positions;
+        if let Some(values) = to.values {
+            let strides = [inner * len, 1, len].map(|stride| stride as isize);
+            source = Source::new(source.kernel.skeleton, values, dtype, shape, strides);
+        }
+    }
+}

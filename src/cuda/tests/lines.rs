@@ -1,0 +1,223 @@
+//! Scans, sorts and scatters give what plain loops give.
+
+use num_complex::Complex64;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    reference::{rounded, value_of},
+    rig::{Draw, PLAIN, STRAINED, assert_same, inputs, run, run_on_bytes, small},
+    sketch::{self, Sketch},
+};
+use crate::{
+    cuda::Cuda,
+    dtype::{
+        DType::{self, *},
+        Number, Scalar,
+    },
+    kernel::{Kernel, ReduceOp, ScatterOp, Skeleton, Sort},
+};
+
+/// For each line, each element's place in the row-major result, and in the buffer of access 1.
+fn lines(kernel: &Kernel) -> impl Iterator<Item = Vec<(usize, usize)>> {
+    let ([outer, len, inner], access) = ([0, 1, 2].map(|i| kernel.shape[i]), &kernel.accesses[1]);
+    (0..outer * inner).map(move |line| {
+        let places = |i| {
+            let at = [line / inner, i, line % inner];
+            let steps = at.iter().zip(&access.strides).map(|(&at, stride)| at as isize * stride);
+            ((at[0] * len + i) * inner + at[2], (access.offset + steps.sum::<isize>()) as usize)
+        };
+        (0..len).map(places).collect()
+    })
+}
+
+fn bits(i: usize) -> u64 {
+    xxh3_64(&i.to_le_bytes())
+}
+
+fn check_scan(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
+    let Skeleton::Scan(op) = kernel.skeleton else { unreachable!() };
+    let buffers = inputs(kernel, draw);
+    let fold = |a: Complex64, b: Complex64| match op {
+        ReduceOp::Sum => a + b,
+        ReduceOp::Prod => a * b,
+        _ if a.is_nan() || b.is_nan() => a + b,
+        _ if ((a.re, a.im) < (b.re, b.im)) == (op == ReduceOp::Min) => a,
+        _ => b,
+    };
+    let mut expected = vec![Complex64::ZERO; kernel.shape.iter().product()];
+    for line in lines(kernel) {
+        let mut running = None;
+        for (to, from) in line {
+            let value = buffers[1][from];
+            expected[to] = *running.insert(running.map_or(value, |it| fold(it, value)));
+        }
+    }
+    assert_same(cuda, kernel, &run(cuda, kernel, &buffers)[0], &expected);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn scans_run_along_rows_and_columns() {
+    let shapes = [
+        [1, 1, 1],
+        [1, 1001, 1],
+        [1, 70_001, 1],
+        [700, 3, 1],
+        [33, 72, 1],
+        [3, 16_390, 1],
+        [1, 2, 1001],
+        [1, 300, 132],
+        [3, 300, 67],
+        [2, 4500, 3],
+        [50, 9, 10],
+    ];
+    for shape in shapes {
+        for dtype in [F32, C64] {
+            check_scan(&PLAIN, &sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), dtype), small);
+        }
+    }
+    let sign: Draw = |bits| if bits % 4000 == 0 { 2.0 } else { (bits & 2) as f64 - 1.0 };
+    let rare_nan: Draw = |bits| if bits % 9001 == 0 { f64::NAN } else { (bits % 20_000) as f64 };
+    for shape in [[2, 17_001, 1], [2, 301, 35]] {
+        for (op, dtype, draw) in [
+            (ReduceOp::Prod, I64, sign),
+            (ReduceOp::Max, F32, rare_nan),
+            (ReduceOp::Min, I8, small),
+        ] {
+            check_scan(&STRAINED, &sketch::lines(shape, Skeleton::Scan(op), dtype), draw);
+        }
+    }
+    for strides in [[-400, -1, 40], [1, -40, 4]] {
+        let mut sketch = Sketch::new(&[3, 37, 8], 1);
+        let value = sketch.load(sketch.strided(&strides, 1), F32);
+        check_scan(&PLAIN, &sketch.finish(Skeleton::Scan(ReduceOp::Sum), &[value]), small);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_running_sum_does_not_drift_or_lose_a_sign() {
+    // The second has three levels of segments.
+    for shape @ [_, _, inner] in [[1, 1 << 18, 1], [1, 17_000, 36]] {
+        let kernel = sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32);
+        for (i, sum) in run(&PLAIN, &kernel, &inputs(&kernel, |_| 0.1))[0].iter().enumerate() {
+            let exact = f64::from(0.1f32) * (i / inner + 1) as f64;
+            assert!((sum.re / exact - 1.0).abs() < 3.0 * f64::from(f32::EPSILON), "{sum} at {i}");
+        }
+    }
+    let kernel = sketch::lines([1, 300, 1], Skeleton::Scan(ReduceOp::Sum), F32);
+    let sums = run(&PLAIN, &kernel, &inputs(&kernel, |_| -0.0));
+    assert!(sums[0].iter().all(|sum| sum.re.is_sign_negative()));
+}
+
+/// Compares bits, on values of any bits among which ties, zeros and NaNs are common.
+fn check_sort(cuda: &'static Cuda, kernel: &Kernel) {
+    let (Skeleton::Sort(Sort { positions }), dtype) = (&kernel.skeleton, kernel.key().1) else {
+        unreachable!()
+    };
+    let size = dtype.size();
+    let element = |i| {
+        let sign = bits(i) << 63;
+        let word = match bits(!i) % 8 {
+            _ if dtype == Bool => (bits(i) & 1) << 56,
+            0 => sign,
+            1 => bits(i) | 0x7ff << 52,
+            2 | 3 => bits(i % 7),
+            _ => bits(i),
+        };
+        word.to_le_bytes().into_iter().skip(8 - size)
+    };
+    let bytes: Vec<u8> = (0..inputs(kernel, small)[1].len()).flat_map(element).collect();
+    let at = |i: usize| &bytes[i * size..][..size];
+    let key = |i: usize| match Scalar::from_bytes(dtype, at(i)).to_number() {
+        Number::Integer(n) => (n, 0.0),
+        Number::Float(x) if !x.is_nan() => (0, x),
+        _ => (1, 0.0),
+    };
+    let got = &run_on_bytes(cuda, kernel, &[Vec::new(), bytes.clone()])[0];
+    for line in lines(kernel) {
+        let mut order: Vec<usize> = (0..line.len()).collect();
+        order.sort_by(|&a, &b| key(line[a].1).partial_cmp(&key(line[b].1)).unwrap());
+        for (&(to, _), origin) in line.iter().zip(order) {
+            let position = origin.to_le_bytes();
+            let expected = if *positions { &position } else { at(line[origin].1) };
+            assert_eq!(&got[to * expected.len()..][..expected.len()], expected, "{to} of {kernel}");
+        }
+    }
+}
+
+fn sort(shape: [usize; 3], positions: bool, dtype: DType) -> Kernel {
+    sketch::lines(shape, Skeleton::Sort(Sort { positions }), dtype)
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn sorts_are_stable_and_keep_bits() {
+    let short = [[1, 1, 1], [600, 3, 1], [300, 10, 1], [2, 37, 45], [9, 100, 3], [2, 4608, 1]];
+    for shape in short.into_iter().chain([[1, 4609, 1], [2, 8192, 1], [2, 4700, 3]]) {
+        check_sort(&PLAIN, &sort(shape, false, F32));
+        check_sort(&PLAIN, &sort(shape, true, F32));
+    }
+    for (dtype, positions) in [(Bool, true), (I8, false), (U16, true), (I64, false), (F64, true)] {
+        for shape in [[3, 1000, 2], [1, 6000, 2]] {
+            check_sort(&STRAINED, &sort(shape, positions, dtype));
+        }
+    }
+    for len in [50, 5000] {
+        let mut sketch = Sketch::new(&[2, len, 2], 1);
+        let value = sketch.load(sketch.strided(&[1, -3, 0], 1), F32);
+        check_sort(&PLAIN, &sketch.finish(Skeleton::Sort(Sort { positions: true }), &[value]));
+    }
+}
+
+/// The values are such that a sum in another order would be another number.
+fn check_scatter(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp, dtype: DType) {
+    let index_dtype = if shape[0] == 1 { I64 } else { I32 };
+    let kernel = sketch::scatter(shape, n, op, dtype, index_dtype);
+    let draw: Draw = match dtype {
+        _ if dtype.is_integer() => small,
+        _ => |bits| (bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0,
+    };
+    let mut buffers = inputs(&kernel, draw);
+    let [outer, len, inner] = shape;
+    let index = |i: usize| match op {
+        ScatterOp::Place if i % 3 == 0 => -1,
+        ScatterOp::Place => (n - 1 - i) as isize,
+        // A third of them make one long run.
+        _ if bits(!i) % 3 == 0 => -1,
+        _ => (bits(i) % (2 * n as u64)) as isize - n as isize,
+    };
+    buffers[2] = (0..2 * len - 1).rev().map(|i| (index(i / 2) as f64).into()).collect();
+    let start = |i| value_of(rounded(((i % 3 / 2) as f64).into(), dtype));
+    buffers[0] = (0..outer * n * inner).map(start).collect();
+
+    let mut expected = buffers[0].clone();
+    for (line, places) in lines(&kernel).enumerate() {
+        for (i, (_, from)) in places.into_iter().enumerate() {
+            let row = line / inner * n + index(i).rem_euclid(n as isize) as usize;
+            let (element, value) = (&mut expected[row * inner + line % inner], buffers[1][from]);
+            match op {
+                ScatterOp::Add => *element = value_of(rounded(*element + value, dtype)),
+                ScatterOp::Place if index(i) < 0 => {}
+                _ => *element = value,
+            }
+        }
+    }
+    assert_same(cuda, &kernel, &run(cuda, &kernel, &buffers)[0], &expected);
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn scatters_write_in_the_order_of_the_indices() {
+    let cases = [([1, 1, 1], 1), ([1, 900, 1], 40), ([3, 70, 5], 9), ([2, 60, 136], 4)];
+    for (shape, n) in cases.into_iter().chain([1, 256, 257, 70_000].map(|n| ([1, 4700, 1], n))) {
+        check_scatter(&PLAIN, shape, n, ScatterOp::Add, F32);
+        check_scatter(&PLAIN, shape, n, ScatterOp::Replace, F32);
+        check_scatter(&PLAIN, shape, n + shape[1], ScatterOp::Place, F32);
+    }
+    for dtype in [Bool, U8, F16, I32, U64, C64] {
+        check_scatter(&STRAINED, [2, 300, 4], 30, ScatterOp::Add, dtype);
+    }
+    check_scatter(&STRAINED, [1, 4700, 2], 300, ScatterOp::Replace, F64);
+    check_scatter(&STRAINED, [2, 1700, 3], 2000, ScatterOp::Place, U8);
+}
