@@ -1,6 +1,8 @@
 //! Draws a shaded relief map: `cargo run --release --example terrain [-- HEIGHTS.npy]`.
 
-use std::{env, error::Error, fs::File, io::BufWriter, process::ExitCode};
+mod common;
+
+use std::{env, process::ExitCode};
 
 use arrayfuse::{Array, DType, Device, Result, npy, profile};
 
@@ -44,27 +46,20 @@ fn render(heights: &Array, rows: usize, columns: usize) -> Result<Array> {
     Ok((palette.gather(&level, 0)? * shade.unsqueeze(2)?).round().cast(DType::U8))
 }
 
-fn run() -> Result<(), Box<dyn Error>> {
+fn terrain() -> common::Outcome {
     let heights = npy::load(env::args_os().nth(1).unwrap_or(SAMPLE.into()))?;
     let &[rows @ (1..), columns @ (1..)] = heights.shape() else {
         return Err(format!("expected a matrix of heights, not shape {:?}", heights.shape()).into());
     };
-    let (pixels, profile) = profile(|| render(&heights, rows, columns)?.to_vec::<u8>())?;
-
-    let file = BufWriter::new(File::create("terrain.png")?);
-    let mut png = png::Encoder::new(file, (ZOOM * columns).try_into()?, (ZOOM * rows).try_into()?);
-    png.set_color(png::ColorType::Rgb);
-    let mut png = png.write_header()?;
-    png.write_image_data(&pixels)?;
-    png.finish()?;
-
+    let (pixels, profile) = profile(|| {
+        let pixels = render(&heights, rows, columns)?;
+        pixels.eval().map(|()| pixels)
+    })?;
     let device = Device::current();
-    println!("{device}: {}\n{profile}\nwrote terrain.png", device.description());
-    Ok(())
+    println!("{device}: {}\n{profile}", device.description());
+    common::save_png("terrain.png", &pixels)
 }
 
 fn main() -> ExitCode {
-    run()
-        .inspect_err(|error| eprintln!("terrain: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    common::run(terrain)
 }
