@@ -1,4 +1,4 @@
-//! `.npy` files.
+//! `.npy` and `.npz` files.
 
 use std::{fs, path::Path};
 
@@ -156,5 +156,50 @@ fn saving_keeps_links_and_permissions() -> Result<()> {
     npy::save(&link, &floats([2.0]))?;
     assert_values(npy::load(&file)?, &[2f32]);
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    Ok(())
+}
+
+#[test]
+fn archives_make_the_round_trip() -> Result<()> {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("x.npz");
+    let members = [
+        ("höhe/0.npy", Array::from([[1u8, 2], [3, 4]]).t()),
+        ("", Array::scalar(2.5)),
+        ("none", floats([])),
+    ];
+    npy::save_npz(&path, &members)?;
+    assert_eq!(
+        npy::load_npz(&path)?,
+        members.clone().map(|(name, array)| (name.to_owned(), array)).into()
+    );
+
+    let x = floats([1.0]);
+    assert_error!(npy::save_npz(&path, &[("a", &x), ("a", &x)]), Format, "two arrays are named a");
+    assert_error!(npy::save_npz(&path, &[("a", &x), ("b", &x.cast(DType::BF16))]), DType, "BF16");
+    assert_eq!((npy::load_npz(&path)?.len(), fs::read_dir(folder.path()).unwrap().count()), (3, 1));
+    assert_error!(npy::load(&path), Format, "load_npz");
+    npy::save(&path, &x)?;
+    assert_error!(npy::load_npz(&path), Format, "not an npz file");
+    Ok(())
+}
+
+#[test]
+fn a_damaged_archive_is_refused_or_still_right() -> Result<()> {
+    let folder = tempdir().unwrap();
+    let (path, x) = (folder.path().join("x.npz"), floats([1.0, 2.0, 3.0]));
+    npy::save_npz(&path, &[("x", &x)])?;
+    let whole = fs::read(&path).unwrap();
+    for at in 0..whole.len() {
+        let mut flipped = whole.clone();
+        flipped[at] ^= 0x40;
+        for damaged in [&flipped[..], &whole[..at]] {
+            fs::write(&path, damaged).unwrap();
+            match npy::load_npz(&path) {
+                Ok(arrays) => assert!(arrays.into_values().eq([x.clone()]), "byte {at}"),
+                refused => assert_error!(refused, Format),
+            }
+        }
+    }
     Ok(())
 }

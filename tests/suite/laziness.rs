@@ -4,7 +4,7 @@ use std::thread;
 
 use arrayfuse::{Array, DType, Device, Result};
 
-use crate::support::{assert_error, assert_values, counts, floats, isolated, sized};
+use crate::support::{Child, assert_error, assert_values, counts, floats, isolated, sized};
 
 fn on_a_small_stack(body: impl FnOnce() + Send + 'static) {
     thread::Builder::new().stack_size(256 << 10).spawn(body).unwrap().join().unwrap();
@@ -103,4 +103,36 @@ fn accumulators_do_not_pin_their_inputs() {
         assert!(peak_pieces(few, 1, |piece| piece.sum(..).unwrap()) <= 8);
         assert!(peak_pieces(many, 2, Array::clone) <= 36);
     });
+}
+
+/// Gray-Scott reaction-diffusion. With `staggered`, `v` is updated from the new `u`.
+fn gray_scott(steps: usize, staggered: bool) -> Result<()> {
+    let laplacian = |x: &Array| -> Result<Array> {
+        Ok(x.roll(1, 0)? + x.roll(-1, 0)? + x.roll(1, 1)? + x.roll(-1, 1)? - 4.0 * x)
+    };
+    let mut v = Array::from_vec((0..256).map(|n| (n % 7) as f32 / 20.0).collect(), [16, 16])?;
+    let mut u = Array::from_vec(vec![0.5f32; 256], [16, 16])?;
+    for _ in 0..steps {
+        let reaction = &u * &v * &v;
+        u = &u + 0.16 * laplacian(&u)? - &reaction + 0.055 * (1.0 - &u);
+        let reaction = if staggered { &u * &v * &v } else { reaction };
+        v = &v + 0.08 * laplacian(&v)? + reaction - 0.117 * &v;
+    }
+    assert!(v.to_vec::<f32>()?.iter().all(|value| (0.0..1.0).contains(value)));
+    Ok(())
+}
+
+#[test]
+fn a_long_simulation_needs_few_kernels_and_flat_memory() {
+    for staggered in [false, true] {
+        Child::new(&staggered.to_string()).run(|| {
+            let device = Device::current();
+            let profile = counts(|| gray_scott(1000, staggered));
+            let peak = device.memory().peak;
+            assert!(profile.compiles <= 6 && profile.launches <= 2000, "{profile}");
+            device.reset_peak();
+            gray_scott(100, staggered).unwrap();
+            assert!(peak <= device.memory().peak, "{peak} against {:?}", device.memory());
+        });
+    }
 }

@@ -1,4 +1,4 @@
-//! Rolling and padding.
+//! Rolling, padding, joining, tiling and masking.
 
 use arrayfuse::{Array, DType, Pad, Result, s};
 
@@ -57,5 +57,52 @@ fn stencils_are_one_launch() -> Result<()> {
         expected.assert_matches(&laplacian, "five-point stencil");
     }
     assert_eq!(counts(|| (u.roll(1, 0)?.roll(1, 1)? + &u).eval()).launches, 1);
+    Ok(())
+}
+
+#[test]
+fn concat_and_stack_promote_and_fill_every_part() -> Result<()> {
+    let (a, b) = (Array::from([[1u8, 2], [3, 4]]), Array::from([[-1i8], [-2]]));
+    assert_values(
+        Array::concat(&[&a, &b, &a.slice(s![.., ..0])?, &a.t()], -1)?,
+        &[1i16, 2, -1, 1, 3, 3, 4, -2, 2, 4],
+    );
+    assert_values(Array::stack(&[&a, &(&a * 10)], 1)?, &[1u8, 2, 10, 20, 3, 4, 30, 40]);
+    let scalars: Vec<Array> = (0..300).map(Array::scalar).collect();
+    assert_eq!(Array::stack(&scalars, 0)?, Array::arange(300, DType::I32)?);
+    assert_error!(Array::concat(&[&a, &b], 0), Shape, "[2, 2] and [2, 1]");
+    assert_error!(Array::stack(&[&a, &b], 0), Shape, "stack");
+    assert_error!(Array::concat(&scalars[..0], 0), Shape, "empty");
+    assert_error!(Array::concat(&scalars, 0), Axis);
+    Ok(())
+}
+
+#[test]
+fn pieces_are_computed_straight_into_place() {
+    let x = Dice(29).model(&[20, 33], DType::F32).to_array(DType::F32);
+    let profile = counts(|| Array::concat(&[x.sin(), x.flip(1)? * 2.0], 1)?.eval());
+    assert_eq!((profile.launches, profile.allocated_bytes), (2, 2 * 4 * x.len()));
+}
+
+#[test]
+fn tile_follows_numpy() -> Result<()> {
+    let r = Array::from([[1, 2]]) + 1;
+    assert_values(r.t().tile([1, 2])? * 10 + r.tile([2, 1])?, &[22, 23, 32, 33]);
+    assert_eq!(Array::from([1, 2]).tile([2, 2])?, Array::from([[1, 2, 1, 2], [1, 2, 1, 2]]));
+    assert_eq!(Array::from([[1], [2]]).tile([2])?, Array::from([[1, 1], [2, 2]]));
+    assert_values(r.tile([3, 0, 1])?, &[0; 0]);
+    assert_error!(r.tile([1, usize::MAX]), Shape, "limit");
+    Ok(())
+}
+
+#[test]
+fn triangles_and_differences() -> Result<()> {
+    let x = Array::from([[1., 2., f32::NAN], [4., 5., 6.]]);
+    assert_values(x.tril(0)?, &[1f32, 0., 0., 4., 5., 0.]);
+    assert_values(x.t().triu(-1)?, &[1f32, 4., 2., 5., 0., 6.]);
+    assert_eq!(Array::from([1, 2]).tril(0)?, Array::from([[1, 0], [1, 2]]));
+    assert_values(Array::from([200u8, 10]).diff(0)?, &[66u8]);
+    assert_values(Array::from([true, true, false]).diff(0)?, &[false, true]);
+    assert_eq!(x.slice(s![..0])?.diff(0)?.shape(), [0, 3]);
     Ok(())
 }

@@ -1,0 +1,107 @@
+//! Bytes, pointers, and other crates' types.
+
+use std::sync::mpsc;
+
+use arrayfuse::{Array, DType, Device, Result, raw, s};
+
+use crate::support::{assert_error, assert_values, counts, floats};
+
+#[test]
+fn bytes_in_and_out() -> Result<()> {
+    let x = raw::from_bytes(&[1, 0, 2, 0, 3, 0, 4, 1], [2, 2], DType::U16)?;
+    assert_values(&x, &[1u16, 2, 3, 260]);
+    assert_eq!(raw::to_bytes(&x.t())?, [1, 0, 3, 0, 2, 0, 4, 1]);
+    let mut row = [0; 4];
+    raw::read_bytes(&x.slice(s![1])?, &mut row)?;
+    assert_eq!(row, [3, 0, 4, 1]);
+    assert_eq!(raw::to_bytes(&raw::from_bytes(&[0, 7], [2], DType::Bool)?)?, [0, 1]);
+    assert_error!(raw::from_bytes(&[0; 3], [1], DType::F32), Shape, "4 bytes, not 3");
+    assert_error!(raw::read_bytes(&x, &mut row), Shape, "8 bytes, not 4");
+    Ok(())
+}
+
+#[test]
+fn strided_views_stay_inside_their_array() -> Result<()> {
+    let x = (Array::arange(8, DType::I32)? * 10).slice(s![2..;-1])?;
+    assert_values(raw::strided(&x, [2, 2], &[-1, 3], 1)?, &[60, 30, 70, 40]);
+    assert_values(raw::strided(&x, [4, 3], &[1, 1], 0)?.sum(1)?, &[180i64, 150, 120, 90]);
+    assert_error!(raw::strided(&x, [2], &[6], 0), Index, "6");
+    assert_error!(raw::strided(&x, [2], &[-1], 0), Index, "-1");
+    assert_error!(raw::strided(&x, [3], &[isize::MAX], 1), Index);
+    assert_error!(raw::strided(&x, [2], &[], 0), Shape);
+    Ok(())
+}
+
+#[test]
+fn a_lock_copies_only_what_is_shared_or_strided() -> Result<()> {
+    let mut x = floats([1.0, 2.0]);
+    let mut first = std::ptr::null_mut();
+    assert_eq!(counts(|| raw::lock(&mut x).map(|lock| first = lock.as_ptr())).allocated_bytes, 0);
+    let shared = x.clone();
+    assert_ne!(raw::lock(&mut x)?.as_ptr(), first);
+    let mut flipped = shared.flip(0)?;
+    assert_ne!(raw::lock(&mut flipped)?.as_ptr(), first);
+    assert_eq!(flipped.strides(), [1]);
+    assert_values(flipped, &[2f32, 1.]);
+    assert_eq!(raw::stream(&x.device())?.is_null(), !x.device().is_cuda());
+    Ok(())
+}
+
+#[test]
+fn indices_are_checked_again_after_a_lock() -> Result<()> {
+    Device::cpu().scope(|| {
+        let mut indices = Array::from([0i32]);
+        // SAFETY: the lock lends out one `i32` in host memory.
+        unsafe { raw::lock(&mut indices)?.as_ptr().cast::<i32>().write(9) };
+        assert_error!(floats([1.0]).gather(&indices, 0)?.eval(), Index, "9");
+        Ok(())
+    })
+}
+
+#[test]
+fn foreign_memory_is_never_written_and_is_released_once() -> Result<()> {
+    let n = 1 << 15;
+    let mut owner = Array::ones([n], DType::F32)?;
+    let (device, pointer) = (owner.device(), raw::lock(&mut owner)?.as_ptr());
+    let (sender, released) = mpsc::channel();
+    // SAFETY: `owner` keeps these elements alive and unchanged to the end of the test.
+    let borrow = |pointer, sender: mpsc::Sender<()>| unsafe {
+        raw::from_foreign(&device, pointer, [n], DType::F32, move || sender.send(()).unwrap())
+    };
+    assert_error!(borrow(pointer.wrapping_byte_add(2), sender.clone()), Device, "aligned");
+
+    let mut x = borrow(pointer, sender)? + 1.0;
+    x.assign(s![0], 7.0)?;
+    assert_eq!(released.try_iter().count(), 0);
+    assert_values(x.slice(s![..2])?, &[7f32, 2.]);
+    assert_eq!(released.try_iter().count(), 1);
+    assert_values(owner.sum(..)?, &[n as f32]);
+    Ok(())
+}
+
+#[cfg(feature = "ndarray")]
+#[test]
+fn ndarrays_of_any_strides_make_the_round_trip() -> Result<()> {
+    let original =
+        ndarray::Array::from_shape_fn((3, 4, 5), |(i, j, k)| (100 * i + 10 * j + k) as i16);
+    for view in [
+        original.view(),
+        original.slice(ndarray::s![..;-1, 1.., ..;2]).reversed_axes(),
+        original.slice(ndarray::s![..0, .., ..]),
+    ] {
+        assert_eq!(Array::try_from(view)?.to_ndarray::<i16>()?, view.into_dyn());
+    }
+    assert_error!(Array::try_from(ndarray::ArrayD::<u8>::zeros(vec![1; 9])), Shape, "rank 9");
+    Ok(())
+}
+
+#[cfg(feature = "approx")]
+#[test]
+fn the_macros_of_approx_take_arrays() {
+    let x = floats([1.0, 1000.0]);
+    approx::assert_abs_diff_eq!(x, &x + 0.25, epsilon = 0.25);
+    approx::assert_abs_diff_ne!(x, &x * 1.001, epsilon = 0.25);
+    approx::assert_relative_eq!(x, &x * 1.001, max_relative = 0.002);
+    approx::assert_relative_ne!(x, &x * f32::INFINITY, max_relative = 0.5);
+    approx::assert_relative_ne!(x, x.unsqueeze(0).unwrap());
+}

@@ -1,0 +1,137 @@
+//! Assignment and scatters.
+
+use arrayfuse::{Array, DType, Order, Result, f16, s};
+
+use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats};
+
+#[test]
+fn no_write_is_seen_through_another_handle() -> Result<()> {
+    let mut a = floats([1.0, 2.0]);
+    let (copy, view, lazy) = (a.clone(), a.flip(0)?, &a * 2);
+    a.assign(s![0], 9.0)?;
+    assert_values(a, &[9f32, 2.]);
+    assert_values(copy, &[1f32, 2.]);
+    assert_values(view, &[2f32, 1.]);
+    assert_values(lazy, &[2f32, 4.]);
+
+    let mut stretched = floats([1.0, 2.0]).broadcast_to([2, 2])?;
+    stretched.assign(s![0, 0], 9.0)?;
+    assert_values(stretched, &[9f32, 2., 1., 2.]);
+    Ok(())
+}
+
+#[test]
+fn an_update_may_overlap_its_input() -> Result<()> {
+    let mut x = Array::from([0, 1, 2, 3, 4]);
+    x.assign(s![1..], x.slice(s![..-1])?)?;
+    assert_values(x, &[0, 0, 1, 2, 3]);
+    let square = || Array::from([[1, 2], [3, 4]]);
+    let (mut a, mut b) = (square(), square());
+    a += a.t();
+    b -= b.slice(s![0])?;
+    assert_values(a, &[2, 5, 5, 8]);
+    assert_values(b, &[0, 0, 2, 2]);
+    let order = Array::from([2, 0, 1]);
+    let permuted = order.scatter(&order, &order * 10, 0)?;
+    drop(order);
+    assert_values(permuted, &[0, 10, 20]);
+    Ok(())
+}
+
+#[test]
+fn assign_takes_any_slice_of_any_order() -> Result<()> {
+    for order in [Order::RowMajor, Order::ColumnMajor] {
+        let mut x = Array::zeros([3, 4], DType::I32)?.to_order(order)?;
+        x.assign(s![..;-2, 1..;2], Array::from([[1u8, 2], [3, 4]]))?;
+        x.assign(s![1], Array::from([[[7]]]))?;
+        x.assign(s![2..2], 5)?;
+        assert!(x.has_order(order));
+        assert_values(x, &[0, 3, 0, 4, 7, 7, 7, 7, 0, 1, 0, 2]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_refused_update_changes_nothing() -> Result<()> {
+    let mut x = Array::from([1u8, 2]);
+    assert_error!(x.assign(s![..], 0.5), DType, "assign", "F64", "U8");
+    assert_error!(x.assign(s![..], 300), DType, "300");
+    assert_error!(x.assign(s![..], Array::from([1, 2, 3])), Shape, "[3]", "[2]");
+    assert_error!(x.assign(s![2], 1), Index, "2");
+    assert_error!(x.scatter(&Array::from([0]), Array::from([1, 2]), 0), Shape, "scatter");
+    for bad in [Array::from([0, 2]), Array::from([u64::MAX])] {
+        assert_error!(x.scatter_add(&bad, 1, 0)?.eval(), Index, "scatter_add", "length 2");
+        assert_error!(x.scatter(&bad, 1, 0)?.slice(s![..0])?.to_vec::<u8>(), Index, "scatter");
+    }
+    assert_values(x, &[1u8, 2]);
+    Ok(())
+}
+
+#[test]
+fn an_update_with_one_owner_costs_its_own_size() -> Result<()> {
+    let (rows, columns) = (300, 1000);
+    let mut x = Array::from_vec(vec![1f32; rows * columns], [rows, columns])?;
+    let profile = counts(|| {
+        for row in 1..rows {
+            x.assign(s![row], x.slice(s![row - 1])? + 1.0)?;
+        }
+        x.eval()
+    });
+    assert!(profile.allocated_bytes < 4 * rows * columns, "{profile}");
+    assert_values(x.slice(s![-1, ..2])?, &[300f32, 300.]);
+
+    let indices = Array::from([5, 7, 5]);
+    x = x.scatter_add(&indices, 1.0, 1)?;
+    let profile = counts(|| x.eval());
+    assert!(profile.allocated_bytes < rows * columns / 10, "{profile}");
+    assert_values(x.slice(s![0, 5..8])?, &[3f32, 1., 2.]);
+    Ok(())
+}
+
+#[test]
+fn duplicates_go_in_index_order() -> Result<()> {
+    let (zeros, indices, values) =
+        (Array::zeros([3], DType::F32)?, Array::from([0, 0, -1, 2]), floats([1., 2., 3., 4.]));
+    assert_values(zeros.scatter_add(&indices, &values, 0)?, &[3f32, 0., 7.]);
+    assert_values(zeros.scatter(&indices, &values, 0)?, &[2f32, 0., 4.]);
+    let thrice = Array::from([0, 0, 0]);
+    assert_values(floats([0.0]).scatter_add(&thrice, floats([1e8, 1., -1e8]), 0)?, &[0f32]);
+    assert_values(
+        Array::from([f16::from_f32(2048.0)]).scatter_add(&thrice, 1, 0)?,
+        &[f16::from_f32(2048.0)],
+    );
+    Ok(())
+}
+
+#[test]
+fn scatters_match_the_definition_on_any_axis() -> Result<()> {
+    let mut dice = Dice(23);
+    for (dtype, index_dtype) in
+        TUNED.into_iter().zip([DType::I32, DType::I64, DType::I16, DType::I64])
+    {
+        let x = dice.model(&[9, 5, 37], dtype).to_array(dtype).permute([1, 2, 0])?;
+        let model = Model::of(&x);
+        for (axis, &len) in x.shape().iter().enumerate() {
+            let positions: Vec<i64> =
+                (0..60).map(|_| dice.below(2 * len) as i64 - len as i64).collect();
+            let indices = Array::from_slice(&positions, [6, 10])?.cast(index_dtype);
+            let squares = x.gather(&indices, axis)?.square();
+            let hits = |at: usize| {
+                positions.iter().filter(|index| index.rem_euclid(len as i64) == at as i64).count()
+                    as f64
+            };
+            let case = format!("{dtype}, axis {axis}");
+            model
+                .along(axis, len, |at, line| line(at) + hits(at) * line(at) * line(at))
+                .assert_matches(&x.scatter_add(&indices, &squares, axis)?, &case);
+            model
+                .along(
+                    axis,
+                    len,
+                    |at, line| if hits(at) > 0.0 { line(at) * line(at) } else { line(at) },
+                )
+                .assert_matches(&x.scatter(&indices, &squares, axis)?, &case);
+        }
+    }
+    Ok(())
+}
