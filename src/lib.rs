@@ -71,7 +71,13 @@ pub use num_complex::{Complex32, Complex64};
 pub use ops::{Order, Pad, Rng, einsum, eval, explain};
 pub use plan::Explanation;
 
-/// Runs the README's program as a doctest.
+/// Runs the programs in the README and the docs as doctests.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod pages {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../docs/laziness.md")]
+    struct Laziness;
+}

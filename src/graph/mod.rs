@@ -4,6 +4,7 @@
 //! refers to one does so through a [`View`]. No walk or drop of a graph recurses.
 
 mod bounds;
+mod burden;
 mod node;
 mod primitive;
 mod survey;
@@ -11,7 +12,8 @@ mod survey;
 use std::sync::Arc;
 
 pub(crate) use bounds::Bounds;
-pub(crate) use node::{Burden, Node, Origin};
+pub(crate) use burden::Burden;
+pub(crate) use node::{Node, Origin};
 pub(crate) use primitive::{AxisSet, Op, Primitive};
 pub(crate) use survey::Survey;
 

@@ -7,7 +7,7 @@ use std::sync::{
 
 use smallvec::SmallVec;
 
-use super::{Bounds, Op, Primitive};
+use super::{Bounds, Burden, Op, Primitive, burden::signature};
 use crate::{
     device::{Buffer, Device},
     dtype::{DType, Scalar},
@@ -26,6 +26,8 @@ pub(crate) struct Node {
     pub origin: Origin,
     /// Whether it was made as a gradient, or elementwise from all of a lazy one.
     pub follows_gradient: bool,
+    /// Equal for nodes that end the same short run of operations.
+    pub signature: u64,
     op: Mutex<Option<Op>>,
     buffer: OnceLock<Buffer>,
     facts: Mutex<Facts>,
@@ -47,27 +49,9 @@ struct Facts {
     burden: Burden,
 }
 
-/// Upper estimates of what a lazy node keeps alive. Shared inputs may be counted twice.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Burden {
-    /// Unevaluated operations, sources aside.
-    pub steps: usize,
-    /// Bytes of evaluated inputs.
-    pub pinned_bytes: usize,
-    /// After a failure, how many more operations to let pass before evaluating unasked again.
-    pub respite: usize,
-}
-
 impl Node {
     pub(crate) fn lazy(dtype: DType, device: Device, layout: Layout, op: Op) -> Arc<Self> {
-        let mut burden =
-            Burden { steps: usize::from(!op.primitive.is_source()), ..Burden::default() };
-        for input in &op.inputs {
-            let below = input.node.burden();
-            burden.steps = burden.steps.saturating_add(below.steps);
-            burden.pinned_bytes = burden.pinned_bytes.saturating_add(below.pinned_bytes);
-            burden.respite = burden.respite.max(below.respite.saturating_sub(1));
-        }
+        let burden = Burden::of(&op, signature(&op), layout.len() * dtype.size());
         let facts = Facts { bounds: Bounds::of(&op, dtype, layout.len()), burden };
         Self::new(dtype, device, layout, facts, Some(op), OnceLock::new())
     }
@@ -106,6 +90,7 @@ impl Node {
             layout,
             origin,
             follows_gradient,
+            signature: op.as_ref().map_or(0, signature),
             op: Mutex::new(op),
             buffer,
             facts: Mutex::new(facts),
@@ -163,7 +148,7 @@ impl Node {
 
     pub(crate) fn burden(&self) -> Burden {
         match self.buffer() {
-            Some(buffer) => Burden { pinned_bytes: buffer.bytes(), ..Burden::default() },
+            Some(buffer) => Burden { bytes: buffer.bytes(), ..Burden::default() },
             None => self.facts().burden,
         }
     }

@@ -90,6 +90,13 @@ impl Primitive {
     pub(crate) fn is_source(&self) -> bool {
         matches!(self, Self::Constant(_) | Self::Iota)
     }
+
+    /// Whether the result takes new memory even when it is only a step on the way: it fuses into
+    /// no user, or only one of its kind does.
+    pub(crate) fn is_temporary(&self) -> bool {
+        use Primitive::{Assemble, Gradient, Matmul, Reduce, Scan, Sort};
+        matches!(self, Gradient { .. } | Matmul | Reduce { .. } | Scan(_) | Sort(_) | Assemble(_))
+    }
 }
 
 /// A set of axes.

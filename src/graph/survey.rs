@@ -11,7 +11,10 @@ pub(crate) struct Survey {
     pub steps: usize,
     /// Bytes of evaluated inputs.
     pub pinned_bytes: usize,
-    pub largest_input_bytes: usize,
+    /// Bytes of the unevaluated [temporaries](super::Primitive::is_temporary).
+    pub temporary_bytes: usize,
+    /// The size of the largest input or temporary.
+    pub largest_bytes: usize,
     /// Bytes of the evaluated inputs that only nodes of this graph refer to.
     pub orphan_bytes: usize,
     /// The ids of the evaluated inputs that can be reached through this op alone.
@@ -39,10 +42,14 @@ impl Survey {
             let is_private = is_orphan && are_all_private;
             if let Some(op) = &*node.lock_op() {
                 survey.visit(op, is_private, &mut reached);
+                if op.primitive.is_temporary() {
+                    survey.temporary_bytes = survey.temporary_bytes.saturating_add(node.bytes());
+                    survey.largest_bytes = survey.largest_bytes.max(node.bytes());
+                }
                 continue;
             }
             survey.pinned_bytes += node.bytes();
-            survey.largest_input_bytes = survey.largest_input_bytes.max(node.bytes());
+            survey.largest_bytes = survey.largest_bytes.max(node.bytes());
             survey.orphan_bytes += if is_orphan { node.bytes() } else { 0 };
             survey.private_inputs.extend(is_private.then_some(id));
         }

@@ -79,14 +79,13 @@ pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), 
     Ok(archive.finish()?.flush()?)
 }
 
-/// Decompressors and checksums report damage as I/O errors.
+/// Decompressors and checksums report damage as I/O errors, but not as the system's own.
 fn blame_contents(error: io::Error) -> Fault {
-    match error.kind() {
-        ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof => {
-            Fault::Format(format!("damaged data: {error}"))
-        }
-        _ => Fault::Io(error),
+    // The system calls a seek to a nonsensical offset invalid.
+    if error.raw_os_error().is_none() || error.kind() == ErrorKind::InvalidInput {
+        return Fault::Format(format!("damaged or unsupported data: {error}"));
     }
+    Fault::Io(error)
 }
 
 impl From<ZipError> for Fault {

@@ -48,8 +48,18 @@ impl Array {
 /// promoted, and NaN equals nothing. An array that cannot be read equals nothing either.
 impl PartialEq for Array {
     fn eq(&self, other: &Self) -> bool {
-        let values_match =
-            || self.try_binary(BinaryOp::Equal, other.to(&self.device())?)?.all(..)?.item();
+        let values_match = || {
+            let other = other.to(&self.device())?;
+            let matches = match self.dtype().promote(other.dtype()) {
+                Some(_) => self.equal(other),
+                // `U64` and a signed dtype agree where their bits do and neither is negative.
+                None => {
+                    self.cast(DType::I64).equal(other.cast(DType::I64))
+                        & other.cast(DType::I64).greater_equal(0)
+                }
+            };
+            matches.all(..)?.item()
+        };
         self.shape() == other.shape() && values_match().unwrap_or(false)
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     array::Array,
     dtype::{DType, Number, Scalar},
     error::Result,
-    layout::Layout,
+    layout::{Layout, MAX_RANK},
 };
 
 /// An array with more elements than this is shown by its corners.
@@ -46,43 +46,38 @@ impl fmt::Debug for Array {
     }
 }
 
-/// The positions of `axis` that are printed; `None` stands for the elided middle.
-fn shown_positions(array: &Array, axis: usize) -> Vec<Option<usize>> {
-    match array.shape()[axis] {
-        len if len > 2 * END_LEN && array.len() > MAX_SHOWN_WHOLE => {
-            (0..END_LEN).map(Some).chain([None]).chain((len - END_LEN..len).map(Some)).collect()
-        }
-        len => (0..len).map(Some).collect(),
-    }
+/// Whether the middle of an axis of this length is left out.
+fn is_elided(array: &Array, len: usize) -> bool {
+    len > 2 * END_LEN && array.len() > MAX_SHOWN_WHOLE
 }
 
-/// Reads only what is printed, by one gather from the array's memory.
+/// The elements that are printed, in order. No others are computed.
 fn shown_values(array: &Array) -> Result<Vec<Scalar>> {
-    let mut shown = array.clone();
-    if array.len() > MAX_SHOWN_WHOLE {
-        let mut offsets = vec![array.layout().offset];
-        for (axis, &stride) in array.strides().iter().enumerate() {
-            let steps: Vec<isize> = shown_positions(array, axis)
-                .into_iter()
-                .flatten()
-                .map(|at| at as isize * stride)
-                .collect();
-            offsets = offsets
-                .iter()
-                .flat_map(|offset| steps.iter().map(move |step| offset + step))
-                .collect();
-        }
-        let memory =
-            array.with_layout(Layout::row_major([array.node().layout.len()].into_iter().collect()));
-        shown = memory.gather(&array.device().scope(|| offsets.into()), 0)?;
+    // An elided axis becomes two: which end, and where in that end.
+    let split = |(len, stride): (usize, isize)| match is_elided(array, len) {
+        true => [(2, (len - END_LEN) as isize * stride), (END_LEN, stride)],
+        false => [(1, 0), (len, stride)],
+    };
+    let axes: Vec<_> = array.layout().axes().flat_map(split).filter(|&(len, _)| len != 1).collect();
+    // Axes past the limit of the rank are stepped through here.
+    let (stepped, viewed) = axes.split_at(axes.len().saturating_sub(MAX_RANK));
+    let offsets = stepped.iter().fold(vec![array.layout().offset], |offsets, &(len, stride)| {
+        offsets
+            .iter()
+            .flat_map(|offset| (0..len as isize).map(move |at| offset + at * stride))
+            .collect()
+    });
+    let mut values = Vec::new();
+    for offset in offsets {
+        let layout = Layout { offset, ..array.layout().with_axes(viewed.iter().copied()) };
+        let bytes: Vec<u8> = array.with_layout(layout).host_copy()?;
+        values.extend(
+            bytes
+                .chunks(array.dtype().size())
+                .map(|element| Scalar::from_bytes(array.dtype(), element)),
+        );
     }
-    let (buffer, range) = shown.row_major_bytes()?;
-    let mut bytes = vec![0; range.len()];
-    buffer.read(range.start, &mut bytes)?;
-    Ok(bytes
-        .chunks(array.dtype().size())
-        .map(|element| Scalar::from_bytes(array.dtype(), element))
-        .collect())
+    Ok(values)
 }
 
 fn write_nested<'a>(
@@ -98,15 +93,17 @@ fn write_nested<'a>(
     let (indent, axes_below) = (axis + 1, array.ndim() - axis - 1);
     let cells_per_line = ((LINE_WIDTH - indent) / (width + 2)).max(2 * END_LEN + 1);
     f.write_char('[')?;
-    for (count, position) in shown_positions(array, axis).into_iter().enumerate() {
+    let has_gap = is_elided(array, array.shape()[axis]);
+    for count in 0..if has_gap { 2 * END_LEN + 1 } else { array.shape()[axis] } {
         match axes_below {
             _ if count == 0 => {}
             0 if !count.is_multiple_of(cells_per_line) => f.write_str(", ")?,
             _ => write!(f, ",{}{:indent$}", "\n".repeat(axes_below.clamp(1, 2)), "")?,
         }
-        match position {
-            Some(_) => write_nested(f, array, axis + 1, width, cells)?,
-            None => f.write_str("...")?,
+        if has_gap && count == END_LEN {
+            f.write_str("...")?;
+        } else {
+            write_nested(f, array, axis + 1, width, cells)?;
         }
     }
     f.write_char(']')

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use crate::{
     array::{Array, Axis, IntoShape, checked_shape, resolve_axis},
-    dtype::{DType, Scalar},
+    dtype::DType,
     error::{Error, Result},
     graph::Primitive,
     kernel::{BinaryOp, Boundary, Edge},
@@ -83,11 +83,12 @@ impl Array {
         match edges.iter().find(|edge| edge.len == 0) {
             None if edges.is_empty() => Ok(self.clone()),
             None => Ok(self.window(shape, edges)),
-            Some(_) if mode == Pad::Zero => Ok(Self::constant(
-                Scalar::integer(0, self.dtype()),
-                self.device(),
-                Layout::row_major(shape),
-            )),
+            // `any` of nothing is zero, and unlike a constant it fails whenever this array does.
+            Some(_) if mode == Pad::Zero => Ok(self
+                .any(..)?
+                .into_dtype(self.dtype())
+                .stretched(shape)
+                .copied_to(Layout::row_major(shape))),
             Some(empty) => Err(Error::shape(
                 "pad",
                 format!("axis {} is empty, so it can only be padded with Pad::Zero", empty.axis),

@@ -86,6 +86,9 @@ impl Array {
             return Err(Error::shape(over.name, reason));
         }
         let dtype = if accumulates { total_dtype(self.dtype()) } else { self.dtype() };
+        if over.axes == AxisSet::default() {
+            return Ok(self.cast(dtype));
+        }
         let input = self.cast(dtype.widened());
         let layout = Layout::dense(over.kept_shape(self), input.layout().stride_order());
         let folded = Self::from_primitive(

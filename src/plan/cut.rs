@@ -76,16 +76,16 @@ impl Cutter {
     fn place(&mut self, node: &Arc<Node>, op: &Op, is_target: bool, uses: &[(usize, UseId)]) {
         let level_of = |&(group, _): &(usize, UseId)| self.groups[group].level;
         let Some(&(host, id)) = uses.iter().max_by_key(|&user| level_of(user)) else {
-            return self.store(node, op, 0);
+            return self.store(node, op, None);
         };
         let level = self.groups[host].level;
         let needed_again = node.was_fused()
             && uses.iter().any(|&(group, id)| self.groups[group].uses[id].has_new_user);
         let must_store = is_target || needed_again || uses.len() > 1;
-        // The user that runs first can compute the node, and store it for the others.
+        // The user of the highest level can compute the node, and store it for the others.
         let runs_first = uses.iter().filter(|&user| level_of(user) == level).count() == 1;
         if !(runs_first && self.fuse(host, id, op, must_store)) {
-            self.store(node, op, level + 1);
+            self.store(node, op, Some(host));
         }
     }
 
@@ -93,8 +93,10 @@ impl Cutter {
         self.grow(group, |group| group.fuse(id, op, store))
     }
 
-    /// Makes `node` an output at `level`: of a group with its shape if one has room, else of a new one.
-    fn store(&mut self, node: &Arc<Node>, op: &Op, level: usize) {
+    /// Makes `node` an output, ahead of `reader`. It shares a group only with other inputs of that
+    /// reader, which must be in memory together anyway.
+    fn store(&mut self, node: &Arc<Node>, op: &Op, reader: Option<usize>) {
+        let level = reader.map_or(0, |reader| self.groups[reader].level + 1);
         if let Some(groups) = dedicated::groups(node, op, level) {
             for group in groups {
                 self.groups.push(group);
@@ -108,7 +110,7 @@ impl Cutter {
         for candidate in (0..self.groups.len()).rev().take(JOIN_WINDOW) {
             let group = &self.groups[candidate];
             let is_peer =
-                group.level == level && group.device == node.device && group.can_store(&whole);
+                group.reader == reader && group.device == node.device && group.can_store(&whole);
             // A product is too heavy a loop to share with unrelated work.
             let has_product =
                 matches!(group.head, Head::Matmul(_)) || matches!(op.primitive, Primitive::Matmul);
@@ -116,7 +118,10 @@ impl Cutter {
                 return;
             }
         }
-        self.groups.push(Group::new(node.device.clone(), whole.layout.shape, level, Head::None));
+        self.groups.push(Group {
+            reader,
+            ..Group::new(node.device.clone(), whole.layout.shape, level, Head::None)
+        });
         let fits = self.grow(self.groups.len() - 1, add_output);
         assert!(fits, "a whole node always fits a group of its own");
     }

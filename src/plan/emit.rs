@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 use super::{
     Launch, Step,
     group::{Group, Head, Need, Product, Use, UseId, Work},
+    laziness::dwarfs_its_inputs,
 };
 use crate::{
     dtype::{DType, Scalar},
-    graph::Node,
+    graph::{Node, View},
     kernel::{
         Access, Edge, Expr, Extent, Factor, Gradient, Instr, Kernel, LINE_AXIS, Matmul, Reduce,
         ReduceOp, Scatter, ScatterOp, Skeleton, Value,
@@ -23,16 +24,20 @@ pub(super) fn emit(group: Group) -> Step {
     let outputs: SmallVec<[Arc<Node>; 2]> =
         group.outputs.iter().map(|(node, _)| node.clone()).collect();
     let (mut launches, mut fused) = (SmallVec::new(), SmallVec::new());
-    if !group.is_empty() {
+    // Values that are scattered into an empty array have failed their check.
+    if !group.is_empty() && !outputs[0].layout.is_empty() {
         let mut emitter = Emitter::new(&group.uses, group.shape, outputs.len());
         emitter.write(&group);
         launches.push(Launch { kernel: emitter.kernel, inputs: emitter.inputs });
         let is_stored = |id: &UseId| {
             group.head.stores_values() && group.outputs.iter().any(|(_, stored)| stored == id)
         };
-        fused.extend(
-            group.members.iter().map(|&(id, _)| id).filter(|id| !is_stored(id)).map(node_of),
-        );
+        // A glimpse of a vast computed array is no reason to store it next time.
+        let is_glimpse = |view: &View| {
+            view.layout.len() < view.node.layout.len() && dwarfs_its_inputs(&view.node)
+        };
+        let unstored = group.members.iter().map(|&(id, _)| id).filter(|id| !is_stored(id));
+        fused.extend(unstored.filter(|&id| !is_glimpse(&group.uses[id].view)).map(node_of));
     } else if let Head::Reduce { op, .. } = group.head {
         // The folds that have no identity never get here.
         let identity = Scalar::integer((op == ReduceOp::Prod).into(), outputs[0].dtype);

@@ -159,11 +159,13 @@ impl Group {
         let check = IndexCheck::of(sight.op);
         let index_need = if check.is_some() { Need::Memory } else { Need::Value };
         self.checks.extend(check);
-        Some(Work::Gather {
+        let gather = Work::Gather {
             source: self.use_of(source.with_layout(source_layout), Need::Memory, sight.is_new),
             axis: Extent::of(&source.layout, axis),
             index: self.use_of(indices.with_layout(index_layout), index_need, sight.is_new),
-        })
+        };
+        // No index into an empty axis passes its check, and back ends never see one.
+        Some(if source.layout.shape[axis] == 0 { Work::Zero } else { gather })
     }
 
     fn gradient(&mut self, sight: &Sight, axis: usize) -> Option<Work> {

@@ -28,8 +28,10 @@ pub(super) struct Group {
     pub device: Device,
     /// The iteration space, slowest axis first. The outputs are row-major over it.
     pub shape: Shape,
-    /// Groups run from the highest level down, and read only what a higher level wrote.
+    /// A group reads only what groups of a higher level write. Level 0 has no reader.
     pub level: usize,
+    /// The group for which it was opened, if any.
+    pub reader: Option<usize>,
     pub head: Head,
     pub uses: Vec<Use>,
     /// The uses that are computed here, each after all of its users.
@@ -119,6 +121,7 @@ impl Group {
             device,
             shape,
             level,
+            reader: None,
             head,
             uses,
             members,

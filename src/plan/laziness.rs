@@ -1,33 +1,71 @@
 //! Evaluates unasked, before a graph grows too long or keeps too much memory alive.
 
-use std::sync::Arc;
+use std::{
+    cell::RefCell,
+    mem,
+    sync::{Arc, Weak},
+};
 
 use super::{Step, evaluate, plan};
 use crate::{
     error::Result,
-    graph::{Burden, Node, Survey},
+    graph::{Burden, Node, Op, Primitive, Survey},
 };
 
-/// The most operations left waiting. Most short loop bodies divide it, so a loop is cut at the
-/// same place each time, and the same kernel serves.
-const MAX_STEPS: usize = 120;
-/// Inputs this small in all are not worth a launch to release.
+/// With this many operations waiting, a graph is cut at its next landmark. A loop is then cut at
+/// the same place each time, and the same kernel serves.
+const ENOUGH_STEPS: usize = 120;
+/// With this many, it is cut wherever it is.
+const MAX_STEPS: usize = 2 * ENOUGH_STEPS;
+/// Memory this small in all is not worth a launch to release.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;
-/// The most that a node may keep alive by itself, as a multiple of its own size.
-const MAX_ORPHAN_RATIO: usize = 8;
+/// The most that a node may keep alive by itself, or need at once, as a multiple of its own size.
+const MAX_RATIO: usize = 8;
 /// The most that it may refer to, as a multiple of the largest array involved. This catches inputs
 /// that several lazy nodes keep alive together.
-const MAX_PINNED_RATIO: usize = 32;
+const MAX_SHARED_RATIO: usize = 32;
+
+thread_local! {
+    /// The latest reductions of large arrays, oldest first.
+    static LARGE_REDUCTIONS: RefCell<[Weak<Node>; 2]> = RefCell::default();
+}
 
 /// Called on every new node. If evaluating fails the node stays lazy, and a read reports why.
 pub(crate) fn keep_bounded(node: &Arc<Node>) {
     let estimate = node.burden();
-    let may_be_over = estimate.steps >= MAX_STEPS
-        || estimate.pinned_bytes > allowance(node.bytes(), MAX_ORPHAN_RATIO);
-    if may_be_over && estimate.respite == 0 && is_over(node, MAX_STEPS) && shorten(node).is_err() {
+    let max_steps = if estimate.landmark == node.signature { ENOUGH_STEPS } else { MAX_STEPS };
+    let is_heavy = estimate.bytes > allowance(node.bytes(), MAX_RATIO);
+    if estimate.respite > 0 || estimate.steps < max_steps && !is_heavy {
+        return;
+    }
+    if !is_over(node, max_steps) {
+        if is_heavy
+            && matches!(*node.lock_op(), Some(Op { primitive: Primitive::Reduce { .. }, .. }))
+        {
+            queue_reduction(node);
+        }
+    } else if shorten(node).is_err() {
         // Trying again at every operation would make a long failing chain quadratic.
         let burden = node.burden();
         node.set_burden(Burden { respite: burden.steps, ..burden });
+    }
+}
+
+/// Whether holding on to all of `node` is out of proportion to what it is made from.
+pub(super) fn dwarfs_its_inputs(node: &Node) -> bool {
+    node.bytes() > allowance(node.burden().bytes, MAX_RATIO)
+}
+
+/// Lets only the latest reductions wait, or a list of statistics would keep every frame alive.
+/// Nothing fuses after a reduction, so running it early costs nothing.
+fn queue_reduction(node: &Arc<Node>) {
+    let oldest = LARGE_REDUCTIONS.try_with(|queue| {
+        let [older, newer] = &mut *queue.borrow_mut();
+        mem::replace(older, mem::replace(newer, Arc::downgrade(node)))
+    });
+    if let Some(oldest) = oldest.ok().and_then(|oldest| oldest.upgrade()) {
+        // A failure leaves it lazy, for its own read to report.
+        let _ = evaluate([&oldest]);
     }
 }
 
@@ -41,17 +79,20 @@ fn shorten(node: &Arc<Node>) -> Result<()> {
     }
     drop(last);
     steps.into_iter().try_for_each(Step::run)?;
-    if is_over(node, MAX_STEPS / 2) { evaluate([node]) } else { Ok(()) }
+    if is_over(node, ENOUGH_STEPS / 2) { evaluate([node]) } else { Ok(()) }
 }
 
 /// Counts exactly, and replaces the node's estimate.
 fn is_over(node: &Node, max_steps: usize) -> bool {
     let Some(survey) = node.lock_op().as_ref().map(Survey::of) else { return false };
-    node.set_burden(Burden { steps: survey.steps, pinned_bytes: survey.pinned_bytes, respite: 0 });
+    let bytes = survey.pinned_bytes.saturating_add(survey.temporary_bytes);
+    node.set_burden(Burden { steps: survey.steps, bytes, ..node.burden() });
+    let largest = node.bytes().max(survey.largest_bytes);
     survey.steps >= max_steps
-        || survey.orphan_bytes > allowance(node.bytes(), MAX_ORPHAN_RATIO)
-        || survey.pinned_bytes
-            > allowance(node.bytes().max(survey.largest_input_bytes), MAX_PINNED_RATIO)
+        || survey.orphan_bytes > allowance(node.bytes(), MAX_RATIO)
+        || survey.temporary_bytes.saturating_add(survey.orphan_bytes)
+            > allowance(largest, MAX_RATIO)
+        || survey.pinned_bytes > allowance(largest, MAX_SHARED_RATIO)
 }
 
 fn allowance(bytes: usize, ratio: usize) -> usize {

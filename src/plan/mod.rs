@@ -1,7 +1,8 @@
 //! Cuts a graph into kernels and runs them. This is the only place that decides what fuses.
 //!
-//! [`cut`] assigns nodes to groups, [`fuse`] says whether one node fits one group, [`emit`] writes
-//! each group as a kernel, and [`run`] launches it. [`laziness`] decides when not to wait for a read.
+//! [`cut`] assigns nodes to groups, [`fuse`] says whether one node fits one group, [`schedule`]
+//! orders the groups, [`emit`] writes each as a kernel, and [`run`] launches it. [`laziness`] decides
+//! when not to wait for a read.
 
 mod check;
 mod cut;
@@ -12,6 +13,7 @@ mod fuse;
 mod group;
 mod laziness;
 mod run;
+mod schedule;
 
 use std::sync::Arc;
 
@@ -46,12 +48,10 @@ struct Launch {
 
 /// The steps that evaluate `targets`, in the order in which they must run.
 fn plan<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Step>> {
-    let mut groups = cut::cut(targets)?;
-    groups.sort_by_key(|group| group.level);
+    let groups = schedule::schedule(cut::cut(targets)?);
     let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
-    for step in groups.into_iter().rev().map(emit::emit) {
+    for step in groups.into_iter().map(emit::emit) {
         match steps.last_mut() {
-            // The parts of one array are neighbours, as the sort is stable.
             Some(whole) if Arc::ptr_eq(&whole.outputs[0], &step.outputs[0]) => {
                 whole.launches.extend(step.launches);
                 whole.fused.extend(step.fused);

@@ -109,6 +109,9 @@ fn equality_and_closeness() -> Result<()> {
     assert!(x != floats([1.0, 3.0]) && x != x.unsqueeze(0)?);
     assert!(floats([f32::NAN]) != floats([f32::NAN]));
     assert!(floats([]) == floats([]));
+    assert!(
+        Array::from([1u64]) == Array::from([1i8]) && Array::from([u64::MAX]) != Array::from([-1])
+    );
 
     assert!(
         x.allclose(floats([1.0, 2.1]), 0.05, 0.0)? && !x.allclose(floats([1.0, 2.1]), 0.04, 0.0)?

@@ -24,6 +24,14 @@ fn large_arrays_print_their_corners() -> Result<()> {
         "[[1998, 1996, 1994, ...,    4,    2,    0],\n [1999, 1997, 1995, ...,    5,    3,    1]]";
     assert_eq!(x.to_string(), expected);
     assert_eq!(x.t().to_string().lines().count(), 7);
+    let deep = Array::arange(7usize.pow(5), DType::I32)?.reshape([7; 5])?.to_string();
+    let shown: Vec<i32> =
+        deep.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok()).collect();
+    assert!(
+        shown.len() == 6usize.pow(5)
+            && shown.is_sorted()
+            && shown.ends_with(&[16_802, 16_804, 16_805, 16_806])
+    );
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Gathers, and the checking of their indices.
 
-use arrayfuse::{Array, DType, Device, Result, Target, eval, s};
+use arrayfuse::{Array, DType, Device, Pad, Result, Target, eval, explain, s};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats};
 
@@ -123,6 +123,9 @@ fn empty_sources_and_results_are_checked_too() -> Result<()> {
     let nothing = empty.gather(&Array::zeros([0], DType::I64)?, 0)?;
     assert_eq!((nothing.shape(), nothing.to_vec::<f32>()?), (&[0, 3][..], vec![]));
     assert_error!(empty.gather(&Array::from([0]), 0)?.eval(), Index, "length 0");
+    explain(&[empty.gather(&Array::from([0]), 0)?, empty.scatter(&Array::from([0]), 1, 0)?])?;
+    let hidden = floats([1.0]).gather(&Array::from([7]), 0)?.slice(s![..0])?;
+    assert_error!(hidden.pad(&[(1, 1)], Pad::Zero)?.eval(), Index, "7");
     assert_error!(empty.t().gather(&Array::from([7]), 0)?.eval(), Index, "7");
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use arrayfuse::{Array, DType, Device, Result};
+use arrayfuse::{Array, DType, Device, Result, s};
 
 use crate::support::{Child, assert_error, assert_values, counts, floats, isolated, sized};
 
@@ -135,4 +135,50 @@ fn a_long_simulation_needs_few_kernels_and_flat_memory() {
             assert!(peak <= device.memory().peak, "{peak} against {:?}", device.memory());
         });
     }
+}
+
+#[test]
+fn a_loop_is_cut_at_the_same_place_whatever_its_length() {
+    isolated(|| {
+        for extra in [5, 11, 21] {
+            let profile = counts(|| {
+                let mut x = floats([1.0, 2.0]);
+                for _ in 0..3000 / extra {
+                    x = (0..extra)
+                        .fold(x.abs(), |x, step| if step % 3 == 0 { x * 0.5 } else { x + 1.0 })
+                        .sqrt();
+                }
+                x.eval()
+            });
+            assert!(profile.compiles <= 5, "{extra}: {profile}");
+        }
+    });
+}
+
+#[test]
+fn temporaries_and_waiting_reductions_do_not_pile_up() {
+    isolated(|| {
+        let (device, side) = (Device::current(), 1024);
+        let peak = |work: &dyn Fn(&Array) -> Result<Array>| {
+            let x = Array::from_vec(vec![1f32; side * side], [side, side]).unwrap();
+            device.reset_peak();
+            work(&x).unwrap().eval().unwrap();
+            device.memory().peak / (4 * side * side)
+        };
+        let outer_product = |x: &Array| x.slice(s![.., ..1])?.matmul(&x.slice(s![..1])?);
+        let rounds = 0..sized(14, 60);
+        assert!(peak(&|x| rounds.clone().map(|i| (x * i).roll(1, 0)?.sum(..)).sum()) <= 3);
+        assert!(peak(&|x| rounds.clone().map(|_| outer_product(x)?.sum(..)).sum()) <= 3);
+        assert!(peak(&|x| rounds.clone().map(|_| outer_product(x)).sum()) <= 12);
+        let frame_total = |_| {
+            let frame = Array::from(vec![1f32; 2 * side * side]);
+            frame.sum(..)
+        };
+        assert!(
+            peak(&|_| Array::stack(
+                &rounds.clone().map(frame_total).collect::<Result<Vec<_>>>()?,
+                0
+            )) <= 7
+        );
+    });
 }

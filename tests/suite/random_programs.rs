@@ -77,7 +77,7 @@ fn step(dice: &mut Dice, earlier: &[Pair]) -> Result<Pair> {
     let len = x.shape()[axis] as i64;
     let (y, other) = partner(dice, earlier, x.shape());
     let wrap = |z: Complex64| Complex64::from(z.re % 8.0);
-    Ok(match dice.below(16) {
+    Ok(match dice.below(20) {
         0 | 1 => (x + y, model.zip(&other, |a, b| a + b)),
         2 => ((x * y.floor()) % 8.0, model.zip(&other, |a, b| wrap(a * b.re.floor()))),
         3 => (
@@ -115,6 +115,42 @@ fn step(dice: &mut Dice, earlier: &[Pair]) -> Result<Pair> {
             let (rhs, rhs_model) = fresh(dice, &[columns, x.shape()[x.ndim() - 1]]);
             (x.matmul(&rhs.t())? % 8.0, model.matmul(&rhs_model.t()).map(wrap))
         }
+        10 => (
+            x.cumsum(axis)? % 8.0,
+            model.along(axis, len as usize, |at, line| wrap((0..=at).map(line).sum())),
+        ),
+        11 if x.len() < 200 => {
+            let joined = Array::concat(&[x, &(x + 1.0).flip(axis)?], axis)?;
+            let len = len as usize;
+            (
+                joined,
+                model.along(axis, 2 * len, |at, line| {
+                    if at < len { line(at) } else { line(2 * len - 1 - at) + 1.0 }
+                }),
+            )
+        }
+        12 => {
+            let items = [vec![SliceItem::from(..); axis], vec![SliceItem::stepped(.., 2)]].concat();
+            let mut updated = x.clone();
+            updated.assign(&items, y.broadcast_to(x.shape())?.slice(&items)?)?;
+            (
+                updated,
+                Model::from_fn(x.shape(), |index| {
+                    if index[axis] % 2 == 0 { other.at(index) } else { model.at(index) }
+                }),
+            )
+        }
+        13 if len > 0 => {
+            let target = dice.below(len as usize);
+            let sums = model.along(axis, len as usize, |at, line| {
+                line(at)
+                    + if at == target { (0..len as usize).map(line).sum() } else { Complex64::ZERO }
+            });
+            (
+                x.scatter_add(&Array::from(vec![target; len as usize]), x, axis)? % 8.0,
+                sums.map(wrap),
+            )
+        }
         _ => view(dice, pair, axis)?,
     })
 }
@@ -133,6 +169,8 @@ fn agree_with_the_model() -> Result<()> {
             }
         }
         let targets = [pairs[pairs.len() - 1].clone(), dice.pick(&pairs), dice.pick(&pairs)];
+        // With the other handles gone, their memory may be reused.
+        drop(pairs);
         eval(&targets[..=dice.below(3)].iter().map(|(array, _)| array).collect::<Vec<_>>())?;
         for (array, model) in targets {
             let values: Vec<f64> = model.values.iter().map(|z| z.re).collect();

@@ -63,6 +63,7 @@ fn axes_can_be_given_in_many_ways() -> Result<()> {
         assert_values(sum, &[12f32, 12.]);
     }
     assert_eq!(x.sum(Keep(-1))?.shape(), [2, 3, 1]);
+    assert_eq!(Array::ones([2; 8], DType::U8)?.sum(0..0)?, Array::ones([2; 8], DType::I64)?);
     assert_error!(x.sum([0, -3]), Axis, "twice");
     assert_error!(x.max(-4), Axis, "max", "-4", "rank 3");
     Ok(())

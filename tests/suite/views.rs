@@ -97,6 +97,16 @@ fn results_keep_the_stride_order_of_their_first_full_input() -> Result<()> {
 }
 
 #[test]
+fn a_vast_lazy_array_can_be_read_here_and_there() -> Result<()> {
+    let vast = Array::arange(1 << 40, DType::I64)? * 2;
+    for at in 0..3 {
+        assert_eq!(vast.slice(s![at])?.item::<usize>()?, 2 * at);
+    }
+    assert!(vast.reshape([1 << 20, 1 << 20])?.to_string().ends_with("2199023255550]]"));
+    Ok(())
+}
+
+#[test]
 fn only_the_part_that_is_read_is_computed() -> Result<()> {
     let n = (1 << 31) + 5;
     let last = (Array::arange(n, DType::I64)? * 2).slice(s![-1])?;
