@@ -59,6 +59,12 @@ impl Block {
     const POINT: Self =
         Self { origin: [0; MAX_RANK], extent: [1; MAX_RANK], axes: Axes::NONE, len: 1 };
 
+    pub(super) fn new(origin: &[usize], extent: &[usize]) -> Self {
+        let mut block = Self::POINT;
+        (0..extent.len()).for_each(|axis| block.span(axis, origin[axis], extent[axis]));
+        block
+    }
+
     /// The longest box of consecutive row-major positions from `start`, up to `max_len` of them.
     pub(super) fn starting_at(shape: &Shape, mut start: usize, max_len: usize) -> Self {
         let (mut block, mut can_grow) = (Self::POINT, true);

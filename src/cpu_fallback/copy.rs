@@ -215,7 +215,7 @@ pub(super) unsafe fn indexed(size: usize, to: *mut u8, from: *const u8, offsets:
 
 /// Hints that these bytes will soon be read. Any address will do.
 #[inline(always)]
-fn prefetch(start: *const u8, len: usize) {
+pub(super) fn prefetch(start: *const u8, len: usize) {
     for _line in (0..len).step_by(LINE).map(|at| start.wrapping_add(at)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch cannot fault, and SSE is part of x86-64.

@@ -70,14 +70,14 @@ impl Map {
         self.threads.share(self.tiling.len(), block_len * self.program.cost, |blocks| {
             let mut machine = Machine::new(launch, &self.program, heads, block_len);
             for block in blocks.map(|index| self.tiling.block(index)) {
-                let offset = block.offset(strides) as usize;
+                let offset = block.offset(strides);
                 let is_packed = block.is_packed(block.axes, strides);
                 let direct = is_packed && !reads_outputs && !streams;
                 // SAFETY: the block is of this shape and capacity, and this thread's alone.
                 unsafe { machine.evaluate(&block, direct.then_some(offset)) };
                 for (output, dtype) in kernel.output_dtypes().enumerate() {
                     let (values, size) = (machine.result(output), dtype.size());
-                    let to = launch.start(output, size).wrapping_add(offset * size);
+                    let to = launch.start(output, size).wrapping_offset(offset * size as isize);
                     // SAFETY: as above, and values that are not in place lie apart.
                     unsafe {
                         if streams && is_packed && values.axes == block.axes {

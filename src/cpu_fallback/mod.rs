@@ -2,7 +2,7 @@
 //!
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space. The
 //! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`]) choose the blocks and share them out
-//! among the [`threads`].
+//! among the [`threads`]. [`scan`], [`sort`] and [`scatter`] have no expression but a load.
 
 mod block;
 mod copy;
@@ -13,7 +13,10 @@ mod map;
 mod matmul;
 mod memory;
 mod reduce;
+mod scan;
+mod scatter;
 mod scratch;
+mod sort;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -62,7 +65,9 @@ impl Cpu {
                 Operation::Gradient => gradient::build,
                 Operation::Reduce => reduce::build,
                 Operation::Matmul => matmul::build,
-                Operation::Scan | Operation::Sort | Operation::Scatter => |_, _, _| todo!(),
+                Operation::Scan => scan::build,
+                Operation::Sort => sort::build,
+                Operation::Scatter => scatter::build,
             }
         });
         Self { registry, programs: Programs::default(), threads, memory: Memory::new() }

@@ -44,7 +44,7 @@ pub(super) struct Threads {
 }
 
 impl Threads {
-    pub(super) fn new(count: usize) -> Self {
+    pub(super) const fn new(count: usize) -> Self {
         Self { count, helpers: OnceLock::new() }
     }
 
@@ -78,6 +78,22 @@ impl Threads {
         let least = COST_PER_CLAIM.div_ceil(item_cost);
         let queue = Queue { next: AtomicUsize::new(0), len, least, threads };
         invite(helpers, threads - 1, &|| work(Items { claimed: 0..0, queue: Some(&queue) }));
+    }
+
+    /// Calls `work` on each of `pieces`, which take `cost` between them.
+    pub(super) fn each<T: Send>(
+        &self,
+        pieces: impl IntoIterator<Item = T>,
+        cost: Cost,
+        work: impl Fn(T) + Sync,
+    ) {
+        if self.count == 1 || cost < 2 * COST_PER_THREAD {
+            return pieces.into_iter().for_each(work);
+        }
+        let pieces: Vec<_> = pieces.into_iter().map(|piece| Mutex::new(Some(piece))).collect();
+        let take = |item: usize| pieces[item].lock().unwrap_or_else(PoisonError::into_inner).take();
+        let item_cost = cost.div_ceil(pieces.len().max(1));
+        self.share(pieces.len(), item_cost, |items| items.filter_map(take).for_each(&work));
     }
 
     fn helpers(&self) -> Option<&ThreadPool> {

@@ -167,7 +167,7 @@ impl<'a> Machine<'a> {
     /// # Safety
     /// The block lies in the launch's shape and fits the machine's capacity. With an offset, no
     /// other thread uses that part of the outputs, and no load or head reads it.
-    pub unsafe fn evaluate(&mut self, block: &Block, output_offset: Option<usize>) {
+    pub unsafe fn evaluate(&mut self, block: &Block, output_offset: Option<isize>) {
         for step in &self.program.steps {
             // SAFETY: passed on; the program computes each operand before it is used.
             self.values[step.register] = unsafe { self.execute(step, block, output_offset) };
@@ -180,12 +180,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    unsafe fn execute(&self, step: &Step, block: &Block, output_offset: Option<usize>) -> Values {
+    unsafe fn execute(&self, step: &Step, block: &Block, output_offset: Option<isize>) -> Values {
         let Self { launch, spares, .. } = *self;
         let size = step.size;
         let room = |axes| match (step.output, output_offset) {
             (Some(output), Some(offset)) if axes == block.axes => {
-                launch.start(output, size).wrapping_add(offset * size)
+                launch.start(output, size).wrapping_offset(offset * size as isize)
             }
             _ => self.registers.wrapping_add(step.register * self.register_bytes),
         };
@@ -239,7 +239,10 @@ impl<'a> Machine<'a> {
                     };
                     call(run, axes, [a, b, b])
                 }
-                Action::Select(run, [a, b, c]) => {
+                Action::Philox([_, run], [a, b, c]) if get(b).axes | get(c).axes == Axes::NONE => {
+                    call(run, get(a).axes, [a, b, c].map(|operand| get(operand).data))
+                }
+                Action::Select(run, [a, b, c]) | Action::Philox([run, _], [a, b, c]) => {
                     let axes = get(a).axes | get(b).axes | get(c).axes;
                     call(run, axes, [spread(a, axes, 0), spread(b, axes, 1), spread(c, axes, 2)])
                 }

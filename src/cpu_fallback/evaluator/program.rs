@@ -76,6 +76,8 @@ pub(super) enum Action {
     /// The loops for when neither operand, the left or the right is a single element.
     Binary([Loop; 3], [Operand; 2]),
     Select(Loop, [Operand; 3]),
+    /// The loops for any operands, and for when the last two are single elements.
+    Philox([Loop; 2], [Operand; 3]),
 }
 
 impl Program {
@@ -144,7 +146,7 @@ fn action(expr: &Expr, homes: &[Register], instr: Instr, dtype: DType) -> Action
             let loops = forms.map(|uniform| loops::binary(op, expr.dtype(a), uniform));
             Action::Binary(loops, [a, b].map(operand))
         }
-        Instr::Philox(..) => todo!(),
+        Instr::Philox(half, a, b, c) => Action::Philox(loops::philox(half), [a, b, c].map(operand)),
         Instr::Select(a, b, c) => Action::Select(loops::select(dtype), [a, b, c].map(operand)),
     }
 }
@@ -159,6 +161,7 @@ fn cost(expr: &Expr, instr: Instr, dtype: DType) -> Cost {
         Instr::Unary(U::Abs | U::Sqrt | U::Recip, _) if !dtype.is_complex() => 3,
         Instr::Unary(..) | Instr::Binary(B::Pow | B::Atan2 | B::Hypot, ..) => 16,
         Instr::Gather(..) | Instr::Binary(B::Div | B::Rem | B::RemEuclid, ..) => 6,
+        Instr::Philox(..) => 16,
         Instr::Head(_) => 2,
         _ => 1,
     };

@@ -13,6 +13,7 @@ mod isa;
 mod math;
 mod order;
 mod partial;
+mod philox;
 mod real;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ mod walk;
 mod x86;
 
 use isa::{Isa, Level, at_level};
+pub(super) use order::{Ordered, with_ordered_type};
 
 use crate::dtype::DType;
 use crate::kernel::{BinaryOp, UnaryOp};
@@ -55,6 +57,12 @@ pub(super) fn cast(from: DType, to: DType) -> Loop {
 /// The loop whose operands are a `Bool` condition, the values where it holds, and the others.
 pub(super) fn select(dtype: DType) -> Loop {
     Level::best().select(dtype)
+}
+
+/// The loops for [`Instr::Philox`](crate::kernel::Instr::Philox): with three whole operands, and
+/// with the last two uniform.
+pub(super) fn philox(half: u8) -> [Loop; 2] {
+    Level::best().philox(half)
 }
 
 /// The name of the instruction set that the loops use on this machine.
@@ -95,6 +103,13 @@ impl Level {
 
     fn cast(self, from: DType, to: DType) -> Loop {
         at_level!(self, I => cast::cast::<I>(from, to))
+    }
+
+    fn philox(self, half: u8) -> [Loop; 2] {
+        at_level!(self, I => match half {
+            0 => [philox::half::<I, 0, false>(), philox::half::<I, 0, true>()],
+            _ => [philox::half::<I, 1, false>(), philox::half::<I, 1, true>()],
+        })
     }
 
     fn select(self, dtype: DType) -> Loop {

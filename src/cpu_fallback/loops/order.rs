@@ -24,6 +24,26 @@ pub(in crate::cpu_fallback) trait Ordered: Copy + PartialEq {
     fn maximum(self, other: Self) -> Self;
 }
 
+/// Evaluates `$body` with `$ty` as the type that orders a dtype other than a half type.
+macro_rules! with_ordered_type {
+    ($dtype:expr, $ty:ident => $body:expr) => {
+        with_ordered_type!(@ $dtype, $ty, $body, Bool | U8: u8, U16: u16, U32: u32, U64: u64,
+            I8: i8, I16: i16, I32: i32, I64: i64, F32: f32, F64: f64,
+            C32: num_complex::Complex32, C64: num_complex::Complex64)
+    };
+    (@ $dtype:expr, $ty:ident, $body:expr, $($($name:ident)|+: $plain:ty),*) => {
+        match $dtype {
+            $($(DType::$name)|+ => {
+                type $ty = $plain;
+                $body
+            })*
+            DType::F16 | DType::BF16 => unreachable!("half types are widened first"),
+        }
+    };
+}
+
+pub(in crate::cpu_fallback) use with_ordered_type;
+
 macro_rules! ordered {
     ($($ty:ty),* => |$a:ident, $b:ident| $has_nan:expr, $minimum:expr, $maximum:expr) => {$(
         impl Ordered for $ty {

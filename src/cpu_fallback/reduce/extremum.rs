@@ -2,9 +2,12 @@
 
 use std::{ops::Range, slice};
 
-use num_complex::{Complex, Complex32, Complex64};
+use num_complex::Complex;
 
-use crate::{cpu_fallback::loops::vectorized, dtype::DType};
+use crate::{
+    cpu_fallback::loops::{vectorized, with_ordered_type},
+    dtype::DType,
+};
 
 /// The best value so far in each of `width` columns, and its row.
 pub(super) struct Leaders {
@@ -17,21 +20,7 @@ pub(super) struct Leaders {
 pub(super) type Scan = unsafe fn(Leaders, slab: *const u8, is_first: bool, rows: Range<usize>);
 
 pub(super) fn scan_for<const GREATEST: bool>(dtype: DType) -> Scan {
-    match dtype {
-        DType::Bool | DType::U8 => scan::<u8, GREATEST>,
-        DType::U16 => scan::<u16, GREATEST>,
-        DType::U32 => scan::<u32, GREATEST>,
-        DType::U64 => scan::<u64, GREATEST>,
-        DType::I8 => scan::<i8, GREATEST>,
-        DType::I16 => scan::<i16, GREATEST>,
-        DType::I32 => scan::<i32, GREATEST>,
-        DType::I64 => scan::<i64, GREATEST>,
-        DType::F32 => scan::<f32, GREATEST>,
-        DType::F64 => scan::<f64, GREATEST>,
-        DType::C32 => scan::<Complex32, GREATEST>,
-        DType::C64 => scan::<Complex64, GREATEST>,
-        DType::F16 | DType::BF16 => unreachable!("the registry reduces no half type"),
-    }
+    with_ordered_type!(dtype, T => scan::<T, GREATEST>)
 }
 
 trait Ranked: Copy {

@@ -1,5 +1,6 @@
 //! Kernels built by hand, checked against their meaning worked out one position at a time.
 
+mod lines;
 mod map;
 mod matmul;
 mod reduce;
@@ -82,6 +83,8 @@ fn locate(access: &Access, mut position: Shape, along: usize) -> Option<usize> {
 struct Case {
     kernel: Kernel,
     buffers: Vec<Vec<u128>>,
+    /// What the only output holds beforehand, if the kernel writes part of it.
+    updated: Option<Vec<u8>>,
 }
 
 impl Case {
@@ -89,7 +92,12 @@ impl Case {
         let accesses = vec![Access::from(&Layout::row_major(shape)); outputs];
         let (skeleton, expr, scalars) = (Skeleton::Map, Expr::default(), Default::default());
         let kernel = Kernel { skeleton, expr, shape, accesses, scalars };
-        Self { kernel, buffers: vec![Vec::new(); outputs] }
+        Self { kernel, buffers: vec![Vec::new(); outputs], updated: None }
+    }
+
+    fn update<T: Element>(&mut self, store: Access, old: &[T]) {
+        self.kernel.accesses[0] = store;
+        self.updated = Some(bytemuck::cast_slice(old).to_vec());
     }
 
     fn input<T: Element>(&mut self, access: Access, values: &[T]) -> u16 {
@@ -123,10 +131,14 @@ impl Case {
         let kernel = &self.kernel;
         let stored = |axis: &usize| kernel.accesses[0].strides[*axis] != 0;
         let len: usize = (0..kernel.shape.len()).filter(stored).map(|a| kernel.shape[a]).product();
-        let sizes: Vec<_> = kernel.output_dtypes().map(|dtype| len * dtype.size()).collect();
+        let size = |dtype: DType| self.updated.as_ref().map_or(len * dtype.size(), Vec::len);
+        let sizes: Vec<_> = kernel.output_dtypes().map(size).collect();
         let prepared = cpu.prepare(kernel).unwrap();
         let guarded = |bytes: usize| vec![GUARD; bytes.div_ceil(16) + 1];
         let mut outputs: Vec<_> = sizes.iter().copied().map(guarded).collect();
+        if let Some(old) = &self.updated {
+            bytemuck::cast_slice_mut(&mut outputs[0])[..old.len()].copy_from_slice(old);
+        }
         let mut scratch = guarded(prepared.scratch_bytes);
         let start = |buffer: &mut Vec<u128>| address(buffer.as_mut_ptr().cast());
         let inputs = self.buffers[sizes.len()..].iter().map(|input| address(input.as_ptr().cast()));

@@ -1,0 +1,187 @@
+//! Turning values into unsigned keys with the same order, and back.
+//!
+//! No sort of the keys need be stable. To find positions, each key has its own in its low half, so
+//! no two are equal. Of values, only zeros and NaNs share a key without sharing their bits, and
+//! those are copied from the input afterwards.
+
+use std::{mem::MaybeUninit, slice};
+
+use super::radix::{self, Key};
+use crate::{
+    cpu_fallback::threads::{Cost, Threads},
+    dtype::DType,
+};
+
+/// Keys are made and undone in pieces of this many, for the threads.
+const PIECE: usize = 1 << 15;
+const CONVERSION_COST: Cost = 24;
+
+/// Whole lines, packed. The results may be the spare; all else lies apart.
+pub(super) struct Batch {
+    pub values: *const u8,
+    pub keys: *mut u8,
+    /// As large as the keys.
+    pub spare: *mut u8,
+    pub results: *mut u8,
+    pub len: usize,
+    pub line_len: usize,
+}
+
+pub(super) struct Sorter {
+    pub sort: unsafe fn(Batch, &Threads),
+    pub key_size: usize,
+}
+
+impl Sorter {
+    pub(super) fn new(dtype: DType, positions: bool, line_len: usize) -> Self {
+        let of = match dtype {
+            DType::Bool | DType::U8 => Self::of::<u8>,
+            DType::U16 => Self::of::<u16>,
+            DType::U32 => Self::of::<u32>,
+            DType::U64 => Self::of::<u64>,
+            DType::I8 => Self::of::<i8>,
+            DType::I16 => Self::of::<i16>,
+            DType::I32 => Self::of::<i32>,
+            DType::I64 => Self::of::<i64>,
+            DType::F32 => Self::of::<f32>,
+            DType::F64 => Self::of::<f64>,
+            _ => unreachable!("the registry sorts no {dtype}"),
+        };
+        of(positions, line_len)
+    }
+
+    fn of<T: Sortable>(positions: bool, line_len: usize) -> Self {
+        if !positions {
+            Self { sort: sort_values::<T>, key_size: size_of::<T::Key>() }
+        } else if size_of::<T>() <= 4 && u32::try_from(line_len).is_ok() {
+            Self { sort: sort_positions::<T, u64>, key_size: size_of::<u64>() }
+        } else {
+            Self { sort: sort_positions::<T, u128>, key_size: size_of::<u128>() }
+        }
+    }
+}
+
+trait Sortable: Copy + Send + Sync + 'static {
+    type Key: Key;
+    /// A value for each key that stands for several.
+    const AMBIGUOUS: &[Self] = &[];
+
+    fn key(self) -> Self::Key;
+    fn from_key(key: Self::Key) -> Self;
+}
+
+macro_rules! integers {
+    ($($ty:ty: $key:ty),*) => {$(
+        impl Sortable for $ty {
+            type Key = $key;
+
+            #[inline(always)]
+            fn key(self) -> $key {
+                (self as $key).wrapping_sub(Self::MIN as $key)
+            }
+
+            #[inline(always)]
+            fn from_key(key: $key) -> Self {
+                (key as Self).wrapping_add(Self::MIN)
+            }
+        }
+    )*};
+}
+
+integers!(u8: u32, u16: u32, u32: u32, u64: u64, i8: u32, i16: u32, i32: u32, i64: u64);
+
+macro_rules! floats {
+    ($($ty:ty: $key:ty),*) => {$(
+        /// A key is the middle of its range, plus or minus the bits of the magnitude.
+        impl Sortable for $ty {
+            type Key = $key;
+            const AMBIGUOUS: &[Self] = &[0.0, Self::NAN];
+
+            #[inline(always)]
+            fn key(self) -> $key {
+                let (middle, magnitude) = (Self::to_bits(-0.0), self.abs().to_bits());
+                let magnitude = if self.is_nan() { Self::INFINITY.to_bits() + 1 } else { magnitude };
+                middle.wrapping_add(if self < 0.0 { magnitude.wrapping_neg() } else { magnitude })
+            }
+
+            #[inline(always)]
+            fn from_key(key: $key) -> Self {
+                let middle = Self::to_bits(-0.0);
+                Self::from_bits(if key < middle { key.wrapping_neg() } else { key ^ middle })
+            }
+        }
+    )*};
+}
+
+floats!(f32: u32, f64: u64);
+
+unsafe fn sort_values<T: Sortable>(batch: Batch, threads: &Threads) {
+    // SAFETY: the caller vouches for the batch.
+    let (values, keys, results) =
+        unsafe { batch.sort(threads, |value: T, _| value.key(), T::from_key) };
+    for ambiguous in T::AMBIGUOUS.iter().map(|value| value.key()) {
+        for start in (0..batch.len).step_by(batch.line_len) {
+            let line = start..start + batch.line_len;
+            let first = start + keys[line.clone()].partition_point(|&key| key < ambiguous);
+            if first < line.end && keys[first] == ambiguous {
+                let originals = values[line].iter().filter(|value| value.key() == ambiguous);
+                originals.zip(&mut results[first..]).for_each(|(&value, to)| _ = to.write(value));
+            }
+        }
+    }
+}
+
+unsafe fn sort_positions<T: Sortable, K: Key>(batch: Batch, threads: &Threads) {
+    let half = 4 * size_of::<K>();
+    let pair = move |value: T, position| K::low_bits(value.key().into() << half | position as u128);
+    // SAFETY: the caller vouches for the batch.
+    unsafe { batch.sort(threads, pair, move |key| (key.into() & ((1 << half) - 1)) as i64) };
+}
+
+impl Batch {
+    /// Sorts each line by the `key` of each value and its position, and writes each key's `result`.
+    /// Returns the values, the sorted keys and the results.
+    ///
+    /// # Safety
+    /// The batch has values, and room for keys and results, of these types.
+    unsafe fn sort<T: Copy + Sync, K: Key, R: Send>(
+        &self,
+        threads: &Threads,
+        key: impl Fn(T, usize) -> K + Sync,
+        result: impl Fn(K) -> R + Sync,
+    ) -> (&[T], &[K], &mut [MaybeUninit<R>]) {
+        let (len, line_len, cost) = (self.len, self.line_len, self.len * CONVERSION_COST);
+        // SAFETY: passed on.
+        let (values, keys, spare) = unsafe {
+            let values = slice::from_raw_parts(self.values.cast::<T>(), len);
+            (values, room::<K>(self.keys, len), room::<K>(self.spare, len))
+        };
+        // A batch has one long line, or several that each fit a piece.
+        let piece = if len == line_len { PIECE } else { line_len };
+        let pieces = keys.chunks_mut(piece).zip(values.chunks(piece)).enumerate();
+        threads.each(pieces, cost, |(index, (keys, values))| {
+            let first = if len == line_len { index * PIECE } else { 0 };
+            for (position, (to, &value)) in keys.iter_mut().zip(values).enumerate() {
+                to.write(key(value, first + position));
+            }
+        });
+        // SAFETY: the pieces cover the keys.
+        let keys = unsafe { keys.assume_init_mut() };
+        for line in keys.chunks_exact_mut(line_len) {
+            radix::sort(line, &mut spare[..line_len], threads);
+        }
+        // SAFETY: passed on, and the spare is not used again.
+        let results = unsafe { room::<R>(self.results, len) };
+        threads.each(results.chunks_mut(PIECE).zip(keys.chunks(PIECE)), cost, |(results, keys)| {
+            results.iter_mut().zip(keys).for_each(|(to, &key)| _ = to.write(result(key)));
+        });
+        (values, keys, results)
+    }
+}
+
+/// # Safety
+/// `start` is aligned room for `len` elements, which nothing else uses meanwhile.
+unsafe fn room<'a, T>(start: *mut u8, len: usize) -> &'a mut [MaybeUninit<T>] {
+    // SAFETY: passed on.
+    unsafe { slice::from_raw_parts_mut(start.cast(), len) }
+}

@@ -1,0 +1,129 @@
+//! The sort skeleton.
+//!
+//! Values become unsigned [`keys`] with the same order, a [`radix`] sort puts those in order, and
+//! they are turned back. Threads take batches of short lines, and share the work on a long one.
+
+mod keys;
+mod radix;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use self::keys::{Batch, Sorter};
+use super::{
+    block::{Block, Tiling},
+    evaluator::{Launch, Program, Source, Values},
+    pointer,
+    threads::Threads,
+};
+use crate::{
+    error::Result,
+    kernel::{Address, Executable, Kernel, Skeleton},
+};
+
+/// Short lines are taken together, up to this many values.
+const BATCH: usize = 2048;
+
+/// Lines that lie side by side are taken this many at a time, to use whole cache lines.
+const NEIGHBOURS: usize = 16;
+
+/// The kernel's axes with the lines' last, which is how a batch is packed.
+const LINES_LAST: [usize; 3] = [0, 2, 1];
+
+/// For work on a batch, when each thread has its own.
+static ALONE: Threads = Threads::new(1);
+
+pub(super) fn build(
+    kernel: &Kernel,
+    _: Arc<Program>,
+    threads: &'static Threads,
+) -> (Box<dyn Executable>, usize) {
+    let Skeleton::Sort(sort) = kernel.skeleton else {
+        unreachable!("the registry sends only sorts here")
+    };
+    let shape @ [_, inner, len] = LINES_LAST.map(|axis| kernel.shape[axis]);
+    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let sorter = Sorter::new(dtype, sort.positions, len);
+    let is_long = len > radix::SHARED_LEN;
+    let lines = if is_long { 1 } else { inner.min(NEIGHBOURS) };
+    let tiling = Tiling::new(shape.into_iter().collect(), BATCH.max(lines * len), None);
+    let (first, size) = (tiling.block(0), dtype.size());
+    let is_packed = first.is_packed(first.axes, &strides(kernel, 1));
+    let room = |size: usize| (first.len * size).next_multiple_of(64);
+    let (key_bytes, value_bytes) = (room(sorter.key_size), if is_packed { 0 } else { room(size) });
+    let workers = if is_long { 1 } else { threads.count().min(tiling.len()) };
+    let result_size = if sort.positions { size_of::<i64>() } else { size };
+    let sort = Sort { threads, sorter, tiling, is_long, size, result_size, key_bytes, value_bytes };
+    let scratch_bytes = workers.saturating_mul(sort.worker_bytes());
+    (Box::new(sort), scratch_bytes)
+}
+
+fn strides(kernel: &Kernel, access: usize) -> [isize; 3] {
+    LINES_LAST.map(|axis| kernel.accesses[access].strides[axis])
+}
+
+struct Sort {
+    threads: &'static Threads,
+    sorter: Sorter,
+    /// The batches, each of whole lines.
+    tiling: Tiling,
+    is_long: bool,
+    size: usize,
+    result_size: usize,
+    /// Room for a batch's keys.
+    key_bytes: usize,
+    /// Room for its values, unless they lie packed already.
+    value_bytes: usize,
+}
+
+impl Executable for Sort {
+    unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
+        // SAFETY: these are the arguments of `run`.
+        let launch = unsafe { Launch::new(kernel, addresses) };
+        let (across, within) =
+            if self.is_long { (&ALONE, self.threads) } else { (self.threads, &ALONE) };
+        let workers = AtomicUsize::new(0);
+        across.share(self.tiling.len(), self.tiling.block_len() * radix::KEY_COST, |batches| {
+            let worker = workers.fetch_add(1, Ordering::Relaxed);
+            let room = pointer(scratch).wrapping_add(worker * self.worker_bytes());
+            for block in batches.map(|index| self.tiling.block(index)) {
+                // SAFETY: there are no more workers than threads or batches, so each has its room.
+                unsafe { self.sort(launch, &block, room, within) };
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Sort {
+    fn worker_bytes(&self) -> usize {
+        2 * self.key_bytes + self.value_bytes
+    }
+
+    /// # Safety
+    /// The block is one of the tiling's. It and the room are this thread's alone.
+    unsafe fn sort(&self, launch: Launch<'_>, block: &Block, room: *mut u8, threads: &Threads) {
+        let (store, load) = (strides(launch.kernel, 0), strides(launch.kernel, 1));
+        let (source, size) =
+            (Source { strides: &load, ..launch.source(1, self.size) }, self.result_size);
+        // SAFETY: the room has three parts, and a key is no smaller than a result.
+        unsafe {
+            let [keys, spare, values] = [0, 1, 2].map(|part| room.add(part * self.key_bytes));
+            let values = source.read(block, block.axes, values);
+            let to = launch.start(0, size).offset(block.offset(&store) * size as isize);
+            let results = if block.is_packed(block.axes, &store) { to } else { spare };
+            let (len, line_len) = (block.len, block.extent[2]);
+            (self.sorter.sort)(Batch { values, keys, spare, results, len, line_len }, threads);
+            if results != to {
+                Values { data: results, axes: block.axes }.store(
+                    block,
+                    size,
+                    block.axes,
+                    (to, &store),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Scans, sorts and scatters.
+
+use std::cmp::Ordering;
+
+use bytemuck::Pod;
+
+use super::*;
+use crate::kernel::{Extent, ReduceOp, Scatter, ScatterOp, Sort};
+
+/// `[outer, len, inner]`: batches of lines, single slabs, strips, parts and shared lines.
+const COUNTS: [[usize; 3]; 11] = [
+    [1, 1, 1],
+    [700, 3, 1],
+    [50, 1, 7],
+    [9, 64, 9],
+    [5, 257, 1],
+    [3, 2049, 2],
+    [2, 40_000, 1],
+    [1, 300_001, 1],
+    [1, 140_000, 3],
+    [1, 131, 1030],
+    [3, 2, 2049],
+];
+
+fn along_lines<T: Element>(skeleton: Skeleton, view: Layout, buffer: &[T]) -> Outputs {
+    let mut case = Case::new(view.shape, 1);
+    case.kernel.skeleton = skeleton;
+    let value = case.load(Access::from(&view), buffer);
+    case.run(&[value])
+}
+
+fn lines<T: Copy>(view: Layout, buffer: &[T]) -> Vec<Vec<T>> {
+    let ([outer, len, inner], access) =
+        ([0, 1, 2].map(|axis| view.shape[axis]), Access::from(&view));
+    let line = |at: Shape| {
+        (0..len)
+            .map(|row| buffer[locate(&access, shape(&[at[0], row, at[1]]), 0).unwrap()])
+            .collect()
+    };
+    positions(shape(&[outer, inner])).map(line).collect()
+}
+
+fn result_lines<T: Element + Pod>(
+    skeleton: Skeleton,
+    view: Layout,
+    buffer: &[impl Element],
+) -> Vec<Vec<T>> {
+    lines(Layout::row_major(view.shape), &along_lines(skeleton, view, buffer).get(0))
+}
+
+#[test]
+fn scans_fold_each_prefix() {
+    for (counts, seed) in COUNTS.into_iter().zip(0..) {
+        let mut random = Random(seed);
+        let (view, len) = random.view(shape(&counts));
+        let buffer: Vec<_> = (0..len).map(|_| 2 * random.below(1 << 20) as i64 - 999_999).collect();
+        let check = |op, fold: fn(i64, i64) -> i64| {
+            let mut expected = lines(view, &buffer);
+            for line in &mut expected {
+                (1..line.len()).for_each(|at| line[at] = fold(line[at - 1], line[at]));
+            }
+            assert!(
+                result_lines::<i64>(Skeleton::Scan(op), view, &buffer) == expected,
+                "{op:?} of {view:?}"
+            );
+        };
+        check(ReduceOp::Sum, i64::wrapping_add);
+        check(ReduceOp::Prod, i64::wrapping_mul);
+        check(ReduceOp::Min, i64::min);
+        check(ReduceOp::Max, i64::max);
+    }
+}
+
+#[test]
+fn long_running_sums_are_rounded_once() {
+    for inner in [1, 3, 16] {
+        let view = Layout::constant(shape(&[1, 300_000 / inner, inner]));
+        let count = |at: usize| (at / inner + 1) as f64;
+        let sums = along_lines(Skeleton::Scan(ReduceOp::Sum), view, &[0.1f32]).get::<f32>(0);
+        assert!(
+            sums.iter().enumerate().all(|(at, &sum)| sum == (count(at) * f64::from(0.1f32)) as f32)
+        );
+        let sums = along_lines(Skeleton::Scan(ReduceOp::Sum), view, &[0.1f64]).get::<f64>(0);
+        assert!(sums.iter().enumerate().all(|(at, &sum)| sum == count(at) * 0.1));
+    }
+}
+
+#[test]
+fn running_sums_keep_infinities_and_negative_zero() {
+    let values = [-0.0, -0.0, 0.1, f64::INFINITY, 1.0];
+    let view = Layout::row_major(shape(&[1, values.len(), 1]));
+    let sums = along_lines(Skeleton::Scan(ReduceOp::Sum), view, &values).get::<u64>(0);
+    assert_eq!(sums, [-0.0, -0.0, 0.1, f64::INFINITY, f64::INFINITY].map(f64::to_bits));
+}
+
+fn check_sorts<T: Element + Pod + PartialOrd>(
+    counts: &[[usize; 3]],
+    make: impl Fn(&mut Random) -> T,
+) {
+    let is_nan = |value: T| value.partial_cmp(&value).is_none();
+    let compare =
+        |a: T, b: T| -> Ordering { a.partial_cmp(&b).unwrap_or(is_nan(a).cmp(&is_nan(b))) };
+    for (counts, seed) in counts.iter().zip(0..) {
+        let mut random = Random(seed);
+        let (view, len) = random.view(shape(counts));
+        let buffer: Vec<_> = (0..len).map(|_| make(&mut random)).collect();
+        let values = result_lines::<T>(Skeleton::Sort(Sort { positions: false }), view, &buffer);
+        let orders = result_lines::<i64>(Skeleton::Sort(Sort { positions: true }), view, &buffer);
+        for ((line, values), order) in lines(view, &buffer).into_iter().zip(values).zip(orders) {
+            let mut expected: Vec<_> = (0..).zip(line).collect();
+            expected.sort_by(|a, b| compare(a.1, b.1));
+            let (expected_order, sorted): (Vec<i64>, Vec<T>) = expected.into_iter().unzip();
+            assert!(order == expected_order, "positions of {} {view:?}", T::DTYPE);
+            let bytes = bytemuck::cast_slice::<T, u8>;
+            assert!(bytes(&values) == bytes(&sorted), "values of {} {view:?}", T::DTYPE);
+        }
+    }
+}
+
+#[test]
+fn sorts_are_stable_and_keep_bits() {
+    let float = |random: &mut Random| match random.below(8) {
+        0 => {
+            random.pick(&[0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -1e-40])
+        }
+        _ => random.below(1 << 20) as f64 / 1e3 - 100.0,
+    };
+    check_sorts(&COUNTS, |random| float(random) as f32);
+    check_sorts(&COUNTS[..8], float);
+    check_sorts(&COUNTS[..8], |random| random.below(256) as i8);
+    check_sorts(&COUNTS[..6], |random| random.below(1 << 16) as u16);
+    check_sorts(&COUNTS[..6], |random| random.below(1 << 32) as i32);
+    // Magnitudes of every size leave most keys in one bucket, step after step.
+    check_sorts(&COUNTS[..8], |random| random.below(usize::MAX) as i64 >> random.below(64));
+}
+
+#[test]
+fn scatters_meet_values_in_the_order_of_the_indices() {
+    let ops = [ScatterOp::Add, ScatterOp::Replace, ScatterOp::Place];
+    let counts = COUNTS[..7].iter().chain(&[[1, 3000, 300]]);
+    for ((&[outer, len, inner], op), seed) in counts.flat_map(|c| ops.map(|op| (c, op))).zip(0..) {
+        let mut random = Random(seed);
+        let (view, buffer_len) = random.view(shape(&[outer, len, inner]));
+        let values: Vec<_> = (0..buffer_len).map(|_| random.below(1 << 24) as f32 / 77.0).collect();
+        let rows = if op == ScatterOp::Place { len } else { len / 3 + 1 };
+        let index = |at| match op {
+            ScatterOp::Place => random.pick(&[-1, (len - 1 - at) as i32]),
+            _ => random.below(2 * rows) as i32 - rows as i32,
+        };
+        let indices: Vec<_> = (0..len).map(index).collect();
+
+        let mut case = Case::new(view.shape, 1);
+        let array = Layout::row_major(shape(&[outer, rows, inner]));
+        let mut store = Access { extra: Some(Extent::of(&array, 1)), ..Access::from(&array) };
+        store.strides[1] = 0;
+        let mut expected = random.values(array.len(), f32::from);
+        case.update(store.clone(), &expected);
+        let value = case.load(Access::from(&view), &values);
+        let mut along = Layout::constant(view.shape);
+        along.strides[1] = 1;
+        let access = case.input(Access::from(&along), &indices).into();
+        case.kernel.skeleton =
+            Skeleton::Scatter(Scatter { op, indices: access, index_dtype: DType::I32 });
+
+        let load = Access::from(&view);
+        for at in positions(view.shape).filter(|at| op != ScatterOp::Place || indices[at[1]] >= 0) {
+            let row = indices[at[1]].rem_euclid(rows as i32) as usize;
+            let place = &mut expected[locate(&store, at, row).unwrap()];
+            let old = if op == ScatterOp::Add { *place } else { 0.0 };
+            *place = old + values[locate(&load, at, 0).unwrap()];
+        }
+        assert!(case.run(&[value]).get::<f32>(0) == expected, "{op:?} of {view:?}");
+    }
+}
+
+#[test]
+fn a_map_writes_only_its_part() {
+    for steps in [[1, 1], [-1, 1], [2, -1], [-2, 3]] {
+        let (lengths, array) = ([70, 1500], Layout::row_major(shape(&[150, 4600])));
+        let mut part = Access::from(&array);
+        for axis in 0..2 {
+            let last = array.shape[axis] as isize - 2;
+            part.offset += part.strides[axis] * if steps[axis] < 0 { last } else { 1 };
+            part.strides[axis] *= steps[axis];
+        }
+        let mut case = Case::new(shape(&lengths), 1);
+        let mut expected = vec![-1i64; array.len()];
+        case.update(part.clone(), &expected);
+        let numbers = case.input::<i64>(Access::from(&Layout::row_major(shape(&lengths))), &[]);
+        let value = case.push(Instr::Position(numbers), DType::I64);
+        for (at, number) in positions(shape(&lengths)).zip(0..) {
+            expected[locate(&part, at, 0).unwrap()] = number;
+        }
+        assert!(case.run(&[value]).get::<i64>(0) == expected, "steps of {steps:?}");
+    }
+}
