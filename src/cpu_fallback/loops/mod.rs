@@ -21,7 +21,6 @@ mod walk;
 mod x86;
 
 use isa::{Isa, Level, at_level};
-pub(super) use order::Ordered;
 
 use crate::dtype::DType;
 use crate::kernel::{BinaryOp, UnaryOp};
