@@ -184,9 +184,7 @@ template <class W> struct Corner {
         auto at = matrix.first;
         at.item[ROW] = min(row + down, m - 1);
         at.item[COLUMN] = column + across;
-        // Rows are whole packs, so the mask changes nothing. Without it NVRTC splits the wide stores
-        // of a 64-bit kernel into single words.
-        const Index flat = (matrix.flat + at[ROW] * n + at[COLUMN]) & -W::WIDTH;
+        const Index flat = matrix.flat + at[ROW] * n + at[COLUMN];
         return W::spot(space, flat, row + down < m ? n - at[COLUMN] : 0, at);
     }
 };
