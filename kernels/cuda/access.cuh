@@ -146,10 +146,11 @@ template <class W, class T, Path PATH, class... Edges> struct View : Strides<W>,
             constexpr bool RUNS = PATH == Forwards || PATH == Backwards;
             const bool is_run = RUNS && (W::PACKING != Spanning || at.is_whole_in_row());
             if constexpr (RUNS) {
-                store_dealt<WIDTH, PATH == Forwards ? 1 : -1>(base, first, items, is_run ? at.count : 0);
+                constexpr int STEP = PATH == Forwards ? 1 : -1;
+                store_dealt<WIDTH, STEP>(base, first, items, is_run ? at.count : 0);
             }
-            UNROLLED(k, WIDTH) {
-                if (!is_run && k < at.count) base[this->template offset<PATH>(at.lane(k))] = items[k];
+            UNROLLED(k, WIDTH) if (!is_run && k < at.count) {
+                base[this->template offset<PATH>(at.lane(k))] = items[k];
             }
         }
     }

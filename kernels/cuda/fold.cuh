@@ -42,7 +42,7 @@ template <class T, class Index> struct Max {
     INLINE void take(Max other) { value = op::maximum(value, other.value); }
 };
 
-// A thread's place in its team, and the team's segment. With ALONG, packs lie along the folded axes.
+// A thread's place in its team, and their segment. With ALONG, packs lie along the folded axes.
 template <int THREADS, class W, bool ALONG> struct Seat {
     using Index = typename W::Index;
 

@@ -3,6 +3,7 @@
 // Mostly the whole space is one line, of which a block takes one stretch. If an input is
 // transposed, the lines run across its fastest axis, and warps and blocks take tiles of several
 // lines. Then a warp fills whole sectors in both directions, with no trip through shared memory.
+// That takes rows of whole sectors; `tiles.cuh` serves the rest.
 
 template <int THREADS, class Expr>
 INLINE void run_map(const Space& space, const MapParams& map, const Expr& expr) {

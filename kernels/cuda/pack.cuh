@@ -1,8 +1,8 @@
 // Packs: a few neighbouring elements that move between memory and registers as one.
 
 #define INLINE __device__ __forceinline__
-// Put braces around it in a branch of `if constexpr`: where NVRTC 13.0 discards a branch that starts
-// with a pragma, it silently drops the statements that follow too.
+// Put braces around it in a branch of `if constexpr`: where NVRTC 13.0 discards a branch that
+// starts with a pragma, it silently drops the statements that follow too.
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // The most bytes that one instruction moves.

@@ -41,7 +41,7 @@ struct MapParams {
     unsigned warp_bits;
 };
 
-// How many square tiles cover the last axis, and the other axis that they span.
+// How many tiles cover the last axis, and the other axis that they span.
 struct TilesParams {
     struct Divisor across;
     struct Divisor down;
@@ -96,7 +96,7 @@ struct ScanParams {
     unsigned long long carries;
 };
 
-// A sort of `lines` lines that each fit a block. Results that are not wanted have the address 0.
+// A sort of `lines` lines that each fit a block.
 struct SortParams {
     unsigned long long values;
     unsigned long long positions;
@@ -110,7 +110,7 @@ struct SortParams {
 
 // One digit of a radix sort, which cuts each line into `tiles` tiles.
 struct RadixParams {
-    // Lines by tiles by digits, in the kernel's index type. Ranking finds them summed over the tiles.
+    // Lines by tiles by digits, in the kernel's index type. Ranking finds their running sums.
     unsigned long long counts;
     // Where ranking writes. Results that are not wanted have the address 0.
     unsigned long long values;

@@ -1,6 +1,6 @@
 // Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
 
-// One half of the block for a counter and a key. Where both are used, the compiler shares the rounds.
+// One half of the block for a counter and a key. Where both are used, they share their rounds.
 template <int HALF> INLINE u64 philox(u64 low, u64 high, u64 key) {
     u32 a = low, b = low >> 32, c = high, d = high >> 32;
     UNROLLED(round, 10) {

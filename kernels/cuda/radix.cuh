@@ -84,8 +84,12 @@ INLINE void run_count(const Space& space, const RadixParams& params, const Expr&
 INLINE u32 peers_of(int digit) {
     u32 peers = ALL_LANES;
     UNROLLED(bit, DIGIT_BITS) {
-        const bool set = digit >> bit & 1;
-        peers &= __ballot_sync(ALL_LANES, set) ^ (set ? 0 : ALL_LANES);
+        // Spelt out, as NVRTC would test the bit twice and select a mask.
+        u32 agreeing;
+        asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0;"
+                     "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
+                     : "=r"(agreeing) : "r"(digit & 1 << bit));
+        peers &= agreeing;
     }
     return peers;
 }
@@ -131,7 +135,8 @@ INLINE void run_rank(const Space& space, const RadixParams& params, const Expr& 
     u32 ranked[N];
     UNROLLED(p, N) {
         // Lanes past the end of the line have the last digit, and so come after every value.
-        const int digit = digit_of(values[p], params) | (Tile::slot(p) < stretch.count ? 0 : DIGITS - 1);
+        const int padding = Tile::slot(p) < stretch.count ? 0 : DIGITS - 1;
+        const int digit = digit_of(values[p], params) | padding;
         const u32 peers = peers_of(digit);
         const u32 rank = met[warp][digit] + __popc(peers & ((1u << lane) - 1));
         ranked[p] = rank * DIGITS + digit;
@@ -169,7 +174,8 @@ INLINE void run_rank(const Space& space, const RadixParams& params, const Expr& 
     }
     __syncthreads();
 
-    const Index first = params.last ? stretch.outer * len * inner + stretch.column : stretch.line * len;
+    const Index first =
+        params.last ? stretch.outer * len * inner + stretch.column : stretch.line * len;
     const Index step = params.last ? inner : 1;
     UNROLLED(p, N) {
         const int from = p * THREADS + threadIdx.x;

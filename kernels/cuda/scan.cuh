@@ -11,7 +11,9 @@ template <class Fold> INLINE Fold joined(Fold earlier, Fold later) {
 
 // The fold of nothing. For a sum that is -0, which leaves both zeros as they are.
 template <class Fold> INLINE Fold neutral(Fold) { return Fold::identity(); }
-template <class T, class Index> INLINE Sum<T, Index> neutral(Sum<T, Index>) { return {op::neg(T{})}; }
+template <class T, class Index> INLINE Sum<T, Index> neutral(Sum<T, Index>) {
+    return {op::neg(T{})};
+}
 
 // Takes each warp's total in `totals`. Leaves the team's there, and in `before` that of its earlier
 // warps. The whole block must call it.
@@ -57,7 +59,9 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
 #pragma unroll 1
     for (int step = 0; step < params.order.steps; step += PACKS) {
         typename W::Site at;
-        UNROLLED(p, PACKS) at.spot[p] = seat.spot(space, seat.position(step, first_turn + p * in_warp));
+        UNROLLED(p, PACKS) {
+            at.spot[p] = seat.spot(space, seat.position(step, first_turn + p * in_warp));
+        }
         const auto values = expr(at);
 
         Fold own[PACKS][WIDTH], before[PACKS][LINES], total[PACKS][LINES];
@@ -88,14 +92,17 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
                 round[n].take(total[p + 1][n]);
             }
         }
-        if (span > WARP) scan_warps<THREADS, ALONG ? 1 : ACROSS, LINES>(round, start, across, span / WARP);
+        if (span > WARP) {
+            scan_warps<THREADS, ALONG ? 1 : ACROSS, LINES>(round, start, across, span / WARP);
+        }
 
         T* output = global<T>(params.order.values);
         UNROLLED(p, PACKS) {
             T items[WIDTH];
             UNROLLED(k, WIDTH) {
                 const int n = ALONG ? 0 : k;
-                items[k] = joined(carry[n], joined(joined(start[n], before[p][n]), own[p][k])).value;
+                const Fold in_round = joined(joined(start[n], before[p][n]), own[p][k]);
+                items[k] = joined(carry[n], in_round).value;
             }
             const auto& spot = at.spot[p];
             if constexpr (W::PACKING == Whole || W::RANK == 1) {

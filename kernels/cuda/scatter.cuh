@@ -14,7 +14,7 @@ enum Writing {
 };
 
 template <class T, class Coords, class Index>
-INLINE T* target_of(const Space& space, const ScatterParams& params, const Coords& at, Index index) {
+INLINE T* target_of(const Space& space, const ScatterParams& params, Coords at, Index index) {
     const Index row = at[0] * Index(params.target_len) + index;
     return global<T>(params.target) + (row * value_of<Index>(space.shape[2]) + at[2]);
 }
@@ -38,7 +38,8 @@ INLINE void run_scatter(const Space& space, const ScatterParams& params, const E
             const Index next = min(slot + 1, spot.shape[1] - 1);
             const bool is_last = next == slot || keys[next] != indices[p];
             const Index origin = global<i64>(params.positions)[slot];
-            at.spot[p] = line_spot<W>(space, {spot.first[0], origin, spot.first[2]}, spot.count && is_last);
+            const typename W::Coords from{spot.first[0], origin, spot.first[2]};
+            at.spot[p] = line_spot<W>(space, from, spot.count && is_last);
         }
     }
     const auto values = expr(at);
@@ -63,7 +64,7 @@ template <class T> INLINE T accumulated(T sum, T value) {
 }
 
 // The thread at the start of a run adds its values in order, fetching a batch at a time. Adding is
-// quick and fetching slow, so once few runs are left in a warp, all its lanes fetch for one of them.
+// quick and fetching slow, so once few runs are left in a warp, all its lanes fetch for one.
 template <int THREADS, class T, class Expr>
 INLINE void run_accumulate(const Space& space, const ScatterParams& params, const Expr& expr) {
     using W = typename Expr::W;
@@ -95,7 +96,8 @@ INLINE void run_accumulate(const Space& space, const ScatterParams& params, cons
         typename W::Site at;
         UNROLLED(p, BATCH) {
             const Index slot = min(first + p * step, len - 1);
-            const bool in_run = (keys[slot] == wanted) & (first + p * step < len) & (together | open);
+            const bool asks = (together || open) && first + p * step < len;
+            const bool in_run = asks & (keys[slot] == wanted);
             const Index origin = global<i64>(params.positions)[slot];
             at.spot[p] = line_spot<W>(space, {outer, origin, column}, in_run);
         }

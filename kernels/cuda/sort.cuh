@@ -68,7 +68,7 @@ template <class T, int N, bool POSITIONS> struct Share {
     }
 };
 
-template <int THREADS, class T, bool POSITIONS, class Expr>
+template <int THREADS, class T, bool VALUES, bool POSITIONS, class Expr>
 INLINE void run_sort(const Space& space, const SortParams& params, const Expr& expr) {
     using W = typename Expr::W;
     using Index = typename W::Index;
@@ -83,17 +83,18 @@ INLINE void run_sort(const Space& space, const SortParams& params, const Expr& e
     const int lines = min(Index(params.lines) - first_line, Index(teams));
 
     // Threads load and store the block's values in the order in which they lie in memory.
-    typename W::Site at;
-    int slots[N];
-    UNROLLED(p, N) {
-        const int turn = p * THREADS + threadIdx.x, group = 1 << params.group_bits;
+    const auto locate = [&](int turn, int& slot) {
+        const int group = 1 << params.group_bits;
         const auto along = divide(turn >> params.group_bits, params.len);
         const int line = along.quotient * group + (turn & (group - 1));
         const auto place = divide(first_line + line, space.shape[2]);
         const typename W::Coords coords{place.quotient, along.remainder, place.remainder};
-        at.spot[p] = line_spot<W>(space, coords, line < lines);
-        slots[p] = line * pitch + along.remainder;
-    }
+        slot = line * pitch + along.remainder;
+        return line_spot<W>(space, coords, line < lines);
+    };
+    typename W::Site at;
+    int slots[N];
+    UNROLLED(p, N) at.spot[p] = locate(p * THREADS + threadIdx.x, slots[p]);
     const auto loaded = expr(at);
     UNROLLED(p, N) if (at.spot[p].count) values[slots[p]] = loaded[p];
     __syncthreads();
@@ -115,9 +116,13 @@ INLINE void run_sort(const Space& space, const SortParams& params, const Expr& e
     share.publish();
     __syncthreads();
 
-    UNROLLED(p, N) if (at.spot[p].count) {
-        const Index flat = at.spot[p].flat;
-        if (!POSITIONS || params.values) global<T>(params.values)[flat] = values[slots[p]];
-        if constexpr (POSITIONS) global<i64>(params.positions)[flat] = origins[slots[p]];
+    // Unrolled, this would hold every place in registers all through the merges.
+#pragma unroll 1
+    for (int turn = threadIdx.x; turn < teams * len; turn += THREADS) {
+        int slot;
+        const auto spot = locate(turn, slot);
+        if (!spot.count) continue;
+        if constexpr (VALUES) global<T>(params.values)[spot.flat] = values[slot];
+        if constexpr (POSITIONS) global<i64>(params.positions)[spot.flat] = origins[slot];
     }
 }

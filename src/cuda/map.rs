@@ -3,7 +3,9 @@
 use super::{
     Machine,
     bindings::{MapParams, TilesParams},
-    generate::{Call, Constant, Template, Walk, embed, index_type, pack_width, packs_in_flight},
+    generate::{
+        Call, Constant, Template, Tile, Walk, embed, index_type, pack_width, packs_in_flight,
+    },
     launch::Plan,
 };
 use crate::{
@@ -18,13 +20,16 @@ static TILES: Template =
 
 const THREADS: usize = 256;
 const SECTOR_BYTES: usize = 32;
-/// The sides of square tiles. The large one keeps enough bytes of small elements in flight.
+/// The sides of square tiles, whose areas thin ones have too. The large one keeps enough bytes of
+/// small elements in flight.
 const SMALL_SIDE: usize = 32;
 const LARGE_SIDE: usize = 64;
+const THINNEST: usize = 4;
 
 pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
-    if let Some(axis) = ragged_transposed_axis(kernel) {
-        return Ok(square_tiles(kernel, axis, machine));
+    if let Some(plan) = ragged_transposed_axis(kernel).and_then(|axis| tiles(kernel, axis, machine))
+    {
+        return Ok(plan);
     }
     let len: usize = kernel.shape.iter().product();
     let index = index_type(kernel, machine);
@@ -71,7 +76,7 @@ fn transposed_lines(kernel: &Kernel, width: usize) -> Option<(usize, usize)> {
 }
 
 /// The outer axis along which a load is contiguous, if warps could not fill whole sectors both
-/// along it and along the row, and both are long enough to fill square tiles.
+/// along it and along the row.
 fn ragged_transposed_axis(kernel: &Kernel) -> Option<usize> {
     let &row = kernel.shape.last()?;
     kernel.expr.instrs.iter().find_map(|&(instr, dtype)| {
@@ -82,28 +87,36 @@ fn ragged_transposed_axis(kernel: &Kernel) -> Option<usize> {
         let steps = access.strides.iter().copied().filter(|stride| stride.abs() != 1);
         let sector = (SECTOR_BYTES / dtype.size()) as isize;
         let is_ragged = steps.chain([access.offset, row as isize]).any(|step| step % sector != 0);
-        let fills = row.min(kernel.shape[axis]) >= SMALL_SIDE;
-        (row_stride.abs() > 1 && access.edges.is_empty() && is_ragged && fills).then_some(axis)
+        (row_stride.abs() > 1 && access.edges.is_empty() && is_ragged).then_some(axis)
     })
 }
 
-fn square_tiles(kernel: &Kernel, axis: usize, machine: &Machine) -> Plan {
-    let index = index_type(kernel, machine);
-    let spanned = [axis, kernel.shape.len() - 1].map(|axis| kernel.shape[axis]);
+/// Cuts `axis` and the last axis into tiles, unless those would be mostly empty.
+fn tiles(kernel: &Kernel, axis: usize, machine: &Machine) -> Option<Plan> {
+    let last = kernel.shape.len() - 1;
+    let (height, width) = (kernel.shape[axis], kernel.shape[last]);
     let loads = kernel.expr.instrs.iter().filter(|(instr, _)| matches!(instr, Instr::Load(_)));
     let load_bytes: usize = loads.map(|(_, dtype)| dtype.size()).sum();
     let is_light = load_bytes <= 4 && kernel.expr.instrs.len() <= 16;
     let side = if is_light { LARGE_SIDE } else { SMALL_SIDE };
-    let [down, across] = spanned.map(|len| len.div_ceil(side));
-    let planes = kernel.shape.iter().product::<usize>() / (spanned[0] * spanned[1]);
+    let (area, short) = (side * side, height.min(width).next_power_of_two().clamp(THINNEST, side));
+    let rows = if height <= width { short } else { area / short };
+    let (down, across) = (height.div_ceil(rows), width.div_ceil(area / rows));
+    // Short rows of the result fill sectors only where one follows another.
+    let are_stores_whole = width >= SMALL_SIDE || axis + 1 == last;
+    if !are_stores_whole || down * across * area > 4 * height * width {
+        return None;
+    }
+
+    let index = index_type(kernel, machine);
     let call = Call {
         template: &TILES,
-        constants: &[Constant::Number(axis)],
+        constants: &[Constant::Number(axis), Constant::Number(rows)],
         params: TilesParams { across: index.divisor(across), down: index.divisor(down) },
-        walk: Walk::elements(kernel, index, side * side / THREADS).in_tiles(axis),
-        blocks: planes * down * across,
+        walk: Walk::elements(kernel, index, area / THREADS).in_tiles(Tile { axis, rows }),
+        blocks: kernel.shape.iter().product::<usize>() / (height * width) * down * across,
         threads: THREADS as u32,
         resident_blocks: None,
     };
-    call.around(kernel).into()
+    Some(call.around(kernel).into())
 }

@@ -161,7 +161,8 @@ impl Order {
         machine: &Machine,
     ) -> Walk {
         // Idle packs cost instructions, but only on a busy device is that worth another variant.
-        let packs = if self.steps == 1 && self.is_busy(machine) { 1 } else { packs };
+        let packs =
+            if self.is_busy(machine) { packs.min(self.steps.next_power_of_two()) } else { packs };
         let run = if self.inner == 1 { self.len } else { self.inner };
         Walk::new(kernel, index, run, self.width, packs)
     }

@@ -32,6 +32,7 @@ const THREADS: usize = 256;
 /// The packs that a thread writes, and those that it fetches at once to add to one.
 const PACKS: usize = 4;
 const BATCH: usize = 8;
+/// Wider packs of small elements would only crowd the registers.
 const MOST_LANES: usize = 4;
 
 pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
@@ -72,7 +73,8 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
         walk: Walk::new(kernel, index, inner, width, packs),
         blocks: kernel.shape.iter().product::<usize>().div_ceil(width * owned * THREADS),
         threads: THREADS as u32,
-        resident_blocks: None,
+        // Left to itself, the assembler spills a batch to fit a fourth block.
+        resident_blocks: writing.is_none().then_some(3),
     };
     let mut pass = call.around(kernel);
     let arguments = &mut pass.launch.arguments;

@@ -73,8 +73,8 @@ pub(super) fn add_passes(
     }
 }
 
-fn constants(source: &Source, sorted: Sorted) -> [Constant; 2] {
-    [Constant::Type(source.dtype()), Constant::Number(sorted.positions.is_some().into())]
+fn is_wanted(result: Option<Pointer>) -> Constant {
+    Constant::Number(result.is_some().into())
 }
 
 fn block_pass(source: &Source, index: Index, sorted: Sorted) -> Pass {
@@ -83,7 +83,11 @@ fn block_pass(source: &Source, index: Index, sorted: Sorted) -> Pass {
     let teams = BLOCK_THREADS / team;
     let mut pass = source.pass(Call {
         template: &SORT,
-        constants: &constants(source, sorted),
+        constants: &[
+            Constant::Type(source.dtype()),
+            is_wanted(sorted.values),
+            is_wanted(sorted.positions),
+        ],
         params: SortParams {
             lines: (outer * inner) as i64,
             len: Index::Narrow.divisor(len),
@@ -94,7 +98,8 @@ fn block_pass(source: &Source, index: Index, sorted: Sorted) -> Pass {
         walk: Walk::elements(&source.kernel, index, BLOCK_SHARE),
         blocks: (outer * inner).div_ceil(teams),
         threads: BLOCK_THREADS as u32,
-        resident_blocks: None,
+        // One block merges while the other waits at a barrier.
+        resident_blocks: Some(2),
     });
     pass.launch.arguments.set(offset_of!(SortParams, values), sorted.values);
     pass.launch.arguments.set(offset_of!(SortParams, positions), sorted.positions);
@@ -125,7 +130,6 @@ fn add_radix_passes(
     // Digits write to two buffers in turn, and the results' own are one of them.
     let mut buffers = [sorted, Sorted { values: None, positions: None }];
     let (mut source, mut earlier_positions) = (source.clone(), None);
-    // Each digit's scan takes the same scratch, which follows the buffers.
     for remaining in 1..digits.min(3) {
         let Sorted { values, positions } = &mut buffers[remaining as usize % 2];
         values.get_or_insert_with(|| plan.reserve(lines * len * dtype.size()));
@@ -133,6 +137,7 @@ fn add_radix_passes(
             positions.get_or_insert_with(|| plan.reserve(lines * len * position_bytes));
         }
     }
+    // Every digit's scan takes the same scratch.
     let reserved = plan.scratch_bytes;
 
     for digit in 0..digits {
@@ -160,7 +165,7 @@ fn add_radix_passes(
         scan::add_passes(plan, &counted, sums, machine);
 
         let to = if remaining == 0 { sorted } else { buffers[remaining as usize % 2] };
-        let constants = constants(&source, sorted);
+        let constants = [Constant::Type(dtype), is_wanted(sorted.positions)];
         let mut rank = pass(&RANK, &constants, sums);
         let arguments = &mut rank.launch.arguments;
         arguments.set(offset_of!(RadixParams, values), to.values);

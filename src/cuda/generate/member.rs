@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{
     Walk,
     print::Type,
-    walk::{Packing, WIDEST},
+    walk::{Packing, Tile, WIDEST},
 };
 use crate::{
     cuda::{
@@ -32,9 +32,9 @@ pub(super) enum Role {
 /// The accesses that the generated struct holds.
 pub(super) fn roles(kernel: &Kernel) -> impl Iterator<Item = (usize, DType, Role)> {
     let stores = kernel.output_dtypes().enumerate().map(|(i, dtype)| (i, dtype, Role::Store));
-    let in_place =
+    let stores_results =
         matches!(kernel.skeleton, Skeleton::Map | Skeleton::Gradient(_) | Skeleton::Matmul(_));
-    let stores = stores.filter(move |_| in_place);
+    let stores = stores.filter(move |_| stores_results);
     let source = match &kernel.skeleton {
         Skeleton::Gradient(it) => Some((it.source, it.source_dtype, Role::Source)),
         _ => None,
@@ -63,8 +63,8 @@ pub(super) enum Path {
     Backwards,
     Constant,
     Scattered,
-    /// Through the stage of `tiles.cuh`, from an array that lies along this axis.
-    Transposed(u8),
+    /// Through the stage of `tiles.cuh`, from an array that lies along the tile's columns.
+    Transposed(Tile),
 }
 
 /// An access, less its numbers.
@@ -89,17 +89,17 @@ pub(super) fn choose(kernel: &Kernel, walk: Walk) -> SmallVec<[Member; 8]> {
             Role::Gather(index) if varies_along_row(kernel, index) => Path::Scattered,
             _ => path(kernel, walk, access, dtype),
         };
-        let staged = staged_axis(walk, access).filter(|_| role == Role::Load);
-        let path = staged.map_or(path, |axis| Path::Transposed(axis as u8));
+        let staged = staging_tile(walk, access).filter(|_| role == Role::Load);
+        let path = staged.map_or(path, Path::Transposed);
         let edges = access.edges.iter().map(|edge| (edge.boundary, edge.axis as u8)).collect();
         Member { access: number as u16, role, dtype, path, edges }
     };
     roles(kernel).map(member).collect()
 }
 
-fn staged_axis(walk: Walk, access: &Access) -> Option<usize> {
+fn staging_tile(walk: Walk, access: &Access) -> Option<Tile> {
     let is_transposed = access.edges.is_empty() && access.strides[walk.rank - 1].abs() > 1;
-    walk.tiled_axis.filter(|&axis| is_transposed && access.strides[axis].abs() == 1)
+    walk.tile.filter(|tile| is_transposed && access.strides[tile.axis].abs() == 1)
 }
 
 fn path(kernel: &Kernel, walk: Walk, access: &Access, dtype: DType) -> Path {
@@ -193,7 +193,9 @@ impl fmt::Display for Member {
         match (self.role, path) {
             (Role::Position, _) => write!(f, "Position<W")?,
             (Role::Gather(_), _) => write!(f, "Gather<W, {element}, {path:?}")?,
-            (_, Path::Transposed(axis)) => write!(f, "Transposed<W, {element}, {axis}")?,
+            (_, Path::Transposed(Tile { axis, rows })) => {
+                write!(f, "Transposed<W, {element}, {axis}, {rows}")?
+            }
             (_, Path::Dense | Path::Unaligned) => write!(f, "{path:?}<W, {element}")?,
             _ => write!(f, "View<W, {element}, {path:?}")?,
         }

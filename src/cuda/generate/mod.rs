@@ -14,7 +14,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use member::Member;
-pub(super) use walk::{WIDEST, Walk, index_type, pack_width, packs_in_flight};
+pub(super) use walk::{Tile, WIDEST, Walk, index_type, pack_width, packs_in_flight};
 
 use super::{
     arguments::Arguments,

@@ -33,8 +33,14 @@ pub(in crate::cuda) struct Walk {
     pub(super) packing: Packing,
     /// Whether each pack starts at a row-major position that is a multiple of the width.
     pub(super) aligned: bool,
-    /// The axis that square tiles span beside the last, if the skeleton is that of `tiles.cuh`.
-    pub(super) tiled_axis: Option<usize>,
+    pub(super) tile: Option<Tile>,
+}
+
+/// The tile of `tiles.cuh`, which spans the last axis and `rows` steps of `axis`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::cuda) struct Tile {
+    pub axis: usize,
+    pub rows: usize,
 }
 
 impl Walk {
@@ -57,7 +63,7 @@ impl Walk {
             _ => Packing::Spanning,
         };
         let aligned = run.is_multiple_of(width) || run == kernel.shape.iter().product();
-        Self { index, width, packs, rank, packing, aligned, tiled_axis: None }
+        Self { index, width, packs, rank, packing, aligned, tile: None }
     }
 
     /// For a skeleton whose threads each take `count` single elements.
@@ -65,8 +71,8 @@ impl Walk {
         Self::new(kernel, index, 1, 1, count)
     }
 
-    pub(in crate::cuda) fn in_tiles(self, axis: usize) -> Self {
-        Self { tiled_axis: Some(axis), ..self }
+    pub(in crate::cuda) fn in_tiles(self, tile: Tile) -> Self {
+        Self { tile: Some(tile), ..self }
     }
 }
 

@@ -28,6 +28,7 @@ const CASES: &[Case] = &[
     ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::Sum, dtype)),
     ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
     ("ragged transpose", |dtype| sketch::transpose([1001, 999], dtype)),
+    ("thin transpose", |dtype| sketch::transpose([9999, 3], dtype)),
     ("ragged part", |dtype| sketch::part(&[1001, 999], &[-1024, 1], 1, dtype)),
     ("philox", |_| sketch::philox(1 << 24)),
     ("scan of rows", |dtype| sketch::lines([1001, 999, 1], SUM, dtype)),

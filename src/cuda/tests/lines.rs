@@ -76,6 +76,10 @@ fn scans_run_along_rows_and_columns() {
             check_scan(&PLAIN, &sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), dtype), small);
         }
     }
+    // Enough short lines to keep the device busy.
+    for shape in [[70_000, 2, 1], [70_000, 9, 1]] {
+        check_scan(&PLAIN, &sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32), small);
+    }
     let sign: Draw = |bits| if bits % 4000 == 0 { 2.0 } else { (bits & 2) as f64 - 1.0 };
     let rare_nan: Draw = |bits| if bits % 9001 == 0 { f64::NAN } else { (bits % 20_000) as f64 };
     for shape in [[2, 17_001, 1], [2, 301, 35]] {
@@ -97,7 +101,6 @@ fn scans_run_along_rows_and_columns() {
 #[test]
 #[ignore = "needs a CUDA device"]
 fn a_running_sum_does_not_drift_or_lose_a_sign() {
-    // The second has three levels of segments.
     for shape @ [_, _, inner] in [[1, 1 << 18, 1], [1, 17_000, 36]] {
         let kernel = sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32);
         for (i, sum) in run(&PLAIN, &kernel, &inputs(&kernel, |_| 0.1))[0].iter().enumerate() {

@@ -60,7 +60,9 @@ fn views_are_read_on_whole_and_ragged_rows() {
 #[ignore = "needs a CUDA device"]
 fn transposes_cross_ragged_tiles() {
     for dtype in SIZES {
-        check(&PLAIN, &sketch::transpose([67, 131], dtype), small);
+        for shape in [[67, 131], [3, 1101], [601, 13]] {
+            check(&PLAIN, &sketch::transpose(shape, dtype), small);
+        }
     }
     let mut sketch = Sketch::new(&[2, 33, 3, 45], 1);
     let strides = [[5000, 1, 1500, 33], [0, -1, 0, -35], [0, 50, 0, 1]];

@@ -81,10 +81,10 @@ fn each_access_takes_its_own_path() {
         "View<W, f32, Constant> a4;",
     ];
     assert_eq!(members(&sketch::views([48, 64], F32)), whole);
-    let ragged = members(&sketch::views([24, 63], F32));
+    let ragged = members(&sketch::views([2, 63], F32));
     assert_eq!(ragged[1], "Dense<W, f32> a0;");
     assert_eq!(ragged[4], "View<W, f32, Forwards> a3;");
-    assert_eq!(members(&sketch::views([50, 63], F32))[2], "Transposed<W, f32, 0> a1;");
+    assert_eq!(members(&sketch::views([50, 63], F32))[2], "Transposed<W, f32, 0, 32> a1;");
     let store = |strides, gap| members(&sketch::part(&[9, 48], strides, gap, F32)).remove(1);
     assert_eq!(store(&[-64, 1], 4), "View<W, f32, Aligned> a0;");
     assert_eq!(store(&[64, 1], 3), "View<W, f32, Forwards> a0;");
@@ -108,6 +108,7 @@ fn lengths_make_few_variants() {
     assert_eq!(variants(lens().map(|n| sketch::reduce(&[n], 0..1, ReduceOp::Sum, F32))), 1);
     assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 1..2, ReduceOp::Sum, F32))) <= 3);
     assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 0..1, ReduceOp::Sum, F32))) <= 3);
+    assert!(variants(lens().map(|n| sketch::transpose([n, 1001], F32))) <= 5);
 
     let (sum, sort) = (Skeleton::Scan(ReduceOp::Sum), Skeleton::Sort(Sort { positions: true }));
     assert_eq!(variants(lens().map(|n| sketch::lines([1, n, 1], sum.clone(), F32))), 2);
