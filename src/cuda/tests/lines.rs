@@ -184,10 +184,10 @@ fn check_scatter(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp
     let mut buffers = inputs(&kernel, draw);
     let [outer, len, inner] = shape;
     let index = |i: usize| match op {
-        ScatterOp::Place if i % 3 == 0 => -1,
+        ScatterOp::Place if i.is_multiple_of(3) => -1,
         ScatterOp::Place => (n - 1 - i) as isize,
         // A third of them make one long run.
-        _ if bits(!i) % 3 == 0 => -1,
+        _ if bits(!i).is_multiple_of(3) => -1,
         _ => (bits(i) % (2 * n as u64)) as isize - n as isize,
     };
     buffers[2] = (0..2 * len - 1).rev().map(|i| (index(i / 2) as f64).into()).collect();
