@@ -1,0 +1,224 @@
+"""Every way in which the library may differ from NumPy. Each is a documented rule.
+
+The tables call NumPy directly for all else. A difference that has no rule here is a fault.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from .dtypes import (
+    BF16,
+    C64,
+    F16,
+    F32,
+    F64,
+    I64,
+    U64,
+    DType,
+    Kind,
+    Values,
+    from_numpy,
+    from_parts,
+    widened,
+)
+from .model import Operand, Refusal
+
+# Promotion
+
+
+def promote(a: DType, b: DType) -> DType:
+    """Across kinds the higher kind's dtype wins, but F64 with C32 is C64. The two half types meet
+    in F32. U64 with a signed dtype is an error, where NumPy goes to F64."""
+    low, high = sorted((a, b), key=lambda dtype: dtype.kind)
+    if a == b or low.kind < high.kind:
+        return C64 if low == F64 and high.kind == Kind.COMPLEX else high
+    common = from_numpy(np.promote_types(a.numpy, b.numpy))
+    if common.kind != a.kind:
+        raise Refusal("DType", reason=f"no dtype holds both {a} and {b}")
+    return common
+
+
+def promote_scalar(array: DType, scalar: DType) -> DType:
+    """A Rust scalar of no higher kind takes the array's dtype. A float array keeps its precision,
+    Bool with an integer is I64, and otherwise the scalar's own dtype wins."""
+    if scalar.kind <= array.kind:
+        return array
+    if array.kind == Kind.FLOAT:
+        return array.complex
+    return I64 if scalar.kind == Kind.INTEGER else scalar
+
+
+def common_dtype(operands: Sequence[Operand]) -> DType:
+    """The two rules above, for a list. The highest kind goes first, since it wins in any case."""
+    arrays = [operand.dtype for operand in operands if not operand.is_scalar]
+    scalars = [operand.dtype for operand in operands if operand.is_scalar]
+    if not arrays:
+        arrays, scalars = scalars, []
+    if not arrays:
+        raise Refusal("Shape", reason="there are no operands")
+    common = reduce(promote, sorted(arrays, key=lambda dtype: -dtype.kind))
+    return reduce(promote_scalar, scalars, common)
+
+
+def misfits(operand: Operand, dtype: DType) -> bool:
+    """An integer scalar that does not fit is an error, except in a comparison, which is exact."""
+    if not (operand.is_scalar and operand.dtype.kind == dtype.kind == Kind.INTEGER):
+        return False
+    return not np.iinfo(dtype.numpy).min <= int(operand.values) <= np.iinfo(dtype.numpy).max
+
+
+def converted(operand: Operand, dtype: DType) -> Values:
+    """Operands, scalars too, are rounded to the common dtype before anything is computed."""
+    if misfits(operand, dtype):
+        raise Refusal("DType", reason=f"{operand.values} does not fit {dtype}")
+    return operand.values if operand.dtype == dtype else dtype.rounded(operand.values)
+
+
+def check_kind_of_update(target: DType, update: DType) -> None:
+    """`+=`, `assign` and `scatter` keep the left side's dtype, and refuse a higher kind."""
+    if update.kind > target.kind:
+        raise Refusal("DType", reason=f"{update} is of a higher kind than {target}")
+
+
+# Integers
+
+
+def inexact(dtype: DType) -> DType:
+    """`sin`, `mean`, `gradient` and the like give F64 for every integer, however narrow."""
+    return F64 if dtype.is_exact else dtype
+
+
+def total_dtype(dtype: DType) -> DType:
+    """Sums and products of integers are I64, unsigned ones too. U64 stays."""
+    return I64 if dtype.is_exact and dtype != U64 else dtype
+
+
+def truncating_remainder(a: Values, b: Values) -> Values:
+    """`%` has the sign of the dividend, for floats too, and an integer `x % 0` is 0."""
+    return np.fmod(a, b)
+
+
+def truncating_divide(a: Values, b: Values) -> Values:
+    """Integer `/` stays an integer and truncates. `x / 0` is 0."""
+    rounded_down = (np.fmod(a, b) != 0) & ((a < 0) != (b < 0))
+    return np.floor_divide(a, b) + rounded_down
+
+
+def truncating_power(a: Values, b: Values) -> Values:
+    """A negative integer power truncates as `1 / x` does, where NumPy raises."""
+    power = np.power(a, np.where(b < 0, b & b.dtype.type(1), b))
+    return np.where((b < 0) & (np.abs(a) != 1), np.zeros_like(power), power)
+
+
+def saturating_cast(values: Values, dtype: DType) -> Values:
+    """A float cast to an integer saturates, and takes NaN to 0."""
+    if dtype.kind == Kind.INTEGER and values.dtype.kind in "fc":
+        low, high = widened(np.array([np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max], "O"))
+        values = np.clip(np.nan_to_num(widened(values.real), nan=0), low, high)
+    return dtype.rounded(values)
+
+
+# Floats
+
+
+def with_ordered_zeros(choose: Callable[..., Values]) -> Callable[..., Values]:
+    """Where a least or greatest real float is chosen, -0 is less than +0."""
+
+    def apart(values: Values) -> Values:
+        if not isinstance(values, np.ndarray):
+            return values
+        nudged = np.copysign(np.finfo(np.longdouble).smallest_normal, values)
+        return np.where(values == 0, nudged, widened(values))
+
+    def ordered(first: Values, *rest: object, **options: object) -> Values:
+        if first.dtype.kind != "f":
+            return choose(first, *rest, **options)
+        return np.asarray(choose(apart(first), *map(apart, rest), **options)).astype(first.dtype)
+
+    return ordered
+
+
+def either_complex_nan(wanted: Values, actual: Values) -> Values:
+    """`min` and `max` propagate NaN, in an order of their own. So of several complex numbers with a
+    NaN part, they may give another than NumPy does."""
+    return np.isnan(wanted) & np.isnan(actual)
+
+
+def c99_unspecified_sign(wanted: Values, actual: Values) -> Values:
+    """Complex functions follow C99, which leaves open the sign of an infinity beside a NaN."""
+    return (np.isnan(wanted.real) & np.isnan(actual.real) & np.isinf(wanted) & np.isinf(actual)) | (
+        np.isnan(wanted.imag) & np.isnan(actual.imag) & np.isinf(wanted) & np.isinf(actual)
+    )
+
+
+def accumulator(dtype: DType) -> DType:
+    """The half types accumulate in F32, in running sums too, and are rounded once."""
+    return F32 if dtype in (F16, BF16) else dtype
+
+
+def without_needless_overflow(values: Values) -> Values:
+    """Complex `/`, `abs` and `sqrt` do not overflow on the way, and `mean`, `var` and `norm` widen
+    first. So NumPy is given wider operands than the library is."""
+    return widened(values)
+
+
+# Gradients, indices and slices
+
+
+def gradient(values: Values, axis: int) -> Values:
+    """Along an axis shorter than 2 it is zeros, where NumPy raises. A difference is halved by the
+    real 0.5, where NumPy's complex division would spread a NaN from one part to the other."""
+    if np.iscomplexobj(values):
+        return from_parts(gradient(values.real, axis), gradient(values.imag, axis))
+    axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
+    return np.zeros_like(values) if values.shape[axis] < 2 else np.gradient(values, axis=axis)
+
+
+def checked_indices(indices: Values, values: Values, axis: int) -> Values:
+    """Indices have any integer dtype and are checked whole, in that dtype: a huge U64 does not wrap
+    round, and a bad index is an error even if the result is empty."""
+    length = values.shape[np.lib.array_utils.normalize_axis_index(axis, values.ndim)]
+    if indices.dtype.kind not in "iu":
+        raise Refusal("DType", reason="indices must be integers")
+    if indices.size and not -length <= int(indices.min()) <= int(indices.max()) < length:
+        raise Refusal("Index", reason=f"an index is outside -{length}..{length}")
+    return indices.astype(np.intp)
+
+
+def ndarray_range(start: int, end: int | None, step: int, length: int) -> slice:
+    """Ranges follow ndarray: a bound past the axis is an error, and a negative step takes the range
+    first, then walks it backwards."""
+    if not all(-length <= bound <= length for bound in (start, end or 0)):
+        raise Refusal("Index", reason=f"a bound is outside -{length}..={length}")
+    positions = range(length)[start:end][::step]
+    if not positions:
+        return slice(0)
+    return slice(positions.start, positions.stop if positions.stop >= 0 else None, step)
+
+
+def transposed(values: Values) -> Values:
+    """`t` swaps the last two axes, and is the identity below rank 2."""
+    return values.mT if values.ndim >= 2 else values
+
+
+def check_rank(values: Values) -> None:
+    """The rank is at most 8."""
+    if np.ndim(values) > 8:
+        raise Refusal("Shape", reason="the rank is above 8")
+
+
+def check_vectors(*operands: Operand) -> None:
+    """`dot` is for vectors alone."""
+    if any(len(operand.shape) != 1 for operand in operands):
+        raise Refusal("Shape", reason="an operand is not a vector")
+
+
+# Files
+
+
+def check_savable(dtype: DType) -> None:
+    """NumPy has no BF16, so saving it is an error."""
+    if dtype == BF16:
+        raise Refusal("DType", reason="BF16 cannot be saved")
