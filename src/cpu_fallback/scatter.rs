@@ -2,7 +2,7 @@
 //!
 //! Indices are turned into [`Move`]s a batch at a time, and each move carries one row of `inner`
 //! values. Threads take different lines, or else different rows of the array, so every element
-//! meets its values in the order of the indices.
+//! meets its values in the order of the indices. Single values go straight to their places.
 
 use std::{mem::MaybeUninit, num::Wrapping, ops::Add, ops::Range, sync::Arc};
 
@@ -42,15 +42,15 @@ pub(super) fn build(
         unreachable!("the registry sends only scatters here")
     };
     let dtype = kernel.expr.dtype(kernel.expr.results[0]);
-    let apply = applier(scatter.op, dtype);
-    (Box::new(Scatter { threads, scatter, size: dtype.size(), apply }), 0)
+    let loops = Loops::new(scatter.op, dtype);
+    (Box::new(Scatter { threads, scatter, size: dtype.size(), loops }), 0)
 }
 
 struct Scatter {
     threads: &'static Threads,
     scatter: kernel::Scatter,
     size: usize,
-    apply: Apply,
+    loops: Loops,
 }
 
 /// Where a row goes and where it comes from, in elements from the start of a line.
@@ -73,7 +73,20 @@ struct Lines {
     prefetches: bool,
 }
 
-type Apply = unsafe fn(&Lines, &[Move]);
+/// A whole line's indices into `rows` single values, and the stride of the values that they move.
+struct Items {
+    indices: *const u8,
+    index_stride: isize,
+    len: isize,
+    rows: isize,
+    value_stride: isize,
+}
+
+struct Loops {
+    rows: unsafe fn(&Lines, &[Move]),
+    /// For `I32` and `I64` indices.
+    items: [unsafe fn(&Lines, &Items); 2],
+}
 
 impl Executable for Scatter {
     unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], _: Address) -> Result<()> {
@@ -108,6 +121,21 @@ impl Executable for Scatter {
                     row_stride: load.strides[2],
                     prefetches: outer * rows * inner * size > CACHED_BYTES,
                 };
+                if inner == 1 && self.scatter.op != ScatterOp::Place {
+                    let kernel::Scatter { indices, index_dtype, .. } = self.scatter;
+                    let items = Items {
+                        indices: launch.start(indices, index_dtype.size()),
+                        index_stride: kernel.accesses[indices].strides[LINE_AXIS],
+                        len: len as isize,
+                        rows: rows as isize,
+                        value_stride: load.strides[LINE_AXIS],
+                    };
+                    // SAFETY: the indices have been checked, and no other task has these lines.
+                    unsafe {
+                        self.loops.items[usize::from(index_dtype == DType::I64)](&lines, &items)
+                    };
+                    continue;
+                }
                 for batch in (0..len).step_by(BATCH).map(|start| start..len.min(start + BATCH)) {
                     // SAFETY: the indices have been checked, and no other task has these rows
                     // of these lines.
@@ -116,7 +144,7 @@ impl Executable for Scatter {
                             DType::I32 => self.moves::<i32>(launch, batch, &owned, &mut room),
                             _ => self.moves::<i64>(launch, batch, &owned, &mut room),
                         };
-                        (self.apply)(&lines, moves);
+                        (self.loops.rows)(&lines, moves);
                     }
                 }
             }
@@ -159,52 +187,106 @@ impl Scatter {
     }
 }
 
-fn applier(op: ScatterOp, dtype: DType) -> Apply {
-    use DType::*;
-    match (op, dtype, dtype.size()) {
-        (ScatterOp::Add, Bool, _) => or,
-        (ScatterOp::Add, I8 | U8, _) => add::<Wrapping<u8>>,
-        (ScatterOp::Add, I16 | U16, _) => add::<Wrapping<u16>>,
-        (ScatterOp::Add, I32 | U32, _) => add::<Wrapping<u32>>,
-        (ScatterOp::Add, I64 | U64, _) => add::<Wrapping<u64>>,
-        (ScatterOp::Add, F16, _) => add::<f16>,
-        (ScatterOp::Add, BF16, _) => add::<bf16>,
-        (ScatterOp::Add, F32, _) => add::<f32>,
-        (ScatterOp::Add, F64, _) => add::<f64>,
-        (ScatterOp::Add, C32, _) => add::<Complex32>,
-        (ScatterOp::Add, C64, _) => add::<Complex64>,
-        (_, _, 1) => set::<1>,
-        (_, _, 2) => set::<2>,
-        (_, _, 4) => set::<4>,
-        (_, _, 8) => set::<8>,
-        _ => set::<16>,
+impl Loops {
+    fn new(op: ScatterOp, dtype: DType) -> Self {
+        use DType::*;
+        match (op, dtype, dtype.size()) {
+            (ScatterOp::Add, Bool, _) => Self::of::<Or>(),
+            (ScatterOp::Add, I8 | U8, _) => Self::of::<Addend<Wrapping<u8>>>(),
+            (ScatterOp::Add, I16 | U16, _) => Self::of::<Addend<Wrapping<u16>>>(),
+            (ScatterOp::Add, I32 | U32, _) => Self::of::<Addend<Wrapping<u32>>>(),
+            (ScatterOp::Add, I64 | U64, _) => Self::of::<Addend<Wrapping<u64>>>(),
+            (ScatterOp::Add, F16, _) => Self::of::<Addend<f16>>(),
+            (ScatterOp::Add, BF16, _) => Self::of::<Addend<bf16>>(),
+            (ScatterOp::Add, F32, _) => Self::of::<Addend<f32>>(),
+            (ScatterOp::Add, F64, _) => Self::of::<Addend<f64>>(),
+            (ScatterOp::Add, C32, _) => Self::of::<Addend<Complex32>>(),
+            (ScatterOp::Add, C64, _) => Self::of::<Addend<Complex64>>(),
+            (_, _, 1) => Self::of::<[u8; 1]>(),
+            (_, _, 2) => Self::of::<[u8; 2]>(),
+            (_, _, 4) => Self::of::<[u8; 4]>(),
+            (_, _, 8) => Self::of::<[u8; 8]>(),
+            _ => Self::of::<[u8; 16]>(),
+        }
+    }
+
+    fn of<T: Update>() -> Self {
+        Self { rows: move_rows::<T>, items: [move_items::<T, i32>, move_items::<T, i64>] }
     }
 }
 
-unsafe fn or(lines: &Lines, moves: &[Move]) {
-    // SAFETY: passed on.
-    unsafe { apply(lines, moves, |place: *mut u8, value| *place |= value) }
+/// A value that knows what to do at its place.
+trait Update: Copy {
+    /// # Safety
+    /// The place is writable, and initialised unless it is only replaced.
+    unsafe fn update(self, place: *mut Self);
 }
 
-unsafe fn add<T: Copy + Add<Output = T>>(lines: &Lines, moves: &[Move]) {
-    // SAFETY: passed on.
-    unsafe { apply(lines, moves, |place: *mut T, value| *place = *place + value) }
+impl<const SIZE: usize> Update for [u8; SIZE] {
+    #[inline(always)]
+    unsafe fn update(self, place: *mut Self) {
+        // SAFETY: passed on.
+        unsafe { place.write(self) }
+    }
 }
 
-unsafe fn set<const SIZE: usize>(lines: &Lines, moves: &[Move]) {
-    // SAFETY: passed on.
-    unsafe { apply(lines, moves, |place: *mut [u8; SIZE], value| place.write(value)) }
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Addend<T>(T);
+
+impl<T: Copy + Add<Output = T>> Update for Addend<T> {
+    #[inline(always)]
+    unsafe fn update(self, place: *mut Self) {
+        // SAFETY: passed on.
+        unsafe { (*place).0 = (*place).0 + self.0 }
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Or(u8);
+
+impl Update for Or {
+    #[inline(always)]
+    unsafe fn update(self, place: *mut Self) {
+        // SAFETY: passed on.
+        unsafe { (*place).0 |= self.0 }
+    }
+}
+
+/// # Safety
+/// Each index is an `I` that finds a `T` in each line, and no other thread uses the lines.
+unsafe fn move_items<T: Update, I: Copy + Into<i64>>(lines: &Lines, items: &Items) {
+    const AHEAD: isize = 32;
+    let &Items { indices, index_stride, len, rows, value_stride } = items;
+    let announced = if lines.prefetches { (len - AHEAD).max(0) } else { 0 };
+    for line in 0..lines.count as isize {
+        // SAFETY: the caller vouches for each index and value.
+        unsafe {
+            let to = lines.to.cast::<T>().offset(line * lines.step.to);
+            let from = lines.from.cast::<T>().offset(line * lines.step.from);
+            let place = |at: isize| {
+                let index = indices.cast::<I>().offset(at * index_stride).read().into() as isize;
+                to.offset(if index < 0 { index + rows } else { index })
+            };
+            let update = |at: isize| from.offset(at * value_stride).read().update(place(at));
+            for at in 0..announced {
+                prefetch(place(at + AHEAD).cast(), 1);
+                update(at);
+            }
+            (announced..len).for_each(update);
+        }
+    }
 }
 
 /// # Safety
 /// Each move finds a row of `T`s on both sides of each line, and no other thread uses its place.
-#[inline(always)]
-unsafe fn apply<T: Copy>(lines: &Lines, moves: &[Move], update: impl Fn(*mut T, T)) {
+unsafe fn move_rows<T: Update>(lines: &Lines, moves: &[Move]) {
     /// Enough cache misses in flight to hide the memory's latency.
     const BYTES_AHEAD: usize = 2048;
     let &Lines { to, from, count, step, row_len, row_stride, prefetches } = lines;
     let announced = (row_len * size_of::<T>()).min(BYTES_AHEAD);
-    let ahead = if prefetches { BYTES_AHEAD / announced.max(64) } else { moves.len() };
+    let ahead = if prefetches { BYTES_AHEAD / announced.max(64) } else { BATCH };
     // SAFETY: the caller vouches for each row.
     vectorized(
         #[inline(always)]
@@ -222,7 +304,7 @@ unsafe fn apply<T: Copy>(lines: &Lines, moves: &[Move], update: impl Fn(*mut T, 
                 };
                 if row_len == 1 {
                     for (to, from) in rows(1) {
-                        update(to, *from);
+                        from.read().update(to);
                     }
                     continue;
                 }
@@ -230,11 +312,11 @@ unsafe fn apply<T: Copy>(lines: &Lines, moves: &[Move], update: impl Fn(*mut T, 
                     // A constant stride lets the compiler vectorise.
                     if row_stride == 1 {
                         for at in 0..row_len {
-                            update(to.add(at), *from.add(at));
+                            from.add(at).read().update(to.add(at));
                         }
                     } else {
                         for at in 0..row_len {
-                            update(to.add(at), *from.offset(at as isize * row_stride));
+                            from.offset(at as isize * row_stride).read().update(to.add(at));
                         }
                     }
                 }

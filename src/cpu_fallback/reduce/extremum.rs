@@ -1,12 +1,12 @@
 //! Finding the row of each column's first NaN, or else its first least or greatest value.
 
-use std::{ops::Range, slice};
+use std::{hint::select_unpredictable, mem::MaybeUninit, ops::Range, slice};
 
-use num_complex::Complex;
-
+use super::folds::{Folds, LANES, Lines};
 use crate::{
-    cpu_fallback::loops::{vectorized, with_ordered_type},
+    cpu_fallback::loops::{Ordered, vectorized, with_ordered_type},
     dtype::DType,
+    kernel::ReduceOp,
 };
 
 /// The best value so far in each of `width` columns, and its row.
@@ -16,46 +16,102 @@ pub(super) struct Leaders {
     pub width: usize,
 }
 
-/// Lets a packed slab of `rows` challenge the leaders. The first slab also sets them.
-pub(super) type Scan = unsafe fn(Leaders, slab: *const u8, is_first: bool, rows: Range<usize>);
-
-pub(super) fn scan_for<const GREATEST: bool>(dtype: DType) -> Scan {
-    with_ordered_type!(dtype, T => scan::<T, GREATEST>)
+/// The loops for one search and dtype. Each is given the loop that finds a line's best value.
+#[derive(Clone, Copy)]
+pub(super) struct Search {
+    best: Lines,
+    scan: unsafe fn(Lines, Leaders, *const u8, bool, Range<usize>),
+    lines: unsafe fn(Lines, *mut i64, *const u8, usize, usize),
 }
 
-trait Ranked: Copy {
-    /// False if either is NaN.
-    fn at_most(self, other: Self) -> bool;
+impl Search {
+    pub(super) fn new(op: ReduceOp, dtype: DType) -> Self {
+        with_ordered_type!(dtype, T => Self {
+            best: Folds::new(op, dtype).lines,
+            scan: if op == ReduceOp::ArgMax { scan::<T, true> } else { scan::<T, false> },
+            lines: lines::<T>,
+        })
+    }
 
-    #[inline(always)]
-    fn beats<const GREATEST: bool>(self, leader: Self) -> bool {
-        let holds = if GREATEST { self.at_most(leader) } else { leader.at_most(self) };
-        !holds & leader.at_most(leader)
+    /// Lets a packed slab of `rows` challenge the leaders. The first slab also sets them.
+    pub(super) unsafe fn scan(
+        &self,
+        leaders: Leaders,
+        slab: *const u8,
+        is_first: bool,
+        rows: Range<usize>,
+    ) {
+        // SAFETY: the caller's slab and leaders have these lengths.
+        unsafe { (self.scan)(self.best, leaders, slab, is_first, rows) }
+    }
+
+    /// As [`Lines`], with the positions found as its results.
+    pub(super) unsafe fn lines(&self, to: *mut u8, values: *const u8, count: usize, len: usize) {
+        // SAFETY: the caller has these values, and room for the results.
+        unsafe { (self.lines)(self.best, to.cast(), values, count, len) }
     }
 }
 
-macro_rules! ranked {
-    ($($ty:ty),*) => {$(
-        impl Ranked for $ty {
-            #[inline(always)]
-            fn at_most(self, other: Self) -> bool {
-                self <= other
-            }
+#[inline(always)]
+fn beats<T: Ordered, const GREATEST: bool>(value: T, leader: T) -> bool {
+    let holds = if GREATEST { value.less_equal(leader) } else { leader.less_equal(value) };
+    !holds & !leader.has_nan()
+}
+
+unsafe fn lines<T: Ordered>(
+    best: Lines,
+    to: *mut i64,
+    values: *const u8,
+    count: usize,
+    len: usize,
+) {
+    // SAFETY: each line's best value is written before it is read, and the caller vouches for the rest.
+    unsafe {
+        let mut room = [MaybeUninit::<T>::uninit(); LANES];
+        for first in (0..count).step_by(LANES) {
+            let (values, count) = (values.cast::<T>().add(first * len), LANES.min(count - first));
+            best(room.as_mut_ptr().cast(), values.cast(), count, len);
+            let bests = room[..count].assume_init_ref();
+            vectorized(
+                #[inline(always)]
+                move || {
+                    for (index, &best) in bests.iter().enumerate() {
+                        let line = slice::from_raw_parts(values.add(index * len), len);
+                        to.add(first + index).write(position(line, best) as i64);
+                    }
+                },
+            );
         }
-    )*};
-}
-
-ranked!(u8, u16, u32, u64, i8, i16, i32, i64, f32, f64);
-
-impl<T: Ranked + PartialOrd> Ranked for Complex<T> {
-    #[inline(always)]
-    fn at_most(self, other: Self) -> bool {
-        let ordered = self.im.at_most(self.im) & other.im.at_most(other.im);
-        ordered & ((self.re < other.re) | ((self.re == other.re) & (self.im <= other.im)))
     }
 }
 
-unsafe fn scan<T: Ranked, const GREATEST: bool>(
+/// Where a line's best value first occurs. If the line has a NaN, its best value is one.
+#[inline(always)]
+fn position<T: Ordered>(line: &[T], best: T) -> usize {
+    let is_best = |value: T| value.equal(best) | value.has_nan();
+    let Some(last) = line.len().checked_sub(LANES) else {
+        return line.iter().take_while(|&&value| !is_best(value)).count();
+    };
+    let mut start = 0;
+    while start < last {
+        let mut any = false;
+        for &value in &line[start..][..LANES] {
+            any |= is_best(value);
+        }
+        if any {
+            break;
+        }
+        start += LANES;
+    }
+    let (start, mut hits) = (start.min(last), 0u32);
+    for (lane, &value) in line[start..][..LANES].iter().enumerate() {
+        hits |= u32::from(is_best(value)) << lane;
+    }
+    start + hits.trailing_zeros() as usize
+}
+
+unsafe fn scan<T: Ordered, const GREATEST: bool>(
+    best: Lines,
     leaders: Leaders,
     slab: *const u8,
     is_first: bool,
@@ -74,45 +130,63 @@ unsafe fn scan<T: Ranked, const GREATEST: bool>(
             slice::from_raw_parts_mut(leaders.rows, width),
         )
     };
+    if let ([leader], [found]) = (&mut *values, &mut *found) {
+        let mut value = *leader;
+        // SAFETY: the slab is one line.
+        unsafe { best((&raw mut value).cast(), slab.as_ptr().cast(), 1, slab.len()) };
+        if beats::<T, GREATEST>(value, *leader) {
+            let at = vectorized(
+                #[inline(always)]
+                move || position(slab, value),
+            );
+            (*leader, *found) = (value, first_row + at as i64);
+        }
+        return;
+    }
     vectorized(
         #[inline(always)]
-        || match (values, found) {
-            ([value], [found]) => scan_column::<T, GREATEST>(slab, first_row, value, found),
-            (values, found) => scan_rows::<T, GREATEST>(slab, first_row, values, found),
+        move || {
+            if is_first || width > TESTED / 2 {
+                scan_rows::<T, GREATEST>(slab, first_row, values, found);
+            } else {
+                scan_narrow_rows::<T, GREATEST>(slab, first_row, values, found);
+            }
         },
     );
 }
 
-/// A new leader is rare, so a vector test passes over most groups of values.
+/// The most values that are passed over with one test.
+const TESTED: usize = 256;
+
+/// A new leader is rare, so a vector test against copies of the old ones passes over most rows.
 #[inline(always)]
-fn scan_column<T: Ranked, const GREATEST: bool>(
-    column: &[T],
+fn scan_narrow_rows<T: Ordered, const GREATEST: bool>(
+    slab: &[T],
     first_row: i64,
-    leader: &mut T,
-    found: &mut i64,
+    leaders: &mut [T],
+    found: &mut [i64],
 ) {
-    const GROUP: usize = 32;
-    let (groups, rest) = column.as_chunks::<GROUP>();
-    let (mut best, mut best_row, mut row) = (*leader, *found, first_row);
-    let mut challenge = |values: &[T], first_row: i64, best: &mut T| {
-        for (row, &value) in (first_row..).zip(values) {
-            if value.beats::<GREATEST>(*best) {
-                (*best, best_row) = (value, row);
-            }
-        }
-    };
-    for group in groups {
-        if group.iter().fold(false, |any, value| any | value.beats::<GREATEST>(best)) {
-            challenge(group, row, &mut best);
-        }
-        row += GROUP as i64;
+    let (width, rows) = (leaders.len(), TESTED / leaders.len());
+    let mut copies = [leaders[0]; TESTED];
+    copies[..width].copy_from_slice(leaders);
+    let mut done = width;
+    while done < TESTED {
+        copies.copy_within(..done.min(TESTED - done), done);
+        done *= 2;
     }
-    challenge(rest, row, &mut best);
-    (*leader, *found) = (best, best_row);
+    for (index, values) in slab.chunks(rows * width).enumerate() {
+        let mut any = false;
+        for (&value, &leader) in values.iter().zip(&copies) {
+            any |= beats::<T, GREATEST>(value, leader);
+        }
+        if any {
+            scan_rows::<T, GREATEST>(values, first_row + (index * rows) as i64, leaders, found);
+        }
+    }
 }
 
 #[inline(always)]
-fn scan_rows<T: Ranked, const GREATEST: bool>(
+fn scan_rows<T: Ordered, const GREATEST: bool>(
     slab: &[T],
     first_row: i64,
     leaders: &mut [T],
@@ -120,9 +194,9 @@ fn scan_rows<T: Ranked, const GREATEST: bool>(
 ) {
     for (row, values) in (first_row..).zip(slab.chunks_exact(leaders.len())) {
         for ((&value, leader), found) in values.iter().zip(&mut *leaders).zip(&mut *found) {
-            let wins = value.beats::<GREATEST>(*leader);
-            *leader = if wins { value } else { *leader };
-            *found = if wins { row } else { *found };
+            let wins = beats::<T, GREATEST>(value, *leader);
+            *leader = select_unpredictable(wins, value, *leader);
+            *found = select_unpredictable(wins, row, *found);
         }
     }
 }

@@ -5,29 +5,37 @@
 //! the three counts alone, so no thread count, layout or fused expression can change a result.
 
 mod extremum;
+mod folds;
+mod input;
 mod pairwise;
 
 use std::{ops::Range, sync::Arc};
 
+use self::{
+    extremum::Search,
+    folds::Folds,
+    input::{Input, Supply},
+    pairwise::Pairwise,
+};
 use super::{
-    block::{Block, take_digit},
+    block::take_digit,
     copy,
-    evaluator::{Launch, Machine, NoHeads, Program},
-    loops::{self, Loop, Uniform},
+    evaluator::{Launch, Program},
     pointer,
     scratch::Scratch,
     threads::Threads,
 };
 use crate::{
     error::Result,
-    kernel::{Address, BinaryOp, Executable, Kernel, ReduceOp, Skeleton},
+    kernel::{Address, Executable, Kernel, ReduceOp, Skeleton},
 };
 
-/// The most elements in a slab.
-const SLAB: usize = 1024;
+/// The most bytes in a slab, and the most elements.
+const SLAB_BYTES: usize = 8192;
+const MAX_SLAB: usize = 4096;
 
 /// A `[len, inner]` this small is folded side by side with others, to keep the loops long.
-const SMALL_GROUP: usize = SLAB / 4;
+const SMALL_GROUP: usize = 256;
 
 /// A long fold is cut into parts until there are about this many tasks for the threads.
 const TASKS: usize = 256;
@@ -43,21 +51,26 @@ pub(super) fn build(
         unreachable!("the registry sends only reductions here")
     };
     let dtype = kernel.expr.dtype(kernel.expr.results[0]);
-    let pairwise = |op| Fold::Pairwise(loops::binary(op, dtype, Uniform::Neither));
-    let fold = match reduce.op {
-        ReduceOp::Sum => pairwise(BinaryOp::Add),
-        ReduceOp::Prod => pairwise(BinaryOp::Mul),
-        ReduceOp::Min => pairwise(BinaryOp::Minimum),
-        ReduceOp::Max => pairwise(BinaryOp::Maximum),
-        ReduceOp::ArgMin => Fold::Extremum(extremum::scan_for::<false>(dtype)),
-        ReduceOp::ArgMax => Fold::Extremum(extremum::scan_for::<true>(dtype)),
-    };
     let count = |axes: Range<usize>| kernel.shape[axes].iter().product();
-    let Range { start, end } = reduce.axes;
-    let plan = Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()));
-    let size = dtype.size();
+    let (Range { start, end }, size) = (reduce.axes.clone(), dtype.size());
+    let slab = MAX_SLAB.min(SLAB_BYTES / size);
+    let plan = Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()), slab);
+    let folds = Folds::new(reduce.op, dtype);
+    let is_search = matches!(reduce.op, ReduceOp::ArgMin | ReduceOp::ArgMax);
+    let search = is_search.then(|| Search::new(reduce.op, dtype));
+    let stored = Supply::stored(kernel).and_then(|(access, from)| {
+        let widening = Folds::widening(reduce.op, from, dtype).filter(|_| !plan.has_small_groups());
+        let folds = if from == dtype { Some(folds) } else { widening };
+        folds.map(|folds| (Supply::Stored { access, size: from.size() }, folds))
+    });
+    let (supply, input_folds) = stored.unwrap_or_else(|| match plan.strips {
+        // Each strip would compute a band again.
+        ..=2 => (Supply::computed_in_order(kernel, size, slab), folds),
+        _ => (Supply::Computed, folds),
+    });
     let scratch_bytes = plan.partials() * (size + size_of::<i64>());
-    (Box::new(Reduce { program, threads, fold, size, plan }), scratch_bytes)
+    let reduce = Reduce { program, threads, supply, input_folds, folds, search, size, plan };
+    (Box::new(reduce), scratch_bytes)
 }
 
 /// How `[outer, len, inner]` is cut up.
@@ -66,6 +79,8 @@ struct Plan {
     outer: usize,
     len: usize,
     inner: usize,
+    /// The most elements in a slab.
+    slab: usize,
     /// The width of each strip of `inner` but the last.
     width: usize,
     strips: usize,
@@ -76,14 +91,23 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(outer: usize, len: usize, inner: usize) -> Self {
-        let (width, strips) = (inner.min(SLAB), inner.div_ceil(SLAB));
-        let rows_per_slab = SLAB / width;
+    fn new(outer: usize, len: usize, inner: usize, slab: usize) -> Self {
+        let (width, strips) = (inner.min(slab), inner.div_ceil(slab));
+        let rows_per_slab = slab / width;
         let slabs = len.div_ceil(rows_per_slab);
         let parts = TASKS.div_ceil(outer * strips).min(slabs / MIN_SLABS_PER_PART).max(1);
         let part_len = slabs.div_ceil(parts) * rows_per_slab;
         let parts = len.div_ceil(part_len);
-        Self { outer, len, inner, width, strips, rows_per_slab, part_len, parts }
+        Self { outer, len, inner, slab, width, strips, rows_per_slab, part_len, parts }
+    }
+
+    /// Whether each fold is of a contiguous line that fills the lanes and fits a slab.
+    fn has_short_lines(&self) -> bool {
+        self.inner == 1 && (folds::LANES..=self.slab).contains(&self.len)
+    }
+
+    fn has_small_groups(&self) -> bool {
+        self.len * self.inner <= SMALL_GROUP && !self.has_short_lines()
     }
 
     /// The number of results of parts, which wait in `[outer, parts, inner]` to be folded again.
@@ -95,7 +119,7 @@ impl Plan {
     fn strip(&self, strip: usize, rows: Range<usize>) -> (Slabs, usize) {
         let column = strip * self.width;
         let width = self.width.min(self.inner - column);
-        (Slabs { rows, rows_per_slab: self.rows_per_slab, width }, column)
+        (Slabs { rows, rows_per_slab: self.rows_per_slab, width, is_line: self.inner == 1 }, column)
     }
 }
 
@@ -104,6 +128,8 @@ struct Slabs {
     rows: Range<usize>,
     rows_per_slab: usize,
     width: usize,
+    /// Whether it is one column, and not just the last one left of many.
+    is_line: bool,
 }
 
 impl Slabs {
@@ -118,13 +144,14 @@ impl Slabs {
     }
 }
 
-/// Gives a slab's rows, packed. They last until the next call.
-type Read<'a> = &'a mut dyn FnMut(Range<usize>) -> *const u8;
-
-#[derive(Clone, Copy)]
-enum Fold {
-    Pairwise(Loop),
-    Extremum(extremum::Scan),
+/// Where a fold gets its slabs.
+struct Read<'a> {
+    /// Gives a slab's rows, packed.
+    slab: &'a mut dyn FnMut(Range<usize>) -> *const u8,
+    /// Whether they last beyond the next call.
+    lasts: bool,
+    /// The loops that take them.
+    folds: Folds,
 }
 
 /// A result for each column. Only an extremum has `rows`, in which it was found.
@@ -137,7 +164,11 @@ struct Folded {
 struct Reduce {
     program: Arc<Program>,
     threads: &'static Threads,
-    fold: Fold,
+    supply: Supply,
+    /// The loops for the input as it is supplied, and for totals.
+    input_folds: Folds,
+    folds: Folds,
+    search: Option<Search>,
     /// The size of the elements that are folded.
     size: usize,
     plan: Plan,
@@ -148,7 +179,9 @@ impl Executable for Reduce {
         // SAFETY: these are the arguments of `run`, and the scratch has room for the partials.
         unsafe {
             let launch = Launch::new(kernel, addresses);
-            if self.plan.len * self.plan.inner <= SMALL_GROUP {
+            if self.plan.has_short_lines() {
+                self.fold_short_lines(launch);
+            } else if self.plan.has_small_groups() {
                 self.fold_small_groups(launch);
             } else {
                 self.fold_parts(launch, scratch);
@@ -162,25 +195,52 @@ impl Executable for Reduce {
 }
 
 impl Reduce {
+    fn input<'a>(&'a self, launch: Launch<'a>) -> Input<'a> {
+        Input::new(launch, &self.program, self.supply, self.size, self.plan.slab)
+    }
+
+    /// Reads a slab of whole lines, and folds each straight into the output.
+    unsafe fn fold_short_lines(&self, launch: Launch<'_>) {
+        let Plan { outer, len, slab, .. } = self.plan;
+        let per_slab = slab / len;
+        self.threads.share(outer.div_ceil(per_slab), per_slab * len * self.program.cost, |tasks| {
+            let mut input = self.input(launch);
+            for first in tasks.map(|task| task * per_slab) {
+                let (count, to) = (per_slab.min(outer - first), |size| {
+                    launch.start(0, size).wrapping_add(first * size)
+                });
+                // SAFETY: the lines lie in the input and fit a slab, and are this task's alone.
+                unsafe {
+                    let values = input.read(first * len, count * len);
+                    match self.search {
+                        Some(search) => search.lines(to(size_of::<i64>()), values, count, len),
+                        None => (self.input_folds.lines)(to(self.size), values, count, len),
+                    }
+                }
+            }
+        });
+    }
+
     /// Reads a slab of many groups, and transposes it so that each is a few columns.
     unsafe fn fold_small_groups(&self, launch: Launch<'_>) {
-        let Plan { outer, len, inner, .. } = self.plan;
-        let (group, per_slab) = (len * inner, SLAB / (len * inner));
-        self.threads.share(outer.div_ceil(per_slab), 2 * SLAB * self.program.cost, |tasks| {
-            let mut input = Input::new(launch, self);
-            let (mut work, mut transposed) = (self.work(), Scratch::new(SLAB * self.size));
+        let Plan { outer, len, inner, slab, .. } = self.plan;
+        let (group, per_slab) = (len * inner, slab / (len * inner));
+        self.threads.share(outer.div_ceil(per_slab), 2 * slab * self.program.cost, |tasks| {
+            let mut input = self.input(launch);
+            let (mut work, mut transposed) = (self.work(), Scratch::new(slab * self.size));
             let transposed = transposed.start();
             for first in tasks.map(|task| task * per_slab) {
                 let groups = per_slab.min(outer - first);
                 let width = groups * inner;
-                let slabs = Slabs { rows: 0..len, rows_per_slab: len, width };
+                let slabs = Slabs { rows: 0..len, rows_per_slab: len, width, is_line: false };
                 let to = (transposed, &[width as isize, inner as isize, 1][..]);
                 // SAFETY: the groups lie in the input and fit a slab, and are this task's alone.
                 unsafe {
                     let slab = input.read(first * group, groups * group);
                     let from = (slab, &[inner as isize, group as isize, 1][..]);
                     copy::strided(self.size, &[len, groups, inner], to, from);
-                    let folded = self.fold(&slabs, &mut |_| transposed, &mut work);
+                    let read = Read { slab: &mut |_| transposed, lasts: true, folds: self.folds };
+                    let folded = self.fold(&slabs, read, &mut work);
                     self.finish(launch, first * inner, &folded);
                 }
             }
@@ -190,9 +250,10 @@ impl Reduce {
     /// Folds each part of each strip: into the output if it is the only part, else the partials.
     unsafe fn fold_parts(&self, launch: Launch<'_>, scratch: Address) {
         let Plan { outer, len, inner, width, strips, part_len, parts, .. } = self.plan;
+        let lasts = matches!(self.supply, Supply::Stored { .. });
         let cost = part_len.min(len) * width * self.program.cost;
         self.threads.share(outer * parts * strips, cost, |tasks| {
-            let (mut input, mut work) = (Input::new(launch, self), self.work());
+            let (mut input, mut work) = (self.input(launch), self.work());
             for mut task in tasks {
                 let (strip, part) = (take_digit(&mut task, strips), take_digit(&mut task, parts));
                 let rows = part * part_len..len.min((part + 1) * part_len);
@@ -200,11 +261,12 @@ impl Reduce {
                 let at = (task * parts + part) * inner + column;
                 // SAFETY: the slabs lie in the input, and the results at `at` are this task's.
                 unsafe {
-                    let mut read = |rows: Range<usize>| {
+                    let slab = &mut |rows: Range<usize>| {
                         let start = (task * len + rows.start) * inner + column;
                         input.read(start, rows.len() * slabs.width)
                     };
-                    let folded = self.fold(&slabs, &mut read, &mut work);
+                    let folded =
+                        self.fold(&slabs, Read { slab, lasts, folds: self.input_folds }, &mut work);
                     if parts == 1 {
                         self.finish(launch, at, &folded);
                         continue;
@@ -228,7 +290,9 @@ impl Reduce {
                 let partial = |part| self.partial(scratch, (task * parts + part) * inner + column);
                 // SAFETY: `fold_parts` wrote every partial, and these results are this task's.
                 unsafe {
-                    let folded = self.fold(&slabs, &mut |rows| partial(rows.start).0, &mut work);
+                    let slab = &mut |rows: Range<usize>| partial(rows.start).0.cast_const();
+                    let folded =
+                        self.fold(&slabs, Read { slab, lasts: true, folds: self.folds }, &mut work);
                     // An extremum names the part that won, and that part names the row.
                     if let Some(found) = folded.rows {
                         for column in 0..folded.width {
@@ -251,32 +315,37 @@ impl Reduce {
 
     /// Working memory for [`Self::fold`].
     fn work(&self) -> Scratch {
-        Scratch::new(match self.fold {
-            Fold::Pairwise(_) => pairwise::buffers(self.plan.len) * SLAB * self.size,
-            Fold::Extremum(_) => SLAB * (size_of::<i64>() + self.size),
-        })
+        Scratch::new(
+            self.plan.slab
+                * match self.search {
+                    None => pairwise::buffers(self.plan.len) * self.size,
+                    Some(_) => size_of::<i64>() + self.size,
+                },
+        )
     }
 
     /// # Safety
     /// `read` gives each of the slabs, and `work` came from [`Self::work`].
-    unsafe fn fold(&self, slabs: &Slabs, read: Read<'_>, work: &mut Scratch) -> Folded {
+    unsafe fn fold(&self, slabs: &Slabs, mut read: Read<'_>, work: &mut Scratch) -> Folded {
         let (work, width, size) = (work.start(), slabs.width, self.size);
         // SAFETY: `work` has the room that either fold asks for.
         unsafe {
-            match self.fold {
-                Fold::Pairwise(combine) => {
-                    let values = pairwise::Pairwise { combine, size, slabs }.fold(read, work);
-                    Folded { values, rows: None, width }
-                }
-                Fold::Extremum(scan) => {
-                    let (rows, values) = (work.cast(), work.add(SLAB * size_of::<i64>()));
-                    for slab in (0..slabs.len()).map(|slab| slabs.get(slab)) {
-                        let leaders = extremum::Leaders { values, rows, width };
-                        scan(leaders, read(slab.clone()), slab.start == slabs.rows.start, slab);
-                    }
-                    Folded { values, rows: Some(rows), width }
-                }
+            let Some(search) = self.search else {
+                let slab_bytes = self.plan.slab * size;
+                Pairwise { folds: self.folds, size, slabs, slab_bytes }.fold(&mut read, work);
+                return Folded { values: work, rows: None, width };
+            };
+            let (rows, values) = (work.cast(), work.add(self.plan.slab * size_of::<i64>()));
+            for slab in (0..slabs.len()).map(|slab| slabs.get(slab)) {
+                let leaders = extremum::Leaders { values, rows, width };
+                search.scan(
+                    leaders,
+                    (read.slab)(slab.clone()),
+                    slab.start == slabs.rows.start,
+                    slab,
+                );
             }
+            Folded { values, rows: Some(rows), width }
         }
     }
 
@@ -289,42 +358,5 @@ impl Reduce {
         };
         // SAFETY: passed on.
         unsafe { launch.start(0, size).add(at * size).copy_from(from, folded.width * size) }
-    }
-}
-
-/// The expression's values, by their row-major positions.
-struct Input<'a> {
-    kernel: &'a Kernel,
-    machine: Machine<'a>,
-    size: usize,
-    slab: Scratch,
-}
-
-impl<'a> Input<'a> {
-    fn new(launch: Launch<'a>, reduce: &'a Reduce) -> Self {
-        let machine = Machine::new(launch, &reduce.program, &NoHeads, SLAB);
-        let size = reduce.size;
-        Self { kernel: launch.kernel, machine, size, slab: Scratch::new(SLAB * size) }
-    }
-
-    /// # Safety
-    /// The `len` positions from `start` lie in the kernel's shape, and fit a slab.
-    unsafe fn read(&mut self, start: usize, len: usize) -> *const u8 {
-        let (slab, mut done) = (self.slab.start(), 0);
-        while done < len {
-            let block = Block::starting_at(&self.kernel.shape, start + done, len - done);
-            // SAFETY: the block is some of those positions, and has its own part of the slab.
-            unsafe {
-                self.machine.evaluate(&block, None);
-                let values = self.machine.result(0);
-                if block.len == len {
-                    return values.spread(&block, self.size, block.axes, slab);
-                }
-                let to = (slab.add(done * self.size), &block.packed_strides(block.axes)[..]);
-                values.store(&block, self.size, block.axes, to);
-            }
-            done += block.len;
-        }
-        slab
     }
 }

@@ -1,120 +1,86 @@
-//! Folding columns as a tree, with the elementwise loops.
+//! Folding columns as a tree.
 //!
 //! Slabs are combined element by element, which leaves one slab; its rows are then combined half
-//! with half. So every loop but the last few is long, however narrow the matrix.
+//! with half. So every loop but the last few is long, however narrow the matrix. A slab of a single
+//! column is first folded to one value.
 
-use std::{mem, ops::Range};
+use std::{ops::Range, ptr};
 
-use super::{Read, SLAB, Slabs};
-use crate::cpu_fallback::loops::Loop;
+use super::{Read, Slabs, folds::Folds};
 
 /// The most slabs that are combined one after another, as in NumPy's pairwise sum.
 const LEAF: usize = 16;
 
 /// How many slabs of working memory it takes to fold `rows`.
 pub(super) fn buffers(rows: usize) -> usize {
-    2 * rows.div_ceil(LEAF).next_power_of_two().ilog2() as usize + 2
+    rows.div_ceil(LEAF).next_power_of_two().ilog2() as usize + 1
 }
 
 pub(super) struct Pairwise<'a> {
-    pub combine: Loop,
+    /// For the totals.
+    pub folds: Folds,
     pub size: usize,
     pub slabs: &'a Slabs,
+    pub slab_bytes: usize,
 }
 
 impl Pairwise<'_> {
-    /// The fold of each column.
+    /// Leaves the fold of each column at the start of `work`.
     ///
     /// # Safety
-    /// `read` gives each slab, of the loop's dtype, and `work` holds enough [`buffers`].
-    pub(super) unsafe fn fold(&self, read: Read<'_>, work: *mut u8) -> *const u8 {
-        let (first, width) = (self.slabs.get(0), self.slabs.width);
-        let mut rows = first.len();
-        let (mut to, mut spare) = (self.after(work), work);
-        // SAFETY: each buffer holds a slab, and no step writes the buffer that it reads.
+    /// `read` gives each slab, and `work` holds enough [`buffers`].
+    pub(super) unsafe fn fold(&self, read: &mut Read<'_>, work: *mut u8) {
+        let width = self.slabs.width;
+        // SAFETY: the tree leaves these rows, and the upper half lies apart from the lower.
         unsafe {
-            let mut from = if self.slabs.len() == 1 {
-                read(first)
-            } else {
-                self.tree(0..self.slabs.len(), read, work, self.after(work));
-                work
-            };
+            let mut rows = self.tree(0..self.slabs.len(), read, work) / width;
             while rows > 1 {
                 let kept = rows.div_ceil(2);
-                let upper = from.add(kept * width * self.size);
-                self.merge(to, (from, kept * width), (upper, (rows - kept) * width));
-                (from, rows) = (to, kept);
-                mem::swap(&mut to, &mut spare);
+                let upper = work.add(kept * width * self.size);
+                (self.folds.absorb)(work, &[upper], (rows - kept) * width, false);
+                rows = kept;
             }
-            from
         }
     }
 
-    /// Combines `slabs` into `to`, using the buffers from `work` on, and returns its length.
-    unsafe fn tree(
-        &self,
-        slabs: Range<usize>,
-        read: Read<'_>,
-        to: *mut u8,
-        work: *mut u8,
-    ) -> usize {
-        // SAFETY: each level takes two buffers and a leaf one, as `buffers` counts.
+    /// Combines `slabs` into the buffer `to`, using those after it, and returns its length.
+    unsafe fn tree(&self, slabs: Range<usize>, read: &mut Read<'_>, to: *mut u8) -> usize {
+        // SAFETY: each level takes one buffer, as `buffers` counts, and the left is the longer.
         unsafe {
             if slabs.len() <= LEAF {
-                return self.leaf(slabs, read, to, work);
+                return self.leaf(slabs, read, to);
             }
             let middle = slabs.start + slabs.len().div_ceil(2).next_multiple_of(LEAF);
-            let (left, right) = (work, self.after(work));
-            let left_len = self.tree(slabs.start..middle, read, left, right);
-            let right_len = self.tree(middle..slabs.end, read, right, self.after(right));
-            self.merge(to, (left, left_len), (right, right_len));
-            left_len
+            let (len, right) = (self.tree(slabs.start..middle, read, to), to.add(self.slab_bytes));
+            let right_len = self.tree(middle..slabs.end, read, right);
+            (self.folds.absorb)(to, &[right], right_len, false);
+            len
         }
     }
 
-    unsafe fn leaf(
-        &self,
-        slabs: Range<usize>,
-        read: Read<'_>,
-        to: *mut u8,
-        work: *mut u8,
-    ) -> usize {
-        // The total moves between two buffers, starting so that it ends in `to`.
-        let (mut total, mut next) = if slabs.len() % 2 == 1 { (to, work) } else { (work, to) };
-        let mut slab = |slab| {
-            let rows = self.slabs.get(slab);
-            (read(rows.clone()), rows.len() * self.slabs.width)
-        };
-        let (first, len) = slab(slabs.start);
-        // SAFETY: both buffers hold a slab, and only the last slab can be shorter than the first.
-        unsafe {
-            total.copy_from_nonoverlapping(first, len * self.size);
-            for index in slabs.skip(1) {
-                self.merge(next, (total, len), slab(index));
-                mem::swap(&mut total, &mut next);
+    unsafe fn leaf(&self, slabs: Range<usize>, read: &mut Read<'_>, to: *mut u8) -> usize {
+        let (width, count) = (self.slabs.width, slabs.len());
+        let rows = |index| self.slabs.get(slabs.start + index);
+        if self.slabs.is_line {
+            for index in 0..count {
+                let (values, len) = ((read.slab)(rows(index)), rows(index).len());
+                // SAFETY: the buffer has room for a value for each slab.
+                unsafe { (read.folds.lines)(to.add(index * self.size), values, 1, len) };
             }
+            return count;
         }
-        len
-    }
-
-    /// Combines two runs of elements. What the first has beyond the second passes through.
-    unsafe fn merge(
-        &self,
-        to: *mut u8,
-        (a, a_len): (*const u8, usize),
-        (b, len): (*const u8, usize),
-    ) {
-        let (done, left) = (len * self.size, (a_len - len) * self.size);
-        // SAFETY: `to` has room for the first run, and overlaps neither.
-        unsafe {
-            (self.combine)(to, [a, b, b], len);
-            if left > 0 {
-                to.add(done).copy_from_nonoverlapping(a.add(done), left);
-            }
+        // Only the last slab can be shorter than the first.
+        let whole = count - usize::from(rows(count - 1).len() < rows(0).len());
+        let (mut runs, mut done) = ([ptr::null(); LEAF], 0);
+        while done < count {
+            let end = if read.lasts && done < whole { whole } else { done + 1 };
+            (done..end).for_each(|index| runs[index] = (read.slab)(rows(index)));
+            // SAFETY: these slabs have one length, which fits the buffer.
+            unsafe {
+                (read.folds.absorb)(to, &runs[done..end], rows(done).len() * width, done == 0)
+            };
+            done = end;
         }
-    }
-
-    fn after(&self, buffer: *mut u8) -> *mut u8 {
-        buffer.wrapping_add(SLAB * self.size)
+        rows(0).len() * width
     }
 }

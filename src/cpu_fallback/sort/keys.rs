@@ -6,7 +6,10 @@
 
 use std::{mem::MaybeUninit, slice};
 
-use super::radix::{self, Key};
+use super::{
+    counting,
+    radix::{self, Key},
+};
 use crate::{
     cpu_fallback::threads::{Cost, Threads},
     dtype::DType,
@@ -17,6 +20,7 @@ const PIECE: usize = 1 << 15;
 const CONVERSION_COST: Cost = 24;
 
 /// Whole lines, packed. The results may be the spare; all else lies apart.
+#[derive(Clone, Copy)]
 pub(super) struct Batch {
     pub values: *const u8,
     pub keys: *mut u8,
@@ -51,7 +55,14 @@ impl Sorter {
     }
 
     fn of<T: Sortable>(positions: bool, line_len: usize) -> Self {
-        if !positions {
+        if const { size_of::<T>() <= 2 } && ranks::<T>() <= 8 * line_len {
+            // Keys are not made, but the spare may have to hold the results.
+            let key_size = if positions { size_of::<i64>() } else { size_of::<T>() };
+            Self {
+                sort: if positions { count_positions::<T> } else { count_values::<T> },
+                key_size,
+            }
+        } else if !positions {
             Self { sort: sort_values::<T>, key_size: size_of::<T::Key>() }
         } else if size_of::<T>() <= 4 && u32::try_from(line_len).is_ok() {
             Self { sort: sort_positions::<T, u64>, key_size: size_of::<u64>() }
@@ -138,18 +149,52 @@ unsafe fn sort_positions<T: Sortable, K: Key>(batch: Batch, threads: &Threads) {
     unsafe { batch.sort(threads, pair, move |key| (key.into() & ((1 << half) - 1)) as i64) };
 }
 
+/// How many values a narrow integer has.
+fn ranks<T>() -> usize {
+    1 << (8 * size_of::<T>())
+}
+
+fn rank<T: Sortable>(value: T) -> usize {
+    value.key().into() as usize
+}
+
+unsafe fn count_values<T: Sortable>(batch: Batch, _: &Threads) {
+    let value = |rank| T::from_key(Key::low_bits(rank as u128));
+    // SAFETY: the caller vouches for the batch.
+    counting::values(unsafe { batch.lines() }, ranks::<T>(), rank, value);
+}
+
+unsafe fn count_positions<T: Sortable>(batch: Batch, _: &Threads) {
+    // SAFETY: the caller vouches for the batch.
+    counting::positions(unsafe { batch.lines() }, ranks::<T>(), rank::<T>);
+}
+
 impl Batch {
+    /// Each line's values, and the room for its results.
+    ///
+    /// # Safety
+    /// They have these types.
+    unsafe fn lines<'a, T: 'a, R: 'a>(
+        self,
+    ) -> impl Iterator<Item = (&'a [T], &'a mut [MaybeUninit<R>])> {
+        // SAFETY: passed on.
+        let (values, results) = unsafe {
+            (slice::from_raw_parts(self.values.cast(), self.len), room(self.results, self.len))
+        };
+        values.chunks(self.line_len).zip(results.chunks_mut(self.line_len))
+    }
+
     /// Sorts each line by the `key` of each value and its position, and writes each key's `result`.
     /// Returns the values, the sorted keys and the results.
     ///
     /// # Safety
     /// The batch has values, and room for keys and results, of these types.
-    unsafe fn sort<T: Copy + Sync, K: Key, R: Send>(
-        &self,
+    unsafe fn sort<'a, T: Copy + Sync, K: Key, R: Send>(
+        self,
         threads: &Threads,
         key: impl Fn(T, usize) -> K + Sync,
         result: impl Fn(K) -> R + Sync,
-    ) -> (&[T], &[K], &mut [MaybeUninit<R>]) {
+    ) -> (&'a [T], &'a [K], &'a mut [MaybeUninit<R>]) {
         let (len, line_len, cost) = (self.len, self.line_len, self.len * CONVERSION_COST);
         // SAFETY: passed on.
         let (values, keys, spare) = unsafe {

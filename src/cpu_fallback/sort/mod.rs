@@ -2,7 +2,9 @@
 //!
 //! Values become unsigned [`keys`] with the same order, a [`radix`] sort puts those in order, and
 //! they are turned back. Threads take batches of short lines, and share the work on a long one.
+//! Narrow integers, where a line has enough of them, are sorted by [`counting`] instead.
 
+mod counting;
 mod keys;
 mod radix;
 

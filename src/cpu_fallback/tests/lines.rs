@@ -128,7 +128,7 @@ fn sorts_are_stable_and_keep_bits() {
     check_sorts(&COUNTS, |random| float(random) as f32);
     check_sorts(&COUNTS[..8], float);
     check_sorts(&COUNTS[..8], |random| random.below(256) as i8);
-    check_sorts(&COUNTS[..6], |random| random.below(1 << 16) as u16);
+    check_sorts(&COUNTS[..7], |random| random.below(1 << 16) as i16);
     check_sorts(&COUNTS[..6], |random| random.below(1 << 32) as i32);
     // Magnitudes of every size leave most keys in one bucket, step after step.
     check_sorts(&COUNTS[..8], |random| random.below(usize::MAX) as i64 >> random.below(64));

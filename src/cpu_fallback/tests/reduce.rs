@@ -3,8 +3,12 @@ use std::ops::Range;
 use super::*;
 use crate::kernel::{Reduce, ReduceOp};
 
-/// `[outer, len, inner]`: small groups, single slabs, trees, strips and parts.
-const COUNTS: [[usize; 3]; 14] = [
+/// `[outer, len, inner]`: short lines, small groups, single slabs, trees, strips and parts.
+const COUNTS: [[usize; 3]; 18] = [
+    [70, 32, 1],
+    [70, 95, 1],
+    [40, 700, 1],
+    [3, 40, 300],
     [1, 1, 1],
     [700, 3, 1],
     [50, 1, 7],
@@ -21,22 +25,31 @@ const COUNTS: [[usize; 3]; 14] = [
     [1, 1, 3000],
 ];
 
-fn reduce<T: Element>(op: ReduceOp, axes: Range<usize>, view: Layout, buffer: &[T]) -> Outputs {
-    let mut kept = view.shape;
+fn reduction(op: ReduceOp, axes: Range<usize>, shape: Shape) -> Case {
+    let mut kept = shape;
     kept[axes.clone()].fill(1);
-    let mut case = Case::new(view.shape, 1);
+    let mut case = Case::new(shape, 1);
     case.kernel.accesses[0].strides = Layout::row_major(kept).strides;
     case.kernel.accesses[0].strides[axes.clone()].fill(0);
     case.kernel.skeleton = Skeleton::Reduce(Reduce { op, axes });
+    case
+}
+
+fn reduce<T: Element>(op: ReduceOp, axes: Range<usize>, view: Layout, buffer: &[T]) -> Outputs {
+    let mut case = reduction(op, axes, view.shape);
     let value = case.load(Access::from(&view), buffer);
     case.run(&[value])
 }
 
 #[test]
 fn every_plan_folds_each_element_once() {
-    for (counts @ [outer, len, inner], seed) in COUNTS.into_iter().zip(0..) {
+    for (counts @ [outer, len, inner], seed) in COUNTS.into_iter().flat_map(|c| [c; 3]).zip(0..) {
         let mut random = Random(seed);
-        let (view, buffer_len) = random.view(shape(&counts));
+        let (view, buffer_len) = match seed % 3 {
+            0 => random.view(shape(&counts)),
+            1 => (Layout::row_major(shape(&counts)), outer * len * inner),
+            _ => (Layout::dense(shape(&counts), [1, 0, 2]), outer * len * inner),
+        };
         // Few enough values for ties, and enough for the extremes to lie anywhere.
         let buffer: Vec<_> = (0..buffer_len).map(|_| random.below(len) as i64 - 9).collect();
         let (access, buffer) = (&Access::from(&view), &buffer);
@@ -99,5 +112,23 @@ fn long_sums_are_as_good_as_pairwise() {
         for sum in reduce(ReduceOp::Sum, 0..1, view, &[0.1f32]).get::<f32>(0) {
             assert!((f64::from(sum) / exact - 1.0).abs() < 4.0 * f64::from(f32::EPSILON));
         }
+    }
+}
+
+#[test]
+fn a_cast_inside_a_sum_changes_no_bit() {
+    for counts in COUNTS {
+        let (mut random, view) = (Random(2), Layout::row_major(shape(&counts)));
+        let scale = |random: &mut Random| random.pick(&[1e-9, 1.0, -1e9]);
+        let narrow: Vec<_> =
+            (0..view.len()).map(|_| random.below(1 << 24) as f32 * scale(&mut random)).collect();
+        let wide: Vec<f64> = narrow.iter().copied().map(f64::from).collect();
+        let mut case = reduction(ReduceOp::Sum, 1..2, view.shape);
+        let value = case.load(Access::from(&view), &narrow);
+        let cast = case.push(Instr::Cast(value), DType::F64);
+        assert_eq!(
+            case.run(&[cast]).get::<u64>(0),
+            reduce(ReduceOp::Sum, 1..2, view, &wide).get::<u64>(0)
+        );
     }
 }
