@@ -1,24 +1,13 @@
-//! The workloads, written as a user would write them.
+//! Fused expressions, stencils, gathers and matrix products.
 
-use arrayfuse::{Array, DType, Result};
+use arrayfuse::{DType, Result};
 
-use crate::inputs::{Scale, indices, uniform};
+use crate::{
+    catalogue::{Maker, Work, Workload, moving},
+    inputs::{Scale, indices, uniform},
+};
 
-pub struct Workload {
-    pub work: Work,
-    /// Builds fresh results from inputs that are already evaluated.
-    pub run: Box<dyn Fn() -> Result<Vec<Array>>>,
-}
-
-/// The least that one run must do.
-pub enum Work {
-    Bytes(usize),
-    Flops(usize),
-}
-
-type Maker = fn(Scale) -> Result<Workload>;
-
-pub const WORKLOADS: [(&str, Maker); 13] = [
+pub const WORKLOADS: &[(&str, Maker)] = &[
     ("chain", chain),
     ("reduce", reduce),
     ("math", math),
@@ -33,10 +22,6 @@ pub const WORKLOADS: [(&str, Maker); 13] = [
     ("gemm_c32", |scale| gemm(scale.cube_side(1024), DType::C32)),
     ("gemm_c64", |scale| gemm(scale.cube_side(1024), DType::C64)),
 ];
-
-fn moving(bytes: usize, run: impl Fn() -> Result<Vec<Array>> + 'static) -> Result<Workload> {
-    Ok(Workload { work: Work::Bytes(bytes), run: Box::new(run) })
-}
 
 fn chain(scale: Scale) -> Result<Workload> {
     let n = scale.count(1 << 24);

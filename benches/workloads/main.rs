@@ -1,9 +1,12 @@
 //! Times the workloads on the current device.
 //!
-//! `cargo bench --bench workloads -- [--scale FACTOR] [--tsv] [NAME...]`. The factor multiplies the
-//! number of elements; it is 1 on the CPU, and 16 on a GPU so that arrays outgrow its cache.
+//! `cargo bench --bench workloads -- [--scale FACTOR] [--tsv] [NAME...]`. A name is a workload's or
+//! a group's: `fused`, the default, or `everyday`. The factor multiplies the number of elements; it
+//! is 1 on the CPU, and 16 on a GPU so that arrays outgrow its cache.
 
 mod catalogue;
+mod everyday;
+mod fused;
 mod inputs;
 
 use std::{
@@ -13,8 +16,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use arrayfuse::{DType, Device, Result, eval};
-use catalogue::{WORKLOADS, Work, Workload};
+use arrayfuse::{Array, DType, Device, Result, eval};
+use catalogue::{Maker, Work, Workload};
 use inputs::Scale;
 
 const MIN_RUNS: usize = 3;
@@ -24,12 +27,12 @@ struct Options {
     scale: Scale,
     /// Print `name`, milliseconds and checksum, for `scripts/compare`.
     tsv: bool,
-    names: Vec<String>,
+    workloads: Vec<(&'static str, Maker)>,
 }
 
 fn options() -> Result<Options, Box<dyn Error>> {
     let scale = Scale(if Device::current().is_cuda() { 16.0 } else { 1.0 });
-    let mut options = Options { scale, tsv: false, names: Vec::new() };
+    let mut options = Options { scale, tsv: false, workloads: Vec::new() };
     let mut arguments = env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -42,20 +45,22 @@ fn options() -> Result<Options, Box<dyn Error>> {
                     .filter(|&factor| factor > 0.0);
                 options.scale = Scale(factor.ok_or("--scale needs a positive number")?);
             }
-            name if WORKLOADS.iter().any(|(known, _)| *known == name) => {
-                options.names.push(argument)
-            }
-            _ => {
-                return Err(
-                    format!("{argument} is none of {:?}", WORKLOADS.map(|(name, _)| name)).into()
-                );
-            }
+            name => options.workloads.extend(catalogue::find(name)?),
         }
+    }
+    if options.workloads.is_empty() {
+        options.workloads.extend(catalogue::DEFAULT);
     }
     Ok(options)
 }
 
-/// The best time to build, evaluate and wait for fresh results, and the sum of their magnitudes.
+/// The sum of the magnitudes, weighted by position so that their order counts.
+fn checksum(result: &Array) -> Result<f64> {
+    let weights = Array::arange(result.len(), DType::I64)? % 7 + 1;
+    (result.flatten().abs().cast(DType::F64) * weights).sum(..)?.item()
+}
+
+/// The best time to build, evaluate and wait for fresh results, and their checksum.
 /// A first run, which compiles, is not timed.
 fn measure(workload: &Workload) -> Result<(Duration, f64)> {
     let run = || {
@@ -63,10 +68,7 @@ fn measure(workload: &Workload) -> Result<(Duration, f64)> {
         eval(&results)?;
         Device::current().sync().map(|()| results)
     };
-    let mut checksum = 0.0;
-    for result in run()? {
-        checksum += result.abs().cast(DType::F64).sum(..)?.item::<f64>()?;
-    }
+    let checksum = run()?.iter().map(checksum).sum::<Result<f64>>()?;
     let (mut times, began) = (Vec::new(), Instant::now());
     while times.len() < MIN_RUNS || began.elapsed() < MIN_TIME {
         let start = Instant::now();
@@ -77,13 +79,10 @@ fn measure(workload: &Workload) -> Result<(Duration, f64)> {
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
-    let Options { scale, tsv, names } = options()?;
+    let Options { scale, tsv, workloads } = options()?;
     let device = Device::current();
     println!("# {device}: {}; scale {}", device.description(), scale.0);
-    for (name, make) in WORKLOADS
-        .into_iter()
-        .filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
-    {
+    for (name, make) in workloads {
         let workload = make(scale)?;
         let (time, checksum) = measure(&workload)?;
         let (milliseconds, nanoseconds) = (time.as_secs_f64() * 1e3, time.as_secs_f64() * 1e9);
@@ -94,7 +93,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         if tsv {
             println!("{name}\t{milliseconds}\t{checksum}");
         } else {
-            println!("{name:<14}{milliseconds:>10.3} ms{rate:>10.1} {unit}");
+            println!("{name:<20}{milliseconds:>10.3} ms{rate:>10.1} {unit}");
         }
         drop(workload);
         device.release_cached();

@@ -8,7 +8,8 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from workloads import WORKLOADS
+from inputs import Array
+from workloads import GROUPS, WORKLOADS, tolerance
 
 MIN_RUNS = 3
 MIN_SECONDS = 0.7
@@ -30,32 +31,40 @@ def time_arrayfuse(benchmark: str, name: str, scale: float) -> tuple[str, Timing
     return device.removeprefix("# "), Timing(float(milliseconds), float(checksum))
 
 
+def checksum(result: Array) -> float:
+    """The sum of the magnitudes, weighted by position so that their order counts."""
+    weights = np.arange(result.size) % 7 + 1.0
+    return float((np.abs(result).ravel() * weights).sum())
+
+
 def time_numpy(name: str, scale: float) -> Timing:
     run = WORKLOADS[name](scale)
-    checksum = sum(float(np.abs(result).sum(dtype=np.float64)) for result in run())
+    total = sum(map(checksum, run()))
     seconds: list[float] = []
     while len(seconds) < MIN_RUNS or sum(seconds) < MIN_SECONDS:
         start = time.perf_counter()
         run()
         seconds.append(time.perf_counter() - start)
     time.sleep(SETTLE_SECONDS)
-    return Timing(1e3 * min(seconds), checksum)
+    return Timing(1e3 * min(seconds), total)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     parser.add_argument("benchmark", help=argparse.SUPPRESS)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(WORKLOADS))
+    known = [*GROUPS, *WORKLOADS]
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     parser.add_argument("--scale", type=float, default=1.0, help="factor on the element counts")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.names) - set(WORKLOADS):
-        parser.error(f"no workload is named {', '.join(sorted(unknown))}")
+    if unknown := set(options.names) - set(known):
+        parser.error(f"no group or workload is named {', '.join(sorted(unknown))}")
+    names = [name for given in options.names or known[:1] for name in GROUPS.get(given, [given])]
 
     print("| workload | arrayfuse, ms | NumPy, ms | speed-up |\n|---|--:|--:|--:|")
-    for name in options.names or WORKLOADS:
+    for name in names:
         device, ours = time_arrayfuse(options.benchmark, name, options.scale)
         theirs = time_numpy(name, options.scale)
-        if not math.isclose(ours.checksum, theirs.checksum, rel_tol=1e-5):
+        if not math.isclose(ours.checksum, theirs.checksum, rel_tol=tolerance(name)):
             sys.exit(f"{name}: the answers differ: {ours.checksum} and NumPy's {theirs.checksum}")
         cells = (ours.milliseconds, theirs.milliseconds, theirs.milliseconds / ours.milliseconds)
         print(f"| {name} | " + " | ".join(f"{cell:.2f}" for cell in cells) + " |", flush=True)
