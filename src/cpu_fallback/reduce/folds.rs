@@ -5,13 +5,19 @@ use std::{num::Wrapping, ops, slice};
 use num_complex::{Complex32, Complex64};
 
 use crate::{
-    cpu_fallback::loops::{Ordered, vectorized, with_ordered_type},
+    cpu_fallback::{
+        copy::prefetch,
+        loops::{Ordered, vectorized, with_ordered_type},
+    },
     dtype::DType,
     kernel::ReduceOp,
 };
 
 /// The totals that are kept in registers along a line. Shorter lines are folded one by one.
 pub(super) const LANES: usize = 32;
+
+/// Reading this far ahead keeps the memory busy while a line is finished off, and across pages.
+const BYTES_AHEAD: usize = 4096;
 
 /// The loops for one operation, on values that may be narrower than their totals.
 #[derive(Clone, Copy)]
@@ -177,6 +183,7 @@ fn line<F: Fold<T>, A: Widen<T>, T: Copy>(values: &[A]) -> T {
     }
     let (pairs, mut rest) = rest.as_chunks::<{ 2 * LANES }>();
     for pair in pairs {
+        prefetch(pair.as_ptr().cast::<u8>().wrapping_add(BYTES_AHEAD), size_of_val(pair));
         for lane in 0..LANES {
             lanes[lane] = F::of(lanes[lane], F::of(pair[lane].widen(), pair[LANES + lane].widen()));
         }
