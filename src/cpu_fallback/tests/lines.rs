@@ -178,10 +178,10 @@ fn a_map_writes_only_its_part() {
     for steps in [[1, 1], [-1, 1], [2, -1], [-2, 3]] {
         let (lengths, array) = ([70, 1500], Layout::row_major(shape(&[150, 4600])));
         let mut part = Access::from(&array);
-        for axis in 0..2 {
+        for (axis, step) in steps.into_iter().enumerate() {
             let last = array.shape[axis] as isize - 2;
-            part.offset += part.strides[axis] * if steps[axis] < 0 { last } else { 1 };
-            part.strides[axis] *= steps[axis];
+            part.offset += part.strides[axis] * if step < 0 { last } else { 1 };
+            part.strides[axis] *= step;
         }
         let mut case = Case::new(shape(&lengths), 1);
         let mut expected = vec![-1i64; array.len()];
