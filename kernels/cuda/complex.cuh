@@ -52,11 +52,6 @@ template <class T> __device__ T extent(Complex<T> z) { return fmax(fabs(z.re), f
 // Exchanging the parts before and after an odd hyperbolic function gives the circular one.
 template <class T> __device__ Complex<T> exchange(Complex<T> z) { return {z.im, z.re}; }
 
-// Where an infinite number points, in parts of 0 or ±1.
-template <class T> __device__ Complex<T> bearing(Complex<T> z) {
-    return {copysign(T(infinite(z.re)), z.re), copysign(T(infinite(z.im)), z.im)};
-}
-
 template <class T> __device__ Complex<T> cis(T angle) {
     Complex<T> z;
     if constexpr (is_same<T, f32>) sincosf(angle, &z.im, &z.re);
@@ -120,11 +115,16 @@ template <class T> __device__ Complex<T> divide_moderate(Complex<T> a, Complex<T
 }
 
 template <class T> __device__ __noinline__ Complex<T> divide_extreme(Complex<T> a, Complex<T> b) {
-    if (b.im == 0 && finite(b.re)) return a / b.re;
+    if (b.re == 0 && b.im == 0) return a / T(0);
+    if (!finite(a.re) || !finite(a.im) || !finite(b.re) || !finite(b.im)) {
+        // Smith's formula, which decides NumPy's infinities and NaNs.
+        const bool flat = fabs(b.re) >= fabs(b.im);
+        const T ratio = flat ? b.im / b.re : b.re / b.im;
+        if (flat) return Complex<T>{a.re + a.im * ratio, a.im - a.re * ratio} / (b.re + b.im * ratio);
+        return Complex<T>{a.re * ratio + a.im, a.im * ratio - a.re} / (b.im + b.re * ratio);
+    }
+    if (b.im == 0) return a / b.re;
     const Scaled<T> top(a), bottom(b);
-    const Complex<T> mirror = {bottom.unit.re, -bottom.unit.im};
-    if (infinite(extent(a)) && finite(b.re) && finite(b.im)) return bearing(a) * mirror * infinity<T>();
-    if (infinite(extent(b)) && finite(a.re) && finite(a.im)) return top.unit * bearing(mirror) * T(0);
     const int steps = top.steps - bottom.steps;
     return divide_moderate(top.unit, bottom.unit) * raise(Range<T>::STEP, steps) * raise(Range<T>::STEP, steps / 2);
 }
@@ -180,13 +180,16 @@ template <class T> __device__ T abs(Complex<T> z) {
 }
 
 template <class T> __device__ Complex<T> sign(Complex<T> z) {
-    const plane::Scaled<T> scaled(is_infinite(z) && !is_nan(z) ? plane::bearing(z) : z);
+    if (plane::infinite(z.re) != plane::infinite(z.im)) {
+        return plane::infinite(z.re) ? Complex<T>{copysign(T(1), z.re), 0} : Complex<T>{0, copysign(T(1), z.im)};
+    }
+    const plane::Scaled<T> scaled(z);
     return z == Complex<T>{} ? Complex<T>{} : scaled.unit / ::sqrt(scaled.norm());
 }
 
 template <class T> __device__ Complex<T> div(Complex<T> a, Complex<T> b) {
     const bool moderate = plane::Scaled<T>(b).steps == 0 && (plane::Scaled<T>(a).steps == 0 || a == Complex<T>{});
-    return moderate ? plane::divide_moderate(a, b) : plane::divide_extreme(a, b);
+    return moderate && !is_nan(a) ? plane::divide_moderate(a, b) : plane::divide_extreme(a, b);
 }
 
 template <class T> __device__ Complex<T> recip(Complex<T> z) { return div(Complex<T>{1, 0}, z); }
@@ -200,7 +203,7 @@ template <class T> __device__ Complex<T> sqrt(Complex<T> z) {
     return {z.re < 0 ? small : big, copysign(z.re < 0 ? big : small, z.im)};
 }
 
-template <class T> __device__ Complex<T> rsqrt(Complex<T> z) { return recip(sqrt(z)); }
+template <class T> __device__ Complex<T> rsqrt(Complex<T> z) { return is_infinite(z) ? Complex<T>{} : recip(sqrt(z)); }
 
 template <class T> __device__ Complex<T> exp(Complex<T> z) { return plane::exp_times(z.re, plane::cis(z.im)); }
 

@@ -67,8 +67,11 @@ template <class T, class Index, int THREADS, int SIDE, int DEPTH, Along ALONG, i
                 // An element's last word holds the sign of its imaginary part.
                 UNROLLED(k, WIDTH) pack.word[(k + 1) * sizeof(T) / 4 - 1] ^= conjugate << 31;
             }
-            if constexpr (ALONG == Side) pack.store(&panel.at[depth][side]);
-            else UNROLLED(k, WIDTH) panel.at[depth + k][side] = pack[k];
+            if constexpr (ALONG == Side) {
+                pack.store(&panel.at[depth][side]);
+            } else {
+                UNROLLED(k, WIDTH) panel.at[depth + k][side] = pack[k];
+            }
         }
     }
 

@@ -77,7 +77,8 @@ def converted(operand: Operand, dtype: DType) -> Values:
 
 
 def check_kind_of_update(target: DType, update: DType) -> None:
-    """`+=`, `assign` and `scatter` keep the left side's dtype, and refuse a higher kind."""
+    """`+=`, `assign` and `scatter` keep the left side's dtype, and refuse a higher kind.
+    A scatter's values take that dtype before they are added."""
     if update.kind > target.kind:
         raise Refusal("DType", reason=f"{update} is of a higher kind than {target}")
 
@@ -88,6 +89,11 @@ def check_kind_of_update(target: DType, update: DType) -> None:
 def inexact(dtype: DType) -> DType:
     """`sin`, `mean`, `gradient` and the like give F64 for every integer, however narrow."""
     return F64 if dtype.is_exact else dtype
+
+
+def rounded(values: Values) -> Values:
+    """NumPy rounds Bool to its smallest float, so by the rule above it is F64 here."""
+    return np.round(values.astype(np.float64) if values.dtype == bool else values)
 
 
 def total_dtype(dtype: DType) -> DType:
@@ -151,6 +157,13 @@ def c99_unspecified_sign(wanted: Values, actual: Values) -> Values:
     return (np.isnan(wanted.real) & np.isnan(actual.real) & np.isinf(wanted) & np.isinf(actual)) | (
         np.isnan(wanted.imag) & np.isnan(actual.imag) & np.isinf(wanted) & np.isinf(actual)
     )
+
+
+def open_complex_values(wanted: Values, *operands: Values) -> Values:
+    """C99 has no special values for complex `pow` and `expm1`. They are left open where an operand
+    is not finite, or where NumPy's formula multiplies an infinity by zero."""
+    is_open = reduce(np.logical_or, (~np.isfinite(z) for z in operands), np.isnan(wanted))
+    return is_open & np.iscomplexobj(wanted)
 
 
 def accumulator(dtype: DType) -> DType:

@@ -64,6 +64,15 @@ def circular(function: Function) -> Reference:
     return reference
 
 
+def where_defined(complete: Reference) -> Reference:
+    def reference(*operands: Operand) -> Expected:
+        expected = complete(*operands)
+        is_open = partial(departures.open_complex_values, expected.values, *expected.inputs)
+        return replace(expected, excused=lambda _: is_open())
+
+    return reference
+
+
 def by_kind(integers: Reference, floats: Reference, complexes: Reference) -> Reference:
     def reference(*operands: Operand) -> Expected:
         kind = departures.common_dtype(operands).kind
@@ -185,10 +194,10 @@ UNARY: dict[str, Reference] = {
     "rsqrt": near(lambda x: np.where(np.isinf(np.sqrt(x)), 0, 1 / np.sqrt(x))),
     "cbrt": near(np.cbrt),
     "square": exact_if_real(np.square),
-    "recip": rounded_once(np.reciprocal),
+    "recip": rounded_once(lambda x: 1 / x),
     "exp": circular(np.exp),
     "exp2": near(np.exp2, slack=exp2_slack),
-    "expm1": near(np.expm1),
+    "expm1": where_defined(near(np.expm1)),
     "ln": near(np.log),
     "ln_1p": near(ln_1p),
     "log2": near(np.log2),
@@ -212,7 +221,7 @@ UNARY: dict[str, Reference] = {
     "ln_gamma": near(from_math(math.lgamma, lambda _: math.inf), 6, ln_gamma_slack),
     "floor": exact(np.floor),
     "ceil": exact(np.ceil),
-    "round": exact(np.round),
+    "round": exact(departures.rounded),
     "trunc": exact(np.trunc),
     "relu": exact(relu),
     "sigmoid": near(real_only(lambda x: 1 / (1 + np.exp(-x)))),
@@ -242,7 +251,9 @@ BINARY: dict[str, Reference] = {
     **OPERATORS,
     "rem_euclid": exact(rem_euclid),
     "pow": by_kind(
-        exact(departures.truncating_power), near(real_power), near(np.power, slack=power_slack)
+        exact(departures.truncating_power),
+        near(real_power),
+        where_defined(near(np.power, slack=power_slack)),
     ),
     "atan2": near(np.arctan2),
     "hypot": near(np.hypot),

@@ -155,11 +155,7 @@ def scatter(x: Operand, indices: Operand, update: Operand, axis: int) -> Expecte
 
 
 def scatter_add(x: Operand, indices: Operand, update: Operand, axis: int) -> Expected:
-    addends = accepted(x, update)
-    if not x.dtype.is_exact:
-        # As with `+=`, each sum is taken in the common dtype, and only then rounded to the left's.
-        addends = departures.converted(update, departures.common_dtype((x, update)))
-    positions, values = flat_updates(x, indices, addends, axis)
+    positions, values = flat_updates(x, indices, accepted(x, update), axis)
     result = x.values.flatten()
     if x.dtype != BF16:
         np.add.at(result, positions, values)

@@ -72,6 +72,9 @@ impl Array {
 
     /// The numbers `0..n`, each cast to `dtype`.
     pub fn arange(n: usize, dtype: DType) -> Result<Self> {
+        if dtype == DType::Bool && n > 2 {
+            return Err(Error::dtype("arange", format!("Bool has 2 values, not {n}")));
+        }
         let layout = Layout::row_major(checked_shape("arange", &[n])?);
         Ok(Self::from_source(Primitive::Iota, Device::current(), dtype, layout))
     }

@@ -68,7 +68,7 @@ fn by_element<T: Float>(op: UnaryOp) -> Loop {
         Arg => map::<Baseline, Complex<T>, T>(|z| T::of(z.im.into().atan2(z.re.into()))),
         Sign => widened::<T>(scalar::sign),
         Sqrt => widened::<T>(scalar::sqrt),
-        Rsqrt => widened::<T>(|z| scalar::div(Complex64::ONE, scalar::sqrt(z))),
+        Rsqrt => widened::<T>(scalar::rsqrt),
         Recip => widened::<T>(|z| scalar::div(Complex64::ONE, z)),
         Exp => widened::<T>(scalar::exp),
         Exp2 => widened::<T>(scalar::exp2),

@@ -39,12 +39,6 @@ fn split(z: Complex64) -> (Complex64, i32) {
     (scaled(z, -exponent), exponent)
 }
 
-/// The signs of the infinite parts, with zeros for the others.
-fn direction(z: Complex64) -> Complex64 {
-    let unit = |x: f64| f64::from(x.is_infinite()).copysign(x);
-    c64(unit(z.re), unit(z.im))
-}
-
 /// `a / b` for operands whose parts can be squared.
 #[inline(always)]
 pub(super) fn plain_quotient(a: Complex64, b: Complex64) -> Complex64 {
@@ -56,23 +50,31 @@ pub(super) fn plain_quotient(a: Complex64, b: Complex64) -> Complex64 {
 
 pub(super) fn div(a: Complex64, b: Complex64) -> Complex64 {
     if b == Complex64::ZERO {
-        a / b.re
-    } else if has_infinity(a) && b.is_finite() {
-        direction(a) * b.conj() * f64::INFINITY
-    } else if has_infinity(b) && a.is_finite() {
-        split(a).0 * direction(b).conj() * 0.0
-    } else {
+        a / 0.0
+    } else if a.is_finite() && b.is_finite() {
         let ((a, up), (b, down)) = (split(a), split(b));
         scaled(plain_quotient(a, b), up - down)
+    } else if b.re.abs() >= b.im.abs() {
+        // Smith's formula, which decides NumPy's infinities and NaNs.
+        let ratio = b.im / b.re;
+        c64(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio)
+    } else {
+        let ratio = b.re / b.im;
+        c64(a.re * ratio + a.im, a.im * ratio - a.re) / (b.im + b.re * ratio)
     }
 }
 
+pub(super) fn rsqrt(z: Complex64) -> Complex64 {
+    if has_infinity(z) { Complex64::ZERO } else { div(Complex64::ONE, sqrt(z)) }
+}
+
 pub(super) fn sign(z: Complex64) -> Complex64 {
-    if z == Complex64::ZERO {
-        return Complex64::ZERO;
+    match (z.re.is_infinite(), z.im.is_infinite()) {
+        _ if z == Complex64::ZERO => Complex64::ZERO,
+        (true, false) => c64(z.re.signum(), 0.0),
+        (false, true) => c64(0.0, z.im.signum()),
+        _ => split(z).0 / split(z).0.norm(),
     }
-    let z = if has_infinity(z) && !z.is_nan() { direction(z) } else { split(z).0 };
-    z / z.norm()
 }
 
 pub(super) fn sqrt(z: Complex64) -> Complex64 {

@@ -12,7 +12,7 @@ pub(super) fn div<T: Float>(a: Complex<T>, b: Complex<T>) -> Complex<T> {
     let (a, b): (Complex64, Complex64) = (resized(a), resized(b));
     let size = |z: Complex64| z.re.abs() + z.im.abs();
     let moderate = |z| (size(z) > 1e-150) & (size(z) < 1e150);
-    let in_range = size_of::<T>() == 4 || (moderate(a) | (size(a) == 0.0)) & moderate(b);
+    let in_range = (moderate(a) | (size(a) == 0.0)) & moderate(b);
     let quotient = plain_quotient(a, b);
     resized(Complex::new(quotient.re.only_if(in_range), quotient.im))
 }
