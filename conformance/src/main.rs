@@ -36,7 +36,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         };
         println!("{outcome}");
     }
-    Ok(npy::save_npz("results.npz", &results)?)
+    let members: Vec<_> = results.iter().map(|(name, array)| (name.as_str(), array)).collect();
+    Ok(npy::save_npz("results.npz", &members)?)
 }
 
 /// A description of the case's result, and the result in a form that can be saved.

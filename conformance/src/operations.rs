@@ -30,7 +30,8 @@ pub(crate) fn apply(name: &str, a: &Arguments) -> Result<Array> {
         // NumPy reads these files itself, so the result here is only a placeholder.
         "save" => npy::save(a.text(0), &a.array(1)?).map(|()| Array::scalar(true)),
         "save_npz" => {
-            let members: Vec<_> = a.texts(1).into_iter().zip(a.arrays(2)?).collect();
+            let arrays = a.arrays(2)?;
+            let members: Vec<_> = a.texts(1).into_iter().zip(&arrays).collect();
             npy::save_npz(a.text(0), &members).map(|()| Array::scalar(true))
         }
         "elementwise_count" => Ok(Array::scalar(UnaryOp::ALL.len() + BinaryOp::ALL.len())),

@@ -77,11 +77,6 @@ pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
 ///
 /// # Errors
 /// As [`save`], and [`Error::Format`](crate::Error::Format) if a name is repeated or cannot be stored.
-pub fn save_npz(
-    path: impl AsRef<Path>,
-    arrays: &[(impl AsRef<str>, impl AsRef<Array>)],
-) -> Result<()> {
-    let members: Vec<_> =
-        arrays.iter().map(|(name, array)| (name.as_ref(), array.as_ref())).collect();
-    file::replace(path.as_ref(), |file| archive::encode(file, &members))
+pub fn save_npz(path: impl AsRef<Path>, arrays: &[(&str, &Array)]) -> Result<()> {
+    file::replace(path.as_ref(), |file| archive::encode(file, arrays))
 }

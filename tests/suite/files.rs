@@ -168,7 +168,7 @@ fn archives_make_the_round_trip() -> Result<()> {
         ("", Array::scalar(2.5)),
         ("none", floats([])),
     ];
-    npy::save_npz(&path, &members)?;
+    npy::save_npz(&path, &members.each_ref().map(|(name, array)| (*name, array)))?;
     assert_eq!(
         npy::load_npz(&path)?,
         members.clone().map(|(name, array)| (name.to_owned(), array)).into()
