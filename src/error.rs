@@ -113,6 +113,24 @@ pub enum Error {
         /// The operating system's error.
         source: Arc<io::Error>,
     },
+
+    /// A derivative of, or by, an array that has none.
+    #[error("{op}: {reason}")]
+    #[non_exhaustive]
+    Autodiff {
+        /// The operation that was refused.
+        op: &'static str,
+        /// The array at fault, and the remedy.
+        reason: String,
+    },
+
+    /// A program that is wrongly declared, or arguments that do not fit one.
+    #[error("program: {reason}")]
+    #[non_exhaustive]
+    Program {
+        /// The parameter at fault and, where they apply, its dim and what was allowed.
+        reason: String,
+    },
 }
 
 impl Error {
@@ -129,6 +147,10 @@ impl Error {
     pub(crate) fn dtype(op: &'static str, reason: impl Into<String>) -> Self {
         let reason = reason.into();
         Self::DType { op, reason }
+    }
+
+    pub(crate) fn program(reason: impl Into<String>) -> Self {
+        Self::Program { reason: reason.into() }
     }
 
     pub(crate) fn device(op: &'static str, reason: impl Into<String>) -> Self {

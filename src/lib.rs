@@ -19,6 +19,8 @@
 //! | to | see |
 //! |---|---|
 //! | make, combine and read arrays | [`Array`], [`s!`], [`einsum`], [`Rng`], [`npy`] |
+//! | differentiate | [`autodiff`] |
+//! | compile once and run many times | [`Program`] |
 //! | choose where they live | [`Device`], [`info`] |
 //! | see what runs | [`explain`], [`profile`] |
 //! | write bindings, or run your own kernels | [`raw`] |
@@ -42,6 +44,7 @@
 compile_error!("arrayfuse needs a 64-bit little-endian target");
 
 mod array;
+pub mod autodiff;
 mod cpu_fallback;
 mod cuda;
 mod device;
@@ -54,7 +57,9 @@ mod layout;
 pub mod npy;
 mod ops;
 mod plan;
+mod program;
 pub mod raw;
+mod trace;
 
 pub use array::{
     Array, Axes, Axis, INFER, IntoShape, Keep, MAX_LEN, Operand, SliceItem,
@@ -70,6 +75,7 @@ pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
 pub use ops::{Order, Pad, Rng, einsum, eval, explain};
 pub use plan::Explanation;
+pub use program::{CompiledProgram, Dim, Parameters, Program, ProgramBuilder};
 
 /// Runs the programs in the README and the docs as doctests.
 #[cfg(doctest)]
@@ -80,4 +86,8 @@ mod pages {
     struct Guide;
     #[doc = include_str!("../docs/laziness.md")]
     struct Laziness;
+    #[doc = include_str!("../docs/autodiff.md")]
+    struct Autodiff;
+    #[doc = include_str!("../docs/programs.md")]
+    struct Programs;
 }

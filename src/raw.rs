@@ -152,7 +152,8 @@ impl Lock<'_> {
 }
 
 /// Evaluates `array` into row-major memory that no other array shares, copying only if it must,
-/// and lends that memory out. What is written there becomes the array's value.
+/// and lends that memory out. What is written there becomes the array's value, so it loses any
+/// history.
 ///
 /// ```
 /// use arrayfuse::{Array, Device, raw};

@@ -5,9 +5,12 @@ mod operand;
 mod slice_item;
 
 use std::{
+    iter,
     panic::{RefUnwindSafe, UnwindSafe},
     sync::Arc,
 };
+
+use smallvec::SmallVec;
 
 pub use args::{Axes, Axis, INFER, IntoShape, Keep, MAX_LEN};
 pub(crate) use args::{checked_shape, resolve_axes, resolve_axis};
@@ -22,6 +25,7 @@ use crate::{
     graph::{Node, Op, Primitive, View},
     layout::{Layout, Shape},
     plan,
+    trace::{Cause, Trace},
 };
 
 /// An n-dimensional array of one [`DType`] on one [`Device`].
@@ -49,6 +53,8 @@ use crate::{
 #[must_use = "arrays are lazy values: an operation returns a new one and changes nothing"]
 pub struct Array {
     view: View,
+    /// The history of the view's node, if it is tracked.
+    trace: Option<Arc<Trace>>,
 }
 
 impl Array {
@@ -94,10 +100,42 @@ impl Array {
         dtype: DType,
         layout: Layout,
     ) -> Self {
-        let op = Op { primitive, inputs: inputs.into_iter().map(|input| input.view).collect() };
+        let mut traces = SmallVec::<[_; 4]>::new();
+        let split = |Self { view, trace }| {
+            traces.push(trace);
+            view
+        };
+        let op = Op { inputs: inputs.into_iter().map(split).collect(), primitive };
+        let history =
+            traces.iter().any(Option::is_some).then(|| (op.primitive.clone(), op.inputs.clone()));
         let node = Node::lazy(dtype, op.inputs[0].node.device.clone(), layout, op);
+        let trace = history.and_then(|(primitive, inputs)| {
+            Trace::new(
+                &node,
+                Cause::Primitive(primitive),
+                inputs.iter().zip(traces.iter().map(Option::as_ref)),
+            )
+        });
         plan::keep_bounded(&node);
-        Self { view: View::whole(node) }
+        Self { view: View::whole(node), trace }
+    }
+
+    /// A view of `node`. The trace, if any, is of that node.
+    pub(crate) fn from_parts(node: Arc<Node>, layout: Layout, trace: Option<Arc<Trace>>) -> Self {
+        Self { view: View { node, layout }, trace }
+    }
+
+    /// This array with a new history that starts here.
+    pub(crate) fn into_leaf(self) -> Self {
+        Self { trace: Trace::new(self.node(), Cause::Leaf, iter::empty()), ..self }
+    }
+
+    /// This whole node, with the history of a copy of `original` from another device.
+    pub(crate) fn into_transfer_of(self, original: &Self) -> Self {
+        let transfer = |trace| {
+            Trace::new(self.node(), Cause::Transfer, iter::once((&original.view, Some(trace))))
+        };
+        Self { trace: original.trace().and_then(transfer), ..self }
     }
 
     /// A primitive that has no inputs. `layout` is dense.
@@ -108,7 +146,7 @@ impl Array {
         layout: Layout,
     ) -> Self {
         let op = Op { primitive, inputs: Default::default() };
-        Self { view: View::whole(Node::lazy(dtype, device, layout, op)) }
+        Self { view: View::whole(Node::lazy(dtype, device, layout, op)), trace: None }
     }
 
     pub(crate) fn constant(value: Scalar, device: Device, layout: Layout) -> Self {
@@ -127,7 +165,7 @@ impl Array {
             return Ok(Self::failed(error, device, dtype, layout));
         }
         let buffer = make(&device)?;
-        Ok(Self { view: View::whole(Node::stored(dtype, device, layout, buffer)) })
+        Ok(Self { view: View::whole(Node::stored(dtype, device, layout, buffer)), trace: None })
     }
 
     /// An array that gives `error` when it is read.
@@ -137,7 +175,7 @@ impl Array {
 
     /// Another view of the same node.
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
-        Self { view: self.view.with_layout(layout) }
+        Self { view: self.view.with_layout(layout), trace: self.trace.clone() }
     }
 
     /// This array stretched to `shape`, which it must broadcast to.
@@ -151,6 +189,10 @@ impl Array {
 
     pub(crate) fn layout(&self) -> &Layout {
         &self.view.layout
+    }
+
+    pub(crate) fn trace(&self) -> Option<&Arc<Trace>> {
+        self.trace.as_ref()
     }
 
     pub(crate) fn node(&self) -> &Arc<Node> {

@@ -1,32 +1,43 @@
-//! Running one kernel, with its scratch memory and its profile entry.
+//! Preparing and running one kernel, with its scratch memory and its profile entry.
 
 use super::{Buffer, Device, profile};
 use crate::{
     error::Result,
-    kernel::{Address, Kernel},
+    kernel::{Address, Kernel, Prepared},
 };
 
 impl Device {
-    /// Compiles `kernel` if it is new, and submits it.
+    /// Compiles `kernel` if it is new.
+    pub(crate) fn prepare(&self, kernel: &Kernel) -> Result<Prepared> {
+        let prepared = self.backend()?.prepare(kernel)?;
+        profile::record(|profile| profile.compiles += prepared.compiles);
+        Ok(prepared)
+    }
+
+    /// Submits `kernel`.
     ///
     /// # Safety
-    /// `addresses` must be as [`Executable::run`](crate::kernel::Executable::run) asks.
-    pub(crate) unsafe fn launch(&self, kernel: &Kernel, addresses: &[Address]) -> Result<()> {
-        let backend = self.backend()?;
-        let prepared = backend.prepare(kernel)?;
+    /// This device prepared it as `prepared`, and `addresses` are as
+    /// [`Executable::run`](crate::kernel::Executable::run) asks.
+    pub(crate) unsafe fn run(
+        &self,
+        kernel: &Kernel,
+        prepared: &Prepared,
+        addresses: &[Address],
+    ) -> Result<()> {
         let scratch = match prepared.scratch_bytes {
             0 => None,
             // SAFETY: only the kernel sees its scratch, and it writes before it reads.
             bytes => Some(unsafe { Buffer::uninit(self, bytes)? }),
         };
         let scratch_address = scratch.as_ref().map(Buffer::address).unwrap_or_default();
-        // SAFETY: this kernel was prepared, the scratch is its own, and the caller vouches for the rest.
+        // SAFETY: the scratch is the kernel's own, and the caller vouches for the rest.
         let mut run = || unsafe { prepared.executable.run(kernel, addresses, scratch_address) };
         if !profile::is_recording() {
             return run();
         }
-        let time = backend.time(&mut run)?;
-        profile::record(|profile| profile.add_launch(kernel, prepared.compiles, time));
+        let time = self.backend()?.time(&mut run)?;
+        profile::record(|profile| profile.add_launch(kernel, time));
         Ok(())
     }
 }

@@ -82,9 +82,8 @@ impl Profile {
         self.kernels.values().map(|&(_, time)| time).sum()
     }
 
-    pub(super) fn add_launch(&mut self, kernel: &Kernel, compiles: usize, time: Duration) {
+    pub(super) fn add_launch(&mut self, kernel: &Kernel, time: Duration) {
         self.launches += 1;
-        self.compiles += compiles;
         let (launches, total) = self.kernels.entry(kernel.to_string()).or_default();
         *launches += 1;
         *total += time;

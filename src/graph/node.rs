@@ -28,10 +28,13 @@ pub(crate) struct Node {
     pub follows_gradient: bool,
     /// Equal for nodes that end the same short run of operations.
     pub signature: u64,
+    /// How many windows, one after another, lead to it: in a stencil loop, the round.
+    pub generation: usize,
     op: Mutex<Option<Op>>,
     buffer: OnceLock<Buffer>,
     facts: Mutex<Facts>,
     was_fused: AtomicBool,
+    is_windowed: AtomicBool,
 }
 
 /// What stays known of a node's op once it is evaluated.
@@ -51,9 +54,28 @@ struct Facts {
 
 impl Node {
     pub(crate) fn lazy(dtype: DType, device: Device, layout: Layout, op: Op) -> Arc<Self> {
+        if let Primitive::Window(_) = op.primitive {
+            op.inputs[0].node.is_windowed.store(true, Relaxed);
+        }
         let burden = Burden::of(&op, signature(&op), layout.len() * dtype.size());
         let facts = Facts { bounds: Bounds::of(&op, dtype, layout.len()), burden };
         Self::new(dtype, device, layout, facts, Some(op), OnceLock::new())
+    }
+
+    pub(crate) fn parameter(
+        name: Arc<str>,
+        dtype: DType,
+        device: Device,
+        layout: Layout,
+    ) -> Arc<Self> {
+        let node = Self::lazy(
+            dtype,
+            device,
+            layout,
+            Op { primitive: Primitive::Parameter(name), inputs: SmallVec::new() },
+        );
+        node.set_burden(Burden { bytes: node.bytes(), ..Burden::default() });
+        node
     }
 
     /// The buffer holds `layout.len()` elements of `dtype`.
@@ -90,11 +112,13 @@ impl Node {
             layout,
             origin,
             follows_gradient,
+            generation: op.as_ref().map_or(0, Op::generation),
             signature: op.as_ref().map_or(0, signature),
             op: Mutex::new(op),
             buffer,
             facts: Mutex::new(facts),
             was_fused: AtomicBool::new(false),
+            is_windowed: AtomicBool::new(false),
         })
     }
 
@@ -131,6 +155,11 @@ impl Node {
     /// Whether an earlier kernel computed this node on its way, and did not store it.
     pub(crate) fn was_fused(&self) -> bool {
         self.was_fused.load(Relaxed)
+    }
+
+    /// Whether some window has been made of this node, and so will need it in memory.
+    pub(crate) fn is_windowed(&self) -> bool {
+        self.is_windowed.load(Relaxed)
     }
 
     pub(crate) fn mark_fused(&self) {

@@ -1,5 +1,7 @@
 //! The operations that nodes are made of. Everything else is composed from these.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::View;
@@ -17,6 +19,11 @@ pub(crate) struct Op {
 }
 
 impl Op {
+    pub(super) fn generation(&self) -> usize {
+        let latest = self.inputs.iter().map(|input| input.node.generation).max().unwrap_or(0);
+        latest + usize::from(matches!(self.primitive, Primitive::Window(_)))
+    }
+
     pub(super) fn follows_gradient(&self) -> bool {
         let carries_one = |input: &View| {
             input.node.follows_gradient && input.node.buffer().is_none() && input.covers_node()
@@ -36,6 +43,8 @@ impl Op {
 pub(crate) enum Primitive {
     /// An array that could not be made. Whatever needs it gets the error.
     Failed(Box<Error>),
+    /// A program's parameter, which has a name and a shape but no values.
+    Parameter(Arc<str>),
     /// One value everywhere.
     Constant(Scalar),
     /// Each element's own offset.

@@ -7,6 +7,7 @@ use crate::{
     graph::Primitive,
     kernel::{BinaryOp, UnaryOp},
     layout::{Layout, Shape, broadcast_shapes},
+    plan::tracing,
 };
 
 impl Array {
@@ -38,6 +39,7 @@ impl Array {
                 return Err(refusal(op.name(), dtype));
             }
             (Neg | Sign, dtype) => return Err(refusal(op.name(), dtype)),
+            (Round, DType::Bool) => DType::F64,
             (Abs | Relu | Floor | Ceil | Round | Trunc | Real | Conj, _) => return Ok(self.clone()),
             (Imag, dtype) => return Ok(self.replaced_by(Scalar::integer(0, dtype))),
             _ => lowest_dtype(*op.kinds().start()),
@@ -181,6 +183,6 @@ fn refusal(op: &'static str, dtype: DType) -> Error {
 pub(super) fn or_panic(result: Result<Array>) -> Array {
     match result {
         Ok(array) => array,
-        Err(error) => panic!("{error}"),
+        Err(error) => tracing::fail(error),
     }
 }

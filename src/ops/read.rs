@@ -8,6 +8,7 @@ use crate::{
     dtype::{DType, Element},
     error::{Error, Result},
     layout::Layout,
+    plan::tracing,
 };
 
 impl Array {
@@ -44,11 +45,13 @@ impl Array {
         let order = self.layout().stride_order();
         let (source, bytes) =
             self.with_layout(self.layout().select(order.into_iter().rev())).row_major_bytes()?;
-        Self::from_buffer(device.clone(), self.dtype(), self.layout().compacted(), |device| {
-            Buffer::from_pieces(device, bytes.len(), |piece, staging| {
-                source.read(bytes.start + piece.start, staging)
-            })
-        })
+        let copy =
+            Self::from_buffer(device.clone(), self.dtype(), self.layout().compacted(), |device| {
+                Buffer::from_pieces(device, bytes.len(), |piece, staging| {
+                    source.read(bytes.start + piece.start, staging)
+                })
+            })?;
+        Ok(copy.into_transfer_of(self))
     }
 
     fn read<T: Element>(&self, op: &'static str) -> Result<Vec<T>> {
@@ -97,6 +100,7 @@ impl Array {
     /// Evaluates the array, and finds its elements side by side in row-major order.
     /// Of a lazy array, only the part that this view shows is computed.
     pub(crate) fn row_major_bytes(&self) -> Result<(Buffer, Range<usize>)> {
+        tracing::permit_read(self.node())?;
         let lies_ready =
             self.layout().is_row_major() && (self.node().buffer().is_some() || self.covers_node());
         let dense = if lies_ready {

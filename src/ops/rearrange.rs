@@ -149,7 +149,7 @@ impl Array {
             .try_select(self, false)
     }
 
-    fn window(&self, shape: Shape, edges: Vec<Edge>) -> Self {
+    pub(crate) fn window(&self, shape: Shape, edges: Vec<Edge>) -> Self {
         let layout = Layout::dense(shape, self.layout().stride_order());
         Self::from_primitive(Primitive::Window(edges), [self.clone()], self.dtype(), layout)
     }

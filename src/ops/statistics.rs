@@ -34,14 +34,14 @@ impl Array {
 
     /// The standard deviation: the square root of [`var`](Self::var).
     pub fn std(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
-        Ok(self.like_a_magnitude(self.wide_var(Reduction::new("std", &axes, self)?, ddof)?.sqrt()))
+        Ok(self.like_a_magnitude(root(&self.wide_var(Reduction::new("std", &axes, self)?, ddof)?)))
     }
 
     /// The Euclidean norm over `axes`, `sqrt(Σ |x|²)`, without needless overflow. It is real.
     pub fn norm(&self, axes: impl Axes) -> Result<Self> {
         let over = Reduction::new("norm", &axes, self)?;
         if self.dtype().real() != DType::F64 || over.count == 0 {
-            return Ok(self.like_a_magnitude(sum_of_squares(&self.widest().parts(), over)?.sqrt()));
+            return Ok(self.like_a_magnitude(root(&sum_of_squares(&self.widest().parts(), over)?)));
         }
         // With nothing wider to go to, extreme values are scaled into a safe range instead.
         let largest_part = self.parts().iter().map(Self::abs).reduce(|a, b| a.maximum(b));
@@ -52,16 +52,11 @@ impl Array {
             largest.greater(SAFE_MAGNITUDE).select(RESCALE.recip(), if_not_large)
         };
         let scaled: Vec<Self> = self.parts().iter().map(|part| part * scale()).collect();
-        Ok(sum_of_squares(&scaled, over)?.sqrt() / over.finish(&scale()))
+        Ok(root(&sum_of_squares(&scaled, over)?) / over.finish(&scale()))
     }
 
     fn wide_mean(&self, over: Reduction) -> Result<Self> {
-        let total = self.widest().reduce(ReduceOp::Sum, over)?;
-        // Part by part, since a complex division would turn an infinite part into NaN.
-        Ok(match &total.parts()[..] {
-            [re, im] => Self::complex(re / over.count, im / over.count),
-            _ => total / over.count,
-        })
+        Ok(self.widest().reduce(ReduceOp::Sum, over)? / over.count)
     }
 
     fn wide_var(&self, over: Reduction, ddof: usize) -> Result<Self> {
@@ -87,4 +82,13 @@ impl Array {
 
 fn sum_of_squares(parts: &[Array], over: Reduction) -> Result<Array> {
     parts.iter().map(Array::square).sum::<Array>().reduce(ReduceOp::Sum, over)
+}
+
+/// The square root, with a derivative of 0 at 0 where `sqrt` has an infinite one.
+fn root(squares: &Array) -> Array {
+    if squares.trace().is_none() {
+        return squares.sqrt();
+    }
+    let is_zero = squares.equal(0);
+    is_zero.select(0, is_zero.select(1, squares).sqrt())
 }

@@ -37,10 +37,18 @@ impl Array {
             // Set apart, they no longer stand in the way of an update in place.
             values = values.copied_to(values.layout().compacted());
         }
-        let inputs = [self.whole_in(layout), values.stretched(part.shape)];
-        *self =
-            Self::from_primitive(Primitive::Assign(Box::new(part)), inputs, self.dtype(), layout);
+        *self = self.with_part(layout, part, values.stretched(part.shape));
         Ok(())
+    }
+
+    /// This array laid out as `dense`, with `values` in the `part` of that layout.
+    pub(crate) fn with_part(&self, dense: Layout, part: Layout, values: Self) -> Self {
+        Self::from_primitive(
+            Primitive::Assign(Box::new(part)),
+            [self.whole_in(dense), values],
+            self.dtype(),
+            dense,
+        )
     }
 
     /// This array with `values` at the positions that [`gather`](Self::gather) would read.
@@ -108,7 +116,12 @@ impl Array {
     }
 
     /// `values` with this array's dtype and device, if they broadcast to `places`.
-    fn accept_values(&self, op: &'static str, values: Input, places: Shape) -> Result<Self> {
+    pub(crate) fn accept_values(
+        &self,
+        op: &'static str,
+        values: Input,
+        places: Shape,
+    ) -> Result<Self> {
         if values.dtype().kind() > self.dtype().kind() {
             let reason = format!(
                 "{} values cannot be written to {}; cast one side first",
@@ -133,12 +146,5 @@ impl Array {
                 format!("values of shape {:?} do not broadcast to {places:?}", values.shape()),
             )),
         }
-    }
-
-    /// This array as all of a node that lies as `dense` says, copied only if it is not that already.
-    pub(crate) fn whole_in(&self, dense: Layout) -> Self {
-        let is_whole =
-            self.len() == self.node().layout.len() && self.layout().squeezed() == dense.squeezed();
-        if is_whole { self.clone() } else { self.copied_to(dense) }
     }
 }

@@ -160,4 +160,19 @@ impl Array {
     pub(crate) fn copied_to(&self, layout: Layout) -> Self {
         Self::from_primitive(Primitive::Copy, [self.clone()], self.dtype(), layout)
     }
+
+    /// This array as all of a node that lies as `dense` says, copied only if it is not that already.
+    pub(crate) fn whole_in(&self, dense: Layout) -> Self {
+        let is_whole =
+            self.len() == self.node().layout.len() && self.layout().squeezed() == dense.squeezed();
+        if is_whole { self.clone() } else { self.copied_to(dense) }
+    }
+
+    /// What `view` would show if this array were laid out as `dense`.
+    pub(crate) fn seen_as(&self, dense: Layout, view: Layout) -> Self {
+        match view.compose(&dense, self.layout()) {
+            Some(layout) => self.with_layout(layout),
+            None => self.copied_to(dense).with_layout(view),
+        }
+    }
 }

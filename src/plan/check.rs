@@ -1,7 +1,10 @@
 //! Checks an index array whole, before any kernel follows it.
 
+use std::sync::Arc;
+
 use super::evaluate;
 use crate::{
+    device::Buffer,
     dtype::Scalar,
     error::{Error, Result},
     graph::{Bounds, Node, Op, Primitive, View},
@@ -44,45 +47,58 @@ impl IndexCheck {
         if self.is_known_to_hold() {
             return Ok(());
         }
+        self.judge(&evaluated(self.reach())?)
+    }
+
+    /// A lazy scalar that is below `len` exactly if the claim holds.
+    pub(super) fn reach(&self) -> Arc<Node> {
+        if self.indices.dtype().is_unsigned() {
+            return greatest(&self.indices);
+        }
         // `!i` is `-i - 1`, so one reduction finds how far the indices reach in both directions.
-        let reach = if self.indices.dtype().is_unsigned() {
-            greatest(&self.indices)?
-        } else {
-            let mirrored = elementwise(Primitive::Unary(UnaryOp::Not), &[&self.indices]);
-            greatest(&elementwise(
-                Primitive::Binary(BinaryOp::Maximum),
-                &[&self.indices, &mirrored],
-            ))?
-        };
+        let mirrored = elementwise(Primitive::Unary(UnaryOp::Not), &[&self.indices]);
+        greatest(&elementwise(Primitive::Binary(BinaryOp::Maximum), &[&self.indices, &mirrored]))
+    }
+
+    /// Decides, given the value of [`reach`](Self::reach).
+    pub(super) fn judge(&self, reach: &Buffer) -> Result<()> {
+        let reach = self.read(reach)?;
         if self.indices.covers_node() {
             self.indices.node.narrow_bounds(Bounds { low: !reach, high: reach });
         }
         if reach < self.len as i128 {
             return Ok(());
         }
-        let index = if greatest(&self.indices)? == reach { reach } else { !reach };
-        Err(Error::Index { op: self.op, index, len: self.len })
+        let is_too_high = self.read(&evaluated(greatest(&self.indices))?)? == reach;
+        Err(Error::Index {
+            op: self.op,
+            index: if is_too_high { reach } else { !reach },
+            len: self.len,
+        })
     }
+
+    fn read(&self, scalar: &Buffer) -> Result<i128> {
+        let dtype = self.indices.dtype();
+        let element = &mut [0; 8][..dtype.size()];
+        scalar.read(0, element)?;
+        Ok(Scalar::from_bytes(dtype, element).to_integer().expect("indices are integers"))
+    }
+}
+
+fn evaluated(node: Arc<Node>) -> Result<Buffer> {
+    evaluate([&node])?;
+    Ok(node.buffer().expect("it has just been evaluated").clone())
 }
 
 fn elementwise(primitive: Primitive, inputs: &[&View]) -> View {
     like(inputs[0], inputs[0].layout.compacted(), primitive, inputs)
 }
 
-fn greatest(values: &View) -> Result<i128> {
-    let (dtype, rank) = (values.dtype(), values.layout.rank());
-    let single = Layout::row_major((0..rank).map(|_| 1).collect());
-    let result = like(
-        values,
-        single,
-        Primitive::Reduce { op: ReduceOp::Max, axes: (0..rank).collect() },
-        &[values],
-    )
-    .node;
-    evaluate([&result])?;
-    let element = &mut [0; 8][..dtype.size()];
-    result.buffer().expect("it has just been evaluated").read(0, element)?;
-    Ok(Scalar::from_bytes(dtype, element).to_integer().expect("indices are integers"))
+fn greatest(values: &View) -> Arc<Node> {
+    let axes = 0..values.layout.rank();
+    let single = Layout::row_major(axes.clone().map(|_| 1).collect());
+    like(values, single, Primitive::Reduce { op: ReduceOp::Max, axes: axes.collect() }, &[values])
+        .node
 }
 
 /// A new node with the dtype and device of `model`.

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::{
     dedicated,
     group::{Group, Head, Need, UseId},
+    tracing::unreadable,
 };
 use crate::{
     error::Result,
@@ -38,7 +39,10 @@ struct Cutter {
     pending: BinaryHeap<(u64, Demand)>,
 }
 
-pub(super) fn cut<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Group>> {
+pub(super) fn cut<'a>(
+    targets: impl IntoIterator<Item = &'a Arc<Node>>,
+    parameters: &[Arc<Node>],
+) -> Result<Vec<Group>> {
     let targets: SmallVec<[_; 4]> =
         targets.into_iter().filter(|node| node.buffer().is_none()).collect();
     let mut cutter = Cutter::default();
@@ -57,12 +61,19 @@ pub(super) fn cut<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Resul
             }
         }
         if let Some(op) = &*node.lock_op() {
-            if let Primitive::Failed(error) = &op.primitive {
-                return Err((**error).clone());
-            }
-            if let Primitive::Window(_) = op.primitive {
+            match &op.primitive {
+                Primitive::Failed(error) => return Err((**error).clone()),
+                Primitive::Parameter(_) if parameters.iter().any(|given| given.id == node_id) => {
+                    continue;
+                }
+                Primitive::Parameter(name) => {
+                    return Err(unreadable(&format!("a value that depends on parameter {name:?}")));
+                }
                 // A window costs no more than a load of it would, so each user has its own.
-                uses.retain(|&mut (group, id)| !cutter.fuse(group, id, op, false));
+                Primitive::Window(_) => {
+                    uses.retain(|&mut (group, id)| !cutter.fuse(group, id, op, false))
+                }
+                _ => {}
             }
             if is_target || !uses.is_empty() {
                 cutter.place(&node, op, is_target, &uses);
@@ -84,7 +95,11 @@ impl Cutter {
         let must_store = is_target || needed_again || uses.len() > 1;
         // The user of the highest level can compute the node, and store it for the others.
         let runs_first = uses.iter().filter(|&user| level_of(user) == level).count() == 1;
-        if !(runs_first && self.fuse(host, id, op, must_store)) {
+        // Of coupled stencils, one round is stored together. Fusing part of it into the next round
+        // would skew every kernel, and each would read two rounds.
+        let is_earlier_round =
+            node.is_windowed() && node.generation < self.groups[host].outputs[0].0.generation;
+        if !(runs_first && !is_earlier_round && self.fuse(host, id, op, must_store)) {
             self.store(node, op, Some(host));
         }
     }

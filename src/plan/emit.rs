@@ -45,7 +45,15 @@ pub(super) fn emit(group: Group) -> Step {
         launches.extend(kernel.map(|kernel| Launch { kernel, inputs: SmallVec::new() }));
     }
     let base = group.base.map(node_of);
-    Step { device: group.device, outputs, base, launches, fused, checks: group.checks }
+    Step {
+        device: group.device,
+        level: group.level,
+        outputs,
+        base,
+        launches,
+        fused,
+        checks: group.checks,
+    }
 }
 
 /// The kernel that copies one buffer, laid out as `node` is, to another.

@@ -88,7 +88,8 @@ impl Group {
             Primitive::Gradient { axis } => self.gradient(&sight, axis),
             Primitive::Matmul => self.matmul(&sight),
             // Sources are never members, and the rest have dedicated groups.
-            Primitive::Constant(_) | Primitive::Iota | Primitive::Failed(_) => None,
+            Primitive::Constant(_) | Primitive::Iota => None,
+            Primitive::Failed(_) | Primitive::Parameter(_) => None,
             Primitive::Reduce { .. } | Primitive::Scan(_) | Primitive::Sort(_) => None,
             Primitive::Assemble(_) | Primitive::Assign(_) | Primitive::Scatter(_) => None,
         }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{Step, evaluate, plan};
+use super::{Step, evaluate, plan, tracing};
 use crate::{
     error::Result,
     graph::{Burden, Node, Op, Primitive, Survey},
@@ -35,7 +35,7 @@ pub(crate) fn keep_bounded(node: &Arc<Node>) {
     let estimate = node.burden();
     let max_steps = if estimate.landmark == node.signature { ENOUGH_STEPS } else { MAX_STEPS };
     let is_heavy = estimate.bytes > allowance(node.bytes(), MAX_RATIO);
-    if estimate.respite > 0 || estimate.steps < max_steps && !is_heavy {
+    if estimate.steps < max_steps && !is_heavy || estimate.respite > 0 || tracing::is_active() {
         return;
     }
     if !is_over(node, max_steps) {
@@ -69,17 +69,22 @@ fn queue_reduction(node: &Arc<Node>) {
     }
 }
 
-/// First stores what would be stored anyway, such as a stencil's earlier steps, so that the cut
-/// falls where it costs nothing. Evaluates the node itself only if that is not enough.
+/// Evaluates as little as will do, so that the cut falls between kernels that would run anyway.
 fn shorten(node: &Arc<Node>) -> Result<()> {
-    let mut steps = plan([node])?;
-    let last = steps.pop();
-    if steps.is_empty() {
-        return last.map_or(Ok(()), Step::run);
+    // The node may be only half of a loop's round, and need only some of the round before. Earlier
+    // rounds are whole, and so run as the same kernels each time.
+    for (lowest_level, max_steps) in [(2, ENOUGH_STEPS), (1, ENOUGH_STEPS / 2)] {
+        let mut steps = plan([node])?;
+        if let [_] = steps[..] {
+            return steps.remove(0).run();
+        }
+        steps.retain(|step| step.level >= lowest_level);
+        steps.into_iter().try_for_each(Step::run)?;
+        if !is_over(node, max_steps) {
+            return Ok(());
+        }
     }
-    drop(last);
-    steps.into_iter().try_for_each(Step::run)?;
-    if is_over(node, ENOUGH_STEPS / 2) { evaluate([node]) } else { Ok(()) }
+    evaluate([node])
 }
 
 /// Counts exactly, and replaces the node's estimate.

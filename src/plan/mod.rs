@@ -2,7 +2,8 @@
 //!
 //! [`cut`] assigns nodes to groups, [`fuse`] says whether one node fits one group, [`schedule`]
 //! orders the groups, [`emit`] writes each as a kernel, and [`run`] launches it. [`laziness`] decides
-//! when not to wait for a read.
+//! when not to wait for a read. For programs, [`tracing`] holds evaluation back, and [`replay`] keeps
+//! a plan to run again.
 
 mod check;
 mod cut;
@@ -12,8 +13,10 @@ mod explain;
 mod fuse;
 mod group;
 mod laziness;
+mod replay;
 mod run;
 mod schedule;
+pub(crate) mod tracing;
 
 use std::sync::Arc;
 
@@ -22,12 +25,15 @@ use smallvec::SmallVec;
 pub use explain::Explanation;
 pub(crate) use explain::explain;
 pub(crate) use laziness::keep_bounded;
+pub(crate) use replay::Recording;
 
 use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};
 
 /// The launches that evaluate some nodes.
 struct Step {
     device: Device,
+    /// How many steps, at most, lie between this one and a target.
+    level: usize,
     outputs: SmallVec<[Arc<Node>; 2]>,
     /// The array that the one output starts as, if the launch only updates it.
     base: Option<Arc<Node>>,
@@ -48,7 +54,15 @@ struct Launch {
 
 /// The steps that evaluate `targets`, in the order in which they must run.
 fn plan<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Step>> {
-    let groups = schedule::schedule(cut::cut(targets)?);
+    steps(targets, &[])
+}
+
+/// As [`plan`], taking `parameters` as given.
+fn steps<'a>(
+    targets: impl IntoIterator<Item = &'a Arc<Node>>,
+    parameters: &[Arc<Node>],
+) -> Result<Vec<Step>> {
+    let groups = schedule::schedule(cut::cut(targets, parameters)?);
     let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
     for step in groups.into_iter().map(emit::emit) {
         match steps.last_mut() {
@@ -65,5 +79,9 @@ fn plan<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Step
 
 /// Evaluates `targets` together. After an error, what was not reached is still lazy and intact.
 pub(crate) fn evaluate<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<()> {
+    if tracing::is_active() {
+        // A program's plan decides for itself what to store.
+        return Ok(());
+    }
     plan(targets)?.into_iter().try_for_each(Step::run)
 }

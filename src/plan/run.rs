@@ -29,7 +29,7 @@ struct Bound {
 
 impl Step {
     pub(super) fn run(self) -> Result<()> {
-        let Self { device, outputs, base, launches, fused, checks } = self;
+        let Self { device, outputs, base, launches, fused, checks, .. } = self;
         checks.into_iter().try_for_each(|check| check.run())?;
         fused.into_iter().for_each(|node| node.mark_fused());
         let base = base.map(Input::of);
@@ -126,7 +126,8 @@ impl Bound {
             .map(|input| input.as_ref().map(|input| input.buffer.address()).unwrap_or_default());
         let addresses: SmallVec<[Address; 8]> =
             outputs.iter().map(Buffer::address).chain(inputs).collect();
+        let prepared = device.prepare(&self.kernel)?;
         // SAFETY: the inputs are the buffers that the accesses were made for.
-        unsafe { device.launch(&self.kernel, &addresses) }
+        unsafe { device.run(&self.kernel, &prepared, &addresses) }
     }
 }

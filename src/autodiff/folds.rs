@@ -1,0 +1,90 @@
+//! The derivatives of reductions and scans. None divides by an element, and ties share equally.
+
+use super::site::Site;
+use crate::{
+    array::{Array, Keep},
+    dtype::DType,
+    error::{Error, Result},
+    graph::AxisSet,
+    kernel::{LINE_AXIS, ReduceOp},
+    ops::Pad,
+    s,
+};
+
+pub(super) fn reduce(site: &Site, op: ReduceOp, axes: AxisSet) -> Result<Array> {
+    let (cotangent, shape) = (&site.cotangent, site.input_shape(0));
+    let (reduced, kept): (Vec<usize>, Vec<usize>) =
+        (0..shape.len()).partition(|&axis| axes.contains(axis));
+    match op {
+        ReduceOp::Sum => cotangent.broadcast_to(&shape[..]),
+        ReduceOp::Prod => {
+            // Each element's factor is the product of those before it and of those after it.
+            let count = reduced.iter().map(|&axis| shape[axis]).product();
+            let order = [kept, reduced].concat();
+            let sorted = site.input(0).permute(&order)?;
+            let lines = sorted.reshape([cotangent.len(), count, 1])?;
+            let before = product_before(&lines.cumprod(LINE_AXIS)?)?;
+            let after =
+                product_before(&lines.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
+            let mut inverse = order.clone();
+            order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
+            Ok(site.times((before * after).reshape(sorted.shape())?.permute(inverse)?))
+        }
+        ReduceOp::Min | ReduceOp::Max => {
+            let wins = || is_same(&site.input(0), &site.result());
+            Ok(wins().select(cotangent / wins().sum(Keep(reduced))?, 0))
+        }
+        ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("its result cannot be tracked"),
+    }
+}
+
+pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
+    let backwards = |array: &Array| array.flip(LINE_AXIS);
+    let cotangent = backwards(&site.cotangent)?;
+    match op {
+        ReduceOp::Sum => backwards(&cotangent.cumsum(LINE_AXIS)?),
+        ReduceOp::Prod => {
+            let next_factors = delayed(&backwards(&site.input(0))?, 1)?.conj();
+            let onwards = backwards(&recurrence(next_factors, cotangent)?)?;
+            Ok(onwards * product_before(&site.result())?.conj())
+        }
+        ReduceOp::Min | ReduceOp::Max => {
+            // A run is a stretch with one extreme, which the elements so far that equal it share.
+            let (extremes, dtype) = (site.result(), site.trace.dtype);
+            let wins = is_same(&site.input(0), &extremes);
+            let run_goes_on = |extremes: &Array| {
+                Ok::<_, Error>(is_same(extremes, &delayed(extremes, 1)?).cast(dtype))
+            };
+            let winners = recurrence(run_goes_on(&extremes)?, wins.cast(dtype))?;
+            let shares =
+                recurrence(run_goes_on(&backwards(&extremes)?)?, cotangent / backwards(&winners)?)?;
+            Ok(wins.select(backwards(&shares)?, 0))
+        }
+        ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("no scan searches"),
+    }
+}
+
+fn is_same(a: &Array, b: &Array) -> Array {
+    a.equal(b) | a.is_nan() & b.is_nan()
+}
+
+/// Moves each line `by` places on, with zeros in front.
+fn delayed(lines: &Array, by: usize) -> Result<Array> {
+    lines.pad(&[(0, 0), (by, 0), (0, 0)], Pad::Zero)?.slice(s![.., ..lines.shape()[LINE_AXIS]])
+}
+
+/// From running products that include each element, those that stop just before it.
+fn product_before(running: &Array) -> Result<Array> {
+    let is_first = !delayed(&running.ones_like(), 1)?.cast(DType::Bool);
+    Ok(is_first.select(1, delayed(running, 1)?))
+}
+
+/// Solves `s[i] = terms[i] + factors[i] * s[i - 1]` along each line, doubling the reach each round.
+fn recurrence(mut factors: Array, mut terms: Array) -> Result<Array> {
+    let len = terms.shape()[LINE_AXIS];
+    for reach in (0..len.next_power_of_two().ilog2()).map(|round| 1 << round) {
+        terms = &terms + &factors * delayed(&terms, reach)?;
+        factors = &factors * delayed(&factors, reach)?;
+    }
+    Ok(terms)
+}

@@ -1,0 +1,113 @@
+//! One derivative for each primitive, written in ordinary operations.
+
+use super::{elementwise, folds, site::Site};
+use crate::{
+    array::Array,
+    error::Result,
+    graph::Primitive,
+    kernel::{Boundary, Edge, LINE_AXIS, ScatterOp},
+    layout::Layout,
+    trace::{Cause, Trace},
+};
+
+/// The cotangent of the site's operand at `position`, whose node has the trace `source`.
+pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<Array> {
+    let (cotangent, dense) = (&site.cotangent, site.trace.layout);
+    let primitive = match &site.trace.cause {
+        Cause::Primitive(primitive) => primitive,
+        Cause::Transfer => return cotangent.to(&source.device),
+        Cause::Leaf => unreachable!("a leaf has no operands"),
+    };
+    let cotangent = match *primitive {
+        Primitive::Copy => cotangent.clone(),
+        Primitive::Unary(op) => elementwise::unary(site, op),
+        Primitive::Binary(op) => elementwise::binary(site, op, position),
+        Primitive::Select if position == 1 => site.input(0).select(cotangent, 0),
+        Primitive::Select => site.input(0).select(0, cotangent),
+        Primitive::Window(ref edges) => {
+            edges.iter().try_fold(cotangent.clone(), |wide, edge| unfold(site, &wide, edge))?
+        }
+        Primitive::Gather { axis } => {
+            site.zeros(&site.input_shape(0))?.scatter_add(&site.input(1), cotangent, axis)?
+        }
+        Primitive::GatherAlong { axis } => {
+            let (shape, len) = (site.input_shape(0), site.input_shape(0).iter().product());
+            let origins =
+                site.positions(len)?.reshaped(shape).take_along_axis(&site.input(1), axis)?;
+            site.zeros(&[len])?.scatter_add(&origins, cotangent, 0)?.reshaped(shape)
+        }
+        Primitive::Gradient { axis } => gradient(site, axis)?,
+        Primitive::Reduce { op, axes } => folds::reduce(site, op, axes)?,
+        Primitive::Scan(op) => folds::scan(site, op)?,
+        Primitive::Sort(_) => cotangent
+            .take_along_axis(&site.input(0).argsort(LINE_AXIS)?.argsort(LINE_AXIS)?, LINE_AXIS)?,
+        Primitive::Matmul if position == 0 => cotangent.matmul(&site.input(1).adjoint())?,
+        Primitive::Matmul => site.input(0).adjoint().matmul(cotangent)?,
+        Primitive::Assemble(ref parts) => cotangent.seen_as(dense, parts[position]),
+        Primitive::Assign(ref part) if position == 0 => {
+            cotangent.with_part(dense, **part, site.zeros(&part.shape)?)
+        }
+        Primitive::Assign(ref part) => cotangent.seen_as(dense, **part),
+        Primitive::Scatter(op) => scatter(site, op, position == 0)?,
+        Primitive::Failed(_)
+        | Primitive::Parameter(_)
+        | Primitive::Constant(_)
+        | Primitive::Iota
+        | Primitive::Philox(_) => {
+            unreachable!("it has no operand that can be tracked")
+        }
+    };
+    // A complex cotangent of a real operand loses its imaginary part here.
+    Ok(cotangent.into_dtype(source.dtype))
+}
+
+/// Sends each position along a window's axis back to the element that it showed.
+fn unfold(site: &Site, wide: &Array, edge: &Edge) -> Result<Array> {
+    let (axis, width) = (edge.axis, wide.shape()[edge.axis]);
+    match edge.boundary {
+        Boundary::Zero => Ok(wide.with_layout(wide.layout().narrowed(
+            axis,
+            edge.start.unsigned_abs(),
+            edge.len,
+            1,
+        ))),
+        Boundary::Wrap if width == edge.len => wide.roll(edge.start, axis),
+        _ => {
+            let origins = site
+                .positions(edge.len)?
+                .window([width].into_iter().collect(), vec![Edge { axis: 0, ..*edge }]);
+            let mut shape = wide.layout().shape;
+            shape[axis] = edge.len;
+            site.zeros(&shape)?.scatter_add(&origins, wide, axis)
+        }
+    }
+}
+
+/// Each difference goes to the neighbours that it was taken between; an end is its own neighbour.
+fn gradient(site: &Site, axis: usize) -> Result<Array> {
+    let mut along_axis = Layout::constant(site.trace.layout.shape);
+    along_axis.strides[axis] = 1;
+    let len = along_axis.shape[axis];
+    let at = site.positions(len)?.with_layout(along_axis);
+    let (is_first, is_last) = (at.equal(0), at.equal(len - 1));
+    let weighted = (&is_first | &is_last).select(&site.cotangent, &site.cotangent * 0.5);
+    Ok(is_first.select(-&weighted, weighted.roll(1, axis)?)
+        - is_last.select(-&weighted, weighted.roll(-1, axis)?))
+}
+
+fn scatter(site: &Site, op: ScatterOp, by_values: bool) -> Result<Array> {
+    let (cotangent, indices) = (&site.cotangent, site.input(1));
+    match (op, by_values) {
+        (ScatterOp::Add, false) => Ok(cotangent.clone()),
+        (ScatterOp::Add, true) => cotangent.gather(&indices, LINE_AXIS),
+        (ScatterOp::Replace, false) => cotangent.scatter(&indices, 0, LINE_AXIS),
+        (ScatterOp::Replace, true) => {
+            let turns = site.positions(indices.len())?;
+            let last_turns =
+                site.positions(cotangent.shape()[LINE_AXIS])?.scatter(&indices, &turns, 0)?;
+            let stays = last_turns.gather(&indices, 0)?.equal(turns).unsqueeze(1)?;
+            Ok(stays.select(cotangent.gather(&indices, LINE_AXIS)?, 0))
+        }
+        (ScatterOp::Place, _) => unreachable!("only positions are placed"),
+    }
+}

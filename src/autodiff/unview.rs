@@ -1,0 +1,89 @@
+//! The derivative of looking through a view: the one rule behind slices, permutes, reshapes, flips,
+//! diagonals and broadcasts.
+
+use std::cmp::Reverse;
+
+use crate::{
+    array::{Array, Keep},
+    dtype::{DType, Scalar},
+    error::Result,
+    layout::{Layout, PerAxis},
+};
+
+/// Adds `cotangent`, which belongs to `view` of a node laid out as `dense`, to the node's `total`.
+pub(super) fn accumulate(
+    total: Option<Array>,
+    cotangent: Array,
+    view: &Layout,
+    dense: &Layout,
+) -> Result<Array> {
+    let add_to = |total: Option<Array>, whole: Array| match total {
+        Some(total) => total + whole,
+        None => whole,
+    };
+    if view == dense {
+        return Ok(add_to(total, cotangent));
+    }
+    let zeros =
+        || Array::constant(Scalar::integer(0, cotangent.dtype()), cotangent.device(), *dense);
+    if view.is_empty() {
+        return Ok(total.unwrap_or_else(zeros));
+    }
+    let (cotangent, part) = straightened(&cotangent, view)?;
+    if part.len() == dense.len() && part.is_row_major() {
+        return Ok(add_to(total, refolded(&cotangent, dense)));
+    }
+    if may_overlap(&part) {
+        let memory = Layout::row_major([dense.len()].into_iter().collect());
+        let offsets =
+            cotangent.device().scope(|| Array::arange(dense.len(), DType::I64))?.with_layout(part);
+        let sums = total
+            .unwrap_or_else(zeros)
+            .seen_as(*dense, memory)
+            .scatter_add(&offsets, cotangent, 0)?;
+        return Ok(sums.seen_as(memory, *dense));
+    }
+    // Updating only the part keeps a loop over slices linear.
+    Ok(match total.map(|total| total.whole_in(*dense)) {
+        Some(total) => total.with_part(*dense, part, total.with_layout(part) + cotangent),
+        None => zeros().with_part(*dense, part, cotangent),
+    })
+}
+
+/// Sums over the view's broadcast axes, and turns the rest to run forwards through memory, slowest
+/// first. Returns the cotangent and the view after that.
+fn straightened(cotangent: &Array, view: &Layout) -> Result<(Array, Layout)> {
+    let (mut cotangent, mut view) = (cotangent.clone(), *view);
+    let long_axes = (0..view.rank()).filter(|&axis| view.shape[axis] > 1);
+    let (repeated, mut moving): (PerAxis<usize>, PerAxis<usize>) =
+        long_axes.partition(|&axis| view.strides[axis] == 0);
+    cotangent = cotangent.sum(Keep(&repeated[..]))?;
+    for axis in moving {
+        if view.strides[axis] < 0 {
+            cotangent = cotangent.flip(axis)?;
+            view = view.narrowed(axis, view.shape[axis] - 1, view.shape[axis], -1);
+        }
+    }
+    moving.sort_by_key(|&axis| Reverse(view.strides[axis]));
+    Ok((cotangent.with_layout(cotangent.layout().select(moving)), view.select(moving)))
+}
+
+/// Gives the shape of `dense` to an array whose row-major order is that layout's memory order.
+fn refolded(array: &Array, dense: &Layout) -> Array {
+    let mut order: PerAxis<usize> = (0..dense.rank()).collect();
+    order.sort_by_key(|&axis| Reverse(dense.strides[axis]));
+    let mut inverse = order;
+    order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
+    let in_memory_order = array.reshaped(dense.select(order).shape);
+    in_memory_order.with_layout(in_memory_order.layout().select(inverse))
+}
+
+/// False if each axis of a straightened view steps past all that the faster ones reach.
+fn may_overlap(view: &Layout) -> bool {
+    let mut reach = 0;
+    view.axes().rev().any(|(len, stride)| {
+        let collides = stride <= reach;
+        reach += (len as isize - 1) * stride;
+        collides
+    })
+}

@@ -1,0 +1,182 @@
+//! A program on one device, with a plan for each set of lengths that it has met.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Dim, Program,
+    inference::{MAX_OPTIMAL_POINTS, Point, optimal_points},
+    signature::Parameter,
+};
+use crate::{
+    array::{Array, Input},
+    device::Device,
+    dtype::DType,
+    error::{Error, Result},
+    graph::Node,
+    layout::Layout,
+    ops::eval,
+    plan::{Recording, tracing},
+    raw,
+};
+
+/// Past this many plans, the one that has gone unused the longest is dropped.
+const MAX_PLANS: usize = 2 * MAX_OPTIMAL_POINTS;
+
+/// A [`Program`] that is ready to run on one device. Any number of threads may evaluate it at once.
+pub struct CompiledProgram {
+    program: Program,
+    device: Device,
+    plans: Mutex<Plans>,
+}
+
+#[derive(Default)]
+struct Plans {
+    /// Each plan, with the time of its last use.
+    by_lengths: FxHashMap<Point, (Arc<Plan>, u64)>,
+    clock: u64,
+}
+
+struct Plan {
+    recording: Recording,
+    outputs: Vec<Output>,
+}
+
+/// How an output sees its buffer.
+struct Output {
+    dtype: DType,
+    dense: Layout,
+    view: Layout,
+}
+
+impl CompiledProgram {
+    pub(super) fn new(program: Program, device: Device) -> Result<Self> {
+        device.backend()?;
+        let compiled = Self { program, device, plans: Mutex::default() };
+        for point in optimal_points(&compiled.program.0.signature.variables) {
+            compiled.plan(point)?;
+        }
+        Ok(compiled)
+    }
+
+    /// Runs the program on one array for each parameter, in any order.
+    ///
+    /// The outputs are evaluated, and not tracked. An argument that is not row-major, or is part of
+    /// a larger array, is copied first.
+    ///
+    /// # Errors
+    /// [`Error::Program`], naming the parameter, if one is missing, unknown or repeated, or does
+    /// not have its dtype and dims. [`Error::Device`] if it is on another device. Any error of the
+    /// closure at these lengths, and any failure found while running.
+    pub fn eval(&self, arguments: &[(&str, &Array)]) -> Result<Vec<Array>> {
+        if tracing::is_active() {
+            return Err(Error::program(
+                "a program cannot be evaluated inside another; call its closure instead",
+            ));
+        }
+        let signature = &self.program.0.signature;
+        let (arrays, lengths) = signature.bind(arguments.iter().copied())?;
+        let dense =
+            |(array, parameter): (&Array, &Parameter)| self.dense_argument(&parameter.name, array);
+        let arrays: Vec<Array> =
+            arrays.into_iter().zip(&signature.parameters).map(dense).collect::<Result<_>>()?;
+        let plan = self.plan(lengths)?;
+        eval(&arrays)?;
+        let nodes: Vec<_> = arrays.iter().map(|array| array.node().clone()).collect();
+        let output = |(buffer, &Output { dtype, dense, view })| {
+            Array::from_parts(Node::stored(dtype, self.device.clone(), dense, buffer), view, None)
+        };
+        Ok(plan.recording.replay(&nodes)?.into_iter().zip(&plan.outputs).map(output).collect())
+    }
+
+    /// The argument as all of a row-major node on the program's device.
+    fn dense_argument(&self, name: &str, array: &Array) -> Result<Array> {
+        let follows = array.ndim() == 0 && array.node().constant().is_some();
+        if array.device() != self.device && !follows {
+            let reason = format!(
+                "parameter {name:?} is on {}, but the program is on {}; move it with `to`",
+                array.device(),
+                self.device
+            );
+            return Err(Error::device("program", reason));
+        }
+        let array = Input::of(array.detach()).into_array("program", array.dtype(), &self.device)?;
+        // Uploading one value takes no kernel, where evaluating a constant would.
+        if let Some(value) = array.node().constant().filter(|_| follows) {
+            return self.device.scope(|| raw::from_bytes(value.bytes(), [], value.dtype()));
+        }
+        Ok(array.whole_in(Layout::row_major(array.layout().shape)))
+    }
+
+    fn plan(&self, lengths: Point) -> Result<Arc<Plan>> {
+        if let Some(plan) = self.plans().find(&lengths) {
+            return Ok(plan);
+        }
+        // The lock is not held meanwhile, so other threads go on with the plans that exist.
+        let plan = Arc::new(self.record(&lengths)?);
+        self.plans().insert(lengths, plan.clone());
+        Ok(plan)
+    }
+
+    fn plans(&self) -> MutexGuard<'_, Plans> {
+        self.plans.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn record(&self, lengths: &[usize]) -> Result<Plan> {
+        let (parameters, outputs) = self.program.0.trace(&self.device, lengths)?;
+        let expected = self.program.output_shapes();
+        let fits = |(output, dims): (&Array, &Vec<Dim>)| {
+            output.ndim() == dims.len()
+                && output.shape().iter().zip(dims).all(|(len, dim)| dim.lengths().contains(len))
+        };
+        if outputs.len() != expected.len() || !outputs.iter().zip(expected).all(fits) {
+            let shapes: Vec<_> = outputs.iter().map(Array::shape).collect();
+            return Err(Error::program(format!(
+                "the outputs have shapes {shapes:?}, outside the {expected:?} seen at the ends of the ranges; name these lengths as optimals"
+            )));
+        }
+        let placeholders: Vec<_> =
+            parameters.0.iter().map(|(_, array)| array.node().clone()).collect();
+        let targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
+        let describe = |output: &Array| Output {
+            dtype: output.dtype(),
+            dense: output.node().layout,
+            view: *output.layout(),
+        };
+        Ok(Plan {
+            recording: Recording::new(&self.device, &placeholders, &targets)?,
+            outputs: outputs.iter().map(describe).collect(),
+        })
+    }
+}
+
+impl Plans {
+    fn find(&mut self, lengths: &Point) -> Option<Arc<Plan>> {
+        let (plan, last_use) = self.by_lengths.get_mut(lengths)?;
+        self.clock += 1;
+        *last_use = self.clock;
+        Some(plan.clone())
+    }
+
+    fn insert(&mut self, lengths: Point, plan: Arc<Plan>) {
+        if self.by_lengths.len() >= MAX_PLANS {
+            let stalest = self.by_lengths.values().map(|&(_, last_use)| last_use).min();
+            self.by_lengths.retain(|_, &mut (_, last_use)| Some(last_use) != stalest);
+        }
+        self.clock += 1;
+        self.by_lengths.insert(lengths, (plan, self.clock));
+    }
+}
+
+impl fmt::Debug for CompiledProgram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CompiledProgram")
+            .field("program", &self.program)
+            .field("device", &self.device)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,161 @@
+//! Programs: a closure over named parameters, compiled once and evaluated many times.
+
+mod compiled;
+mod dim;
+mod inference;
+mod signature;
+
+use std::{fmt, ops::Index, sync::Arc};
+
+pub use compiled::CompiledProgram;
+pub use dim::Dim;
+use signature::{Parameter, Signature};
+
+use crate::{
+    array::Array,
+    device::Device,
+    dtype::DType,
+    error::{Error, Result},
+    plan::tracing,
+};
+
+type Body = dyn Fn(&Parameters) -> Result<Vec<Array>> + Send + Sync;
+
+/// A function from named arrays to arrays, whose lengths may vary within declared ranges.
+///
+/// Its closure is called on placeholders that have shapes but no values: to find the output
+/// shapes, and then once for each new set of lengths. A repeat evaluation replays the kernels that
+/// this planned, and builds no graph.
+///
+/// ```
+/// use arrayfuse::{Array, DType, Device, Dim, Program};
+///
+/// let batch = Dim::range(1, 512).named("batch");
+/// let program = Program::builder()
+///     .parameter("x", DType::F32, [batch.clone(), Dim::fixed(2)])
+///     .build(|p| Ok(vec![p["x"].norm(1)?]))?;
+/// assert_eq!(program.output_shapes(), [[batch]]);
+///
+/// let compiled = program.compile(&Device::current())?;
+/// let outputs = compiled.eval(&[("x", &Array::from([[3.0f32, 4.0]]))])?;
+/// assert_eq!(outputs[0].to_vec::<f32>()?, [5.0]);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Program(Arc<Definition>);
+
+struct Definition {
+    signature: Signature,
+    body: Box<Body>,
+    output_shapes: Vec<Vec<Dim>>,
+}
+
+/// Declares a [`Program`]'s parameters.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ProgramBuilder {
+    parameters: Vec<Parameter>,
+}
+
+/// The placeholders that a program's closure is given. Index it by name: `p["x"]`.
+pub struct Parameters(Vec<(Arc<str>, Array)>);
+
+impl Program {
+    /// Starts a program with no parameters.
+    pub fn builder() -> ProgramBuilder {
+        ProgramBuilder::default()
+    }
+
+    /// Each output's axes. One that always has a parameter's length has that parameter's [`Dim`];
+    /// any other has the range of lengths that was seen at the ends of the parameters' ranges.
+    pub fn output_shapes(&self) -> &[Vec<Dim>] {
+        &self.0.output_shapes
+    }
+
+    /// Compiles the kernels for the optimal lengths, and for the ends of ranges that have none.
+    ///
+    /// # Errors
+    /// [`Error::Device`] if the device cannot be used, or the closure captures an array on another.
+    pub fn compile(&self, device: &Device) -> Result<CompiledProgram> {
+        CompiledProgram::new(self.clone(), device.clone())
+    }
+}
+
+impl ProgramBuilder {
+    /// Adds a parameter. An empty list of dims makes it a scalar.
+    pub fn parameter(
+        mut self,
+        name: impl AsRef<str>,
+        dtype: DType,
+        dims: impl IntoIterator<Item = Dim>,
+    ) -> Self {
+        self.parameters.push(Parameter {
+            name: name.as_ref().into(),
+            dtype,
+            dims: dims.into_iter().collect(),
+        });
+        self
+    }
+
+    /// Finishes the program, and works out its output shapes.
+    ///
+    /// `body` may use any operation, `backward` included, but may not read values. It should do
+    /// the same each time that it is called with the same shapes.
+    ///
+    /// # Errors
+    /// [`Error::Program`] for a repeated name, an impossible [`Dim`] or a read inside `body`; and any
+    /// error that `body` meets at the least, the greatest or the optimal lengths. A mismatch in an
+    /// operator is returned too, and does not panic.
+    pub fn build(
+        self,
+        body: impl Fn(&Parameters) -> Result<Vec<Array>> + Send + Sync + 'static,
+    ) -> Result<Program> {
+        let mut definition = Definition {
+            signature: Signature::new(self.parameters)?,
+            body: Box::new(body),
+            output_shapes: Vec::new(),
+        };
+        let trace = |lengths: &[usize]| Ok(definition.trace(&Device::current(), lengths)?.1);
+        definition.output_shapes = inference::output_shapes(&definition.signature, trace)?;
+        Ok(Program(Arc::new(definition)))
+    }
+}
+
+impl Definition {
+    /// The placeholders and the outputs, with each of the signature's variables at its length.
+    fn trace(&self, device: &Device, lengths: &[usize]) -> Result<(Parameters, Vec<Array>)> {
+        let parameters = Parameters(self.signature.placeholders(device, lengths)?);
+        let outputs = device.scope(|| tracing::trace(|| (self.body)(&parameters)))?;
+        Ok((parameters, outputs))
+    }
+}
+
+/// An unknown name ends the closure with an [`Error::Program`].
+impl Index<&str> for Parameters {
+    type Output = Array;
+
+    #[track_caller]
+    fn index(&self, name: &str) -> &Array {
+        match self.0.iter().find(|(known, _)| **known == *name) {
+            Some((_, placeholder)) => placeholder,
+            None => tracing::fail(Error::program(format!(
+                "there is no parameter {name:?}, only {self:?}"
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for Parameters {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("parameters", &self.0.signature.parameters)
+            .field("output_shapes", &self.0.output_shapes)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! Which values each derivative reads. A trace keeps those alive, and no others.
+
+use std::ops::BitOr;
+
+use crate::{
+    graph::Primitive,
+    kernel::{BinaryOp, ReduceOp, UnaryOp},
+};
+
+/// A set of a primitive's first two inputs and its result.
+#[derive(Clone, Copy)]
+pub(super) struct Needs(u8);
+
+pub(super) const NOTHING: Needs = Needs(0);
+const FIRST: Needs = Needs(1);
+const SECOND: Needs = Needs(2);
+const RESULT: Needs = Needs(4);
+
+impl Needs {
+    pub(super) fn input(self, position: usize) -> bool {
+        position < 2 && self.0 >> position & 1 == 1
+    }
+
+    pub(super) fn result(self) -> bool {
+        self.0 & RESULT.0 != 0
+    }
+}
+
+impl BitOr for Needs {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl FromIterator<Self> for Needs {
+    fn from_iter<I: IntoIterator<Item = Self>>(needs: I) -> Self {
+        needs.into_iter().fold(NOTHING, Self::bitor)
+    }
+}
+
+/// What the derivative of `primitive` by its input at `position` reads.
+pub(super) fn of(primitive: &Primitive, position: usize) -> Needs {
+    use Primitive::*;
+    let other_input = if position == 0 { SECOND } else { FIRST };
+    match *primitive {
+        Unary(op) => of_unary(op),
+        Binary(BinaryOp::Mul) | Matmul => other_input,
+        Binary(op) => of_binary(op, position == 0),
+        Select | Sort(_) | Reduce { op: ReduceOp::Prod, .. } => FIRST,
+        Gather { .. } | GatherAlong { .. } | Scatter(_) => SECOND,
+        Reduce { op: ReduceOp::Sum, .. } | Scan(ReduceOp::Sum) => NOTHING,
+        Reduce { .. } | Scan(_) => FIRST | RESULT,
+        Copy | Window(_) | Gradient { .. } | Assemble(_) | Assign(_) => NOTHING,
+        Failed(_) | Parameter(_) | Constant(_) | Iota | Philox(_) => NOTHING,
+    }
+}
+
+fn of_unary(op: UnaryOp) -> Needs {
+    use UnaryOp::*;
+    match op {
+        Neg | Real | Imag | Conj | Floor | Ceil | Round | Trunc => NOTHING,
+        Not | IsNan | IsInfinite | IsFinite => NOTHING,
+        // The result has usually been stored, where the input was fused away.
+        Sqrt | Rsqrt | Cbrt | Recip | Exp | Exp2 | Tan | Tanh | Relu | Sigmoid => RESULT,
+        Abs | Sign | Arg | Square | Expm1 | Ln | Ln1p | Log2 | Log10 => FIRST,
+        Sin | Cos | Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => FIRST,
+        Erf | Erfc | LnGamma => FIRST,
+        Gamma => FIRST | RESULT,
+    }
+}
+
+fn of_binary(op: BinaryOp, is_first: bool) -> Needs {
+    use BinaryOp::*;
+    match op {
+        Add | Sub | Complex => NOTHING,
+        Div if is_first => SECOND,
+        Div => SECOND | RESULT,
+        Rem | RemEuclid if is_first => NOTHING,
+        Pow if is_first => FIRST | SECOND,
+        Rem | RemEuclid | Pow | Hypot => FIRST | SECOND | RESULT,
+        Mul | Atan2 | Minimum | Maximum => FIRST | SECOND,
+        BitAnd | BitOr | BitXor | Shl | Shr => NOTHING,
+        Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => NOTHING,
+    }
+}
