@@ -56,6 +56,8 @@ fn each_example_finds_its_answer() {
         ("option_pricing", "200000"),
         ("kmeans", "3000"),
         ("conjugate_gradient", "24"),
+        ("heat_inversion", "32"),
+        ("train_network", "200"),
     ] {
         let report = report(run(example, size, &Device::current(), tempdir().unwrap().path()));
         assert!(report.contains("checked: "), "{example}: {report}");

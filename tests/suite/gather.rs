@@ -6,14 +6,16 @@ use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, fl
 
 const INDEX_DTYPES: [DType; 2] = [DType::I32, DType::I64];
 
-#[test]
-fn worked_results() -> Result<()> {
+/// Data, indices and axis, then the result's shape and values.
+type Case = (Array, Array, i32, Vec<usize>, Vec<f32>);
+
+pub fn worked_cases() -> Result<[Case; 10]> {
     let d = Array::from([[0.5f32, 1.5, 2.5], [3.5, 4.5, 5.5], [6.5, 7.5, 8.5]]);
     let transposed = Array::from([[0.5f32, 3.5, 6.5], [1.5, 4.5, 7.5], [2.5, 2.5, 8.5]]).t();
     let count = |n| Array::arange(n, DType::F32);
     let rows: Vec<f32> = (20..40).chain(60..80).chain(100..120).map(|n| n as f32).collect();
     let ends = vec![0.5, 1.5, 2.5, 6.5, 7.5, 8.5];
-    let cases = [
+    Ok([
         (count(10)?, Array::from([1, 3, 5]), 0, vec![3], vec![1., 3., 5.]),
         (count(200)?.reshape([10, 20])?, Array::from([1, 3, 5]), 0, vec![3, 20], rows),
         (d.clone(), Array::from([[0, 2]]), 0, vec![1, 2, 3], ends.clone()),
@@ -24,8 +26,12 @@ fn worked_results() -> Result<()> {
         (d, Array::scalar(-3), -1, vec![3], vec![0.5, 3.5, 6.5]),
         (floats([0.5, 1.5, 2.5]), Array::scalar(0), -1, vec![], vec![0.5]),
         (transposed, Array::from([[-3, -3], [-1, -1]]).t(), 0, vec![2, 2, 3], ends.repeat(2)),
-    ];
-    for (data, indices, axis, shape, values) in cases {
+    ])
+}
+
+#[test]
+fn worked_results() -> Result<()> {
+    for (data, indices, axis, shape, values) in worked_cases()? {
         for dtype in INDEX_DTYPES {
             let result = data.gather(&indices.cast(dtype), axis)?;
             assert_eq!(result.shape(), shape);

@@ -3,7 +3,9 @@
 //! It is one binary so that it links once. Tests that need more than Rust are ignored by default,
 //! with the reason; `scripts/test` runs them.
 
+mod autodiff;
 mod create;
+mod derivative_rules;
 mod devices;
 mod display;
 mod driverless;
@@ -18,6 +20,7 @@ mod gradient;
 mod laziness;
 mod matmul;
 mod order;
+mod programs;
 mod random;
 mod random_programs;
 mod raw;
