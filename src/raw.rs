@@ -129,8 +129,8 @@ pub unsafe fn from_foreign(
     }
     device.backend()?;
     let (address, bytes) = (Address(pointer.expose_provenance()), layout.len() * dtype.size());
-    // SAFETY: the alignment is checked, and the caller vouches for the rest.
     Array::from_buffer(device.clone(), dtype, layout, |device| {
+        // SAFETY: the alignment is checked, and the caller vouches for the rest.
         Ok(unsafe { Buffer::foreign(device, address, bytes, Box::new(release)) })
     })
 }

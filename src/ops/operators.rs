@@ -105,7 +105,8 @@ impl<A: AsRef<Array>> Sum<A> for Array {
         let mut total = first.as_ref().clone();
         drop(first);
         for array in arrays {
-            total = total + array.as_ref();
+            // Not `+=`, which would keep the first array's shape and dtype.
+            total = &total + array.as_ref();
         }
         total
     }
