@@ -19,7 +19,7 @@ def noise(stream: int, size: int) -> Array:
     """Numbers below 2**24, from SplitMix64."""
     z = (np.arange(size, dtype=np.uint64) | (stream << 40)) * 0x9E3779B97F4A7C15
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9
-    return ((z ^ (z >> 27)) * 0x94D049BB133111EB) >> 40
+    return np.asarray(((z ^ (z >> 27)) * 0x94D049BB133111EB) >> 40)
 
 
 def uniform(stream: int, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
@@ -31,7 +31,7 @@ def uniform(stream: int, shape: tuple[int, ...], dtype: DTypeLike = np.float32) 
 
 
 def indices(size: int, length: int) -> Array:
-    return (((noise(50, size) << 24) | noise(51, size)) % length).astype(np.int64)
+    return np.asarray(((noise(50, size) << 24) | noise(51, size)) % length, dtype=np.int64)
 
 
 def square(base: int, scale: float) -> Array:
