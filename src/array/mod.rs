@@ -106,9 +106,15 @@ impl Array {
             view
         };
         let op = Op { inputs: inputs.into_iter().map(split).collect(), primitive };
+        let device = op.inputs[0].node.device.clone();
+        // A kernel would follow another device's addresses.
+        assert!(
+            op.inputs.iter().all(|input| input.node.device == device),
+            "operands share a device"
+        );
         let history =
             traces.iter().any(Option::is_some).then(|| (op.primitive.clone(), op.inputs.clone()));
-        let node = Node::lazy(dtype, op.inputs[0].node.device.clone(), layout, op);
+        let node = Node::lazy(dtype, device, layout, op);
         let trace = history.and_then(|(primitive, inputs)| {
             Trace::new(
                 &node,

@@ -37,7 +37,9 @@ impl Array {
             // Set apart, they no longer stand in the way of an update in place.
             values = values.copied_to(values.layout().compacted());
         }
-        *self = self.with_part(layout, part, values.stretched(part.shape));
+        // A constant of rank 0 follows the values to their device.
+        let base = values.accept(OP, Input::of(&*self), self.dtype())?;
+        *self = base.with_part(layout, part, values.stretched(part.shape));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Assignment and scatters.
 
-use arrayfuse::{Array, DType, Order, Result, f16, s};
+use arrayfuse::{Array, DType, Device, Order, Result, f16, s};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats};
 
@@ -48,6 +48,14 @@ fn assign_takes_any_slice_of_any_order() -> Result<()> {
         assert!(x.has_order(order));
         assert_values(x, &[0, 3, 0, 4, 7, 7, 7, 7, 0, 1, 0, 2]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_constant_of_rank_0_follows_what_is_assigned_to_it() -> Result<()> {
+    let mut x = Device::cpu().scope(|| Array::scalar(0f32));
+    x.assign(s![], floats([1.0, 2.0]).sum(..)?)?;
+    assert_eq!((x.device(), x.item::<f32>()?), (Device::current(), 3.0));
     Ok(())
 }
 
