@@ -282,7 +282,7 @@ pub(super) fn atanh(z: Complex64) -> Complex64 {
         return c64(z.re, y.atan());
     }
     if greater_part(z) > DWARFS_ONE {
-        let inverse = div(Complex64::ONE, z);
+        let inverse = if has_infinity(z) { Complex64::ZERO } else { div(Complex64::ONE, z) };
         let turn = if y.is_nan() { y } else { FRAC_PI_2.copysign(y) };
         return c64(inverse.re.copysign(z.re), turn + inverse.im);
     }
