@@ -53,6 +53,9 @@ struct State {
     account: memory::Account,
 }
 
+/// The GPUs that have been opened, by ordinal.
+static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+
 impl Device {
     /// The host's processors.
     pub fn cpu() -> Self {
@@ -67,7 +70,6 @@ impl Device {
     /// [`Error::Device`], naming the cause and the remedy, if there is no such GPU, no driver or
     /// no suitable NVRTC.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
         let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(gpu) = gpus.get(&ordinal) {
             return Ok(gpu.clone());
@@ -107,6 +109,12 @@ impl Device {
     /// The hardware, in a few words: the GPU's name, or the CPU's threads and instruction set.
     pub fn description(&self) -> String {
         self.backend().map_or_else(|error| format!("unusable ({error})"), Backend::description)
+    }
+
+    /// Every device that may hold an array.
+    pub(crate) fn opened() -> Vec<Self> {
+        let gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
+        gpus.values().cloned().chain([Self::cpu()]).collect()
     }
 
     fn new(ordinal: Option<usize>, backend: Result<Box<dyn Backend>>) -> Self {

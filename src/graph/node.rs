@@ -52,7 +52,14 @@ struct Facts {
     burden: Burden,
 }
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
 impl Node {
+    /// The least id that a node made from now on can have.
+    pub(crate) fn next_id() -> u64 {
+        NEXT_ID.load(Relaxed)
+    }
+
     pub(crate) fn lazy(dtype: DType, device: Device, layout: Layout, op: Op) -> Arc<Self> {
         if let Primitive::Window(_) = op.primitive {
             op.inputs[0].node.is_windowed.store(true, Relaxed);
@@ -98,7 +105,6 @@ impl Node {
         op: Option<Op>,
         buffer: OnceLock<Buffer>,
     ) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let origin = match op.as_ref().map(|op| &op.primitive) {
             Some(&Primitive::Constant(scalar)) => Origin::Constant(scalar),
             Some(Primitive::Iota) => Origin::Iota,

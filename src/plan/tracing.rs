@@ -6,7 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use super::plan;
+use rustc_hash::FxHashSet;
+
+use super::{evaluate, laziness::dwarfs_its_inputs, plan};
 use crate::{
     error::{Error, Result},
     graph::Node,
@@ -55,6 +57,23 @@ pub(crate) fn permit_read(node: &Arc<Node>) -> Result<()> {
     // Planning stops at the first parameter that it meets, and names it.
     let error = plan([node]).err().unwrap_or_else(|| unreadable("an array"));
     REFUSAL.with_borrow_mut(|refusal| Err(refusal.get_or_insert(error).clone()))
+}
+
+/// Evaluates the lazy arrays from before `first_id` that a trace captured, or each replay would
+/// compute them again. One that fails, or would be vast, stays part of the plan.
+pub(crate) fn evaluate_captured(targets: &[Arc<Node>], first_id: u64) {
+    let (mut unvisited, mut seen, mut captured) =
+        (targets.to_vec(), FxHashSet::default(), Vec::new());
+    while let Some(node) = unvisited.pop() {
+        let Some(op) = &*node.lock_op() else { continue };
+        if node.id >= first_id {
+            let inputs = op.inputs.iter().filter(|input| seen.insert(input.node.id));
+            unvisited.extend(inputs.map(|input| input.node.clone()));
+        } else if !op.primitive.is_source() && !dwarfs_its_inputs(&node) {
+            captured.push(node.clone());
+        }
+    }
+    let _ = evaluate(&captured);
 }
 
 pub(super) fn unreadable(what: &str) -> Error {

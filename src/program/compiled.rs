@@ -127,6 +127,7 @@ impl CompiledProgram {
     }
 
     fn record(&self, lengths: &[usize]) -> Result<Plan> {
+        let first_id = Node::next_id();
         let (parameters, outputs) = self.program.0.trace(&self.device, lengths)?;
         let expected = self.program.output_shapes();
         let fits = |(output, dims): (&Array, &Vec<Dim>)| {
@@ -142,6 +143,7 @@ impl CompiledProgram {
         let placeholders: Vec<_> =
             parameters.0.iter().map(|(_, array)| array.node().clone()).collect();
         let targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
+        tracing::evaluate_captured(&targets, first_id);
         let describe = |output: &Array| Output {
             dtype: output.dtype(),
             dense: output.node().layout,

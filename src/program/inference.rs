@@ -40,12 +40,16 @@ pub(super) fn output_shapes(
     };
     let required =
         distinct([vec![least.clone(), greatest.clone()], optimal_points(variables)].concat());
-    // Moving one variable at a time tells apart those with equal ranges. The closure may well
-    // need them to agree, so these may fail.
+    // Moving one variable at a time tells apart those with equal ranges, and moving all by one
+    // shows up rounding. The closure may well refuse such lengths, so these may fail.
     let one_moved = |position| {
         [moved(&least, position, greatest[position]), moved(&greatest, position, least[position])]
     };
-    let mut mixed = distinct((0..variables.len()).flat_map(one_moved).collect());
+    let inset = [
+        variables.iter().map(|dim| dim.min.saturating_add(1).min(dim.max)).collect(),
+        variables.iter().map(|dim| dim.max.saturating_sub(1).max(dim.min)).collect(),
+    ];
+    let mut mixed = distinct((0..variables.len()).flat_map(one_moved).chain(inset).collect());
     mixed.retain(|point| !required.contains(point));
     let mut samples: Vec<_> = required.into_iter().map(sample).collect::<Result<_>>()?;
     samples.extend(mixed.into_iter().filter_map(|point| sample(point).ok()));

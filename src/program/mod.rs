@@ -115,8 +115,22 @@ impl ProgramBuilder {
             body: Box::new(body),
             output_shapes: Vec::new(),
         };
-        let trace = |lengths: &[usize]| Ok(definition.trace(&Device::current(), lengths)?.1);
-        definition.output_shapes = inference::output_shapes(&definition.signature, trace)?;
+        let infer = |device: &Device| {
+            inference::output_shapes(&definition.signature, |lengths| {
+                Ok(definition.trace(device, lengths)?.1)
+            })
+        };
+        let is_misplaced = |shapes: &Result<_>| matches!(shapes, Err(Error::Device { .. }));
+        let mut shapes = infer(&Device::current());
+        if is_misplaced(&shapes) {
+            // Shapes are the same everywhere, so trace wherever the captured arrays are.
+            shapes = Device::opened()
+                .iter()
+                .map(infer)
+                .find(|shapes| !is_misplaced(shapes))
+                .unwrap_or(shapes);
+        }
+        definition.output_shapes = shapes?;
         Ok(Program(Arc::new(definition)))
     }
 }

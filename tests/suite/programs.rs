@@ -80,10 +80,15 @@ fn output_dims_are_inherited_or_get_the_range_seen() -> Result<()> {
         [vec![n, m], vec![Dim::range(4, 36)], vec![Dim::range(1, 5)], vec![]]
     );
 
-    let uneven = of_a_vector(|p| p["x"].slice(s![..p["x"].len() % 7]))?;
+    let evens = Program::builder()
+        .parameter("x", DType::F32, [Dim::range(2, 8).named("n")])
+        .build(|p| Ok(vec![p["x"].slice(s![..p["x"].len() / 2 * 2])?]))?;
+    assert_eq!(evens.output_shapes(), [[Dim::range(2, 8)]]);
+
+    let uneven = of_a_vector(|p| p["x"].slice(s![..if p["x"].len() == 4 { 2 } else { 1 }]))?;
     assert_eq!(uneven.output_shapes(), [[Dim::fixed(1)]]);
     assert_error!(
-        uneven.compile(&Device::current())?.eval(&[("x", &floats([1., 2.]))]),
+        uneven.compile(&Device::current())?.eval(&[("x", &floats([1.; 4]))]),
         Program,
         "[[2]]",
         "[[1]]"
@@ -195,7 +200,7 @@ fn optimal_lengths_are_compiled_ahead_and_the_rest_add_few_variants() {
             let optimal = counts(|| run(16).and(run(33)));
             assert_eq!((ahead.launches, optimal.compiles), (0, 0), "case {case}");
             let sweep = counts(|| (1..=70).try_for_each(|rows| run(rows).map(drop)));
-            assert!(sweep.compiles <= 3 * optimal.launches / 2, "case {case}: {sweep}");
+            assert!(sweep.compiles <= 3, "case {case}: {sweep}");
         }
     });
 }
@@ -299,5 +304,16 @@ fn values_cannot_be_read_inside() -> Result<()> {
     })?;
     assert_error!(escaped.recv().unwrap().to_vec::<f32>(), Program, "\"x\"");
     assert_values(floats([1.0]) + 1, &[2f32]);
+    Ok(())
+}
+
+#[test]
+fn captured_arrays_are_computed_once_and_may_be_on_any_device() -> Result<()> {
+    let cpu = Device::cpu();
+    let captured = cpu.scope(|| floats([3., 1., 2.])).sort(0)?.sum(..)?;
+    let compiled = of_a_vector(move |p| Ok(&p["x"] + &captured))?.compile(&cpu)?;
+    let x = cpu.scope(|| floats([1.0]));
+    assert_eq!(counts(|| compiled.eval(&[("x", &x)])).launches, 1);
+    assert_values(&compiled.eval(&[("x", &x)])?[0], &[7f32]);
     Ok(())
 }
