@@ -4,7 +4,7 @@ use super::site::Site;
 use crate::{
     array::{Array, Keep},
     dtype::DType,
-    error::{Error, Result},
+    error::Result,
     graph::AxisSet,
     kernel::{LINE_AXIS, ReduceOp},
     ops::Pad,
@@ -44,24 +44,31 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
     match op {
         ReduceOp::Sum => backwards(&cotangent.cumsum(LINE_AXIS)?),
         ReduceOp::Prod => {
-            let next_factors = delayed(&backwards(&site.input(0))?, 1)?.conj();
-            let onwards = backwards(&recurrence(next_factors, cotangent)?)?;
-            Ok(onwards * product_before(&site.result())?.conj())
+            // Products of later factors may overflow where no running product does.
+            let next_factors = delayed(&backwards(&site.input(0))?, 1)?.conj().widest();
+            let onwards = backwards(&recurrence(next_factors, cotangent.widest())?)?;
+            Ok(absorbing_product(&onwards, &product_before(&site.result())?.conj()))
         }
         ReduceOp::Min | ReduceOp::Max => {
             // A run is a stretch with one extreme, which the elements so far that equal it share.
-            let (extremes, dtype) = (site.result(), site.trace.dtype);
+            let (extremes, dtype) = (site.result(), site.trace.dtype.widened());
             let wins = is_same(&site.input(0), &extremes);
-            let run_goes_on = |extremes: &Array| {
-                Ok::<_, Error>(is_same(extremes, &delayed(extremes, 1)?).cast(dtype))
+            let run_goes_on = |extremes: Array| {
+                delayed(&extremes, 1).map(|earlier| is_same(&extremes, &earlier).cast(dtype))
             };
-            let winners = recurrence(run_goes_on(&extremes)?, wins.cast(dtype))?;
+            let winners = recurrence(run_goes_on(extremes.clone())?, wins.cast(dtype))?;
             let shares =
-                recurrence(run_goes_on(&backwards(&extremes)?)?, cotangent / backwards(&winners)?)?;
+                recurrence(run_goes_on(backwards(&extremes)?)?, cotangent / backwards(&winners)?)?;
             Ok(wins.select(backwards(&shares)?, 0))
         }
         ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("no scan searches"),
     }
+}
+
+/// `a * b`, except that zero times anything is zero. Finite operands keep their derivatives.
+fn absorbing_product(a: &Array, b: &Array) -> Array {
+    let tamed = |x: &Array, other: &Array| (other.equal(0) & !x.is_finite()).select(0, x);
+    tamed(a, b) * tamed(b, a)
 }
 
 fn is_same(a: &Array, b: &Array) -> Array {
@@ -83,8 +90,8 @@ fn product_before(running: &Array) -> Result<Array> {
 fn recurrence(mut factors: Array, mut terms: Array) -> Result<Array> {
     let len = terms.shape()[LINE_AXIS];
     for reach in (0..len.next_power_of_two().ilog2()).map(|round| 1 << round) {
-        terms = &terms + &factors * delayed(&terms, reach)?;
-        factors = &factors * delayed(&factors, reach)?;
+        terms = &terms + absorbing_product(&factors, &delayed(&terms, reach)?);
+        factors = absorbing_product(&factors, &delayed(&factors, reach)?);
     }
     Ok(terms)
 }

@@ -81,7 +81,7 @@ impl Array {
     }
 
     /// This leaf's derivative, with its shape and dtype. `None` if the result does not depend on
-    /// it, or if it is not a leaf; [`vjp`] differentiates by intermediates.
+    /// it, or if it is neither a leaf nor a view of one; [`vjp`] differentiates by intermediates.
     pub fn grad(&self, gradients: &Gradients) -> Option<Self> {
         let trace = self.trace()?;
         Some(gradients.of_leaves.get(&trace.id)?.seen_as(trace.layout, *self.layout()))
@@ -105,7 +105,7 @@ impl Array {
 /// ```
 ///
 /// # Errors
-/// [`Error::Autodiff`] if an input is not tracked or the output is not of a float or complex dtype;
+/// [`Error::Autodiff`] if an input is not tracked or is a broadcast view, or the output is not of a float or complex dtype;
 /// [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the cotangent does not fit the output.
 pub fn vjp(output: &Array, cotangent: &Array, inputs: &[impl AsRef<Array>]) -> Result<Vec<Array>> {
     const OP: &str = "vjp";
@@ -114,6 +114,14 @@ pub fn vjp(output: &Array, cotangent: &Array, inputs: &[impl AsRef<Array>]) -> R
     };
     let traces: Vec<Arc<Trace>> =
         inputs.iter().map(AsRef::as_ref).enumerate().map(tracked).collect::<Result<_>>()?;
+    if let Some(position) =
+        inputs.iter().position(|input| unview::may_overlap(input.as_ref().layout()))
+    {
+        let reason = format!(
+            "input {position} is a view that repeats elements; use `1 * &view` in its place throughout"
+        );
+        return Err(Error::Autodiff { op: OP, reason });
+    }
     if output.dtype() != output.dtype().inexact() {
         require_tracked(OP, "the output", output)?;
     }

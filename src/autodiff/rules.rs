@@ -28,13 +28,13 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
             edges.iter().try_fold(cotangent.clone(), |wide, edge| unfold(site, &wide, edge))?
         }
         Primitive::Gather { axis } => {
-            site.zeros(&site.input_shape(0))?.scatter_add(&site.input(1), cotangent, axis)?
+            site.scattered(&site.input_shape(0), &site.input(1), cotangent, axis)?
         }
         Primitive::GatherAlong { axis } => {
             let (shape, len) = (site.input_shape(0), site.input_shape(0).iter().product());
             let origins =
                 site.positions(len)?.reshaped(shape).take_along_axis(&site.input(1), axis)?;
-            site.zeros(&[len])?.scatter_add(&origins, cotangent, 0)?.reshaped(shape)
+            site.scattered(&[len], &origins, cotangent, 0)?.reshaped(shape)
         }
         Primitive::Gradient { axis } => gradient(site, axis)?,
         Primitive::Reduce { op, axes } => folds::reduce(site, op, axes)?,
@@ -47,7 +47,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Primitive::Assign(ref part) if position == 0 => {
             cotangent.with_part(dense, **part, site.zeros(&part.shape)?)
         }
-        Primitive::Assign(ref part) => cotangent.seen_as(dense, **part),
+        Primitive::Assign(ref part) => set_apart(cotangent.seen_as(dense, **part)),
         Primitive::Scatter(op) => scatter(site, op, position == 0)?,
         Primitive::Failed(_)
         | Primitive::Parameter(_)
@@ -59,6 +59,19 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
     };
     // A complex cotangent of a real operand loses its imaginary part here.
     Ok(cotangent.into_dtype(source.dtype))
+}
+
+/// Copies a sliver of a large cotangent out at once. Left lazy, it would keep that cotangent from
+/// being updated in place, and a loop of assignments would be quadratic.
+fn set_apart(part: Array) -> Array {
+    const SLIVER_RATIO: usize = 16;
+    if part.len().saturating_mul(SLIVER_RATIO) > part.node().layout.len() {
+        return part;
+    }
+    let copy = part.copied_to(part.layout().compacted());
+    // A failure leaves it lazy, for the read of the derivative to report.
+    let _ = copy.eval();
+    copy
 }
 
 /// Sends each position along a window's axis back to the element that it showed.
@@ -78,7 +91,7 @@ fn unfold(site: &Site, wide: &Array, edge: &Edge) -> Result<Array> {
                 .window([width].into_iter().collect(), vec![Edge { axis: 0, ..*edge }]);
             let mut shape = wide.layout().shape;
             shape[axis] = edge.len;
-            site.zeros(&shape)?.scatter_add(&origins, wide, axis)
+            site.scattered(&shape, &origins, wide, axis)
         }
     }
 }
@@ -96,7 +109,7 @@ fn gradient(site: &Site, axis: usize) -> Result<Array> {
 }
 
 fn scatter(site: &Site, op: ScatterOp, by_values: bool) -> Result<Array> {
-    let (cotangent, indices) = (&site.cotangent, site.input(1));
+    let (cotangent, indices) = (&site.cotangent, site.input(2).flatten());
     match (op, by_values) {
         (ScatterOp::Add, false) => Ok(cotangent.clone()),
         (ScatterOp::Add, true) => cotangent.gather(&indices, LINE_AXIS),

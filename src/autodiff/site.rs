@@ -48,6 +48,17 @@ impl Site<'_> {
         self.trace.device.scope(|| Array::arange(len, DType::I64))
     }
 
+    /// Adds `values` to zeros of `shape`. Half types are added in `F32`, as in a sum.
+    pub(super) fn scattered(
+        &self,
+        shape: &[usize],
+        indices: &Array,
+        values: &Array,
+        axis: usize,
+    ) -> Result<Array> {
+        self.zeros(shape)?.into_dtype(values.dtype().widened()).scatter_add(indices, values, axis)
+    }
+
     /// Zeros with the result's dtype and device.
     pub(super) fn zeros(&self, shape: &[usize]) -> Result<Array> {
         self.trace.device.scope(|| Array::zeros(shape, self.trace.dtype))

@@ -37,11 +37,9 @@ pub(super) fn accumulate(
         let memory = Layout::row_major([dense.len()].into_iter().collect());
         let offsets =
             cotangent.device().scope(|| Array::arange(dense.len(), DType::I64))?.with_layout(part);
-        let sums = total
-            .unwrap_or_else(zeros)
-            .seen_as(*dense, memory)
-            .scatter_add(&offsets, cotangent, 0)?;
-        return Ok(sums.seen_as(memory, *dense));
+        let wide = total.unwrap_or_else(zeros).into_dtype(cotangent.dtype().widened());
+        let sums = wide.seen_as(*dense, memory).scatter_add(&offsets, &cotangent, 0)?;
+        return Ok(sums.into_dtype(cotangent.dtype()).seen_as(memory, *dense));
     }
     // Updating only the part keeps a loop over slices linear.
     Ok(match total.map(|total| total.whole_in(*dense)) {
@@ -78,12 +76,14 @@ fn refolded(array: &Array, dense: &Layout) -> Array {
     in_memory_order.with_layout(in_memory_order.layout().select(inverse))
 }
 
-/// False if each axis of a straightened view steps past all that the faster ones reach.
-fn may_overlap(view: &Layout) -> bool {
+/// Whether a view may show an element twice: false if each axis steps past all that faster ones reach.
+pub(super) fn may_overlap(view: &Layout) -> bool {
+    let forwards = view.with_axes(view.axes().map(|(len, stride)| (len, stride.abs())));
     let mut reach = 0;
-    view.axes().rev().any(|(len, stride)| {
-        let collides = stride <= reach;
-        reach += (len as isize - 1) * stride;
-        collides
-    })
+    !view.is_empty()
+        && forwards.in_memory_order().axes().rev().any(|(len, stride)| {
+            let collides = stride <= reach;
+            reach += (len as isize - 1) * stride;
+            collides
+        })
 }

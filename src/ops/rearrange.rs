@@ -83,9 +83,9 @@ impl Array {
         match edges.iter().find(|edge| edge.len == 0) {
             None if edges.is_empty() => Ok(self.clone()),
             None => Ok(self.window(shape, edges)),
-            // `any` of nothing is zero, and unlike a constant it fails whenever this array does.
+            // The sum of nothing is zero, and unlike a constant it keeps this array's errors and history.
             Some(_) if mode == Pad::Zero => Ok(self
-                .any(..)?
+                .sum(..)?
                 .into_dtype(self.dtype())
                 .stretched(shape)
                 .copied_to(Layout::row_major(shape))),

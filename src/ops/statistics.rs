@@ -64,8 +64,8 @@ impl Array {
         Ok(sum_of_squares(&deviations.parts(), over)? / over.count.saturating_sub(ddof))
     }
 
-    /// A new node each time, so that two passes share the narrow array and not a wide copy.
-    fn widest(&self) -> Self {
+    /// As `F64` or `C64`. It is a new node each time, so that two passes share the narrow array and not a wide copy.
+    pub(crate) fn widest(&self) -> Self {
         self.cast(if self.dtype().is_complex() { DType::C64 } else { DType::F64 })
     }
 

@@ -7,18 +7,19 @@ use crate::{
     kernel::{BinaryOp, ReduceOp, UnaryOp},
 };
 
-/// A set of a primitive's first two inputs and its result.
+/// A set of a primitive's first three inputs and its result.
 #[derive(Clone, Copy)]
 pub(super) struct Needs(u8);
 
 pub(super) const NOTHING: Needs = Needs(0);
 const FIRST: Needs = Needs(1);
 const SECOND: Needs = Needs(2);
-const RESULT: Needs = Needs(4);
+const THIRD: Needs = Needs(4);
+const RESULT: Needs = Needs(8);
 
 impl Needs {
     pub(super) fn input(self, position: usize) -> bool {
-        position < 2 && self.0 >> position & 1 == 1
+        position < 3 && self.0 >> position & 1 == 1
     }
 
     pub(super) fn result(self) -> bool {
@@ -49,7 +50,8 @@ pub(super) fn of(primitive: &Primitive, position: usize) -> Needs {
         Binary(BinaryOp::Mul) | Matmul => other_input,
         Binary(op) => of_binary(op, position == 0),
         Select | Sort(_) | Reduce { op: ReduceOp::Prod, .. } => FIRST,
-        Gather { .. } | GatherAlong { .. } | Scatter(_) => SECOND,
+        Gather { .. } | GatherAlong { .. } => SECOND,
+        Scatter(_) => THIRD,
         Reduce { op: ReduceOp::Sum, .. } | Scan(ReduceOp::Sum) => NOTHING,
         Reduce { .. } | Scan(_) => FIRST | RESULT,
         Copy | Window(_) | Gradient { .. } | Assemble(_) | Assign(_) => NOTHING,

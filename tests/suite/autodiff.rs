@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use arrayfuse::{Array, Complex32, DType, Device, Result, Rng, autodiff::vjp, s};
+use arrayfuse::{Array, Complex32, DType, Device, Pad, Result, Rng, autodiff::vjp, s};
 
 use crate::support::{assert_error, assert_values, counts, floats, isolated, sized};
 
@@ -234,4 +234,50 @@ fn a_training_loop_settles_in_memory_and_kernels() {
         Ok(())
     }
     isolated(|| train().unwrap());
+}
+
+#[test]
+fn zeros_absorb_what_overflows_in_a_scan() {
+    let first_two = |x: &Array| x.cumprod(0)?.slice(s![..2]);
+    assert_values(derivative(floats([1e-30, 1., 1e20, 1e20]), first_two), &[2f32, 1e-30, 0., 0.]);
+    let twos = derivative(Array::from(vec![2f64; 3000]), first_two);
+    assert_values(twos.slice(s![..3]).unwrap(), &[3f64, 2., 0.]);
+    let weights = floats([1., 1., f32::INFINITY]);
+    assert_values(
+        derivative(floats([1., 2., 3.]), |x| Ok(x.cummax(0)? * &weights)),
+        &[1., 1., f32::INFINITY],
+    );
+}
+
+#[test]
+fn half_cotangents_are_summed_in_f32() {
+    let (x, expected) = (floats([1., 1.]).cast(DType::BF16), floats([1024., 1024.]));
+    assert_eq!(derivative(x.clone(), |x| x.tile([1024])), expected);
+    assert_eq!(derivative(x, |x| x.gather(&Array::from([0, 1].repeat(1024)), 0)), expected);
+}
+
+#[test]
+fn a_loop_of_assignments_differentiates_in_linear_memory() {
+    let n = 500;
+    let fill = |a: &Array| {
+        let mut y = Array::zeros([n], DType::F32)?;
+        (0..n).try_for_each(|i| y.assign(s![i], a.slice(s![i])? * 2))?;
+        Ok(y)
+    };
+    let profile = counts(|| {
+        assert_values(derivative(Array::from(vec![1f32; n]), fill), &vec![2f32; n]);
+        Ok(())
+    });
+    assert!(profile.allocated_bytes < 40 * 4 * n, "{profile}");
+}
+
+#[test]
+fn odd_inputs_keep_their_history_and_their_errors() -> Result<()> {
+    let empty = Array::zeros([0], DType::F32)?;
+    assert_values(derivative(empty, |x| x.pad(&[(1, 1)], Pad::Zero)), &[0f32; 0]);
+    let bad = Array::from([u64::MAX]);
+    assert_error!(derivative(floats([1., 2.]), |x| x.scatter(&bad, 0, 0)).eval(), Index);
+    let repeated = floats([1., 2.]).require_grad().broadcast_to([3, 2])?;
+    assert_error!(vjp(&repeated, &repeated, &[&repeated]), Autodiff, "repeats");
+    Ok(())
 }

@@ -97,6 +97,10 @@ fn two_gpus_keep_their_arrays_apart() -> Result<()> {
     eval(&[&here, &there])?;
     assert_values(here, &[11f32, 22.]);
     assert_values(there, &[10f32, 40.]);
+
+    let leaf = a.require_grad();
+    let derivative = leaf.grad(&(leaf.to(&second)? * &b).backward()?).unwrap();
+    assert_eq!((derivative.device(), derivative), (first, b));
     Ok(())
 }
 
