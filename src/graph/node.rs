@@ -64,9 +64,10 @@ impl Node {
         if let Primitive::Window(_) = op.primitive {
             op.inputs[0].node.is_windowed.store(true, Relaxed);
         }
-        let burden = Burden::of(&op, signature(&op), layout.len() * dtype.size());
+        let signature = signature(&op);
+        let burden = Burden::of(&op, signature, layout.len() * dtype.size());
         let facts = Facts { bounds: Bounds::of(&op, dtype, layout.len()), burden };
-        Self::new(dtype, device, layout, facts, Some(op), OnceLock::new())
+        Self::new(dtype, device, layout, facts, signature, Some(op), OnceLock::new())
     }
 
     pub(crate) fn parameter(
@@ -94,7 +95,7 @@ impl Node {
     ) -> Arc<Self> {
         assert_eq!(buffer.bytes(), layout.len() * dtype.size(), "a buffer must fit its node");
         let facts = Facts { bounds: Bounds::of_dtype(dtype), burden: Burden::default() };
-        Self::new(dtype, device, layout, facts, None, buffer.into())
+        Self::new(dtype, device, layout, facts, 0, None, buffer.into())
     }
 
     fn new(
@@ -102,6 +103,7 @@ impl Node {
         device: Device,
         layout: Layout,
         facts: Facts,
+        signature: u64,
         op: Option<Op>,
         buffer: OnceLock<Buffer>,
     ) -> Arc<Self> {
@@ -119,7 +121,7 @@ impl Node {
             origin,
             follows_gradient,
             generation: op.as_ref().map_or(0, Op::generation),
-            signature: op.as_ref().map_or(0, signature),
+            signature,
             op: Mutex::new(op),
             buffer,
             facts: Mutex::new(facts),
