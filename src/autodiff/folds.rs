@@ -7,6 +7,7 @@ use crate::{
     error::Result,
     graph::AxisSet,
     kernel::{LINE_AXIS, ReduceOp},
+    layout::inverse_permutation,
     ops::Pad,
     s,
 };
@@ -26,9 +27,11 @@ pub(super) fn reduce(site: &Site, op: ReduceOp, axes: AxisSet) -> Result<Array> 
             let before = product_before(&lines.cumprod(LINE_AXIS)?)?;
             let after =
                 product_before(&lines.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
-            let mut inverse = order.clone();
-            order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
-            Ok(site.times((before * after).reshape(sorted.shape())?.permute(inverse)?))
+            Ok(site.times(
+                (before * after)
+                    .reshape(sorted.shape())?
+                    .permute(&inverse_permutation(&order)[..])?,
+            ))
         }
         ReduceOp::Min | ReduceOp::Max => {
             let wins = || is_same(&site.input(0), &site.result());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{array::Array, dtype::DType, error::Result, layout::Shape, trace::Trace};
+use crate::{array::Array, error::Result, layout::Shape, trace::Trace};
 
 /// One trace during the backward pass.
 pub(super) struct Site<'a> {
@@ -45,7 +45,7 @@ impl Site<'_> {
 
     /// `0..len` on the site's device.
     pub(super) fn positions(&self, len: usize) -> Result<Array> {
-        self.trace.device.scope(|| Array::arange(len, DType::I64))
+        Array::positions(&self.trace.device, len)
     }
 
     /// Adds `values` to zeros of `shape`. Half types are added in `F32`, as in a sum.

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 
 use crate::{
     array::{Array, Keep},
-    dtype::{DType, Scalar},
+    dtype::Scalar,
     error::Result,
-    layout::{Layout, PerAxis},
+    layout::{Layout, PerAxis, inverse_permutation},
 };
 
 /// Adds `cotangent`, which belongs to `view` of a node laid out as `dense`, to the node's `total`.
@@ -35,8 +35,7 @@ pub(super) fn accumulate(
     }
     if may_overlap(&part) {
         let memory = Layout::row_major([dense.len()].into_iter().collect());
-        let offsets =
-            cotangent.device().scope(|| Array::arange(dense.len(), DType::I64))?.with_layout(part);
+        let offsets = Array::positions(&cotangent.device(), dense.len())?.with_layout(part);
         let wide = total.unwrap_or_else(zeros).into_dtype(cotangent.dtype().widened());
         let sums = wide.seen_as(*dense, memory).scatter_add(&offsets, &cotangent, 0)?;
         return Ok(sums.into_dtype(cotangent.dtype()).seen_as(memory, *dense));
@@ -70,10 +69,8 @@ fn straightened(cotangent: &Array, view: &Layout) -> Result<(Array, Layout)> {
 fn refolded(array: &Array, dense: &Layout) -> Array {
     let mut order: PerAxis<usize> = (0..dense.rank()).collect();
     order.sort_by_key(|&axis| Reverse(dense.strides[axis]));
-    let mut inverse = order;
-    order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
     let in_memory_order = array.reshaped(dense.select(order).shape);
-    in_memory_order.with_layout(in_memory_order.layout().select(inverse))
+    in_memory_order.with_layout(in_memory_order.layout().select(inverse_permutation(&order)))
 }
 
 /// Whether a view may show an element twice: false if each axis steps past all that faster ones reach.

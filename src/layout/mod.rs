@@ -142,3 +142,10 @@ pub(crate) fn broadcast_shapes(a: Shape, b: Shape) -> Option<Shape> {
     }
     Some(common)
 }
+
+/// The order of axes that undoes `order`.
+pub(crate) fn inverse_permutation(order: &[usize]) -> PerAxis<usize> {
+    let mut inverse: PerAxis<usize> = order.iter().copied().collect();
+    order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
+    inverse
+}

@@ -79,6 +79,11 @@ impl Array {
         Ok(Self::from_source(Primitive::Iota, Device::current(), dtype, layout))
     }
 
+    /// The `I64` positions along an axis of an array on `device`.
+    pub(crate) fn positions(device: &Device, len: usize) -> Result<Self> {
+        device.scope(|| Self::arange(len, DType::I64))
+    }
+
     /// `n` evenly spaced numbers from `first` to `last`, both included. They are computed in `F64`,
     /// and rounded down if `dtype` is an integer.
     ///

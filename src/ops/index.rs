@@ -124,7 +124,7 @@ impl Array {
         let running_count = mask.cumsum(0)?;
         running_count.eval()?;
         let count = if self.is_empty() { 0 } else { running_count.slice(s![-1])?.item()? };
-        let positions = self.device().scope(|| Self::arange(self.len(), DType::I64))?;
+        let positions = Self::positions(&self.device(), self.len())?;
         let inputs = [positions.reshape([1, self.len(), 1])?, mask.select(running_count - 1, -1)];
         let layout = Layout::row_major(Shape::from_iter([1, count, 1]));
         Ok(Self::from_primitive(Primitive::Scatter(ScatterOp::Place), inputs, DType::I64, layout)

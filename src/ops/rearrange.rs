@@ -4,7 +4,6 @@ use std::iter::repeat_n;
 
 use crate::{
     array::{Array, Axis, IntoShape, checked_shape, resolve_axis},
-    dtype::DType,
     error::{Error, Result},
     graph::Primitive,
     kernel::{BinaryOp, Boundary, Edge},
@@ -142,7 +141,7 @@ impl Array {
         let (&[.., rows, columns] | &[rows @ columns]) = self.shape() else {
             return Err(Error::shape(op, "an array of rank 0 has no diagonals"));
         };
-        let count = |len| self.device().scope(|| Self::arange(len, DType::I64));
+        let count = |len| Self::positions(&self.device(), len);
         let diagonal = count(columns)?.try_binary(BinaryOp::Sub, count(rows)?.unsqueeze(1)?)?;
         diagonal
             .try_binary(keeps, i64::try_from(k.widen()).unwrap_or(i64::MAX))?

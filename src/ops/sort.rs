@@ -51,7 +51,7 @@ impl Array {
     pub fn unique(&self) -> Result<Self> {
         let sorted = self.flatten().sort(0)?;
         let earlier = sorted.roll(1, 0)?;
-        let is_first = self.device().scope(|| Self::arange(self.len(), DType::I64))?.equal(0);
+        let is_first = Self::positions(&self.device(), self.len())?.equal(0);
         sorted.filter(&(is_first | sorted.not_equal(&earlier) & !earlier.is_nan()))
     }
 
