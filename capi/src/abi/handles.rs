@@ -1,0 +1,71 @@
+//! Handles: generation-tagged tickets, so that a null, released or made-up one is only an error.
+
+use std::{
+    ffi::c_void,
+    ptr,
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+};
+
+use arrayfuse::Array;
+use slotmap::{DefaultKey, Key, KeyData, SlotMap};
+
+use super::{
+    enums::{AF_ERR_ARG, AF_ERR_INVALID_ARRAY, af_err},
+    failure::{Failure, Result},
+};
+
+/// Every array that C holds. Each has rank 4: ArrayFire's dims, reversed.
+pub static ARRAYS: Table<Array> = Table::new("array", 0xA7, AF_ERR_INVALID_ARRAY);
+
+pub struct Table<T> {
+    entries: LazyLock<Mutex<SlotMap<DefaultKey, T>>>,
+    noun: &'static str,
+    /// Flips the top byte of each key: no address or small number has that, and tables differ in it.
+    tag: u64,
+    code: af_err,
+}
+
+impl<T> Table<T> {
+    /// A table whose handles, when they are not live, give `code`.
+    pub const fn new(noun: &'static str, tag: u8, code: af_err) -> Self {
+        Self { entries: LazyLock::new(Mutex::default), noun, tag: (tag as u64) << 56, code }
+    }
+
+    pub fn insert(&self, value: T) -> *mut c_void {
+        let key = self.lock().insert(value);
+        ptr::without_provenance_mut((key.data().as_ffi() ^ self.tag) as usize)
+    }
+
+    /// Lends the value to `visit`, which must be brief: every thread waits for it.
+    pub fn with<R>(&self, handle: *mut c_void, visit: impl FnOnce(&mut T) -> R) -> Result<R> {
+        let visited = self.key(handle).and_then(|key| self.lock().get_mut(key).map(visit));
+        visited.ok_or_else(|| self.refusal(handle))
+    }
+
+    /// Swaps the value, and returns the old one.
+    pub fn replace(&self, handle: *mut c_void, value: T) -> Result<T> {
+        self.with(handle, |entry| std::mem::replace(entry, value))
+    }
+
+    pub fn remove(&self, handle: *mut c_void) -> Result<T> {
+        self.key(handle).and_then(|key| self.lock().remove(key)).ok_or_else(|| self.refusal(handle))
+    }
+
+    fn key(&self, handle: *mut c_void) -> Option<DefaultKey> {
+        let bits = handle.addr() as u64 ^ self.tag;
+        let key = KeyData::from_ffi(bits);
+        (key.as_ffi() == bits).then(|| key.into())
+    }
+
+    fn refusal(&self, handle: *mut c_void) -> Failure {
+        let noun = self.noun;
+        if handle.is_null() {
+            return Failure::new(AF_ERR_ARG, format!("the {noun} handle is null"));
+        }
+        Failure::new(self.code, format!("{handle:p} is no {noun} handle, or has been released"))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, SlotMap<DefaultKey, T>> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

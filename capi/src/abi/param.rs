@@ -1,0 +1,121 @@
+//! Parameters: from what C passes to checked values.
+
+use std::{
+    ffi::{CStr, CString, c_char},
+    ptr::NonNull,
+};
+
+use arrayfuse::Array;
+
+use super::{
+    active::localize,
+    enums::AF_ERR_ARG,
+    failure::{Failure, Result},
+    handles::ARRAYS,
+    types::af_array,
+};
+
+/// A value that is made from a C argument and, for a list, the `Count` that C passes before it.
+pub trait Param<Count = ()>: Sized {
+    type C;
+
+    /// # Safety
+    /// A pointer must be null, or valid as the C header describes.
+    unsafe fn accept(argument: Self::C, count: Count) -> Result<Self>;
+}
+
+macro_rules! as_they_are {
+    ($($ty:ty $(where $generic:ident)?),*) => {$(
+        impl$(<$generic>)? Param for $ty {
+            type C = Self;
+
+            unsafe fn accept(argument: Self, (): ()) -> Result<Self> {
+                Ok(argument)
+            }
+        }
+    )*};
+}
+
+as_they_are!(bool, i32, u32, i64, u64, usize, f64, *const T where T, *mut T where T);
+
+/// An operand, on the current device.
+impl Param for Array {
+    type C = af_array;
+
+    unsafe fn accept(handle: af_array, (): ()) -> Result<Self> {
+        Held::new(handle)?.operand()
+    }
+}
+
+/// A live handle with its array, on whichever device: to be inspected, read or written to.
+pub struct Held {
+    pub handle: af_array,
+    pub array: Array,
+}
+
+impl Held {
+    pub fn new(handle: af_array) -> Result<Self> {
+        Ok(Self { handle, array: ARRAYS.with(handle, |array| array.clone())? })
+    }
+
+    /// The array, on the current device.
+    pub fn operand(&self) -> Result<Array> {
+        localize(self.array.clone())
+    }
+
+    /// Gives this handle, and no other, a new value.
+    pub fn store(self, array: Array) -> Result<()> {
+        ARRAYS.replace(self.handle, array).map(drop)
+    }
+}
+
+impl Param for Held {
+    type C = af_array;
+
+    unsafe fn accept(handle: af_array, (): ()) -> Result<Self> {
+        Self::new(handle)
+    }
+}
+
+/// A handle that may be null.
+impl Param for Option<Array> {
+    type C = af_array;
+
+    unsafe fn accept(handle: af_array, (): ()) -> Result<Self> {
+        (!handle.is_null()).then(|| Held::new(handle)?.operand()).transpose()
+    }
+}
+
+/// A pointer that the function writes through itself.
+impl<T> Param for NonNull<T> {
+    type C = *mut T;
+
+    unsafe fn accept(pointer: *mut T, (): ()) -> Result<Self> {
+        non_null(pointer)
+    }
+}
+
+impl Param for CString {
+    type C = *const c_char;
+
+    unsafe fn accept(pointer: *const c_char, (): ()) -> Result<Self> {
+        // SAFETY: the caller vouches that a pointer that is not null leads to a terminated string.
+        Ok(unsafe { CStr::from_ptr(non_null(pointer)?.as_ptr()) }.to_owned())
+    }
+}
+
+pub fn non_null<T>(pointer: *const T) -> Result<NonNull<T>> {
+    NonNull::new(pointer.cast_mut()).ok_or_else(|| Failure::new(AF_ERR_ARG, "the pointer is null"))
+}
+
+/// Copies a list of at most `limit` items. The pointer of an empty one is not looked at.
+///
+/// # Safety
+/// `pointer` must be null or lead to `count` items.
+pub unsafe fn read_list<T>(pointer: *const T, count: i64, limit: usize) -> Result<Vec<T>> {
+    let count = usize::try_from(count).ok().filter(|&count| count <= limit).ok_or_else(|| {
+        Failure::new(AF_ERR_ARG, format!("the count {count} is not between 0 and {limit}"))
+    })?;
+    // SAFETY: the caller vouches for `count` items.
+    (0..count).map(|item| Ok(unsafe { non_null(pointer)?.add(item).read_unaligned() })).collect()
+}

@@ -1,0 +1,26 @@
+//! The exported functions: one module for each C header.
+
+mod array;
+mod exception;
+
+pub use array::*;
+pub use exception::*;
+
+/// What nearly every module of functions needs.
+mod prelude {
+    pub use std::ffi::{c_int, c_uint};
+
+    pub use arrayfuse::{Array, DType};
+
+    pub(crate) use crate::abi::{
+        export,
+        failure::{ensure, fail},
+    };
+    pub use crate::{
+        abi::{enums::*, failure::Result, param::Held, types::*},
+        rules::{
+            dims::{ColumnMajor, Dim, Dims, FillDims, RANK, empty, positions},
+            dtypes,
+        },
+    };
+}
