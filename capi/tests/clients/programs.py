@@ -1,0 +1,50 @@
+"""Two programs for the `arrayfire` package from PyPI, which finds libaf through AF_PATH."""
+
+import math
+import os
+
+import arrayfire as af
+
+
+def monte_carlo_pi() -> None:
+    points = 200_000
+    af.set_seed(1)
+    x, y = af.randu(points), af.randu(points)
+    estimate = 4 * af.sum(x * x + y * y < 1) / points
+    print(f"pi is about {estimate:.4f}")
+    standard_error = math.sqrt(math.pi * (4 - math.pi) / points)
+    assert abs(estimate - math.pi) < 4 * standard_error
+
+
+def conjugate_gradient() -> None:
+    n, f64 = 64, af.Dtype.f64
+    noise = af.randu(n, n, dtype=f64) - 0.5
+    a = af.matmulTN(noise, noise) + af.identity(n, n, dtype=f64)
+    solution = [math.sin(i) for i in range(n)]
+    # The right-hand side is made on the host, so a wrong product cannot cancel itself out.
+    rows = a.to_list(row_major=True)
+    products = [math.fsum(v * s for v, s in zip(row, solution, strict=True)) for row in rows]
+    b = af.Array(products, dtype=f64)
+
+    x, residual, direction = af.constant(0, n, dtype=f64), b, b
+    energy = af.dot(residual, residual, return_scalar=True)
+    steps = 0
+    while energy > 1e-22 and steps < 2 * n:
+        image = af.matmul(a, direction)
+        length = energy / af.dot(direction, image, return_scalar=True)
+        x += length * direction
+        residual = residual - length * image
+        previous, energy = energy, af.dot(residual, residual, return_scalar=True)
+        direction = residual + (energy / previous) * direction
+        steps += 1
+
+    errors = [abs(got - want) for got, want in zip(x.to_list(), solution, strict=True)]
+    print(f"conjugate gradient: {steps} steps, error {max(errors):.1e}")
+    assert all(error < 1e-10 for error in errors)
+
+
+if __name__ == "__main__":
+    assert "arrayfuse" in af.info_str(), "another libaf was loaded"
+    assert af.get_active_backend() == os.environ["ARRAYFUSE_DEVICE"]
+    monte_carlo_pi()
+    conjugate_gradient()
