@@ -119,6 +119,14 @@ impl Backend for Cpu {
         unsafe { self.memory.free(pointer(address), bytes) }
     }
 
+    unsafe fn free_adopted(&self, address: Address) {
+        unsafe extern "C" {
+            fn free(pointer: *mut c_void);
+        }
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { free(pointer(address).cast()) }
+    }
+
     fn cached_bytes(&self) -> usize {
         self.memory.cached_bytes()
     }

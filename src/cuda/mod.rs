@@ -30,7 +30,9 @@ use std::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use driver::{Function, Gpu, Limits};
-pub(crate) use driver::{device_count, driver_present, report};
+pub(crate) use driver::{
+    cache_folder, compute_capability, device_count, driver_present, report, set_cache_folder,
+};
 use generate::Variant;
 use launch::{Launches, Plan};
 
@@ -120,6 +122,11 @@ impl Backend for Cuda {
     unsafe fn free(&self, address: Address, bytes: usize) {
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.gpu.free(address, bytes) }
+    }
+
+    unsafe fn free_adopted(&self, address: Address) {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.gpu.free_adopted(address) }
     }
 
     fn cached_bytes(&self) -> usize {

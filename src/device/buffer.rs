@@ -30,6 +30,10 @@ enum Owner {
     Vector {
         _items: Box<dyn Send + Sync>,
     },
+    /// The system's allocator for the device.
+    System,
+    /// A larger buffer, which starts at the same address and is the one that is accounted for.
+    Whole(Buffer),
     /// Someone else, who is told when the memory is no longer needed. It is never written.
     Foreign(Mutex<Box<dyn FnOnce() + Send>>),
 }
@@ -104,10 +108,30 @@ impl Buffer {
         })
     }
 
+    /// # Safety
+    /// As for [`Backend::free_adopted`](crate::kernel::Backend::free_adopted), once the buffer is
+    /// dropped; and `address` starts `bytes` bytes.
+    pub(crate) unsafe fn adopted(device: &Device, address: Address, bytes: usize) -> Self {
+        Self::new(Allocation { device: device.clone(), address, bytes, owner: Owner::System })
+    }
+
+    /// The first `bytes` bytes, shared with this buffer.
+    pub(crate) fn prefix(&self, bytes: usize) -> Self {
+        if bytes == self.bytes() {
+            return self.clone();
+        }
+        let (device, address) = (self.0.device.clone(), self.locate(0, bytes));
+        Self(Arc::new(Allocation { device, address, bytes, owner: Owner::Whole(self.clone()) }))
+    }
+
     fn new(allocation: Allocation) -> Self {
         allocation.device.0.account.charge(allocation.bytes);
         profile::record(|profile| profile.allocated_bytes += allocation.bytes);
         Self(Arc::new(allocation))
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.0.device
     }
 
     pub(crate) fn address(&self) -> Address {
@@ -120,7 +144,12 @@ impl Buffer {
 
     /// Whether the caller, who accounts for `handles` clones, may write to the buffer unseen.
     pub(crate) fn is_writable_by(&self, handles: usize) -> bool {
-        !matches!(self.0.owner, Owner::Foreign(_)) && Arc::strong_count(&self.0) == handles
+        let is_ours = match &self.0.owner {
+            Owner::Backend | Owner::Vector { .. } | Owner::System => true,
+            Owner::Whole(whole) => whole.is_writable_by(1),
+            Owner::Foreign(_) => false,
+        };
+        is_ours && Arc::strong_count(&self.0) == handles
     }
 
     /// Copies the bytes from `start` on to the host.
@@ -153,7 +182,7 @@ impl Buffer {
 
     /// # Safety
     /// Nothing else may be using the buffer.
-    unsafe fn write(&self, start: usize, from: &[u8]) -> Result<()> {
+    pub(crate) unsafe fn write(&self, start: usize, from: &[u8]) -> Result<()> {
         if from.is_empty() {
             return Ok(());
         }
@@ -169,17 +198,21 @@ impl Buffer {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.device.0.account.refund(self.bytes);
+        if !matches!(self.owner, Owner::Whole(_)) {
+            self.device.0.account.refund(self.bytes);
+        }
         let Ok(backend) = self.device.backend() else { return };
         match mem::replace(&mut self.owner, Owner::Backend) {
             // SAFETY: the back end allocated exactly this, and the last handle is gone.
             Owner::Backend if self.bytes > 0 => unsafe { backend.free(self.address, self.bytes) },
+            // SAFETY: whoever adopted it vouched for this, and the last handle is gone.
+            Owner::System => unsafe { backend.free_adopted(self.address) },
             Owner::Foreign(release) => {
                 // Queued kernels may still read it. A device that has failed runs none of them.
                 let _ = backend.sync();
                 release.into_inner().unwrap_or_else(PoisonError::into_inner)();
             }
-            Owner::Backend | Owner::Vector { .. } => {}
+            Owner::Backend | Owner::Vector { .. } | Owner::Whole(_) => {}
         }
     }
 }

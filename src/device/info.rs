@@ -26,11 +26,9 @@ pub fn info() -> Info {
         lines.push(format!("the default device cannot be used: {error}"));
     }
     lines.push(format!("{cpu}: {}", cpu.description()));
-    lines.extend((0..cuda::device_count().unwrap_or(0)).map(|ordinal| {
-        match Device::cuda(ordinal) {
-            Ok(gpu) => format!("{gpu}: {}", gpu.description()),
-            Err(error) => format!("cuda:{ordinal}: unusable ({error})"),
-        }
+    lines.extend((0..Device::cuda_count()).map(|ordinal| match Device::cuda(ordinal) {
+        Ok(gpu) => format!("{gpu}: {}", gpu.description()),
+        Err(error) => format!("cuda:{ordinal}: unusable ({error})"),
     }));
     lines.extend(cuda::report().lines().map(str::to_owned));
     Info { lines }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Device;
 
-/// A device's memory use, in bytes.
+/// A device's memory use. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Memory {
@@ -14,22 +14,27 @@ pub struct Memory {
     pub cached: usize,
     /// The highest `in_use` since the start, or since [`Device::reset_peak`].
     pub peak: usize,
+    /// How many separate blocks make up `in_use`.
+    pub blocks: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Account {
     in_use: AtomicUsize,
     peak: AtomicUsize,
+    blocks: AtomicUsize,
 }
 
 impl Account {
     pub(super) fn charge(&self, bytes: usize) {
         let in_use = self.in_use.fetch_add(bytes, Relaxed) + bytes;
         self.peak.fetch_max(in_use, Relaxed);
+        self.blocks.fetch_add(usize::from(bytes > 0), Relaxed);
     }
 
     pub(super) fn refund(&self, bytes: usize) {
         self.in_use.fetch_sub(bytes, Relaxed);
+        self.blocks.fetch_sub(usize::from(bytes > 0), Relaxed);
     }
 }
 
@@ -40,6 +45,7 @@ impl Device {
             in_use: self.0.account.in_use.load(Relaxed),
             cached: self.backend().map_or(0, |backend| backend.cached_bytes()),
             peak: self.0.account.peak.load(Relaxed),
+            blocks: self.0.account.blocks.load(Relaxed),
         }
     }
 

@@ -23,7 +23,7 @@ pub use profile::{Profile, profile};
 
 use crate::{
     cpu_fallback::Cpu,
-    cuda::Cuda,
+    cuda::{self, Cuda},
     error::{Error, Result},
     kernel::{Backend, KernelInfo},
 };
@@ -77,6 +77,21 @@ impl Device {
         let gpu = Self::new(Some(ordinal), Ok(Box::new(Cuda::open(ordinal)?)));
         gpus.insert(ordinal, gpu.clone());
         Ok(gpu)
+    }
+
+    /// How many GPUs the driver shows, whether or not they can be used; 0 if there is no driver.
+    pub fn cuda_count() -> usize {
+        cuda::device_count().unwrap_or(0)
+    }
+
+    /// A GPU's number, as [`cuda`](Self::cuda) takes it; `None` for the CPU.
+    pub fn ordinal(&self) -> Option<usize> {
+        self.0.ordinal
+    }
+
+    /// A GPU's compute capability: `(9, 0)` for `sm_90`. `None` for the CPU.
+    pub fn compute_capability(&self) -> Option<(u32, u32)> {
+        cuda::compute_capability(self.0.ordinal?)
     }
 
     /// Whether this is a GPU.

@@ -31,6 +31,12 @@ pub(crate) trait Backend: Send + Sync {
     /// `allocate(bytes)` returned `address`, and no later work uses it.
     unsafe fn free(&self, address: Address, bytes: usize);
 
+    /// As `free`, for memory that is not the back end's own.
+    ///
+    /// # Safety
+    /// `malloc` on the CPU, or `cuMemAlloc` on a GPU, returned `address`, and no later work uses it.
+    unsafe fn free_adopted(&self, address: Address);
+
     /// The bytes that were freed, but are kept for reuse.
     fn cached_bytes(&self) -> usize;
 

@@ -28,5 +28,6 @@ mod views;
 pub use einsum::einsum;
 pub use evaluate::{eval, explain};
 pub use order::Order;
+pub(crate) use random::Blocks;
 pub use random::Rng;
 pub use rearrange::Pad;

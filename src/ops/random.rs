@@ -7,6 +7,7 @@ use crate::{
     dtype::{DType, Element, Kind, Number},
     error::{Error, Result},
     graph::{Bounds, Primitive},
+    layout::Layout,
 };
 
 /// A seeded source of random arrays.
@@ -114,26 +115,29 @@ impl Rng {
     fn draw(&mut self, op: &'static str, lengths: &[usize]) -> Result<Blocks> {
         let shape = checked_shape(op, lengths)?;
         let positions = Array::arange(shape.iter().product(), DType::U64)?.reshaped(shape);
-        let blocks = Blocks([
-            positions,
-            Array::full(lengths, self.draws)?,
-            Array::full(lengths, self.seed)?,
-        ]);
+        let blocks = Blocks::new(positions, self.draws, self.seed)?;
         self.draws += 1;
         Ok(blocks)
     }
 }
 
 /// One block of 128 random bits for each element: the two halves of its counter, and its key.
-struct Blocks([Array; 3]);
+pub(crate) struct Blocks([Array; 3]);
 
 impl Blocks {
-    fn half(&self, half: u8) -> Array {
+    /// `lower` is `U64`.
+    pub(crate) fn new(lower: Array, upper: u64, key: u64) -> Result<Self> {
+        let full = |value| lower.device().scope(|| Array::full(lower.shape(), value));
+        let (upper, key) = (full(upper)?, full(key)?);
+        Ok(Self([lower, upper, key]))
+    }
+
+    pub(crate) fn half(&self, half: u8) -> Array {
         Array::from_primitive(
             Primitive::Philox(half),
             self.0.clone(),
             DType::U64,
-            *self.0[0].layout(),
+            Layout::row_major(self.0[0].layout().shape),
         )
     }
 }

@@ -21,6 +21,55 @@ fn bytes_in_and_out() -> Result<()> {
 }
 
 #[test]
+fn storage_outlives_its_arrays_and_checks_sizes() -> Result<()> {
+    let storage = raw::Storage::allocate(&Device::current(), 7)?;
+    // SAFETY: the bytes that arrays show are written first, and never after.
+    unsafe {
+        storage.write(0, &[1, 0, 2, 0])?;
+        assert_error!(storage.write(6, &[0, 0]), Shape, "7 bytes, not 8");
+        assert_error!(storage.to_array([2], DType::F32), Shape, "7 bytes, not 8");
+        let mut x = storage.to_array([2], DType::U16)?;
+        assert_ne!(raw::lock(&mut x)?.as_ptr(), storage.as_ptr());
+        assert_values(&x, &[1u16, 2]);
+        let (mut y, pointer) = (storage.to_array([2], DType::U16)?, storage.as_ptr());
+        drop(storage);
+        assert_eq!(raw::lock(&mut y)?.as_ptr(), pointer);
+    }
+    Ok(())
+}
+
+#[test]
+fn reread_forgets_what_was_known_of_the_values() -> Result<()> {
+    let indices = Array::arange(3, DType::I32)?;
+    assert!(raw::Storage::of(&indices).is_none());
+    indices.eval()?;
+    // SAFETY: `indices` is used again only through `reread`.
+    unsafe { raw::Storage::of(&indices).unwrap().write(4, &99i32.to_ne_bytes())? };
+    let changed = raw::reread(&indices.flip(0)?);
+    assert_values(&changed, &[2, 99, 0]);
+    assert_error!(Array::from([1, 2, 3]).gather(&changed, 0)?.eval(), Index, "99");
+    Ok(())
+}
+
+#[test]
+fn philox_takes_any_view_of_counters() -> Result<()> {
+    let counters = Array::from([0x85a308d3_243f6a88u64, 0]).flip(0)?.broadcast_to([3, 2])?;
+    let [first, second] = raw::philox(&counters, 0x03707344_13198a2e, 0x299f31d0_a4093822)?;
+    assert_values(first.slice(s![.., 1])?, &[0x94fdcceb_d16cfe09u64; 3]);
+    assert_values(second.slice(s![.., 1])?, &[0x24126ea1_5001e420u64; 3]);
+    assert_error!(raw::philox(&Array::from([1]), 0, 0), DType, "U64");
+    Ok(())
+}
+
+#[test]
+fn only_a_gpu_has_a_number_and_a_capability() {
+    let (cpu, device) = (Device::cpu(), Device::current());
+    assert_eq!((cpu.ordinal(), cpu.compute_capability()), (None, None));
+    assert_eq!(device.ordinal().is_some_and(|n| n < Device::cuda_count()), device.is_cuda());
+    assert_eq!(device.compute_capability() >= Some((7, 5)), device.is_cuda());
+}
+
+#[test]
 fn strided_views_stay_inside_their_array() -> Result<()> {
     let x = (Array::arange(8, DType::I32)? * 10).slice(s![2..;-1])?;
     assert_values(raw::strided(&x, [2, 2], &[-1, 3], 1)?, &[60, 30, 70, 40]);

@@ -8,6 +8,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::PathBuf,
+    sync::{Mutex, PoisonError},
     time::SystemTime,
 };
 
@@ -19,18 +20,26 @@ use super::{nvrtc::Image, search::path_variable};
 const SUFFIX: &str = ".afkernel";
 const MAX_BYTES: u64 = 256 << 20;
 
+static CHOSEN_FOLDER: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let chosen = CHOSEN_FOLDER.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let default = || Some(dirs::cache_dir()?.join("arrayfuse"));
+    chosen.or_else(|| path_variable("ARRAYFUSE_CACHE_DIR")).or_else(default)
+}
+
+pub(crate) fn set_cache_folder(folder: PathBuf) {
+    *CHOSEN_FOLDER.lock().unwrap_or_else(PoisonError::into_inner) = Some(folder);
+}
+
 pub(super) struct DiskCache {
-    pub folder: PathBuf,
+    folder: PathBuf,
     max_bytes: u64,
 }
 
 impl DiskCache {
-    pub(super) fn from_environment() -> Option<Self> {
-        let default = || Some(dirs::cache_dir()?.join("arrayfuse"));
-        Some(Self {
-            folder: path_variable("ARRAYFUSE_CACHE_DIR").or_else(default)?,
-            max_bytes: MAX_BYTES,
-        })
+    pub(super) fn current() -> Option<Self> {
+        Some(Self { folder: cache_folder()?, max_bytes: MAX_BYTES })
     }
 
     /// The image that was stored under `identity`, which spells out all that it was made from.

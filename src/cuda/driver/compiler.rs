@@ -13,20 +13,19 @@ use super::{
 pub(super) struct Compiler {
     nvrtc: &'static Nvrtc,
     options: Vec<String>,
-    cache: Option<DiskCache>,
 }
 
 impl Compiler {
     pub(super) fn new(driver: Version, architecture: u32) -> Result<Self, String> {
         let nvrtc = find(Some(driver), Some(architecture))?;
         let options = options(nvrtc.version, architecture);
-        Ok(Self { nvrtc, options, cache: DiskCache::from_environment() })
+        Ok(Self { nvrtc, options })
     }
 
     /// A failure gives the compiler's log.
     pub(super) fn compile(&self, name: &str, source: &str) -> Result<Image, String> {
         let compile = || self.nvrtc.compile(name, source, &self.options).map(|(image, _)| image);
-        let Some(cache) = &self.cache else { return compile() };
+        let Some(cache) = DiskCache::current() else { return compile() };
         let identity = format!("NVRTC {} {}\n{source}", self.nvrtc.version, self.options.join(" "));
         match cache.load(&identity) {
             Some(image) => Ok(image),

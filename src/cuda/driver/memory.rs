@@ -77,6 +77,14 @@ impl Gpu {
         });
     }
 
+    /// # Safety
+    /// `cuMemAlloc` returned `address`, and no later work uses it.
+    pub(crate) unsafe fn free_adopted(&self, address: Address) {
+        let idle = self.bind().and_then(|()| self.wait());
+        // SAFETY: earlier work has ended.
+        let _ = idle.and_then(|()| unsafe { call!(cuMemFree_v2(address.0 as u64)) });
+    }
+
     pub(crate) fn cached_bytes(&self) -> usize {
         let bytes = |name| {
             let (pool, mut bytes) = (self.pool?, 0u64);

@@ -16,6 +16,7 @@ mod tests;
 
 use std::fmt;
 
+pub(crate) use cache::{cache_folder, set_cache_folder};
 #[cfg(test)]
 pub(crate) use compiler::assemble;
 pub(crate) use gpu::{Gpu, Limits};
@@ -44,6 +45,11 @@ pub(crate) fn device_count() -> Result<usize> {
     Ok(driver.devices)
 }
 
+/// A GPU's major and minor numbers, if the driver shows it.
+pub(crate) fn compute_capability(ordinal: usize) -> Option<(u32, u32)> {
+    Limits::of(ordinal).ok().map(|limits| limits.compute_capability)
+}
+
 /// Whether the machine seems meant to use a GPU: it has a driver, which either shows one or is
 /// broken. A toolkit's stub library, or a driver with no card, does not count.
 pub(crate) fn driver_present() -> bool {
@@ -60,8 +66,8 @@ pub(crate) fn report() -> String {
         Err(missing) => missing.to_string(),
     };
     let nvrtc = compiler::find(version, first_gpu).map_or_else(|reason| reason, |n| n.to_string());
-    let cache = match cache::DiskCache::from_environment() {
-        Some(cache) => cache.folder.display().to_string(),
+    let cache = match cache_folder() {
+        Some(folder) => folder.display().to_string(),
         None => "none, as the user has no cache folder; set ARRAYFUSE_CACHE_DIR".to_owned(),
     };
     format!("driver: {driver}\nNVRTC: {nvrtc}\nkernel cache: {cache}")

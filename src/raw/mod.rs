@@ -2,15 +2,21 @@
 //!
 //! `examples/custom_kernel.rs` launches a hand-written CUDA kernel through this module.
 
-use std::{ffi::c_void, marker::PhantomData, ptr};
+mod storage;
+
+use std::{ffi::c_void, marker::PhantomData, path::PathBuf, ptr};
+
+pub use storage::{Placement, Storage, placement, reread};
 
 use crate::{
-    array::{Array, IntoShape, checked_shape},
+    array::{Array, IntoShape, MAX_LEN, checked_shape},
+    cuda,
     device::{Buffer, Device},
     dtype::DType,
     error::{Error, Result},
     kernel::Address,
     layout::Layout,
+    ops::Blocks,
 };
 
 /// What a GPU's kernels assume of every buffer.
@@ -89,11 +95,9 @@ pub fn strided(
     }
     let flat = array.flatten();
     let (first, step) = (flat.layout().offset, flat.strides()[0]);
-    let strides = shape
-        .iter()
-        .zip(strides)
-        .map(|(&len, &stride)| if len == 1 { 0 } else { stride * step })
-        .collect();
+    // Only an axis of length 1 can have a stride that is too long, and it is never taken.
+    let scaled = |stride: &isize| stride.checked_mul(step).filter(|s| s.unsigned_abs() <= MAX_LEN);
+    let strides = strides.iter().map(|stride| scaled(stride).unwrap_or(0)).collect();
     Ok(flat.with_layout(Layout { shape, strides, offset: first + offset as isize * step }))
 }
 
@@ -120,12 +124,8 @@ pub unsafe fn from_foreign(
 ) -> Result<Array> {
     const OP: &str = "from_foreign";
     let layout = Layout::row_major(checked_shape(OP, shape.lengths())?);
-    let alignment = if device.is_cuda() { GPU_ALIGNMENT } else { dtype.real().size() };
-    if !layout.is_empty() && (pointer.is_null() || !pointer.addr().is_multiple_of(alignment)) {
-        return Err(Error::device(
-            OP,
-            format!("{pointer:p} is null or not aligned to {alignment} bytes"),
-        ));
+    if !layout.is_empty() {
+        check_alignment(OP, device, pointer, dtype)?;
     }
     device.backend()?;
     let (address, bytes) = (Address(pointer.expose_provenance()), layout.len() * dtype.size());
@@ -193,6 +193,58 @@ pub fn lock(array: &mut Array) -> Result<Lock<'_>> {
 /// [`Error::Device`] if the device cannot be used.
 pub fn stream(device: &Device) -> Result<*mut c_void> {
     device.backend()?.stream()
+}
+
+/// Blocks of Philox4x32-10, for reproducing another library's random numbers. They are lazy, and
+/// fuse like any elementwise operation.
+///
+/// Each block's 128-bit counter has an element of `counters` as its lower half, and `upper` as the
+/// rest. The first result holds words 0 and 1 of the blocks, and the second words 2 and 3.
+/// Everywhere the earlier word is the lower half of a `u64`.
+///
+/// ```
+/// use arrayfuse::{Array, raw};
+///
+/// let [first, second] = raw::philox(&Array::from([0u64]), 0, 0)?;
+/// assert_eq!(first.item::<u64>()?, 0xe169c58d_6627e8d5);
+/// assert_eq!(second.item::<u64>()?, 0x9b00dbd8_bc57ac4c);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::DType`] unless `counters` is `U64`.
+pub fn philox(counters: &Array, upper: u64, key: u64) -> Result<[Array; 2]> {
+    if counters.dtype() != DType::U64 {
+        let reason = format!("the counters are {}, not U64; cast them first", counters.dtype());
+        return Err(Error::dtype("philox", reason));
+    }
+    let blocks = Blocks::new(counters.clone(), upper, key)?;
+    Ok([0, 1].map(|half| blocks.half(half)))
+}
+
+/// The folder in which compiled GPU kernels are kept: the last one given to [`set_cache_folder`],
+/// else `ARRAYFUSE_CACHE_DIR`, else one in the user's cache folder, if there is any.
+pub fn cache_folder() -> Option<PathBuf> {
+    cuda::cache_folder()
+}
+
+/// Keeps the GPU kernels that this process compiles from now on in `folder`, and looks for them there.
+pub fn set_cache_folder(folder: impl Into<PathBuf>) {
+    cuda::set_cache_folder(folder.into());
+}
+
+fn check_alignment(
+    op: &'static str,
+    device: &Device,
+    pointer: *const c_void,
+    dtype: DType,
+) -> Result<()> {
+    let alignment = if device.is_cuda() { GPU_ALIGNMENT } else { dtype.real().size() };
+    if pointer.is_null() || !pointer.addr().is_multiple_of(alignment) {
+        let reason = format!("{pointer:p} is null or not aligned to {alignment} bytes");
+        return Err(Error::device(op, reason));
+    }
+    Ok(())
 }
 
 fn check_size(op: &'static str, bytes: usize, layout: &Layout, dtype: DType) -> Result<()> {
