@@ -130,6 +130,10 @@ impl Buffer {
         Self(Arc::new(allocation))
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn device(&self) -> &Device {
         &self.0.device
     }

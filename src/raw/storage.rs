@@ -26,7 +26,7 @@ use crate::{
 ///     storage.to_array([2], DType::U8)?
 /// };
 /// assert_eq!(x.to_vec::<u8>()?, [7, 9]);
-/// assert_eq!(Storage::of(&x).unwrap().as_ptr(), storage.as_ptr());
+/// assert_eq!(Storage::of(&x), Some(storage));
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
 #[derive(Clone)]
@@ -121,6 +121,15 @@ impl Storage {
         }
     }
 }
+
+/// Whether the two are clones of one another.
+impl PartialEq for Storage {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(&other.0)
+    }
+}
+
+impl Eq for Storage {}
 
 impl fmt::Debug for Storage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

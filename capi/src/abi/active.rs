@@ -19,6 +19,11 @@ pub fn choose(device: Device) {
     CHOSEN.set(Some(device));
 }
 
+/// Goes back to the process's default device.
+pub fn reset() {
+    CHOSEN.set(None);
+}
+
 /// Runs `body` with the thread's choice as [`Device::current`].
 pub(super) fn scope<T>(body: impl FnOnce() -> T) -> T {
     match CHOSEN.with_borrow(Clone::clone) {

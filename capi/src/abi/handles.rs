@@ -42,6 +42,11 @@ impl<T> Table<T> {
         visited.ok_or_else(|| self.refusal(handle))
     }
 
+    /// What `probe` makes of the first value that it accepts. It must be brief too.
+    pub fn find<R>(&self, probe: impl FnMut(&T) -> Option<R>) -> Option<R> {
+        self.lock().values().find_map(probe)
+    }
+
     /// Swaps the value, and returns the old one.
     pub fn replace(&self, handle: *mut c_void, value: T) -> Result<T> {
         self.with(handle, |entry| std::mem::replace(entry, value))

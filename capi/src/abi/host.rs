@@ -1,6 +1,10 @@
-//! Host memory that is handed to C, and that C gives back through `af_free_host`.
+//! What is shared with C's own library: its allocator, its standard output and its file names.
 
-use std::ffi::c_char;
+use std::{
+    ffi::{CStr, OsStr, c_char},
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+};
 
 use super::{
     enums::AF_ERR_NO_MEM,
@@ -24,4 +28,21 @@ pub fn c_string(text: &str) -> Result<*mut c_char> {
         pointer.add(text.len()).write(0);
     }
     Ok(pointer.cast())
+}
+
+/// Writes to C's standard output, and so in order with the program's own `printf`.
+pub fn print(text: &str) {
+    unsafe extern "C" {
+        #[cfg_attr(target_vendor = "apple", link_name = "__stdoutp")]
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: C keeps `stdout` valid, and locks it for each call.
+    unsafe {
+        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+        libc::fflush(stdout);
+    }
+}
+
+pub fn path(name: &CStr) -> PathBuf {
+    OsStr::from_bytes(name.to_bytes()).into()
 }

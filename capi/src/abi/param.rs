@@ -5,13 +5,14 @@ use std::{
     ptr::NonNull,
 };
 
-use arrayfuse::Array;
+use arrayfuse::{Array, raw};
 
 use super::{
     active::localize,
     enums::AF_ERR_ARG,
     failure::{Failure, Result},
     handles::ARRAYS,
+    loans,
     types::af_array,
 };
 
@@ -50,6 +51,7 @@ impl Param for Array {
 /// A live handle with its array, on whichever device: to be inspected, read or written to.
 pub struct Held {
     pub handle: af_array,
+    /// To be inspected or read at once. What is kept or computed with comes from [`Self::value`].
     pub array: Array,
 }
 
@@ -58,13 +60,31 @@ impl Held {
         Ok(Self { handle, array: ARRAYS.with(handle, |array| array.clone())? })
     }
 
-    /// The array, on the current device.
+    /// The array, safe from C's later writes through a pointer.
+    pub fn value(&self) -> Result<Array> {
+        if !loans::is_lent(self.handle) {
+            return Ok(self.array.clone());
+        }
+        loans::mend_booleans(&self.array)?;
+        loans::snapshot(&self.array)
+    }
+
+    /// The [`value`](Self::value), on the current device.
     pub fn operand(&self) -> Result<Array> {
-        localize(self.array.clone())
+        localize(self.value()?)
+    }
+
+    /// How many other handles and waiting operations use the array's memory.
+    pub fn other_users(&self) -> usize {
+        raw::placement(&self.array).users.saturating_sub(2)
     }
 
     /// Gives this handle, and no other, a new value.
     pub fn store(self, array: Array) -> Result<()> {
+        if loans::is_lent(self.handle) && loans::write_through(&self.array, &array)? {
+            return Ok(());
+        }
+        loans::end(self.handle);
         ARRAYS.replace(self.handle, array).map(drop)
     }
 }

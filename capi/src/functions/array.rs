@@ -7,6 +7,7 @@ use arrayfuse::raw;
 use super::prelude::*;
 use crate::abi::{
     handles::ARRAYS,
+    loans,
     param::{Param, non_null, read_list},
 };
 
@@ -48,14 +49,15 @@ export! {
 
     /// Arrays are values, so a copy is made only when either side is written to.
     fn af_copy_array(input: Held) -> (out: Array) {
-        Ok(input.array)
+        input.value()
     }
 
     fn af_retain_array(input: Held) -> (out: Array) {
-        Ok(input.array)
+        input.value()
     }
 
     fn af_release_array(handle: af_array) {
+        loans::end(handle);
         if handle.is_null() { Ok(()) } else { ARRAYS.remove(handle).map(drop) }
     }
 

@@ -1,0 +1,32 @@
+//! `af/cuda.h`: sharing devices and streams with a program's own CUDA code. Device numbers are
+//! CUDA's own.
+
+use std::ffi::c_void;
+
+use arrayfuse::{Device, raw};
+
+use super::{backend::id_of, device::numbered, prelude::*};
+use crate::abi::active;
+
+export! {
+    fn afcu_get_stream(device: c_int) -> (stream: *mut c_void) {
+        Ok(raw::stream(&gpu(device)?)?)
+    }
+
+    fn afcu_get_native_id(device: c_int) -> (native_id: c_int) {
+        Ok(id_of(&gpu(device)?))
+    }
+
+    fn afcu_set_native_id(native_id: c_int) {
+        gpu(native_id).map(active::choose)
+    }
+}
+
+fn gpu(id: c_int) -> Result<Device> {
+    ensure!(
+        Device::current().is_cuda(),
+        AF_ERR_NOT_SUPPORTED,
+        "the CUDA back end is not active; call af_set_backend"
+    );
+    numbered(id)
+}

@@ -1,0 +1,200 @@
+//! The memory half of `af/device.h`: allocating, locking and counting.
+
+use std::{
+    collections::BTreeSet,
+    ffi::{CStr, c_char, c_void},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use arrayfuse::{
+    Device, Order,
+    raw::{self, Storage},
+};
+
+use super::{device::numbered_or_active, prelude::*};
+use crate::{
+    abi::{blocks, handles::ARRAYS, host, loans, output::Optional, param::Param},
+    rules::windows::Arrangement,
+};
+
+/// Only reported back: the pools choose their own sizes.
+static STEP_BYTES: AtomicUsize = AtomicUsize::new(1024);
+
+/// A size that is not negative.
+pub struct Bytes(usize);
+
+impl Param for Bytes {
+    type C = dim_t;
+
+    unsafe fn accept(bytes: dim_t, (): ()) -> Result<Self> {
+        ensure!(bytes >= 0, AF_ERR_SIZE, "{bytes} is negative");
+        Ok(Self(bytes as usize))
+    }
+}
+
+/// Exports each function under two names.
+macro_rules! synonyms {
+    ($($first:ident, $second:ident [$($rest:tt)*])*) => {export! {$(
+        fn $first $($rest)*
+        fn $second $($rest)*
+    )*}};
+}
+
+synonyms! {
+    af_alloc_device, af_alloc_device_v2 [(bytes: Bytes) -> (pointer: *mut c_void) {
+        blocks::allocate(bytes.0)
+    }]
+
+    af_free_device, af_free_device_v2 [(pointer: *mut c_void) {
+        blocks::free(pointer)
+    }]
+
+    af_lock_array, af_lock_device_ptr [(input: Held) {
+        let handle = input.handle;
+        blocks::lock(&expose(input)?, handle);
+        Ok(())
+    }]
+
+    af_unlock_array, af_unlock_device_ptr [(input: Held) {
+        if loans::is_lent(input.handle) {
+            loans::mend_booleans(&input.array)?;
+            loans::end(input.handle);
+        }
+        blocks::unlock(input.handle, &input.array);
+        Ok(())
+    }]
+}
+
+export! {
+    fn af_alloc_host(bytes: Bytes) -> (pointer: *mut c_void) {
+        host::allocate(bytes.0)
+    }
+
+    fn af_free_host(pointer: *mut c_void) {
+        // SAFETY: the caller vouches that it is null or from `malloc`.
+        unsafe { libc::free(pointer) };
+        Ok(())
+    }
+
+    fn af_alloc_pinned(bytes: Bytes) -> (pointer: *mut c_void) {
+        let pointer = host::allocate(bytes.0)?;
+        pinned().insert(pointer.addr());
+        Ok(pointer)
+    }
+
+    fn af_free_pinned(pointer: *mut c_void) {
+        ensure!(
+            pointer.is_null() || pinned().remove(&pointer.addr()),
+            AF_ERR_ARG,
+            "{pointer:p} is not from af_alloc_pinned, or has been freed"
+        );
+        // SAFETY: it is null, or is from `malloc` and still live.
+        unsafe { libc::free(pointer) };
+        Ok(())
+    }
+
+    fn af_device_array(data: *mut c_void, dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Array) {
+        ensure!(dims.elements() > 0, AF_ERR_SIZE, "{dims} has no elements");
+        // SAFETY: the caller vouches for the memory.
+        unsafe { blocks::take(data, dims.elements(), dtype) }?.with_dims(dims)
+    }
+
+    fn af_get_device_ptr(input: Held) -> (pointer: *mut c_void) {
+        let handle = input.handle;
+        let storage = lend_dense(input)?;
+        blocks::lock(&storage, handle);
+        Ok(storage.as_ptr())
+    }
+
+    fn af_is_locked_array(input: Held) -> (answer: bool) {
+        Ok(blocks::is_locked(&input.array))
+    }
+
+    /// Cached memory counts among the allocated bytes, but its blocks are not counted.
+    fn af_device_mem_info() -> (
+        alloc_bytes: Optional<usize>,
+        alloc_buffers: Optional<usize>,
+        lock_bytes: Optional<usize>,
+        lock_buffers: Optional<usize>,
+    ) {
+        let memory = Device::current().memory();
+        let counts = [memory.in_use + memory.cached, memory.blocks, memory.in_use, memory.blocks];
+        Ok(counts.map(Optional).into())
+    }
+
+    fn af_print_mem_info(message: *const c_char, device: c_int) {
+        // SAFETY: the caller vouches that a pointer that is not null leads to a terminated string.
+        let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
+        let device = numbered_or_active(device)?;
+        let arrayfuse::Memory { in_use, blocks, cached, peak, .. } = device.memory();
+        host::print(&format!(
+            "{}\n{device}: {in_use} bytes in use in {blocks} blocks, {cached} cached, {peak} at the peak\n",
+            message.to_string_lossy()
+        ));
+        Ok(())
+    }
+
+    fn af_device_gc() {
+        Device::current().release_cached();
+        Ok(())
+    }
+
+    fn af_set_mem_step_size(bytes: usize) {
+        STEP_BYTES.store(bytes, Relaxed);
+        Ok(())
+    }
+
+    fn af_get_mem_step_size() -> (bytes: usize) {
+        Ok(STEP_BYTES.load(Relaxed))
+    }
+}
+
+fn pinned() -> MutexGuard<'static, BTreeSet<usize>> {
+    static PINNED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+    PINNED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The block that the array's [`Arrangement`] describes. It is lent for writing too, unless it is
+/// shared between a window and other arrays, whose common memory is the point of asking.
+pub(super) fn expose(input: Held) -> Result<Storage> {
+    if Arrangement::of_window(&input.array).is_some() {
+        let storage = evaluated(&input.array)?;
+        if input.other_users() == 0 {
+            loans::begin(input.handle)?;
+        }
+        return Ok(storage);
+    }
+    if is_dense(&input.array) && input.other_users() > 0 {
+        let storage = evaluated(&input.array)?;
+        let is_its = |array: &Array| Storage::of(array).as_ref() == Some(&storage);
+        if ARRAYS.find(|array| Arrangement::of_window(array).filter(|_| is_its(array))).is_some() {
+            return Ok(storage);
+        }
+    }
+    lend_dense(input)
+}
+
+/// Gives the handle dense memory of its own, copying only if it must, and lends that out.
+fn lend_dense(input: Held) -> Result<Storage> {
+    let handle = input.handle;
+    if is_dense(&input.array) && input.other_users() == 0 {
+        input.array.eval()?;
+    } else {
+        drop(ARRAYS.replace(handle, loans::snapshot(&input.array)?)?);
+    }
+    loans::begin(handle)?;
+    evaluated(&Held::new(handle)?.array)
+}
+
+/// Whether the array is all of its block, in ArrayFire's order.
+fn is_dense(array: &Array) -> bool {
+    array.has_order(Order::RowMajor) && raw::placement(array).capacity == array.len()
+}
+
+fn evaluated(array: &Array) -> Result<Storage> {
+    array.eval()?;
+    Ok(Storage::of(array).expect("it has just been evaluated"))
+}

@@ -1,0 +1,77 @@
+//! `af/util.h`: printing, files and versions.
+
+use std::{
+    ffi::{CStr, CString, c_char},
+    path::Path,
+};
+
+use super::prelude::*;
+use crate::{
+    abi::host,
+    rules::{
+        archive::{Reader, Record},
+        text::describe,
+    },
+};
+
+/// The release of ArrayFire whose interface this is.
+pub(super) const VERSION: (c_int, c_int, c_int) = (3, 10, 0);
+
+export! {
+    fn af_print_array(input: Held) {
+        describe("No Name Array", &input.value()?, 4, true).map(|text| host::print(&text))
+    }
+
+    fn af_print_array_gen(name: CString, input: Held, precision: c_int) {
+        describe(&name.to_string_lossy(), &input.value()?, precision, true).map(|text| host::print(&text))
+    }
+
+    fn af_array_to_string(name: CString, input: Held, precision: c_int, transpose: bool) -> (text: *mut c_char) {
+        host::c_string(&describe(&name.to_string_lossy(), &input.value()?, precision, transpose)?)
+    }
+
+    fn af_save_array(key: CString, input: Held, filename: CString, append: bool) -> (index: c_int) {
+        let record = Record::new(key.as_bytes(), &input.array)?;
+        in_file(&filename, |path| if append { record.append(path) } else { record.save(path) })
+    }
+
+    fn af_read_array_index(filename: CString, index: c_uint) -> (out: Array) {
+        in_file(&filename, |path| Reader::open(path)?.read(index))
+    }
+
+    fn af_read_array_key(filename: CString, key: CString) -> (out: Array) {
+        in_file(&filename, |path| match Reader::open(path)?.find(key.as_bytes())? {
+            Some(index) => Reader::open(path)?.read(index as u32),
+            None => fail!(AF_ERR_INVALID_ARRAY, "no array has the key {key:?}"),
+        })
+    }
+
+    fn af_read_array_key_check(filename: CString, key: CString) -> (index: c_int) {
+        in_file(&filename, |path| Ok(Reader::open(path)?.find(key.as_bytes())?.unwrap_or(-1)))
+    }
+
+    fn af_get_version() -> (major: c_int, minor: c_int, patch: c_int) {
+        Ok(VERSION)
+    }
+
+    fn af_get_size_of(dtype: DType) -> (bytes: usize) {
+        Ok(dtype.size())
+    }
+
+    /// Messages name their cause, and never have a stack trace.
+    fn af_set_enable_stacktrace(_is_enabled: c_int) {
+        Ok(())
+    }
+}
+
+/// The library's own name and version.
+#[unsafe(no_mangle)]
+pub extern "C" fn af_get_revision() -> *const c_char {
+    concat!("arrayfuse-", env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Names the file in a failure.
+fn in_file<T>(filename: &CStr, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let path = host::path(filename);
+    work(&path).map_err(|failure| failure.about(&path.display().to_string()))
+}
