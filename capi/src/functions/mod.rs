@@ -1,23 +1,29 @@
 //! The exported functions: one module for each C header.
 
+mod algorithm;
 mod array;
 mod backend;
 mod cuda;
 mod device;
 mod exception;
 mod internal;
+mod lapack;
 mod memory;
 mod random;
+mod statistics;
 mod util;
 
+pub use algorithm::*;
 pub use array::*;
 pub use backend::*;
 pub use cuda::*;
 pub use device::*;
 pub use exception::*;
 pub use internal::*;
+pub use lapack::*;
 pub use memory::*;
 pub use random::*;
+pub use statistics::*;
 pub use util::*;
 
 /// What nearly every module of functions needs.

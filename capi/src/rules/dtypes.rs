@@ -50,6 +50,16 @@ pub fn unsupported(dtype: DType) -> Failure {
     Failure::new(AF_ERR_TYPE, format!("{} is not supported; cast the array first", name(dtype)))
 }
 
+/// Fails unless the array has one of these dtypes.
+pub fn allow(array: &Array, dtypes: &[DType]) -> Result<()> {
+    if dtypes.contains(&array.dtype()) { Ok(()) } else { Err(unsupported(array.dtype())) }
+}
+
+/// Fails if the array has one of these dtypes.
+pub fn refuse(array: &Array, dtypes: &[DType]) -> Result<()> {
+    if dtypes.contains(&array.dtype()) { Err(unsupported(array.dtype())) } else { Ok(()) }
+}
+
 /// The dtype in which two operands meet.
 pub fn promote(a: DType, b: DType) -> DType {
     match TABLE[row(a).max(row(b))].0 {

@@ -3,6 +3,9 @@
 pub mod archive;
 pub mod dims;
 pub mod dtypes;
+pub mod folds;
+pub mod order;
+pub mod runs;
 pub mod streams;
 pub mod text;
 pub mod windows;

@@ -1,0 +1,44 @@
+//! `af/lapack.h`: norms.
+
+use super::prelude::*;
+use crate::rules::folds::{Fold, Over, read_parts};
+
+export! {
+    fn af_norm(input: Array, kind: af_norm_type, p: f64, q: f64) -> (out: f64) {
+        let (dims, dtype) = (input.dims(), input.dtype());
+        ensure!(dims.ndims() <= 2, AF_ERR_BATCH, "{dims} has more than two dims");
+        ensure!(dtypes::is_inexact(dtype), AF_ERR_ARG, "{} is not a floating dtype", dtypes::name(dtype));
+        if input.is_empty() {
+            return Ok(0.0);
+        }
+        let input = input.cast(dtypes::promote(dtype, DType::F32));
+        let of_all = |values: &Array, p| p_norm(values, p, Over::Everything);
+        let of_lines = |dim, p| p_norm(&input, p, Over::Dim(Dim(dim)));
+        let norm = match kind {
+            AF_NORM_VECTOR_1 => of_all(&input, 1.0),
+            AF_NORM_VECTOR_2 => of_all(&input, 2.0),
+            AF_NORM_VECTOR_INF => of_all(&input, f64::INFINITY),
+            AF_NORM_VECTOR_P => of_all(&input, p),
+            AF_NORM_MATRIX_1 => of_all(&of_lines(0, 1.0)?, f64::INFINITY),
+            AF_NORM_MATRIX_INF => of_all(&of_lines(1, 1.0)?, f64::INFINITY),
+            AF_NORM_MATRIX_L_PQ => of_all(&of_lines(0, p)?, q),
+            AF_NORM_MATRIX_2 => fail!(AF_ERR_NOT_SUPPORTED, "AF_NORM_MATRIX_2 is not supported"),
+            _ => fail!(AF_ERR_NOT_SUPPORTED, "{kind} is no af_norm_type"),
+        };
+        Ok(read_parts(&norm?)?.0)
+    }
+}
+
+/// `(Σ |x|^p)^(1/p)`, in the precision of `values`.
+fn p_norm(values: &Array, p: f64, over: Over) -> Result<Array> {
+    let magnitudes = values.abs();
+    Ok(match p {
+        1.0 => magnitudes.sum(over.axes())?,
+        2.0 => values.norm(over.axes())?,
+        f64::INFINITY => Fold::Max.reduce(&magnitudes, over)?,
+        _ => {
+            let powers = magnitudes.cast(DType::F64).pow(p);
+            powers.sum(over.axes())?.pow(p.recip()).cast(magnitudes.dtype())
+        }
+    })
+}
