@@ -30,6 +30,7 @@ AFAPI af_err afcu_set_native_id(int native_id);
 #ifdef __cplusplus
 }
 #include <af/cxx/all.hpp>
+#include <af/cxx/cuda.hpp>
 #endif
 
 #endif

@@ -1,0 +1,4 @@
+/* af::dim4. C++ only. */
+#ifdef __cplusplus
+#include <af/cxx/all.hpp>
+#endif

@@ -1,0 +1,4 @@
+/* af::dtype_traits. C++ only. */
+#ifdef __cplusplus
+#include <af/cxx/all.hpp>
+#endif
