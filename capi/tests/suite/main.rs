@@ -1,5 +1,12 @@
 //! The C functions, called as C would call them, on the device that `ARRAYFUSE_DEVICE` names.
 
+#![allow(non_upper_case_globals, reason = "the names of the dtypes are C's")]
+
+mod lines;
 mod support;
 
 mod array;
+mod reductions;
+mod scans;
+mod sorting;
+mod statistics;
