@@ -1,7 +1,7 @@
 //! Parameters: from what C passes to checked values.
 
 use std::{
-    ffi::{CStr, CString, c_char},
+    ffi::{CStr, CString, c_char, c_uint},
     ptr::NonNull,
 };
 
@@ -13,6 +13,7 @@ use super::{
     failure::{Failure, Result},
     handles::ARRAYS,
     loans,
+    output::Output,
     types::af_array,
 };
 
@@ -103,6 +104,41 @@ impl Param for Option<Array> {
 
     unsafe fn accept(handle: af_array, (): ()) -> Result<Self> {
         (!handle.is_null()).then(|| Held::new(handle)?.operand()).transpose()
+    }
+}
+
+/// Operands, on the current device.
+impl Param<c_uint> for Vec<Array> {
+    type C = *const af_array;
+
+    unsafe fn accept(handles: *const af_array, count: c_uint) -> Result<Self> {
+        // SAFETY: the caller vouches for `count` handles.
+        let handles = unsafe { read_list(handles, count.into(), usize::MAX) }?;
+        handles.into_iter().map(|handle| Held::new(handle)?.operand()).collect()
+    }
+}
+
+/// The place of a result whose old content matters: it may be a handle to reuse.
+pub struct InOut(NonNull<af_array>);
+
+impl InOut {
+    pub fn handle(&self) -> af_array {
+        // SAFETY: the caller vouched for the place, and this value does not outlive the call.
+        unsafe { self.0.read_unaligned() }
+    }
+
+    /// Writes a new handle.
+    pub fn set(self, array: Array) {
+        // SAFETY: as above.
+        unsafe { self.0.write_unaligned(array.into_c()) }
+    }
+}
+
+impl Param for InOut {
+    type C = *mut af_array;
+
+    unsafe fn accept(place: *mut af_array, (): ()) -> Result<Self> {
+        non_null(place).map(Self)
     }
 }
 

@@ -1,11 +1,16 @@
 //! The exported functions: one module for each C header.
 
 mod algorithm;
+mod arith;
 mod array;
 mod backend;
+mod blas;
 mod cuda;
+mod data;
 mod device;
 mod exception;
+mod image;
+mod index;
 mod internal;
 mod lapack;
 mod memory;
@@ -14,11 +19,16 @@ mod statistics;
 mod util;
 
 pub use algorithm::*;
+pub use arith::*;
 pub use array::*;
 pub use backend::*;
+pub use blas::*;
 pub use cuda::*;
+pub use data::*;
 pub use device::*;
 pub use exception::*;
+pub use image::*;
+pub use index::*;
 pub use internal::*;
 pub use lapack::*;
 pub use memory::*;

@@ -67,7 +67,12 @@ impl Dims {
             AF_ERR_SIZE,
             "{lengths:?} has a negative length"
         );
-        let dims = Self(array::from_fn(|dim| lengths.get(dim).map_or(1, |&len| len as usize)));
+        Self::limited(array::from_fn(|dim| lengths.get(dim).map_or(1, |&len| len as usize)))
+    }
+
+    /// Refuses more elements than an array can have.
+    pub fn limited(lengths: [usize; RANK]) -> Result<Self> {
+        let dims = Self(lengths);
         let room = dims.0.iter().try_fold(1usize, |room, &len| room.checked_mul(len.max(1)));
         ensure!(
             room.is_some_and(|room| room <= MAX_LEN),

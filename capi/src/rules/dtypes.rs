@@ -3,8 +3,8 @@
 use arrayfuse::{Array, DType};
 
 use crate::abi::{
-    enums::{self, AF_ERR_TYPE, af_dtype},
-    failure::{Failure, Result},
+    enums::{self, AF_ERR_TYPE, af_dtype, af_err},
+    failure::{Failure, Result, ensure},
     output::Output,
     param::Param,
 };
@@ -58,6 +58,12 @@ pub fn allow(array: &Array, dtypes: &[DType]) -> Result<()> {
 /// Fails if the array has one of these dtypes.
 pub fn refuse(array: &Array, dtypes: &[DType]) -> Result<()> {
     if dtypes.contains(&array.dtype()) { Err(unsupported(array.dtype())) } else { Ok(()) }
+}
+
+/// Fails with `code` unless the dtypes are equal. Which code ArrayFire gives depends on the function.
+pub fn require_same(a: DType, b: DType, code: af_err) -> Result<()> {
+    ensure!(a == b, code, "the dtypes {} and {} differ; cast one array first", name(a), name(b));
+    Ok(())
 }
 
 /// The dtype in which two operands meet.

@@ -4,6 +4,8 @@ pub mod archive;
 pub mod dims;
 pub mod dtypes;
 pub mod folds;
+pub mod indices;
+pub mod operands;
 pub mod order;
 pub mod runs;
 pub mod streams;

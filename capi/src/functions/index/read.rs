@@ -1,0 +1,34 @@
+//! Reading parts. Sequences give views, and index arrays lazy gathers.
+
+use super::selection::Indexers;
+use crate::{functions::prelude::*, rules::indices::mirrored};
+
+export! {
+    fn af_index(input: Array, seqs[ndims: c_uint]: Indexers) -> (out: Array) {
+        part(input, &seqs)
+    }
+
+    fn af_index_gen(input: Array, indexers[ndims: dim_t]: Indexers) -> (out: Array) {
+        if input.is_empty() { empty(input.dtype()) } else { part(input, &indexers) }
+    }
+
+    fn af_lookup(input: Array, indices: Array, dim: c_uint) -> (out: Array) {
+        if indices.is_empty() {
+            return Ok(indices);
+        }
+        let (dim, given) = (Dim::new(dim)?, indices.dims());
+        ensure!(given.0.contains(&given.elements()), AF_ERR_ARG, "indices of {given} are no vector");
+        Ok(input.gather(&mirrored(&indices, input.dims()[dim])?, dim.axis())?)
+    }
+}
+
+fn part(input: Array, indexers: &Indexers) -> Result<Array> {
+    let input = if indexers.flatten(input.dims()) { input.as_column()? } else { input };
+    let selection = indexers.resolve(input.dims())?;
+    let mut part = input.slice(selection.runs())?;
+    // The slowest dim first: its gather copies the longest runs.
+    for (dim, positions) in selection.arrays().collect::<Vec<_>>().into_iter().rev() {
+        part = part.gather(positions, dim.axis())?;
+    }
+    Ok(part)
+}

@@ -1,0 +1,78 @@
+//! Writing parts. Only the handle that comes back sees the change.
+
+use super::selection::{Along, Indexers, Run, Selection};
+use crate::{abi::param::InOut, functions::prelude::*};
+
+export! {
+    fn af_assign_seq(out: InOut, lhs: Held, seqs[ndims: c_uint]: Indexers, rhs: Array) {
+        assign(out, lhs, &seqs, rhs)
+    }
+
+    fn af_assign_gen(out: InOut, lhs: Held, indexers[ndims: dim_t]: Indexers, rhs: Array) {
+        assign(out, lhs, &indexers, rhs)
+    }
+}
+
+/// If `*out` is `lhs`, that handle is reused, except where a single indexer flattens it.
+fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Array) -> Result<()> {
+    let (target, dims) = (lhs.operand()?, lhs.array.dims());
+    if indexers.flatten(dims) {
+        out.set(assigned(target.as_column()?, indexers, rhs)?.with_dims(dims)?);
+    } else if out.handle() == lhs.handle {
+        lhs.store(assigned(target, indexers, rhs)?)?;
+    } else {
+        out.set(assigned(target, indexers, rhs)?);
+    }
+    Ok(())
+}
+
+fn assigned(mut target: Array, indexers: &Indexers, values: Array) -> Result<Array> {
+    let (dtype, given) = (target.dtype(), values.dtype());
+    if !indexers.are_sequences() {
+        if target.is_empty() || values.is_empty() {
+            return Ok(target);
+        }
+        dtypes::require_same(dtype, given, AF_ERR_ARG)?;
+        let selection = indexers.resolve(target.dims())?;
+        return scattered(&target, &selection, &fitted(values, selection.dims()?)?);
+    }
+    if dtype.is_complex() != given.is_complex() {
+        dtypes::require_same(dtype, given, AF_ERR_TYPE)?;
+    }
+    if !values.is_empty() {
+        let selection = indexers.resolve(target.dims())?;
+        target.assign(selection.runs(), fitted(values.cast(dtype), selection.dims()?)?)?;
+    }
+    Ok(target)
+}
+
+/// The dims must match, except that a line takes a single element, or a vector that lies another way.
+fn fitted(values: Array, places: Dims) -> Result<Array> {
+    let given = values.dims();
+    let is_line = places.elements() <= 1 || places.is_vector();
+    match given.elements() {
+        _ if given == places => Ok(values),
+        1 if is_line => Ok(values.broadcast_to(places.shape())?),
+        len if is_line && given.is_vector() && len == places.elements() => values.with_dims(places),
+        _ => fail!(AF_ERR_SIZE, "values of {given} do not fit a selection of {places}"),
+    }
+}
+
+/// Of the values for one place, the last stays.
+fn scattered(target: &Array, selection: &Selection, values: &Array) -> Result<Array> {
+    let dims = target.dims();
+    let is_whole =
+        |dim: Dim| matches!(selection.0[dim.0], Along::Run(run) if run == Run::whole(dims[dim]));
+    if let Some((dim, positions)) = selection.arrays().next()
+        && Dim::ALL.into_iter().all(|other| other == dim || is_whole(other))
+    {
+        return Ok(target.scatter(positions, values, dim.axis())?);
+    }
+    let mut offsets = Array::scalar(0i64);
+    for dim in Dim::ALL.into_iter().rev() {
+        let along = &selection.0[dim.0];
+        offsets = offsets * dims[dim]
+            + along.to_array()?.with_dims(Dims::SCALAR.with(dim, along.len()))?;
+    }
+    target.flatten().scatter(&offsets, values, 0)?.with_dims(dims)
+}
