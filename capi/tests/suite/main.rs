@@ -5,7 +5,11 @@
 mod lines;
 mod support;
 
+mod arith;
 mod array;
+mod blas;
+mod data;
+mod index;
 mod reductions;
 mod scans;
 mod sorting;
