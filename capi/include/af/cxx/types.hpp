@@ -6,6 +6,9 @@
 #include <limits>
 #include <type_traits>
 
+using intl = long long;
+using uintl = unsigned long long;
+
 namespace af {
 
 using trans = af_mat_prop;
