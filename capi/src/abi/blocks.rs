@@ -105,11 +105,12 @@ pub fn start_of(array: &Array) -> usize {
 pub unsafe fn take(pointer: *mut c_void, len: usize, dtype: DType) -> Result<Array> {
     let (address, bytes) = (non_null(pointer)?.addr().get(), len * dtype.size());
     let holds = |storage: &Storage| address.wrapping_sub(storage.as_ptr().addr()) < storage.bytes();
-    let (allocated, is_locked) = match blocks().range(..=address).next_back() {
-        Some((_, Block::Allocated(storage))) if holds(storage) => (Some(storage.clone()), false),
-        Some((_, Block::Locked { storage, .. })) => (None, holds(storage)),
-        _ => (None, false),
-    };
+    let claim = blocks().range(..=address).rev().find_map(|(_, block)| match block {
+        Block::Allocated(storage) if holds(storage) => Some((Some(storage.clone()), false)),
+        Block::Locked { storage, .. } if holds(storage) => Some((None, true)),
+        _ => None,
+    });
+    let (allocated, is_locked) = claim.unwrap_or_default();
     let known = allocated.clone().or_else(|| ARRAYS.find(|array| Storage::of(array).filter(holds)));
     if let Some(storage) = &known {
         let room = storage.bytes() - (address - storage.as_ptr().addr());

@@ -2,6 +2,7 @@
 
 #![allow(non_upper_case_globals, reason = "the names of the dtypes are C's")]
 
+mod alone;
 mod lines;
 mod support;
 
@@ -9,8 +10,13 @@ mod arith;
 mod array;
 mod blas;
 mod data;
+mod device;
 mod index;
+mod internal;
+mod memory;
+mod random;
 mod reductions;
 mod scans;
 mod sorting;
 mod statistics;
+mod util;
