@@ -1,0 +1,240 @@
+"""Calls every function of the C headers with bad and with random arguments.
+
+usage: misuse.py PREFIX [CALLS [SEED]]
+
+First each pointer, handle, enum and list of dims is spoiled in turn, which must be refused. Then
+each function gets CALLS sets of random arguments. No call may crash or report an internal error, a
+failure must name its function and write nothing, and every array that is returned must be readable.
+"""
+
+import ctypes as c
+import faulthandler
+import math
+import os
+import random
+import re
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+SUCCESS, INTERNAL = 0, 998
+ON_HOST = 1
+ROOM = 1 << 16
+PATTERN = b"\x5a" * ROOM
+READABLE_ELEMENTS = 4096
+
+# Where a null is not a mistake: it declines a result, or there is nothing to release.
+MAY_BE_NULL = re.compile(
+    r"\w+ imag|af_(free_\w+|release_array|release_indexers) \w+|af_meanvar weights"
+    r"|af_(device_mem_info|get_kernel_cache_directory) \w+|af_print_mem_info message"
+)
+BY_VALUE = {
+    "bool": c.c_bool,
+    "int": c.c_int,
+    "unsigned": c.c_uint,
+    "double": c.c_double,
+    "dim_t": c.c_longlong,
+    "long long": c.c_longlong,
+    "size_t": c.c_size_t,
+    "unsigned long long": c.c_ulonglong,
+}
+EXTREMES = [-1, -2, 4, 5, 100, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
+REALS = [0.0, -0.0, 1.0, 2.0, -1.0, 0.5, -2.5, 3.0, 1e300, math.inf, -math.inf, math.nan]
+
+
+def declarations(include):
+    """The name of each function that returns a code, with the type and name of each parameter."""
+    text = "".join(header.read_text() for header in sorted(include.glob("af/*.h")))
+    for name, parameters in re.findall(r"AFAPI af_err (\w+)\((.*?)\);", text, re.DOTALL):
+        split = (re.fullmatch(r"\s*(.*?)\s*(\w+)\s*", part) for part in parameters.split(","))
+        yield name, [match.groups() for match in split if match[1]]
+
+
+def enumerators(include):
+    text = re.sub(r"/\*.*?\*/", "", (include / "af/defines.h").read_text(), flags=re.DOTALL)
+    enums = re.findall(r"typedef enum\s*{(.*?)}\s*(\w+);", text, re.DOTALL)
+    return {name: [int(n) for n in re.findall(r"=\s*(\d+)", body)] for body, name in enums}
+
+
+def lengths(*values):
+    return (c.c_longlong * 4)(*values)
+
+
+class Caller:
+    """Makes arguments, calls with them, checks the outcome, and releases what it made."""
+
+    def __init__(self, prefix, seed):
+        self.af = c.CDLL(str(prefix / "lib/libaf.so.3"))
+        self.enums = enumerators(prefix / "include")
+        self.dice = random.Random(seed)
+        self.folder = tempfile.TemporaryDirectory()
+        self.made, self.faults = [], []
+        self.backend = c.c_int()
+        assert self.af.af_get_active_backend(c.byref(self.backend)) == SUCCESS
+        self.usual_dims, self.usual_dtype, self.is_wild = [], 0, False
+
+    def pick(self, usual, others, chance=0.3):
+        return self.dice.choice(others) if self.is_wild and self.dice.random() < chance else usual
+
+    def random_dims(self):
+        rank = self.dice.randint(1, 4)
+        return self.dice.choices([0, 1, 2, 3, 5], [1, 6, 6, 6, 2], k=rank) + [1] * (4 - rank)
+
+    def array(self):
+        dims = self.pick(self.usual_dims, [self.random_dims()])
+        values = [self.pick(1.0, REALS, 0.8) for _ in range(math.prod(dims))]
+        plain, cast, view = c.c_void_p(), c.c_void_p(), c.c_void_p()
+        data = (c.c_double * len(values))(*values)
+        assert self.af.af_create_array(c.byref(plain), data, 4, lengths(*dims), 2) == SUCCESS
+        dtype = self.pick(self.usual_dtype, [*self.enums["af_dtype"], 4, 4, 5, 6])
+        assert self.af.af_cast(c.byref(cast), plain, dtype) == SUCCESS
+        assert self.af.af_flip(c.byref(view), cast, self.pick(3, [0, 1])) == SUCCESS
+        self.made += [plain, cast, view]
+        return self.pick(view, [plain], 0.1)
+
+    def engine(self):
+        engine = c.c_void_p()
+        assert self.af.af_create_random_engine(c.byref(engine), 100, c.c_ulonglong(1)) == SUCCESS
+        return engine
+
+    def sequence(self):
+        bounds = [self.pick(0.0, REALS, 0.7) for _ in range(2)]
+        return struct.pack("3d", *self.pick([*bounds, self.pick(1.0, REALS)], [[1, 1, 0]]))
+
+    def indexer(self):
+        if self.pick(True, [False], 0.5):
+            return self.sequence() + struct.pack("?7x", True)
+        return struct.pack("P24x", self.array().value)
+
+    def argument(self, function, kind, name):
+        """A value that is valid as memory, though it need not make sense."""
+        if kind in BY_VALUE:
+            if name.endswith(("ndims", "count")):
+                return BY_VALUE[kind](self.pick(2, [0, 1, 1, 3, 4, 4], 0.8))
+            if name == "offset":  # It must stay inside the caller's data.
+                return c.c_longlong(self.pick(0, [-1, 1, 7, 2**63 - 1]))
+            usual = self.pick(4 if name == "bytes" else 0, [1, 1, 2, 3], 0.7)
+            return BY_VALUE[kind](self.pick(usual, REALS if kind == "double" else EXTREMES, 0.15))
+        if kind == "af_source":
+            return c.c_int(ON_HOST)  # Memory on the device would be given away.
+        if kind in self.enums:
+            return c.c_int(self.pick(self.enums[kind][0], self.enums[kind], 0.7))
+        match kind:
+            case "af_array":
+                return self.array()
+            case "af_array *" | "const af_array *" if name in ("inputs", "arrays"):
+                return (c.c_void_p * 4)(*(self.array() for _ in range(4)))
+            case "af_array *" if function == "af_gemm":
+                return c.pointer(self.pick(c.c_void_p(), [self.array()]))
+            case "af_random_engine":
+                return self.engine()
+            case "af_random_engine *" if "_set_" in function:
+                return c.pointer(self.engine())
+            case "const dim_t *":
+                return lengths(*self.pick(self.usual_dims, [self.random_dims()]))
+            case "const af_seq *":
+                return b"".join(self.sequence() for _ in range(4))
+            case "const af_index_t *":
+                return b"".join(self.indexer() for _ in range(4))
+            case "const char *":
+                return os.path.join(self.folder.name, self.pick("a", ["b"])).encode()
+            case "const void *":
+                return bytes(ROOM)
+            case "void *" if re.match("af_(free|device_array)", function):
+                return None  # Any other pointer would be given away.
+            case "size_t *" if function == "af_get_kernel_cache_directory":
+                return c.pointer(c.c_size_t(ROOM))
+        assert kind.endswith("*"), f"{function}: no argument is known for {kind} {name}"
+        return c.create_string_buffer(PATTERN, ROOM)
+
+    def spoiled(self, function, kind, name):
+        """Each value that must be refused."""
+        is_handle = kind in ("af_array", "af_random_engine")
+        if (is_handle or kind.endswith("*")) and not MAY_BE_NULL.fullmatch(f"{function} {name}"):
+            yield None
+        if is_handle:
+            is_array = kind == "af_array"
+            released = self.array() if is_array else self.engine()
+            getattr(self.af, "af_release_" + kind[3:])(released)
+            yield from (released, self.engine() if is_array else self.array())
+            yield from map(c.c_void_p, (1, 0x100000001, 0xDEADBEEF, 2**64 - 1, id(self)))
+        if kind in self.enums:
+            yield from map(c.c_int, (-1, 12345))
+        if kind == "const dim_t *":
+            yield from (lengths(2, -1), lengths(2**62, 2**62), lengths(2**63 - 1, 3))
+
+    def call(self, function, parameters, replacement=None):
+        self.usual_dims = self.pick([3, 3, 1, 1], [self.random_dims()], 0.9)
+        self.usual_dtype = self.pick(0, self.enums["af_dtype"], 0.7)
+        arguments = [self.argument(function, *parameter) for parameter in parameters]
+        blame = function
+        if replacement:
+            position, arguments[position] = replacement
+            blame += f" with a bad {parameters[position][1]}"
+        outputs = [
+            (kind, argument)
+            for (kind, _), argument in zip(parameters, arguments, strict=True)
+            if getattr(argument, "raw", None) == PATTERN
+        ]
+        code = getattr(self.af, function)(*arguments)
+        cause = self.last_error()
+        if code == INTERNAL or (code != SUCCESS and not cause.startswith(function + ": ")):
+            self.faults.append(f"{blame}: code {code}, {cause!r}")
+        if code != SUCCESS and any(output.raw != PATTERN for _, output in outputs):
+            self.faults.append(f"{blame}: failed, but wrote a result")
+        if code == SUCCESS and replacement:
+            self.faults.append(f"{blame}: was not refused")
+        for kind, output in outputs:
+            if code == SUCCESS and kind == "af_array *":
+                self.read(blame, c.c_void_p.from_buffer_copy(output))
+        self.af.af_set_backend(self.backend)
+        self.af.af_set_device(0)
+        return code
+
+    def read(self, blame, array):
+        self.made.append(array)
+        elements = c.c_longlong()
+        code = self.af.af_get_elements(c.byref(elements), array)
+        if code == SUCCESS and elements.value <= READABLE_ELEMENTS:
+            code = self.af.af_get_data_ptr(c.create_string_buffer(ROOM), array)
+        if code != SUCCESS:
+            self.faults.append(f"{blame}: its result cannot be read: {self.last_error()}")
+
+    def last_error(self):
+        message = c.c_char_p()
+        self.af.af_get_last_error(c.byref(message), None)
+        cause = message.value.decode()
+        self.af.af_free_host(message)
+        return cause
+
+    def release(self):
+        while self.made:
+            self.af.af_release_array(self.made.pop())
+
+
+def main(prefix, calls="40", seed="1"):
+    faulthandler.enable()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Some functions print.
+    caller = Caller(Path(prefix), int(seed))
+    functions = list(declarations(Path(prefix, "include")))
+    refusals = successes = 0
+    for function, parameters in functions:
+        caller.is_wild = False
+        for position, parameter in enumerate(parameters):
+            for value in caller.spoiled(function, *parameter):
+                refusals += caller.call(function, parameters, (position, value)) != SUCCESS
+        caller.is_wild = True
+        for _ in range(int(calls)):
+            successes += caller.call(function, parameters) == SUCCESS
+            caller.release()
+    summary = (
+        f"{len(functions)} functions: {refusals} bad calls were refused; "
+        f"{successes} of {len(functions) * int(calls)} random ones succeeded"
+    )
+    print(*sorted(set(caller.faults)), summary, sep="\n", file=sys.stderr)
+    return bool(caller.faults) or not refusals
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
