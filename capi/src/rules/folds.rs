@@ -118,7 +118,7 @@ impl Fold {
     }
 
     fn first_extreme(self, input: &Array, dim: Dim) -> Result<Array> {
-        let (keys, axis) = (self.keys(input), dim.axis());
+        let (keys, axis) = (sort_keys(&self.terms(input)), dim.axis());
         let first = if self == Self::Min { keys.argmin(axis) } else { keys.argmax(axis) };
         Ok(first?.unsqueeze(axis)?)
     }
@@ -126,18 +126,18 @@ impl Fold {
     fn pick(self, input: &Array, indices: &Array, dim: Dim) -> Result<Array> {
         Ok(self.terms(&input.take_along_axis(indices, dim.axis())?))
     }
+}
 
-    /// Real numbers that are ordered as the terms are.
-    fn keys(self, input: &Array) -> Array {
-        let terms = self.terms(input);
-        if terms.dtype().is_complex() { terms.abs() } else { terms }
-    }
+/// Real numbers that are ordered as the values are.
+fn sort_keys(values: &Array) -> Array {
+    if values.dtype().is_complex() { values.abs() } else { values.clone() }
 }
 
 fn last_least(input: &Array, dim: Dim) -> Result<Array> {
     let (len, axes) = (input.dims()[dim], || Over::Dim(dim).axes());
-    let least = Fold::Min.keys(input).min(axes())?;
-    let is_least = Fold::Min.keys(input).equal(least) & !input.is_nan();
+    let least = sort_keys(&Fold::Min.terms(input)).min(axes())?;
+    // NaN equals nothing, so it loses even to an infinity.
+    let is_least = sort_keys(input).equal(least);
     let last = is_least.select(positions(dim, len, DType::U32)?, 0).max(axes())?;
     // Known bounds spare the indices a check on the device.
     Ok(last.cast(DType::I64).clamp(0, len - 1))

@@ -10,13 +10,15 @@ use crate::{
 
 const DIMS: [usize; 4] = [3, 2, 2, 2];
 
+type Outcome<T> = Result<T, af_err>;
+
 /// One fold's four functions, with its dtype rule and a plain reference.
 struct Reduction {
     name: &'static str,
-    along: fn(&Af, c_int) -> Result<Af, af_err>,
-    all: fn(&Af) -> Result<(f64, f64), af_err>,
-    all_array: fn(&Af) -> Result<Af, af_err>,
-    by_key: fn(&Af, &Af, c_int) -> Result<(Af, Af), af_err>,
+    along: fn(&Af, c_int) -> Outcome<Af>,
+    all: fn(&Af) -> Outcome<(f64, f64)>,
+    all_array: fn(&Af) -> Outcome<Af>,
+    by_key: fn(&Af, &Af, c_int) -> Outcome<(Af, Af)>,
     dtype: fn(af_dtype) -> af_dtype,
     fold: fn(&[Complex64], af_dtype) -> Complex64,
 }
