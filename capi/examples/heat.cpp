@@ -13,9 +13,8 @@ int main() try {
     // Each inner point becomes the mean of its four neighbours.
     const af::seq inner(1, n - 2);
     const auto relaxed = [&] {
-        return (plate(inner - 1, inner) + plate(inner + 1, inner) + plate(inner, inner - 1) +
-                plate(inner, inner + 1)) /
-               4;
+        return 0.25 * (plate(inner - 1, inner) + plate(inner + 1, inner) + plate(inner, inner - 1) +
+                       plate(inner, inner + 1));
     };
     int steps = 0;
     while (af::max<float>(af::abs(relaxed() - plate(inner, inner))) > 0.01f) {

@@ -135,7 +135,10 @@ void queries_and_transfers() {
     a.unlock();
     EXPECT(!a.isLocked());
     HOLDS(target.col(0), 7, 8, 2);
+    a.col(0).lock();
+    EXPECT(!a.isLocked() && !a.col(0).isLocked());
     a.lock();
+    a.col(0).unlock();
     EXPECT(a.isLocked());
     a.unlock();
 
@@ -262,6 +265,8 @@ void writing_parts() {
     HOLDS(row, 0, 0, 8, 9);
     copy(row, array{3}, 0, 1);
     HOLDS(row, 0, 3, 8, 9);
+    row(seq(end, 0, -1)) = row;
+    HOLDS(row, 9, 8, 3, 0);
 
     array cube = constant(cfloat(0, 0), 1, 1, 3);
     cube.slices(0, 1) = cfloat(1, 2);

@@ -19,12 +19,29 @@ array table() { return array(dim4(3, 2), {4.f, 1.f, 7.f, 2.f, 8.f, 5.f}); }
 void elementwise() {
     const array x{0.25, 0.75}, y{2.5, -7.25};
 #define LIKE_STD(name) HOLDS(name(x), name(0.25), name(0.75))
-    LIKE_STD(acos), LIKE_STD(asin), LIKE_STD(asinh), LIKE_STD(atan), LIKE_STD(atanh),
-        LIKE_STD(cbrt);
-    LIKE_STD(cos), LIKE_STD(cosh), LIKE_STD(erf), LIKE_STD(erfc), LIKE_STD(exp), LIKE_STD(expm1);
-    LIKE_STD(lgamma), LIKE_STD(log), LIKE_STD(log10), LIKE_STD(log1p), LIKE_STD(log2),
-        LIKE_STD(sin);
-    LIKE_STD(sinh), LIKE_STD(sqrt), LIKE_STD(tan), LIKE_STD(tanh), LIKE_STD(tgamma);
+    LIKE_STD(acos);
+    LIKE_STD(asin);
+    LIKE_STD(asinh);
+    LIKE_STD(atan);
+    LIKE_STD(atanh);
+    LIKE_STD(cbrt);
+    LIKE_STD(cos);
+    LIKE_STD(cosh);
+    LIKE_STD(erf);
+    LIKE_STD(erfc);
+    LIKE_STD(exp);
+    LIKE_STD(expm1);
+    LIKE_STD(lgamma);
+    LIKE_STD(log);
+    LIKE_STD(log10);
+    LIKE_STD(log1p);
+    LIKE_STD(log2);
+    LIKE_STD(sin);
+    LIKE_STD(sinh);
+    LIKE_STD(sqrt);
+    LIKE_STD(tan);
+    LIKE_STD(tanh);
+    LIKE_STD(tgamma);
     HOLDS(acosh(y(0)), acosh(2.5));
     HOLDS(rsqrt(x(0)), 2);
     HOLDS(sigmoid(x(0)), 1 / (1 + exp(-0.25)));
@@ -152,11 +169,14 @@ void reductions() {
 
     array values, places;
     min(values, places, a);
-    HOLDS(values, 1, 2), HOLDS(places, 1, 0);
+    HOLDS(values, 1, 2);
+    HOLDS(places, 1, 0);
     max(values, places, a, 1);
-    HOLDS(values, 4, 8, 7), HOLDS(places, 0, 1, 0);
+    HOLDS(values, 4, 8, 7);
+    HOLDS(places, 0, 1, 0);
     max(values, places, a, array(dim4(1, 2), {2u, 1u}), 0);
-    HOLDS(values, 4, 2), HOLDS(places, 0, 0);
+    HOLDS(values, 4, 2);
+    HOLDS(places, 0, 0);
     float value = 0;
     unsigned place = 0;
     min(&value, &place, a);
@@ -168,15 +188,25 @@ void reductions() {
 void reductions_by_key() {
     const array keys{5, 5, 9, 9}, values{2.f, 3.f, 0.f, 4.f}, gaps{2.0, NaN, 3.0, 4.0};
     array k, v;
-    sumByKey(k, v, keys, values), HOLDS(k, 5, 9), HOLDS(v, 5, 4);
-    productByKey(k, v, keys, values), HOLDS(v, 6, 0);
-    minByKey(k, v, keys, values), HOLDS(v, 2, 0);
-    maxByKey(k, v, keys, values.T()), HOLDS(v, 3, 4);
-    allTrueByKey(k, v, keys, values), HOLDS(v, 1, 0);
-    anyTrueByKey(k, v, keys, values), HOLDS(v, 1, 1);
-    countByKey(k, v, keys, values), HOLDS(v, 2, 1);
-    sumByKey(k, v, keys, gaps, 0, 10), HOLDS(v, 12, 7);
-    productByKey(k, v, keys, gaps, 0, 10), HOLDS(v, 20, 12);
+    sumByKey(k, v, keys, values);
+    HOLDS(k, 5, 9);
+    HOLDS(v, 5, 4);
+    productByKey(k, v, keys, values);
+    HOLDS(v, 6, 0);
+    minByKey(k, v, keys, values);
+    HOLDS(v, 2, 0);
+    maxByKey(k, v, keys, values.T());
+    HOLDS(v, 3, 4);
+    allTrueByKey(k, v, keys, values);
+    HOLDS(v, 1, 0);
+    anyTrueByKey(k, v, keys, values);
+    HOLDS(v, 1, 1);
+    countByKey(k, v, keys, values);
+    HOLDS(v, 2, 1);
+    sumByKey(k, v, keys, gaps, 0, 10);
+    HOLDS(v, 12, 7);
+    productByKey(k, v, keys, gaps, 0, 10);
+    HOLDS(v, 20, 12);
     HOLDS(scanByKey(keys, values), 2, 5, 0, 4);
 }
 
@@ -191,8 +221,11 @@ void scans_and_sorts() {
     HOLDS(sort(v), 1, 1, 4, 7);
     HOLDS(sort(v, 0, false), 7, 4, 1, 1);
     array sorted = v, other;
-    sort(sorted, other, sorted), HOLDS(sorted, 1, 1, 4, 7), HOLDS(other, 1, 3, 0, 2);
-    sort(sorted, other, v, array{10, 20, 30, 40}), HOLDS(other, 20, 40, 10, 30);
+    sort(sorted, other, sorted);
+    HOLDS(sorted, 1, 1, 4, 7);
+    HOLDS(other, 1, 3, 0, 2);
+    sort(sorted, other, v, array{10, 20, 30, 40});
+    HOLDS(other, 20, 40, 10, 30);
     HOLDS(setUnique(v), 1, 4, 7);
     HOLDS(setUnion(v, w), 1, 4, 7, 9);
     HOLDS(setIntersect(v, w), 7);
@@ -230,8 +263,12 @@ void statistics() {
     EXPECT(near(corrcoef<double>(v, 1 - v), -1));
 
     array first, second;
-    meanvar(first, second, row, array()), HOLDS(first, 4), HOLDS(second, 6);
-    topk(first, second, v, 2), HOLDS(first, 7, 4), HOLDS(second, 2, 0);
+    meanvar(first, second, row, array());
+    HOLDS(first, 4);
+    HOLDS(second, 6);
+    topk(first, second, v, 2);
+    HOLDS(first, 7, 4);
+    HOLDS(second, 2, 0);
 }
 
 void linear_algebra() {
