@@ -1,5 +1,7 @@
 """Two programs for the `arrayfire` package from PyPI, which finds libaf through AF_PATH."""
 
+import array
+import ctypes
 import math
 import os
 
@@ -24,7 +26,7 @@ def conjugate_gradient() -> None:
     # The right-hand side is made on the host, so a wrong product cannot cancel itself out.
     rows = a.to_list(row_major=True)
     products = [math.fsum(v * s for v, s in zip(row, solution, strict=True)) for row in rows]
-    b = af.Array(products, dtype=f64)
+    b = af.Array(array.array("d", products))
 
     x, residual, direction = af.constant(0, n, dtype=f64), b, b
     energy = af.dot(residual, residual, return_scalar=True)
@@ -44,7 +46,9 @@ def conjugate_gradient() -> None:
 
 
 if __name__ == "__main__":
-    assert "arrayfuse" in af.info_str(), "another libaf was loaded"
+    revision = af.backend.get().af_get_revision
+    revision.restype = ctypes.c_char_p
+    assert b"arrayfuse" in revision(), "another libaf was loaded"
     assert af.get_active_backend() == os.environ["ARRAYFUSE_DEVICE"]
     monte_carlo_pi()
     conjugate_gradient()
