@@ -41,7 +41,7 @@ macro_rules! export {
                     let $param = unsafe {
                         <$ty as $crate::abi::param::Param<($($count_ty)?)>>::accept($param, ($($count)?))
                     }
-                    .map_err(|failure| failure.about(stringify!($param)))?;
+                    .map_err(|failure| failure.about(stringify!($param).trim_start_matches('_')))?;
                 )*
                 let places = ($($($out,)+)?);
                 let ($($($out),+)?) = body($($param),*)?;
