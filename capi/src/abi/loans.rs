@@ -71,8 +71,8 @@ pub fn mend_booleans(array: &Array) -> Result<()> {
     Ok(())
 }
 
-/// Puts `value` in the memory of the lent array `target`, where C will see it, if it can take
-/// that place. Returns whether it could.
+/// Puts `value` in the memory of `target`, which is all or part of a lent array, where C will see
+/// it, if it can take that place. Returns whether it could.
 pub fn write_through(target: &Array, value: &Array) -> Result<bool> {
     let fits = target.has_order(Order::RowMajor)
         && (target.shape(), target.dtype()) == (value.shape(), value.dtype());

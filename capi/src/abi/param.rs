@@ -63,11 +63,16 @@ impl Held {
 
     /// The array, safe from C's later writes through a pointer.
     pub fn value(&self) -> Result<Array> {
+        self.part(Ok)
+    }
+
+    /// The [`value`](Self::value) of what `pick` takes from the array. No more than that is copied.
+    pub fn part(&self, pick: impl FnOnce(Array) -> Result<Array>) -> Result<Array> {
         if !loans::is_lent(self.handle) {
-            return Ok(self.array.clone());
+            return pick(self.array.clone());
         }
         loans::mend_booleans(&self.array)?;
-        loans::snapshot(&self.array)
+        loans::snapshot(&pick(self.array.clone())?)
     }
 
     /// The [`value`](Self::value), on the current device.

@@ -126,7 +126,8 @@ export! {
             }
         })?;
         if len < dims.elements() {
-            value = Array::concat(&[value, target.value()?.flatten().slice(s![len..])?], 0)?;
+            let start = std::mem::replace(&mut value, target.value()?.flatten());
+            value.assign(s![..len], start)?;
         }
         target.store(value.with_dims(dims)?)
     }

@@ -154,3 +154,17 @@ fn writing_replaces_the_first_elements_of_one_handle() {
     assert_eq!(x.dims(), [2, 2, 1, 1]);
     call!(af_free_device(source)).unwrap();
 }
+
+#[test]
+fn writing_a_few_elements_does_not_copy_the_rest() {
+    const LEN: usize = 1 << 12;
+    let x = Af::new(&[1; LEN], &[64, 64]);
+    let ((), counts) = arrayfuse::profile(|| {
+        call!(af_write_array(x.0, [5, 6].as_ptr().cast(), 8, afHost)).unwrap();
+        call!(af_eval(x.0)).unwrap();
+        Ok(())
+    })
+    .unwrap();
+    assert!(counts.allocated_bytes < LEN, "{counts:?}");
+    assert_eq!(x.items::<i32>()[..3], [5, 6, 1]);
+}

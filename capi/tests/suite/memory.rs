@@ -1,7 +1,7 @@
 use std::{ffi::c_void, ptr};
 
 use af::*;
-use arrayfuse::{Device, raw};
+use arrayfuse::{Device, profile, raw};
 use cudarc::driver::sys as cuda;
 
 use crate::{
@@ -220,4 +220,32 @@ fn sizes_and_null_pointers_are_checked() {
     assert_eq!(make!(af_device_array(null, 1, &0, af::u8)).err(), Some(AF_ERR_SIZE));
     call!(af_set_mem_step_size(4096)).unwrap();
     assert_eq!(get!(af_get_mem_step_size()), Ok(4096));
+}
+
+#[test]
+fn parts_of_a_locked_array_are_read_and_written_without_a_copy_of_it() {
+    const ROWS: usize = 4;
+    const LEN: usize = ROWS << 10;
+    let (x, at) = (Af::new(&[0; LEN], &[ROWS as dim_t, 1 << 10]), |i| af_make_seq(i, i, 1.0));
+    let pointer = get!(af_get_device_ptr(x.0)).unwrap();
+    let assign = |seqs: [af_seq; 2], values: &Af| {
+        call!(af_assign_seq(&mut { x.0 }, x.0, 2, seqs.as_ptr(), values.0)).unwrap();
+    };
+    poke(pointer, &[1, 2, 3, 4]);
+    let (first, counts) = profile(|| {
+        let first = make!(af_index(x.0, 2, [af_span, at(0.0)].as_ptr())).unwrap();
+        assign([af_span, at(1.0)], &first);
+        assign([at(1.0), at(0.0)], &Af::column(&[9.5f32]));
+        Ok(first)
+    })
+    .unwrap();
+    assert!(counts.allocated_bytes < LEN, "{counts:?}");
+    assert_eq!(peek::<i32>(pointer, 9), [1, 9, 3, 4, 1, 2, 3, 4, 0]);
+    assert_eq!(first.items::<i32>(), [1, 2, 3, 4]);
+
+    // Neither of these parts is one piece of memory.
+    assign([af_make_seq(3.0, 0.0, -1.0), at(0.0)], &first);
+    assign([at(0.0), af_span], &Af::column(&[7]));
+    assert_eq!(peek::<i32>(pointer, 9), [7, 3, 2, 1, 7, 2, 3, 4, 7]);
+    call!(af_unlock_array(x.0)).unwrap();
 }

@@ -1,15 +1,18 @@
 //! Reading parts. Sequences give views, and index arrays lazy gathers.
 
 use super::selection::Indexers;
-use crate::{functions::prelude::*, rules::indices::mirrored};
+use crate::{abi::active::localize, functions::prelude::*, rules::indices::mirrored};
 
 export! {
-    fn af_index(input: Array, seqs[ndims: c_uint]: Indexers) -> (out: Array) {
-        part(input, &seqs)
+    fn af_index(input: Held, seqs[ndims: c_uint]: Indexers) -> (out: Array) {
+        input.part(|whole| part(localize(whole)?, &seqs))
     }
 
-    fn af_index_gen(input: Array, indexers[ndims: dim_t]: Indexers) -> (out: Array) {
-        if input.is_empty() { empty(input.dtype()) } else { part(input, &indexers) }
+    fn af_index_gen(input: Held, indexers[ndims: dim_t]: Indexers) -> (out: Array) {
+        if input.array.is_empty() {
+            return empty(input.array.dtype());
+        }
+        input.part(|whole| part(localize(whole)?, &indexers))
     }
 
     fn af_lookup(input: Array, indices: Array, dim: c_uint) -> (out: Array) {

@@ -1,7 +1,12 @@
 //! Writing parts. Only the handle that comes back sees the change.
 
+use arrayfuse::SliceItem;
+
 use super::selection::{Along, Indexers, Run, Selection};
-use crate::{abi::param::InOut, functions::prelude::*};
+use crate::{
+    abi::{loans, param::InOut},
+    functions::prelude::*,
+};
 
 export! {
     fn af_assign_seq(out: InOut, lhs: Held, seqs[ndims: c_uint]: Indexers, rhs: Array) {
@@ -15,35 +20,60 @@ export! {
 
 /// If `*out` is `lhs`, that handle is reused, except where a single indexer flattens it.
 fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Array) -> Result<()> {
-    let (target, dims) = (lhs.operand()?, lhs.array.dims());
+    let dims = lhs.array.dims();
     if indexers.flatten(dims) {
-        out.set(assigned(target.as_column()?, indexers, rhs)?.with_dims(dims)?);
-    } else if out.handle() == lhs.handle {
-        lhs.store(assigned(target, indexers, rhs)?)?;
-    } else {
-        out.set(assigned(target, indexers, rhs)?);
+        out.set(assigned(lhs.operand()?.as_column()?, indexers, rhs)?.with_dims(dims)?);
+    } else if out.handle() != lhs.handle {
+        out.set(assigned(lhs.operand()?, indexers, rhs)?);
+    } else if !write_to_loan(&lhs, indexers, &rhs)? {
+        let value = assigned(lhs.operand()?, indexers, rhs)?;
+        lhs.store(value)?;
     }
     Ok(())
 }
 
+/// Spares a lent array a copy, if the part is one piece of its memory. Returns whether it wrote.
+fn write_to_loan(lhs: &Held, indexers: &Indexers, values: &Array) -> Result<bool> {
+    let is_at_hand = || indexers.are_sequences() && lhs.array.device() == values.device();
+    if loans::is_lent(lhs.handle)
+        && is_at_hand()
+        && let Some((runs, values)) = patch(&lhs.array, indexers, values)?
+    {
+        return loans::write_through(&lhs.array.slice(runs)?, &values);
+    }
+    Ok(false)
+}
+
 fn assigned(mut target: Array, indexers: &Indexers, values: Array) -> Result<Array> {
-    let (dtype, given) = (target.dtype(), values.dtype());
     if !indexers.are_sequences() {
         if target.is_empty() || values.is_empty() {
             return Ok(target);
         }
-        dtypes::require_same(dtype, given, AF_ERR_ARG)?;
+        dtypes::require_same(target.dtype(), values.dtype(), AF_ERR_ARG)?;
         let selection = indexers.resolve(target.dims())?;
         return scattered(&target, &selection, &fitted(values, selection.dims()?)?);
     }
+    if let Some((runs, values)) = patch(&target, indexers, &values)? {
+        target.assign(runs, values)?;
+    }
+    Ok(target)
+}
+
+/// The slice that sequences select, with `values` in its dims and dtype, unless there are none.
+fn patch(
+    target: &Array,
+    seqs: &Indexers,
+    values: &Array,
+) -> Result<Option<([SliceItem; RANK], Array)>> {
+    let (dtype, given) = (target.dtype(), values.dtype());
     if dtype.is_complex() != given.is_complex() {
         dtypes::require_same(dtype, given, AF_ERR_TYPE)?;
     }
-    if !values.is_empty() {
-        let selection = indexers.resolve(target.dims())?;
-        target.assign(selection.runs(), fitted(values.cast(dtype), selection.dims()?)?)?;
+    if values.is_empty() {
+        return Ok(None);
     }
-    Ok(target)
+    let selection = seqs.resolve(target.dims())?;
+    Ok(Some((selection.runs(), fitted(values.cast(dtype), selection.dims()?)?)))
 }
 
 /// The dims must match, except that a line takes a single element, or a vector that lies another way.
