@@ -9,7 +9,8 @@ use crate::abi::{
 };
 
 /// The elements of `indices` as a vector of positions along an axis of `len`. -1 is the first
-/// position and `len` the last. Floats are truncated.
+/// position and `len` the last. Floats are truncated, and a `u32` that has wrapped below 0 is
+/// negative, unless the axis is long enough to have such positions.
 pub fn mirrored(indices: &Array, len: usize) -> Result<Array> {
     let given = indices.dtype();
     ensure!(
@@ -22,7 +23,6 @@ pub fn mirrored(indices: &Array, len: usize) -> Result<Array> {
     // Division is the cost here, and it is far cheaper in 32 bits.
     let dtype = match (given, i32::try_from(len).is_ok()) {
         (DType::U64, _) => DType::U64,
-        (DType::U32, true) => DType::U32,
         (_, true) if given.is_integer() && given.size() <= 4 => DType::I32,
         _ => DType::I64,
     };

@@ -33,3 +33,12 @@ pub fn promoted(lhs: &Array, rhs: &Array, stretch: bool) -> Result<[Array; 2]> {
 pub fn constant(value: impl Element, dims: Dims, dtype: DType) -> Result<Array> {
     Ok(Array::full(dims.shape(), value)?.cast(dtype))
 }
+
+/// A [`constant`] from a C `double`. C++ and Python pass an `int` that way too, so a value in its
+/// range wraps to fit an integer dtype, as an `int` would: -1 sets every bit.
+pub fn constant_from_double(value: f64, dims: Dims, dtype: DType) -> Result<Array> {
+    match dtype.is_integer() && value.trunc() == f64::from(value as i32) {
+        true => constant(value as i32, dims, dtype),
+        false => constant(value, dims, dtype),
+    }
+}

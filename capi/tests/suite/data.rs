@@ -103,3 +103,14 @@ fn wide_scalars_keep_every_bit() {
     assert_eq!((signed.items::<i64>(), unsigned.items::<u64>()), (vec![1, low], vec![1, high]));
     assert_eq!(retained.items::<i64>(), [1, 2]);
 }
+
+#[test]
+fn a_double_in_the_range_of_an_int_wraps_to_fit_an_integer_dtype() {
+    let filled = |value, dtype| make!(af_constant(value, 1, &1, dtype)).unwrap();
+    assert_eq!([-1.0, 300.7].map(|value| filled(value, u8).items::<u8>()[0]), [255, 44]);
+    assert_eq!([-1.0, 3e9].map(|value| filled(value, u32).items::<u32>()[0]), [!0, 3_000_000_000]);
+    assert_eq!(filled(f64::INFINITY, s32).items::<i32>(), [i32::MAX]);
+    assert_eq!(filled(0.5, b8).items::<bool>(), [true]);
+    let (found, places) = (Af::column(&[true, false]), Af::column(&[7u32, 8]));
+    assert_eq!(make!(af_select_scalar_r(found.0, places.0, -1.0)).unwrap().items::<u32>(), [7, !0]);
+}

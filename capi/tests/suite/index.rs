@@ -55,6 +55,8 @@ fn indices_of_any_dtype_are_mirrored_with_no_check() {
             profile(|| Ok(make!(af_lookup(x.0, indices.0, 0)).unwrap().items::<i32>())).unwrap();
         assert_eq!((items, counts.launches), (vec![10, 10, 20, 30, 10, 20], 1));
     }
+    let wrapped = Af::column(&[!0u32, !1, 3]);
+    assert_eq!(make!(af_lookup(x.0, wrapped.0, 0)).unwrap().items::<i32>(), [10, 20, 30]);
     assert_eq!(make!(af_lookup(x.0, Af::column(&[u64::MAX]).0, 0)).unwrap().items::<i32>(), [30]);
     assert_eq!(make!(af_lookup(x.0, Af::column(&[i64::MIN]).0, 0)).unwrap().items::<i32>(), [20]);
     assert_eq!(make!(af_lookup(Af::column::<i32>(&[]).0, given.0, 0)).unwrap_err(), AF_ERR_SIZE);

@@ -3,11 +3,14 @@
 use arrayfuse::Complex64;
 
 use super::rearrange::tiled;
-use crate::{functions::prelude::*, rules::operands::constant};
+use crate::{
+    functions::prelude::*,
+    rules::operands::{constant, constant_from_double},
+};
 
 export! {
     fn af_constant(value: f64, dims[ndims: c_uint]: FillDims, dtype: DType) -> (out: Array) {
-        constant(value, dims.0, dtype)
+        constant_from_double(value, dims.0, dtype)
     }
 
     fn af_constant_complex(

@@ -2,7 +2,7 @@
 
 use crate::{
     functions::prelude::*,
-    rules::operands::{common_dims, constant},
+    rules::operands::{common_dims, constant, constant_from_double},
 };
 
 export! {
@@ -16,26 +16,26 @@ export! {
 }
 
 macro_rules! with_scalars {
-    ($($ty:ty: $left:ident, $right:ident, $replace:ident;)*) => {export! {$(
+    ($($ty:ty, $constant:ident: $left:ident, $right:ident, $replace:ident;)*) => {export! {$(
         fn $left(condition: Array, if_true: $ty, if_false: Array) -> (out: Array) {
-            selected(condition, &constant(if_true, Dims::SCALAR, if_false.dtype())?, &if_false)
+            selected(condition, &$constant(if_true, Dims::SCALAR, if_false.dtype())?, &if_false)
         }
 
         fn $right(condition: Array, if_true: Array, if_false: $ty) -> (out: Array) {
-            selected(condition, &if_true, &constant(if_false, Dims::SCALAR, if_true.dtype())?)
+            selected(condition, &if_true, &$constant(if_false, Dims::SCALAR, if_true.dtype())?)
         }
 
         fn $replace(target: Held, keep: Array, replacement: $ty) {
-            let replacement = constant(replacement, target.array.dims(), target.array.dtype())?;
+            let replacement = $constant(replacement, target.array.dims(), target.array.dtype())?;
             replace(target, keep, &replacement)
         }
     )*}};
 }
 
 with_scalars! {
-    f64: af_select_scalar_l, af_select_scalar_r, af_replace_scalar;
-    i64: af_select_scalar_l_long, af_select_scalar_r_long, af_replace_scalar_long;
-    u64: af_select_scalar_l_ulong, af_select_scalar_r_ulong, af_replace_scalar_ulong;
+    f64, constant_from_double: af_select_scalar_l, af_select_scalar_r, af_replace_scalar;
+    i64, constant: af_select_scalar_l_long, af_select_scalar_r_long, af_replace_scalar_long;
+    u64, constant: af_select_scalar_l_ulong, af_select_scalar_r_ulong, af_replace_scalar_ulong;
 }
 
 fn selected(condition: Array, if_true: &Array, if_false: &Array) -> Result<Array> {
