@@ -5,6 +5,9 @@ use std::{ffi::c_char, ptr};
 use super::prelude::*;
 use crate::abi::{failure::take_latest, host};
 
+/// With its terminator, a cause fits the 1024 bytes that ArrayFire's clients may copy it to.
+const MAX_CAUSE_BYTES: usize = 1023;
+
 /// Hands over the cause of this thread's latest failure, and forgets it.
 ///
 /// # Safety
@@ -16,7 +19,10 @@ pub unsafe extern "C" fn af_get_last_error(message: *mut *mut c_char, len: *mut 
     }
     // A caller that asks for no length cannot tell that there is nothing, so it gets an empty string.
     let cause = take_latest().or(len.is_null().then(String::new));
-    let copy = cause.and_then(|cause| Some((host::c_string(&cause).ok()?, cause.len())));
+    let copy = cause.and_then(|cause| {
+        let kept = &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)];
+        Some((host::c_string(kept).ok()?, kept.len()))
+    });
     let (text, bytes) = copy.unwrap_or((ptr::null_mut(), 0));
     // SAFETY: the caller vouches for pointers that are not null.
     unsafe {

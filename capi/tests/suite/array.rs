@@ -86,3 +86,13 @@ fn the_last_error_is_per_thread_and_read_once() {
     };
     assert_eq!((message.is_null(), len, meaning), (true, 0, c"Invalid input size"));
 }
+
+#[test]
+fn a_long_cause_is_cut_between_characters() {
+    for start in ["", "x"] {
+        let name = std::ffi::CString::new(start.to_owned() + &"é".repeat(1000)).unwrap();
+        assert_eq!(make!(af_read_array_index(name.as_ptr(), 0)).unwrap_err(), AF_ERR_ARG);
+        let cause = last_error();
+        assert!((1022..1024).contains(&cause.len()) && cause.ends_with('é'), "{cause}");
+    }
+}
