@@ -65,9 +65,11 @@ fn conjugates_are_taken_wherever_they_are_asked_for() {
 fn the_first_gradient_runs_down_the_columns() {
     let x = Af::new(&[0.0f64, 1.0, 4.0, 10.0, 11.0, 14.0], &[3, 2]);
     let (down, across) = make!(2, af_gradient(x.0)).unwrap();
-    let ((), counts) =
-        profile(|| Ok(call!(af_eval_multiple(2, [down.0, across.0].as_mut_ptr())).unwrap()))
-            .unwrap();
+    let ((), counts) = profile(|| {
+        call!(af_eval_multiple(2, [down.0, across.0].as_mut_ptr())).unwrap();
+        Ok(())
+    })
+    .unwrap();
     assert_eq!(
         (down.items::<f64>(), across.items::<f64>()),
         (vec![1.0, 2.0, 3.0, 1.0, 2.0, 3.0], vec![10.0; 6])
