@@ -12,6 +12,10 @@ use crate::abi::failure::Result;
 
 const RUN: u64 = 256;
 
+/// ArrayFire's `f16` stream rounds ties upwards. This factor tips them, and is too small to move any
+/// other multiple of 2^-17.
+const TIES_AWAY: f32 = 1.0 + 8.0 * f32::EPSILON;
+
 /// The state of a Philox engine.
 #[derive(Clone, Copy, Default)]
 pub struct Stream {
@@ -37,6 +41,7 @@ impl Stream {
             let field = self.field(positions, real.size())?;
             Ok(match real {
                 DType::Bool => (field & 1).cast(real),
+                DType::F16 => ((1.0 - fraction(&field, real)) * TIES_AWAY).cast(real),
                 _ if real.is_float() => (1.0 - fraction(&field, real)).cast(real),
                 _ => field.cast(real),
             })

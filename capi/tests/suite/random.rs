@@ -60,7 +60,8 @@ fn uniform_numbers_follow_the_stream_in_every_dtype() {
     }
     integers!(u8, i8, u16, i16, u32, i32, u64, i64);
     check(|i| field(3, i, 1) & 1 == 1);
-    check(|i| arrayfuse::f16::from_f32(1.0 - (field(3, i, 2) as f32 + 0.5) / 65536.0));
+    // The next `f32` up settles ties as ArrayFire does, away from 0.
+    check(|i| arrayfuse::f16::from_f32((1.0 - (field(3, i, 2) as f32 + 0.5) / 65536.0).next_up()));
     check(|i| single(field(3, i, 4)));
     check(|i| double(field(3, i, 8)));
     check(|i| Complex32::new(single(field(3, 2 * i, 4)), single(field(3, 2 * i + 1, 4))));
