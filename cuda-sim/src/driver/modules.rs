@@ -48,8 +48,8 @@ impl Driver {
         }
         let kernels =
             module.functions.iter().filter(|function| function.is_kernel).map(|function| {
-                let kernel =
-                    isa::compile(function, ptx::link(&module, function, &globals)?, &source)?;
+                let linked = ptx::link(&module, function, &globals)?;
+                let kernel = isa::compile(function, linked, module.target, &source)?;
                 check_sizes(&kernel).map(|()| kernel)
             });
         let functions = kernels.collect::<Result<Vec<_>>>()?.into_iter().map(|kernel| {

@@ -5,7 +5,7 @@ use super::exact::{Format, Mode, Rounding};
 use super::float::Style;
 use super::types::{Integer, Type};
 use crate::error::Outcome;
-use crate::lanes::{self, Lanes, WARP};
+use crate::lanes::{self, Lanes, Row, WARP};
 use crate::machine::{Operation, Register, Registers, State};
 use crate::memory::{Direction, GENERIC, Request, Space};
 use crate::ptx::Operand;
@@ -45,12 +45,12 @@ pub(super) fn decode(decoder: &mut Decoder) -> Option<Operation> {
 }
 
 /// Drops eviction priorities and prefetch sizes, such as `.L2::128B`.
-fn ignore_cache_levels(decoder: &mut Decoder) {
+pub(super) fn ignore_cache_levels(decoder: &mut Decoder) {
     let is_level = |word: &str| word.starts_with("L1::") || word.starts_with("L2::");
     while decoder.take(|word| is_level(word).then_some(())).is_some() {}
 }
 
-fn space(decoder: &mut Decoder) -> Space {
+pub(super) fn space(decoder: &mut Decoder) -> Space {
     let named = decoder.take(|word| match word {
         "global" | "const" => Some(Space::Global),
         "shared" | "shared::cta" => Some(Space::Shared),
@@ -63,7 +63,7 @@ fn space(decoder: &mut Decoder) -> Space {
 
 /// The memory operand of an instruction.
 #[derive(Clone, Copy)]
-struct Place {
+pub(super) struct Place {
     space: Space,
     base: Register,
     offset: u64,
@@ -78,7 +78,6 @@ impl Place {
         element: Integer,
         count: usize,
     ) -> Option<Self> {
-        let Operand::Address(base, offset) = operand else { return None };
         decoder.ignore(HINTS);
         ignore_cache_levels(decoder);
         let declared = decoder.take(|word| word.strip_prefix('v')?.parse().ok()).unwrap_or(1);
@@ -87,10 +86,27 @@ impl Place {
             return None;
         }
         let space = space(decoder);
+        Self::new(decoder, space, operand, width)
+    }
+
+    pub fn new(
+        decoder: &mut Decoder,
+        space: Space,
+        operand: &Operand,
+        width: usize,
+    ) -> Option<Self> {
+        let Operand::Address(base, offset) = operand else { return None };
         if matches!(space, Space::Shared | Space::Generic) {
             decoder.resources.shared_grain = decoder.resources.shared_grain.min(width);
         }
         Some(Self { space, base: decoder.source(base)?, offset: *offset, width })
+    }
+
+    #[inline(always)]
+    pub fn addresses(self, registers: &Registers) -> Row {
+        let mask = if self.space.is_window() { u32::MAX.into() } else { u64::MAX };
+        let bases = &registers[self.base];
+        lanes::row(|lane| bases[lane].wrapping_add(self.offset) & mask)
     }
 
     #[inline]
@@ -102,9 +118,7 @@ impl Place {
         mut visit: impl FnMut(&mut Registers, usize, &mut [u8]),
     ) -> Outcome {
         let State { registers, memory } = state;
-        let mask = if self.space.is_window() { u32::MAX.into() } else { u64::MAX };
-        let bases = &registers[self.base];
-        let addresses = &lanes::row(|lane| bases[lane].wrapping_add(self.offset) & mask);
+        let addresses = &self.addresses(registers);
         let request = Request { direction, width: self.width, addresses, lanes };
         memory.access(self.space, request, |lane, bytes| visit(registers, lane, bytes))
     }

@@ -16,14 +16,25 @@ pub(super) struct Resources {
     pub carry: Register,
     pub presets: HashMap<Preset, Register>,
     pub shared_grain: usize,
+    /// What an instruction needed, if the module's target is older.
+    pub missed_target: Option<u32>,
+    target: u32,
     labels: Vec<usize>,
 }
 
 impl Resources {
     /// The rows after the `declared` ones are the decoder's own.
-    pub fn new(declared: usize, labels: Vec<usize>) -> Self {
+    pub fn new(declared: usize, labels: Vec<usize>, target: u32) -> Self {
         let (sink, carry) = (Register(declared), Register(declared + 1));
-        Self { sink, carry, presets: HashMap::new(), shared_grain: 32, labels }
+        Self {
+            sink,
+            carry,
+            presets: HashMap::new(),
+            shared_grain: 32,
+            missed_target: None,
+            target,
+            labels,
+        }
     }
 
     pub fn registers(&self) -> usize {
@@ -57,6 +68,13 @@ impl<'a> Decoder<'a> {
 
     pub fn is_finished(&self) -> bool {
         self.modifiers.is_empty()
+    }
+
+    /// `None` unless the module is for `sm_{first}` or later.
+    pub fn require_target(&mut self, first: u32) -> Option<()> {
+        let is_met = self.resources.target >= first;
+        self.resources.missed_target = (!is_met).then_some(first);
+        is_met.then_some(())
     }
 
     /// Takes the first modifier that `read` understands.

@@ -12,6 +12,8 @@ mod decoder;
 mod exact;
 mod float;
 mod integer;
+mod matrix;
+mod pipeline;
 mod types;
 
 use crate::error::Result;
@@ -23,7 +25,7 @@ use std::sync::Arc;
 /// Returns `None` for an instruction of another family, or a form that it does not know.
 type Family = fn(&mut Decoder) -> Option<Operation>;
 
-const FAMILIES: [Family; 8] = [
+const FAMILIES: [Family; 10] = [
     access::decode,
     bits::decode,
     integer::decode,
@@ -32,15 +34,26 @@ const FAMILIES: [Family; 8] = [
     compare::decode,
     control::decode,
     collective::decode,
+    matrix::decode,
+    pipeline::decode,
 ];
 
-pub(crate) fn compile(function: &Function, linked: Linked, source: &Arc<str>) -> Result<Kernel> {
-    let mut resources = Resources::new(linked.registers, linked.labels);
+pub(crate) fn compile(
+    function: &Function,
+    linked: Linked,
+    target: u32,
+    source: &Arc<str>,
+) -> Result<Kernel> {
+    let mut resources = Resources::new(linked.registers, linked.labels, target);
     let steps = linked.code.iter().map(|instruction| {
         decode(instruction, &mut resources).ok_or_else(|| {
             let line = instruction.line;
             let text = source.lines().nth(line as usize - 1).unwrap_or_default().trim();
-            ptx::invalid(line, format!("unknown instruction in kernel {}: {text}", function.name))
+            let problem = match resources.missed_target {
+                Some(first) => format!("an instruction that needs sm_{first}, not sm_{target},"),
+                None => "unknown instruction".into(),
+            };
+            ptx::invalid(line, format!("{problem} in kernel {}: {text}", function.name))
         })
     });
     Ok(Kernel {

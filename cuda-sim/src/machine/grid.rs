@@ -42,7 +42,7 @@ impl Launch<'_> {
 
         for index in 0..self.grid.iter().map(|&length| u64::from(length)).product() {
             let block = coordinates(index, self.grid);
-            shared.races.start_block();
+            shared.start_block();
             residents.iter_mut().for_each(|resident| self.enter(resident, block));
             loop {
                 for Resident { warp, first_thread, registers, local, .. } in &mut residents {

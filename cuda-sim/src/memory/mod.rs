@@ -1,5 +1,6 @@
 //! The state spaces as a warp sees them. Every access is checked, and counted on request.
 
+mod copies;
 mod counts;
 mod global;
 mod layout;

@@ -14,6 +14,8 @@ type Stamp = u64;
 const THREAD: Stamp = 1023;
 const ATOMIC: Stamp = 1 << 10;
 const TICK: Stamp = 1 << 11;
+/// The time of a write by a `cp.async` that is still under way.
+const UNAWAITED: Stamp = 1 << 63;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -25,6 +27,7 @@ struct Cell {
 
 pub(super) enum Hazard {
     Unwritten,
+    Unawaited { thread: usize },
     Race { thread: usize, direction: Direction },
 }
 
@@ -77,7 +80,7 @@ impl Races {
         }
     }
 
-    pub fn start_block(&mut self) {
+    pub(super) fn start_block(&mut self) {
         self.block_barrier();
         self.clock.block_start = self.clock.now;
     }
@@ -93,6 +96,19 @@ impl Races {
         if let Some(meetings) = self.clock.last_meeting.get_mut(thread) {
             lanes::each(members).for_each(|lane| meetings[lane] = self.clock.now);
         }
+    }
+
+    pub(super) fn start_copy(&mut self, thread: usize, target: Range<usize>) {
+        self.date_write(UNAWAITED | thread as Stamp, target);
+    }
+
+    pub(super) fn finish_copy(&mut self, thread: usize, target: Range<usize>) {
+        self.date_write(self.clock.now | thread as Stamp, target);
+    }
+
+    fn date_write(&mut self, stamp: Stamp, bytes: Range<usize>) {
+        let cells = &mut self.cells[bytes.start >> self.grain_bits..bytes.end >> self.grain_bits];
+        cells.iter_mut().for_each(|cell| cell.write = stamp);
     }
 
     #[inline(always)]
@@ -121,6 +137,9 @@ impl Races {
         let atomic = if direction == Direction::Atomic { ATOMIC } else { 0 };
         let stamp = clock.now | atomic | thread as Stamp;
         for (cell, settled) in self.cells[span.clone()].iter_mut().zip(&mut self.settled[span]) {
+            if cell.write >= UNAWAITED {
+                return Err(Hazard::Unawaited { thread: (cell.write & THREAD) as usize });
+            }
             clock.require(cell.write, Direction::Write, thread)?;
             if direction == Direction::Write {
                 clock.require(cell.reads[0], Direction::Read, thread)?;

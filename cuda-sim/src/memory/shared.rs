@@ -1,5 +1,6 @@
 //! The shared memory of the running block.
 
+use super::copies::Pending;
 use super::layout::{Layout, Region, SharedVariable};
 use super::races::{Hazard, Races};
 use super::{Request, place};
@@ -11,6 +12,8 @@ pub(crate) struct Shared {
     variables: Vec<(SharedVariable, usize)>,
     bytes: Vec<u8>,
     pub races: Races,
+    /// By thread, as far as the last that has used `cp.async`.
+    copies: Vec<Pending>,
 }
 
 impl Shared {
@@ -27,7 +30,41 @@ impl Shared {
             total = (start + variable.size).next_multiple_of(32);
             variables.push((variable, start));
         }
-        Self { variables, bytes: vec![0; total], races: Races::new(total, grain, threads) }
+        let races = Races::new(total, grain, threads);
+        Self { variables, bytes: vec![0; total], races, copies: Vec::new() }
+    }
+
+    pub fn start_block(&mut self) {
+        for thread in 0..self.copies.len() {
+            self.commit_copies(thread);
+            self.await_copies(thread, 0);
+        }
+        self.races.start_block();
+    }
+
+    /// Puts `width` bytes that `thread` has just written out of reach until it waits for them.
+    pub(super) fn hold_for_copy(
+        &mut self,
+        region: Region,
+        thread: usize,
+        address: u64,
+        width: usize,
+    ) {
+        let (variable, start) = &self.variables[region.slot];
+        let at = start + (address - region.base) as usize - variable.align;
+        self.races.start_copy(thread, at..at + width);
+        pending(&mut self.copies, thread).add(at..at + width);
+    }
+
+    pub fn commit_copies(&mut self, thread: usize) {
+        pending(&mut self.copies, thread).commit();
+    }
+
+    /// Completes all the groups that `thread` has committed but the `spared` newest.
+    pub fn await_copies(&mut self, thread: usize, spared: u64) {
+        for target in pending(&mut self.copies, thread).finish(spared) {
+            self.races.finish_copy(thread, target);
+        }
     }
 
     /// A request whose lanes all address one variable.
@@ -58,6 +95,13 @@ impl Shared {
     }
 }
 
+fn pending(copies: &mut Vec<Pending>, thread: usize) -> &mut Pending {
+    if copies.len() <= thread {
+        copies.resize(thread + 1, Pending::default());
+    }
+    &mut copies[thread]
+}
+
 fn name(variable: &SharedVariable) -> String {
     format!("shared variable {}", variable.name)
 }
@@ -73,6 +117,9 @@ fn explain(
     let place = place(offset, variable.size, &name(variable));
     let problem = match hazard {
         Hazard::Unwritten => format!("finds memory that was never written: {place}"),
+        Hazard::Unawaited { thread } => format!(
+            "is in the target of a cp.async that thread {thread} of the block has not waited for: {place}"
+        ),
         Hazard::Race { thread, direction } => format!(
             "races with the {} by thread {thread} of the block, with no barrier between: {place}",
             direction.name()

@@ -4,7 +4,7 @@ use super::syntax::{Function, Instruction, Module, Operand, Statement, Variable}
 use super::{invalid, rows};
 use crate::error::Result;
 use crate::memory::Layout;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A kernel with no scopes, calls or variable names left.
 #[derive(Default)]
@@ -28,6 +28,7 @@ pub(crate) fn link<'a>(
         addresses: globals.clone(),
         linked: Linked::default(),
         callers: Vec::new(),
+        predicates: HashSet::new(),
     };
     let arguments = kernel.parameters.iter().map(|parameter| {
         Operand::Integer(linker.linked.layout.add_parameter(parameter.size, parameter.align))
@@ -45,6 +46,8 @@ struct Linker<'a> {
     addresses: HashMap<&'a str, u64>,
     linked: Linked<'a>,
     callers: Vec<&'a str>,
+    /// The registers declared `.pred`.
+    predicates: HashSet<usize>,
 }
 
 #[derive(Default)]
@@ -117,6 +120,9 @@ impl<'a> Linker<'a> {
             ".reg" => {
                 let first = *registers;
                 *registers += variable.family.unwrap_or(1);
+                if variable.is_predicate {
+                    self.predicates.extend(first..*registers);
+                }
                 if variable.family.is_some() {
                     scope.families.insert(name, first..*registers);
                     return;
@@ -139,7 +145,14 @@ impl<'a> Linker<'a> {
         let line = source.line;
         let guard = source.guard.as_ref().map(|guard| self.resolve(guard, scope));
         let operands = source.operands.iter().map(|operand| self.resolve(operand, scope));
-        let operands: Vec<_> = operands.collect();
+        let mut operands: Vec<_> = operands.collect();
+        // Only its declaration tells a flag to ignore the source from a size. `!flag` does from here on.
+        if source.opcode.starts_with("cp.async")
+            && let Some(flag) = operands.get_mut(3)
+            && matches!(flag, Operand::Register(row) if self.predicates.contains(row))
+        {
+            *flag = Operand::Not(Box::new(flag.clone()));
+        }
         match source.opcode {
             "ret" | "ret.uni" if self.callers.len() == 1 => {
                 self.emit(line, guard, "exit", operands)

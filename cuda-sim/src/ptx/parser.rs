@@ -109,13 +109,15 @@ impl<'a> Parser<'a> {
     fn element(&mut self) -> Result<Variable<'a>> {
         let space = self.word()?;
         let (mut align, mut size, mut is_pointer) = (0, 1, false);
+        let mut is_predicate = false;
         while self.peek().starts_with('.') {
             match self.word()? {
                 // What follows `.ptr` describes the memory pointed to.
                 ".ptr" => is_pointer = true,
                 ".align" if is_pointer => self.at += 1,
                 ".align" => align = self.count()?,
-                ".global" | ".shared" | ".const" | ".local" | ".pred" => {}
+                ".global" | ".shared" | ".const" | ".local" => {}
+                ".pred" => is_predicate = true,
                 ".f16x2" | ".bf16x2" => size *= 4,
                 other => {
                     let letters = other[1..].trim_end_matches(|c: char| c.is_ascii_digit());
@@ -128,7 +130,15 @@ impl<'a> Parser<'a> {
             }
         }
         let align = align.max(size);
-        Ok(Variable { name: "", space, align, size, family: None, initial: Vec::new() })
+        Ok(Variable {
+            name: "",
+            space,
+            align,
+            size,
+            family: None,
+            is_predicate,
+            initial: Vec::new(),
+        })
     }
 
     fn variable(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>> {

@@ -33,6 +33,7 @@ pub(crate) struct Variable<'a> {
     pub size: usize,
     /// The `8` of `%r<8>`.
     pub family: Option<usize>,
+    pub is_predicate: bool,
     pub initial: Vec<u8>,
 }
 

@@ -54,6 +54,12 @@ fn each_launch_appends_its_counts() {
             &tally("shared_stores", 32 * width, format!(r#""conflicts":{conflicts}"#), width),
         );
     }
+    // A copy is a load and a store. Lanes that only fill with zeros load nothing.
+    let copy = ".shared .align 16 .b8 big[1024]; mad.lo.u32 %r0, %t, 32, big;
+        mad.wide.u32 %d0, %t, 16, %data; setp.ge.u32 %p0, %t, 8;
+        cp.async.cg.shared.global [%r0], [%d0], 16, %p0;";
+    check(copy, &tally("global_loads", 128, r#""sectors":4"#.into(), 16));
+    check(copy, &tally("shared_stores", 512, r#""conflicts":4"#.into(), 16));
     check(
         "st.shared.u32 [%slot], 0; bar.sync 0; ld.shared.u32 %r0, [tile];",
         &tally("shared_loads", 4, r#""conflicts":0"#.into(), 4),

@@ -4,13 +4,13 @@ use crate::gpu::{Gpu, assert_refused, get, kernel, module, ok};
 use cuda_sim::api::*;
 use cuda_sim::{Status, last_report};
 
-const ILLEGAL: Status = Status::ILLEGAL_ADDRESS;
-const MISALIGNED: Status = Status::MISALIGNED_ADDRESS;
-const FAILED: Status = Status::LAUNCH_FAILED;
+pub const ILLEGAL: Status = Status::ILLEGAL_ADDRESS;
+pub const MISALIGNED: Status = Status::MISALIGNED_ADDRESS;
+pub const FAILED: Status = Status::LAUNCH_FAILED;
 
 /// Runs 64 threads on 64 words, with `right` and then `wrong` in place of the `?` in `body`.
 #[track_caller]
-fn twins(body: &str, [right, wrong]: [&str; 2], status: Status, words: &str) {
+pub fn twins(body: &str, [right, wrong]: [&str; 2], status: Status, words: &str) {
     let gpu = Gpu::new();
     let data = gpu.upload(&[0u32; 64]);
     ok(gpu.run(&kernel(&body.replace('?', right)), 64, data));

@@ -41,7 +41,7 @@ pub fn kernel(body: &str) -> String {
 /// [`kernel`], with declarations before it and directives on it.
 pub fn module(declarations: &str, directives: &str, body: &str) -> String {
     format!(
-        ".version 8.0\n.target sm_75\n.address_size 64\n{declarations}
+        ".version 8.0\n.target sm_90\n.address_size 64\n{declarations}
         .visible .entry k(.param .u64 data) {directives} {{
             .reg .pred %p<8>; .reg .b16 %h<8>; .reg .b32 %r<8>, %t, %slot;
             .reg .b64 %d<8>, %data, %mine;

@@ -98,8 +98,8 @@ fn only_ptx_that_suits_the_driver_and_the_device_loads() {
     let with = |from, to| gpu.try_load(&kernel("").replace(from, to)).map(drop);
     assert_eq!(with("8.0", "9.0"), Ok(()));
     assert_eq!(with("8.0", "9.1"), Err(Status::UNSUPPORTED_PTX_VERSION));
-    assert_eq!(with("sm_75", "sm_90"), Ok(()));
-    assert_eq!(with("sm_75", "sm_100"), Err(Status::INVALID_PTX));
+    assert_eq!(with("sm_90", "sm_75"), Ok(()));
+    assert_eq!(with("sm_90", "sm_100"), Err(Status::INVALID_PTX));
     assert_eq!(gpu.try_load("\x7fELF\x02\x01\x01"), Err(Status::NO_BINARY_FOR_GPU));
     assert_eq!(gpu.try_load("garbage"), Err(Status::INVALID_IMAGE));
 }

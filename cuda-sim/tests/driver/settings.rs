@@ -26,7 +26,7 @@ fn the_machine_is_as_asked() {
     let too_new = gpu.try_load(&kernel("").replace("8.0", "8.8"));
     assert_eq!(too_new, Err(Status::UNSUPPORTED_PTX_VERSION));
 
-    let function = gpu.load(&kernel("").replace("8.0", "8.7"));
+    let function = gpu.load(&kernel("").replace("sm_90", "sm_86").replace("8.0", "8.7"));
     ok(gpu.launch(function, [7, 3, 2], [1; 3], 0, 0));
     assert_refused(gpu.launch(function, [7, 4, 2], [1; 3], 0, 0), Status::INVALID_VALUE, "grid");
 
