@@ -84,10 +84,11 @@ fn heat(scale: Scale) -> Result<Workload> {
     })
 }
 
-/// The cost of a launch. It has one size at every scale.
-fn small(_: Scale) -> Result<Workload> {
+/// The cost of building, planning and launching an expression.
+fn small(scale: Scale) -> Result<Workload> {
     const REPEATS: usize = 1000;
-    let (p, q) = (uniform(1, &[1000], DType::F32)?, uniform(2, &[1000], DType::F32)?);
+    let n = scale.count(1000);
+    let (p, q) = (uniform(1, &[n], DType::F32)?, uniform(2, &[n], DType::F32)?);
     moving(REPEATS * 12 * p.len(), move || {
         let expression = || &p * &q + &p * 0.5 - &q;
         (1..REPEATS).try_for_each(|_| expression().eval())?;

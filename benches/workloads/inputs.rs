@@ -1,12 +1,17 @@
 //! Inputs made on the host. `scripts/peers/inputs.py` makes the same ones, so answers can be compared.
 
-use arrayfuse::{Array, DType, Result};
+use arrayfuse::{Array, DType, Device, Result};
 
 /// A factor on each workload's number of elements.
 #[derive(Clone, Copy)]
 pub struct Scale(pub f64);
 
 impl Scale {
+    /// On a GPU, arrays must outgrow its cache, but `small` is there for the cost of a launch.
+    pub fn usual(workload: &str) -> Self {
+        Self(if Device::current().is_cuda() && workload != "small" { 16.0 } else { 1.0 })
+    }
+
     pub fn count(self, base: usize) -> usize {
         ((base as f64 * self.0) as usize).max(2)
     }

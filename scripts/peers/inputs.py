@@ -1,38 +1,54 @@
 """The same inputs as benches/workloads/inputs.rs makes."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
-Run = Callable[[], list[Array]]
+
+# Made in pieces, so that the temporaries stay in the cache.
+PIECE = 1 << 14
 
 
 def count(base: int, scale: float) -> int:
     return max(int(base * scale), 2)
 
 
-def noise(stream: int, size: int) -> Array:
-    """Numbers below 2**24, from SplitMix64."""
-    z = (np.arange(size, dtype=np.uint64) | (stream << 40)) * 0x9E3779B97F4A7C15
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9
-    return np.asarray(((z ^ (z >> 27)) * 0x94D049BB133111EB) >> 40)
+def side(base: int, scale: float) -> int:
+    """The side of a square with the scaled number of elements."""
+    return count(base, math.sqrt(scale))
+
+
+def cube_side(base: int, scale: float) -> int:
+    """The side of a product with about the scaled number of operations, kept a power of two."""
+    return count(base, 2.0 ** round(math.log2(scale) / 3))
+
+
+def noise(stream: int, size: int, dtype: DTypeLike) -> Array:
+    """Whole numbers below 2**24, from SplitMix64."""
+    numbers = np.empty(size, dtype)
+    for start in range(0, size, PIECE):
+        z = np.arange(start, min(start + PIECE, size), dtype=np.uint64) | np.uint64(stream << 40)
+        z *= np.uint64(0x9E3779B97F4A7C15)
+        z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        numbers[start : start + PIECE] = (z >> np.uint64(40)).view(np.int64)
+    return numbers
 
 
 def uniform(stream: int, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    def part(stream: int) -> Array:
-        return noise(stream, math.prod(shape)).reshape(shape) / (1 << 24)
+    items = noise(stream, math.prod(shape), dtype)
+    if np.iscomplexobj(items):
+        items += 1j * noise(stream + 100, items.size, dtype)
+    items *= 2.0**-24
+    return items.reshape(shape)
 
-    is_complex = np.issubdtype(dtype, np.complexfloating)
-    return (part(stream) + 1j * part(stream + 100) if is_complex else part(stream)).astype(dtype)
+
+def several(number: int, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> list[Array]:
+    return [uniform(stream + 1, shape, dtype) for stream in range(number)]
 
 
 def indices(size: int, length: int) -> Array:
-    return np.asarray(((noise(50, size) << 24) | noise(51, size)) % length, dtype=np.int64)
-
-
-def square(base: int, scale: float) -> Array:
-    return uniform(1, (count(base, math.sqrt(scale)),) * 2)
+    return np.asarray(((noise(50, size, np.int64) << 24) | noise(51, size, np.int64)) % length)

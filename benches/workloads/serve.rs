@@ -1,0 +1,70 @@
+//! arrayfuse as a contestant in `scripts/compare`. `scripts/peers/worker.py` gives the protocol.
+
+use std::{
+    error::Error,
+    io,
+    time::{Duration, Instant},
+};
+
+use arrayfuse::{Array, DType, Device, Result, eval};
+use serde_json::{Value, json};
+
+use crate::{
+    catalogue::{self, Workload},
+    inputs::{Scale, indices},
+};
+
+const SAMPLES: usize = 4096;
+
+/// Answers requests until the input ends.
+pub fn serve(scale: Option<Scale>) -> Result<(), Box<dyn Error>> {
+    let device = Device::current();
+    println!("{}", json!({ "about": device.description(), "gpu": device.ordinal() }));
+    let mut loaded = None;
+    for line in io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line?)?;
+        let reply = if let Some(name) = request["load"].as_str() {
+            let scale = scale.unwrap_or_else(|| Scale::usual(name));
+            let workload = loaded.insert(catalogue::find(name)?[0].1(scale)?);
+            let (results, peak) = first_run(workload)?;
+            let answer = results.iter().map(sample).collect::<Result<Vec<_>>>()?;
+            json!({ "scale": scale.0, "peak": peak, "answers": [answer] })
+        } else if let (Some(seconds), Some(workload)) = (request["time"].as_f64(), &loaded) {
+            let (mut best, began) = (Duration::MAX, Instant::now());
+            while best == Duration::MAX || began.elapsed().as_secs_f64() < seconds {
+                let start = Instant::now();
+                eval(&(workload.run)()?)?;
+                device.sync()?;
+                best = best.min(start.elapsed());
+            }
+            json!({ "seconds": best.as_secs_f64() })
+        } else {
+            loaded = None;
+            device.release_cached();
+            json!({})
+        };
+        println!("{reply}");
+    }
+    Ok(())
+}
+
+/// The results, and the peak of memory as a multiple of the inputs and the results.
+fn first_run(workload: &Workload) -> Result<(Vec<Array>, f64)> {
+    let device = Device::current();
+    let inputs = device.memory().in_use;
+    device.reset_peak();
+    let results = (workload.run)()?;
+    eval(&results)?;
+    let outputs: usize = results.iter().map(|result| result.len() * result.dtype().size()).sum();
+    Ok((results, device.memory().peak as f64 / (inputs + outputs) as f64))
+}
+
+/// The shape, and the first, the last and some random elements.
+fn sample(result: &Array) -> Result<Value> {
+    let ends = Array::from([0, result.len() as i64 - 1]);
+    let places = Array::concat(&[ends, indices(SAMPLES, result.len())?], 0)?;
+    let items = result.flatten().gather(&places, 0)?.cast(DType::C64);
+    let (real, imag) = (items.real().to_vec::<f64>()?, items.imag().to_vec::<f64>()?);
+    let bits = result.real().dtype().size() * 8;
+    Ok(json!({ "shape": result.shape(), "bits": bits, "real": real, "imag": imag }))
+}

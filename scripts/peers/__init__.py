@@ -1,0 +1,1 @@
+"""Times arrayfuse beside other array libraries. `scripts/compare --help` says how."""

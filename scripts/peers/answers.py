@@ -1,0 +1,49 @@
+"""Samples of results, and whether two of them agree."""
+
+import math
+from typing import TypedDict
+
+import numpy as np
+
+from .inputs import Array, indices
+
+SAMPLES = 4096
+
+# As a fraction of the largest magnitude, by the bits in a real number. Integers are sampled as 64.
+TOLERANCES = {32: 1e-5, 64: 1e-12}
+# NumPy adds these millions of float32 values one after another, and drifts.
+DRIFTING = {"sum_tall_0": 5e-2, "cumsum": 5e-2}
+# The generators differ, so only the spread can agree.
+RANDOM = ("normal_f32", "normal_f64")
+
+
+class Sample(TypedDict):
+    shape: list[int]
+    bits: int
+    real: list[float]
+    imag: list[float]
+
+
+def sample(result: Array) -> Sample:
+    """The shape, and the first, the last and some random elements."""
+    items = result.flat[np.concatenate([[0, result.size - 1], indices(SAMPLES, result.size)])]
+    real, imag = items.real.astype(float).tolist(), items.imag.astype(float).tolist()
+    return Sample(shape=list(result.shape), bits=8 * items.real.itemsize, real=real, imag=imag)
+
+
+def disagreement(name: str, ours: list[Sample], theirs: list[Sample]) -> str | None:
+    kinds = [[(one["shape"], one["bits"]) for one in answer] for answer in (ours, theirs)]
+    if kinds[0] != kinds[1]:
+        return f"the shapes and widths are {kinds[0]} and {kinds[1]}"
+    for pair in zip(ours, theirs, strict=True):
+        x, y = (np.array(one["real"], float) + 1j * np.array(one["imag"], float) for one in pair)
+        if name in RANDOM:
+            # Five standard errors of the difference between the two.
+            error = abs(x.std() - y.std())
+            limit = 5 * math.sqrt(1 / SAMPLES + 1 / math.prod(pair[0]["shape"]))
+        else:
+            error = np.abs(x - y).max()
+            limit = np.abs(y).max() * DRIFTING.get(name, TOLERANCES[pair[0]["bits"]])
+        if not error <= limit:
+            return f"they differ by {error:.3g}, and the limit is {limit:.3g}"
+    return None

@@ -1,0 +1,42 @@
+"""What the comparison needs of an array library."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from .catalogue import SMALL_REPEATS
+from .inputs import Array
+
+# An array of any peer. Most peers are absent when the types are checked.
+Tensor: TypeAlias = Any
+# One way to write a workload: from its inputs to a fresh array, or to a sequence of them.
+Spelling = Callable[..., Tensor]
+# By workload. Each is checked and timed, and the fastest counts.
+Spellings = dict[str, list[Spelling]]
+
+
+@dataclass(frozen=True)
+class Library:
+    version: str
+    spellings: Spellings
+    upload: Callable[[Array], Tensor] = lambda array: array
+    download: Callable[[Tensor], Tensor] = lambda array: array
+    wait: Callable[[Tensor], object] = lambda results: None
+    # Gives back the memory that is kept for reuse.
+    release: Callable[[], object] = lambda: None
+
+
+def merged(*tables: Spellings) -> Spellings:
+    names = {name for table in tables for name in table}
+    return {name: [one for table in tables for one in table.get(name, [])] for name in names}
+
+
+def repeated(expression: Spelling) -> Spelling:
+    """The loop of `small`, which stays outside any compiled code."""
+
+    def run(p: Tensor, q: Tensor) -> Tensor:
+        for _ in range(SMALL_REPEATS):
+            result = expression(p, q)
+        return result
+
+    return run
