@@ -60,27 +60,27 @@ pub struct Array {
 impl Array {
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.view.layout.shape
+        &self.view.layout().shape
     }
 
     /// The distance in memory between neighbours along each axis, in elements.
     pub fn strides(&self) -> &[isize] {
-        &self.view.layout.strides
+        &self.view.layout().strides
     }
 
     /// The number of axes.
     pub fn ndim(&self) -> usize {
-        self.view.layout.rank()
+        self.view.layout().rank()
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.view.layout.len()
+        self.view.layout().len()
     }
 
     /// Whether some axis has length 0.
     pub fn is_empty(&self) -> bool {
-        self.view.layout.is_empty()
+        self.view.layout().is_empty()
     }
 
     /// The type of the elements.
@@ -100,12 +100,12 @@ impl Array {
         dtype: DType,
         layout: Layout,
     ) -> Self {
+        let mut op = Op { primitive, inputs: SmallVec::new() };
         let mut traces = SmallVec::<[_; 4]>::new();
-        let split = |Self { view, trace }| {
+        for Self { view, trace } in inputs {
+            op.inputs.push(view);
             traces.push(trace);
-            view
-        };
-        let op = Op { inputs: inputs.into_iter().map(split).collect(), primitive };
+        }
         let device = op.inputs[0].node.device.clone();
         // A kernel would follow another device's addresses.
         assert!(
@@ -128,7 +128,7 @@ impl Array {
 
     /// A view of `node`. The trace, if any, is of that node.
     pub(crate) fn from_parts(node: Arc<Node>, layout: Layout, trace: Option<Arc<Trace>>) -> Self {
-        Self { view: View { node, layout }, trace }
+        Self { view: View::new(node, layout), trace }
     }
 
     /// This array with a new history that starts here.
@@ -186,15 +186,16 @@ impl Array {
 
     /// This array stretched to `shape`, which it must broadcast to.
     pub(crate) fn stretched(mut self, shape: Shape) -> Self {
-        if self.view.layout.shape != shape {
-            self.view.layout =
-                self.view.layout.broadcast_to(shape).expect("the shape was made by broadcasting");
+        if !self.shape().iter().eq(&shape) {
+            let layout = self.layout().broadcast_to(shape);
+            self.view =
+                View::new(self.view.node, layout.expect("the shape was made by broadcasting"));
         }
         self
     }
 
     pub(crate) fn layout(&self) -> &Layout {
-        &self.view.layout
+        self.view.layout()
     }
 
     pub(crate) fn trace(&self) -> Option<&Arc<Trace>> {

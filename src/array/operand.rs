@@ -6,7 +6,7 @@ use crate::{
     dtype::{DType, Element, Number, Scalar},
     error::{Error, Result},
     graph::Primitive,
-    layout::{Layout, Shape},
+    layout::Layout,
 };
 
 /// The other side of an elementwise operation: `&Array`, `Array`, or any [`Element`].
@@ -56,10 +56,10 @@ impl Input {
         operand.into_input()
     }
 
-    pub(crate) fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> &[usize] {
         match self {
-            Self::Array(array) => array.layout().shape,
-            Self::Scalar(..) => Shape::new(),
+            Self::Array(array) => array.shape(),
+            Self::Scalar(..) => &[],
         }
     }
 

@@ -70,11 +70,11 @@ impl Bounds {
                 (0..op.inputs.len()).map(input).reduce(Self::hull)
             }
             Primitive::Sort(Sort { positions: true }) => {
-                Some(Self::below(op.inputs[0].layout.shape[LINE_AXIS]))
+                Some(Self::below(op.inputs[0].layout().shape[LINE_AXIS]))
             }
             Primitive::Sort(_) | Primitive::Scatter(ScatterOp::Place) => Some(input(0)),
             Primitive::Reduce { op: ReduceOp::ArgMin | ReduceOp::ArgMax, .. } => {
-                let candidates = op.inputs[0].layout.len() / len.max(1);
+                let candidates = op.inputs[0].layout().len() / len.max(1);
                 Some(Self::below(candidates))
             }
             _ => None,

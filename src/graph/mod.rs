@@ -8,39 +8,11 @@ mod burden;
 mod node;
 mod primitive;
 mod survey;
-
-use std::sync::Arc;
+mod view;
 
 pub(crate) use bounds::Bounds;
 pub(crate) use burden::Burden;
 pub(crate) use node::{Node, Origin};
 pub(crate) use primitive::{AxisSet, Op, Primitive};
 pub(crate) use survey::Survey;
-
-use crate::{dtype::DType, layout::Layout};
-
-/// A strided window on a node. The layout counts in the node's own dense memory.
-#[derive(Clone)]
-pub(crate) struct View {
-    pub node: Arc<Node>,
-    pub layout: Layout,
-}
-
-impl View {
-    pub(crate) fn whole(node: Arc<Node>) -> Self {
-        Self { layout: node.layout, node }
-    }
-
-    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
-        Self { node: self.node.clone(), layout }
-    }
-
-    pub(crate) fn dtype(&self) -> DType {
-        self.node.dtype
-    }
-
-    /// Whether this shows each of the node's elements exactly once, with no axis reversed.
-    pub(crate) fn covers_node(&self) -> bool {
-        self.layout.len() == self.node.layout.len() && self.layout.in_memory_order().is_row_major()
-    }
-}
+pub(crate) use view::View;

@@ -201,7 +201,9 @@ impl Node {
     /// Moves the inputs to `list`, and leaves the node with no op.
     fn release_inputs(&mut self, list: &mut SmallVec<[Arc<Self>; 8]>) {
         if let Some(op) = self.op.get_mut().unwrap_or_else(PoisonError::into_inner) {
-            list.extend(op.inputs.drain(..).map(|input| input.node));
+            while let Some(input) = op.inputs.pop() {
+                list.push(input.node);
+            }
         }
     }
 }
@@ -211,8 +213,11 @@ impl Drop for Node {
     fn drop(&mut self) {
         let mut inputs = SmallVec::new();
         self.release_inputs(&mut inputs);
-        while let Some(input) = inputs.pop() {
-            if let Some(mut last_handle) = Arc::into_inner(input) {
+        while let Some(mut input) = inputs.pop() {
+            if let Some(last_handle) = Arc::get_mut(&mut input) {
+                last_handle.release_inputs(&mut inputs);
+            } else if let Some(mut last_handle) = Arc::into_inner(input) {
+                // It was watched through a weak handle, or another thread let go meanwhile.
                 last_handle.release_inputs(&mut inputs);
             }
         }

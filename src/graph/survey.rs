@@ -1,6 +1,6 @@
 //! An exact count of what one op keeps alive.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BinaryHeap, sync::Arc};
 
 use super::{Node, Op};
 
@@ -21,12 +21,33 @@ pub(crate) struct Survey {
     pub private_inputs: Vec<u64>,
 }
 
-/// A node that has been reached, but not yet visited.
-struct Reached {
-    node: Arc<Node>,
-    references: usize,
-    /// Whether each of those references can be reached through the surveyed op alone.
-    are_all_private: bool,
+/// The references that have been found but not yet followed.
+#[derive(Default)]
+struct Frontier {
+    /// Each one's node id, whether it can be reached through the surveyed op alone, and its place in `nodes`.
+    queue: BinaryHeap<(u64, bool, usize)>,
+    nodes: Vec<Option<Arc<Node>>>,
+}
+
+impl Frontier {
+    fn push(&mut self, node: &Arc<Node>, is_private: bool) {
+        self.queue.push((node.id, is_private, self.nodes.len()));
+        self.nodes.push(Some(node.clone()));
+    }
+
+    /// The node with the highest id, and so with all its users behind it; how many references lead
+    /// to it; and whether all of them are private.
+    fn pop(&mut self) -> Option<(Arc<Node>, usize, bool)> {
+        let (id, mut are_all_private, place) = self.queue.pop()?;
+        let mut references = 1;
+        while let Some(&(_, is_private, place)) = self.queue.peek().filter(|next| next.0 == id) {
+            self.queue.pop();
+            self.nodes[place] = None;
+            references += 1;
+            are_all_private &= is_private;
+        }
+        Some((self.nodes[place].take()?, references, are_all_private))
+    }
 }
 
 impl Survey {
@@ -34,14 +55,13 @@ impl Survey {
     /// until it lets go.
     pub(crate) fn of(op: &Op) -> Self {
         let mut survey = Self::default();
-        let mut reached = BTreeMap::new();
-        survey.visit(op, true, &mut reached);
-        // Highest id first, so all of a node's users come before it.
-        while let Some((id, Reached { node, references, are_all_private })) = reached.pop_last() {
+        let mut frontier = Frontier::default();
+        survey.visit(op, true, &mut frontier);
+        while let Some((node, references, are_all_private)) = frontier.pop() {
             let is_orphan = Arc::strong_count(&node) == references + 1;
             let is_private = is_orphan && are_all_private;
             if let Some(op) = &*node.lock_op() {
-                survey.visit(op, is_private, &mut reached);
+                survey.visit(op, is_private, &mut frontier);
                 if op.primitive.is_temporary() {
                     survey.temporary_bytes = survey.temporary_bytes.saturating_add(node.bytes());
                     survey.largest_bytes = survey.largest_bytes.max(node.bytes());
@@ -51,19 +71,13 @@ impl Survey {
             survey.pinned_bytes += node.bytes();
             survey.largest_bytes = survey.largest_bytes.max(node.bytes());
             survey.orphan_bytes += if is_orphan { node.bytes() } else { 0 };
-            survey.private_inputs.extend(is_private.then_some(id));
+            survey.private_inputs.extend(is_private.then_some(node.id));
         }
         survey
     }
 
-    fn visit(&mut self, op: &Op, is_private: bool, reached: &mut BTreeMap<u64, Reached>) {
+    fn visit(&mut self, op: &Op, is_private: bool, frontier: &mut Frontier) {
         self.steps += usize::from(!op.primitive.is_source());
-        for input in &op.inputs {
-            let unseen =
-                || Reached { node: input.node.clone(), references: 0, are_all_private: true };
-            let seen = reached.entry(input.node.id).or_insert_with(unseen);
-            seen.references += 1;
-            seen.are_all_private &= is_private;
-        }
+        op.inputs.iter().for_each(|input| frontier.push(&input.node, is_private));
     }
 }

@@ -16,11 +16,20 @@ pub(crate) type Shape = PerAxis<usize>;
 pub(crate) type Strides = PerAxis<isize>;
 
 /// Where each element of an array lies: `offset + Σ index[axis] * strides[axis]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub(crate) struct Layout {
     pub shape: Shape,
     pub strides: Strides,
     pub offset: isize,
+}
+
+/// One short loop, where the derived comparison would call `memcmp` twice.
+impl PartialEq for Layout {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (self.rank(), self.offset) == (other.rank(), other.offset)
+            && self.axes().zip(other.axes()).all(|(ours, theirs)| ours == theirs)
+    }
 }
 
 impl Layout {

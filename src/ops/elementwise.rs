@@ -142,7 +142,7 @@ fn elementwise<const N: usize>(
 /// A result keeps the stride order of its first input that has its shape and is not a constant.
 fn result_layout<'a>(shape: Shape, inputs: impl IntoIterator<Item = &'a Array>) -> Layout {
     let has_a_say =
-        |input: &&Array| input.layout().shape == shape && input.node().constant().is_none();
+        |input: &&Array| input.shape().iter().eq(&shape) && input.node().constant().is_none();
     inputs
         .into_iter()
         .find(has_a_say)
@@ -151,7 +151,13 @@ fn result_layout<'a>(shape: Shape, inputs: impl IntoIterator<Item = &'a Array>) 
 
 fn common_shape<const N: usize>(op: &'static str, inputs: [&Input; N]) -> Result<Shape> {
     let shapes = inputs.map(Input::shape);
-    let Some(common) = shapes.into_iter().try_fold(Shape::new(), broadcast_shapes) else {
+    let longest = shapes.into_iter().max_by_key(|shape| shape.len()).unwrap_or_default();
+    let owned = |shape: &[usize]| shape.iter().copied().collect::<Shape>();
+    if shapes.iter().all(|shape| shape.is_empty() || shape.iter().eq(longest)) {
+        return Ok(owned(longest));
+    }
+    let Some(common) = shapes.map(owned).into_iter().try_fold(Shape::new(), broadcast_shapes)
+    else {
         let listed = shapes.map(|shape| format!("{shape:?}")).join(" and ");
         return Err(Error::shape(op, format!("shapes {listed} do not broadcast together")));
     };

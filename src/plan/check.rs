@@ -32,13 +32,13 @@ impl IndexCheck {
         let check = Self {
             op: name,
             indices: op.inputs[indices].clone(),
-            len: op.inputs[source].layout.shape[axis],
+            len: op.inputs[source].layout().shape[axis],
         };
         (!check.is_known_to_hold()).then_some(check)
     }
 
     fn is_known_to_hold(&self) -> bool {
-        self.indices.layout.is_empty()
+        self.indices.layout().is_empty()
             || Bounds::of_indices(self.len).contains(self.indices.node.bounds())
     }
 
@@ -91,11 +91,11 @@ fn evaluated(node: Arc<Node>) -> Result<Buffer> {
 }
 
 fn elementwise(primitive: Primitive, inputs: &[&View]) -> View {
-    like(inputs[0], inputs[0].layout.compacted(), primitive, inputs)
+    like(inputs[0], inputs[0].layout().compacted(), primitive, inputs)
 }
 
 fn greatest(values: &View) -> Arc<Node> {
-    let axes = 0..values.layout.rank();
+    let axes = 0..values.layout().rank();
     let single = Layout::row_major(axes.clone().map(|_| 1).collect());
     like(values, single, Primitive::Reduce { op: ReduceOp::Max, axes: axes.collect() }, &[values])
         .node

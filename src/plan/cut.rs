@@ -119,8 +119,7 @@ impl Cutter {
             }
             return;
         }
-        let whole = View { node: node.clone(), layout: node.layout.in_memory_order() };
-        let whole = View { layout: Layout::row_major(whole.layout.shape), ..whole };
+        let whole = View::new(node.clone(), Layout::row_major(node.layout.in_memory_order().shape));
         let add_output = |group: &mut Group| group.fuse_output(&whole, op);
         for candidate in (0..self.groups.len()).rev().take(JOIN_WINDOW) {
             let group = &self.groups[candidate];
@@ -135,7 +134,7 @@ impl Cutter {
         }
         self.groups.push(Group {
             reader,
-            ..Group::new(node.device.clone(), whole.layout.shape, level, Head::None)
+            ..Group::new(node.device.clone(), whole.layout().shape, level, Head::None)
         });
         let fits = self.grow(self.groups.len() - 1, add_output);
         assert!(fits, "a whole node always fits a group of its own");

@@ -48,7 +48,8 @@ struct Opener<'a> {
 impl Opener<'_> {
     /// A group that walks `values`, and hands them to its head.
     fn group(&self, head: Head, values: View, need: Need) -> Group {
-        let mut group = Group::new(self.node.device.clone(), values.layout.shape, self.level, head);
+        let mut group =
+            Group::new(self.node.device.clone(), values.layout().shape, self.level, head);
         let id = group.use_of(values, need, true);
         group.words += Access::WORDS;
         group.outputs.push((self.node.clone(), id));
@@ -57,15 +58,15 @@ impl Opener<'_> {
 
     /// Walks `input` in its stride order, with the reduced axes side by side.
     fn reduce(&self, op: ReduceOp, input: &View, reduced: AxisSet) -> Group {
-        let is_long = |axis: &usize| input.layout.shape[*axis] != 1;
+        let is_long = |axis: &usize| input.layout().shape[*axis] != 1;
         let order: PerAxis<usize> =
-            input.layout.stride_order().into_iter().rev().filter(is_long).collect();
+            input.layout().stride_order().into_iter().rev().filter(is_long).collect();
         let split =
             order.iter().rposition(|&axis| reduced.contains(axis)).map_or(0, |last| last + 1);
         let (folded, outer): (PerAxis<usize>, PerAxis<usize>) =
             order[..split].iter().copied().partition(|&axis| reduced.contains(axis));
         let mut layout =
-            input.layout.select(outer.iter().chain(&folded).chain(&order[split..]).copied());
+            input.layout().select(outer.iter().chain(&folded).chain(&order[split..]).copied());
         if folded.is_empty() {
             layout = layout.unsqueezed(0);
             layout.strides[0] = 0;
@@ -81,7 +82,7 @@ impl Opener<'_> {
         order.sort_by_key(|&axis| Reverse(part.strides[axis].abs()));
         self.group(
             Head::Part(Box::new(part.select(order))),
-            values.with_layout(values.layout.select(order)),
+            values.with_layout(values.layout().select(order)),
             need,
         )
     }
@@ -98,8 +99,8 @@ impl Opener<'_> {
         let (values, indices) = (&op.inputs[0], &op.inputs[1]);
         let mut group = self.group(Head::None, values.clone(), Need::Memory);
         let mut along_lines =
-            Layout { offset: indices.layout.offset, ..Layout::constant(group.shape) };
-        along_lines.strides[LINE_AXIS] = indices.layout.strides[0];
+            Layout { offset: indices.layout().offset, ..Layout::constant(group.shape) };
+        along_lines.strides[LINE_AXIS] = indices.layout().strides[0];
         let indices = group.use_of(indices.with_layout(along_lines), Need::Memory, true);
         group.head = Head::Scatter { op: scatter, indices };
         group.base = op.inputs.get(3).map(|base| group.use_of(base.clone(), Need::Memory, true));

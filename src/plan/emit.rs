@@ -34,7 +34,7 @@ pub(super) fn emit(group: Group) -> Step {
         };
         // A glimpse of a vast computed array is no reason to store it next time.
         let is_glimpse = |view: &View| {
-            view.layout.len() < view.node.layout.len() && dwarfs_its_inputs(&view.node)
+            view.layout().len() < view.node.layout.len() && dwarfs_its_inputs(&view.node)
         };
         let unstored = group.members.iter().map(|&(id, _)| id).filter(|id| !is_stored(id));
         fused.extend(unstored.filter(|&id| !is_glimpse(&group.uses[id].view)).map(node_of));
@@ -57,7 +57,7 @@ pub(super) fn emit(group: Group) -> Step {
 }
 
 /// The kernel that copies one buffer, laid out as `node` is, to another.
-pub(super) fn copy(node: &Node) -> Option<Kernel> {
+pub(super) fn copy(node: &Node) -> Option<Box<Kernel>> {
     whole_array_map(node, |Emitter { kernel, .. }| {
         kernel.accesses.push(kernel.accesses[0].clone());
         kernel.expr.push(Instr::Load(1), node.dtype)
@@ -65,7 +65,7 @@ pub(super) fn copy(node: &Node) -> Option<Kernel> {
 }
 
 /// A map over all of `node`'s memory, if it has any.
-fn whole_array_map(node: &Node, value: impl FnOnce(&mut Emitter) -> Value) -> Option<Kernel> {
+fn whole_array_map(node: &Node, value: impl FnOnce(&mut Emitter) -> Value) -> Option<Box<Kernel>> {
     (!node.layout.is_empty()).then(|| {
         let mut emitter = Emitter::new(&[], [node.layout.len()].into_iter().collect(), 1);
         let value = value(&mut emitter);
@@ -79,7 +79,7 @@ struct Emitter<'a> {
     /// Each use's value, once it has been written.
     values: SmallVec<[Option<Value>; 16]>,
     heads: [Option<Value>; 2],
-    kernel: Kernel,
+    kernel: Box<Kernel>,
     inputs: SmallVec<[Option<Arc<Node>>; 4]>,
 }
 
@@ -87,13 +87,13 @@ impl<'a> Emitter<'a> {
     fn new(uses: &'a [Use], shape: Shape, outputs: usize) -> Self {
         let mut accesses = Vec::with_capacity(outputs + 3);
         accesses.resize(outputs, Access::from(&Layout::row_major(shape)));
-        let kernel = Kernel {
+        let kernel = Box::new(Kernel {
             skeleton: Skeleton::Map,
             expr: Expr::default(),
             shape,
             accesses,
             scalars: SmallVec::new(),
-        };
+        });
         Self {
             uses,
             values: SmallVec::from_elem(None, uses.len()),
@@ -204,7 +204,7 @@ impl<'a> Emitter<'a> {
         self.kernel.accesses.push(Access {
             extra,
             edges: edges.to_vec(),
-            ..Access::from(&view.layout)
+            ..Access::from(view.layout())
         });
         self.kernel.accesses.len() as u16 - 1
     }

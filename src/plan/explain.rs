@@ -19,7 +19,7 @@ pub(crate) fn explain<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> R
         paragraphs.extend(step.checks.iter().map(|check| {
             format!(
                 "check that the {:?} indices of {} are in -{len}..{len}",
-                check.indices.layout.shape,
+                check.indices.layout().shape,
                 check.op,
                 len = check.len
             )

@@ -30,7 +30,7 @@ impl Group {
         let view = self.uses[id].view.clone();
         // A gradient is not run under a fold or a broadcast, so something must be stored. The end
         // of its tail is one array where the gradients are two.
-        let is_repeated = || view.layout.axes().any(|(len, stride)| len > 1 && stride == 0);
+        let is_repeated = || view.layout().axes().any(|(len, stride)| len > 1 && stride == 0);
         if view.node.follows_gradient
             && !self.is_empty()
             && (matches!(self.head, Head::Reduce { .. }) || is_repeated())
@@ -96,13 +96,14 @@ impl Group {
     }
 
     fn values<const N: usize>(&mut self, sight: &Sight) -> Option<[UseId; N]> {
-        let mut layouts = [Layout::default(); N];
-        for (layout, input) in layouts.iter_mut().zip(&sight.op.inputs) {
-            *layout = sight.push_down(&input.layout)?;
+        let views: [_; N] = std::array::from_fn(|n| sight.view.push_down(&sight.op.inputs[n]));
+        if views.contains(&None) {
+            return None;
         }
-        Some(std::array::from_fn(|n| {
-            self.use_of(sight.op.inputs[n].with_layout(layouts[n]), Need::Value, sight.is_new)
-        }))
+        Some(
+            views
+                .map(|view| self.use_of(view.expect("none is missing"), Need::Value, sight.is_new)),
+        )
     }
 
     /// Computes nothing, but goes on to the inputs: a bad index is an error even in an empty result.
@@ -125,10 +126,10 @@ impl Group {
             return None;
         }
         let mut layout =
-            sight.push_down_except(&source.layout, edges.iter().map(|edge| edge.axis))?;
+            sight.push_down_except(source.layout(), edges.iter().map(|edge| edge.axis))?;
         let mut seen_edges: Vec<Edge> = Vec::new();
         for edge in edges {
-            let stride = source.layout.strides[edge.axis];
+            let stride = source.layout().strides[edge.axis];
             match sight.follow(edge.axis)? {
                 (None, at) => {
                     layout.offset +=
@@ -162,21 +163,21 @@ impl Group {
         self.checks.extend(check);
         let gather = Work::Gather {
             source: self.use_of(source.with_layout(source_layout), Need::Memory, sight.is_new),
-            axis: Extent::of(&source.layout, axis),
+            axis: Extent::of(source.layout(), axis),
             index: self.use_of(indices.with_layout(index_layout), index_need, sight.is_new),
         };
         // No index into an empty axis passes its check, and back ends never see one.
-        Some(if source.layout.shape[axis] == 0 { Work::Zero } else { gather })
+        Some(if source.layout().shape[axis] == 0 { Work::Zero } else { gather })
     }
 
     fn gradient(&mut self, sight: &Sight, axis: usize) -> Option<Work> {
         let source = &sight.op.inputs[0];
-        let mut layout = sight.push_down_except(&source.layout, [axis])?;
+        let mut layout = sight.push_down_except(source.layout(), [axis])?;
         let (Some(along), 0) = sight.follow(axis)? else { return None };
-        if self.shape[along] != source.layout.shape[axis] || layout.strides[along] != 0 {
+        if self.shape[along] != source.layout().shape[axis] || layout.strides[along] != 0 {
             return None;
         }
-        layout.strides[along] = source.layout.strides[axis];
+        layout.strides[along] = source.layout().strides[axis];
         let source = source.with_layout(layout);
         if let Head::None = self.head {
             self.head = Head::Gradient {
@@ -200,22 +201,22 @@ impl Group {
     fn matmul(&mut self, sight: &Sight) -> Option<Work> {
         let (dense, inputs) = (&sight.view.node.layout, &sight.op.inputs);
         let (rows, columns) = (dense.rank() - 2, dense.rank() - 1);
-        if inputs[0].layout.shape[columns] == 0 {
+        if inputs[0].layout().shape[columns] == 0 {
             return Some(self.walk_empty_factors(inputs));
         }
         if !matches!(self.head, Head::None)
             || !self.is_short_tail()
-            || sight.view.layout != dense.squeezed()
+            || *sight.view.layout() != dense.squeezed()
         {
             return None;
         }
         let kept = || (0..dense.rank()).filter(|&axis| axis >= rows || dense.shape[axis] != 1);
         let factors = [(&inputs[0], columns), (&inputs[1], rows)].map(|(input, contracted)| {
-            let (mut factor, conjugate) = through_conjugate(input);
-            let depth = Extent::of(&factor.layout, contracted);
-            factor.layout.shape[contracted] = dense.shape[contracted];
-            factor.layout.strides[contracted] = 0;
-            factor.layout = factor.layout.select(kept());
+            let (factor, conjugate) = through_conjugate(input);
+            let mut layout = *factor.layout();
+            let depth = Extent::of(&layout, contracted);
+            (layout.shape[contracted], layout.strides[contracted]) = (dense.shape[contracted], 0);
+            let factor = View::new(factor.node, layout.select(kept()));
             (self.use_of(factor, Need::Memory, sight.is_new), depth, conjugate)
         });
         self.head = Head::Matmul(Box::new(Product {
@@ -238,7 +239,7 @@ impl Group {
 impl Sight<'_> {
     /// The group's view of an input that has the node's shape.
     fn push_down(&self, input: &Layout) -> Option<Layout> {
-        self.view.layout.compose(&self.view.node.layout, input)
+        self.view.layout().compose(&self.view.node.layout, input)
     }
 
     /// As `push_down`, with the input held at position 0 along `axes`, where its length may differ.
@@ -255,7 +256,7 @@ impl Sight<'_> {
     /// The group's axis that walks the node's `axis` one element at a time, or `None` if the group
     /// stays at one position; and the position at which it starts. Any other walk gives nothing.
     fn follow(&self, axis: usize) -> Option<(Option<usize>, isize)> {
-        let coordinate = self.view.layout.coordinate(&self.view.node.layout, axis)?;
+        let coordinate = self.view.layout().coordinate(&self.view.node.layout, axis)?;
         let mut moving =
             coordinate.axes().enumerate().filter(|&(_, (len, step))| len > 1 && step != 0);
         match (moving.next(), moving.next()) {
@@ -266,7 +267,7 @@ impl Sight<'_> {
     }
 
     fn spread_for_gather(&self, axis: usize) -> [Layout; 2] {
-        let (source, indices) = (&self.op.inputs[0].layout, &self.op.inputs[1].layout);
+        let (source, indices) = (self.op.inputs[0].layout(), self.op.inputs[1].layout());
         let (before, after) = (source.axes().take(axis), source.axes().skip(axis + 1));
         let still = |(len, _): (usize, isize)| (len, 0);
         [
@@ -276,7 +277,7 @@ impl Sight<'_> {
     }
 
     fn spread_for_gather_along(&self, axis: usize) -> Option<[Layout; 2]> {
-        let (source, indices) = (&self.op.inputs[0].layout, &self.op.inputs[1].layout);
+        let (source, indices) = (self.op.inputs[0].layout(), self.op.inputs[1].layout());
         let shape = self.view.node.layout.shape;
         let mut first = source.narrowed(axis, 0, 1, 1);
         first.strides[axis] = 0;
@@ -287,9 +288,9 @@ impl Sight<'_> {
 /// Looks through a lazy conjugate, which the product applies as it loads.
 fn through_conjugate(factor: &View) -> (View, bool) {
     if let Some(Op { primitive: Primitive::Unary(UnaryOp::Conj), inputs }) = &*factor.node.lock_op()
-        && let Some(layout) = factor.layout.compose(&factor.node.layout, &inputs[0].layout)
+        && let Some(plain) = factor.push_down(&inputs[0])
     {
-        return (inputs[0].with_layout(layout), true);
+        return (plain, true);
     }
     (factor.clone(), false)
 }
@@ -300,7 +301,7 @@ fn through_windows(source: &View, edges: &[Edge]) -> (View, Vec<Edge>) {
     loop {
         let inner_source = match &*source.node.lock_op() {
             Some(Op { primitive: Primitive::Window(inner), inputs })
-                if source.layout == source.node.layout
+                if source.is_whole()
                     && inner.iter().all(|a| edges.iter().all(|b| a.axis != b.axis)) =>
             {
                 edges.extend(inner);

@@ -158,11 +158,7 @@ impl Group {
     }
 
     pub(super) fn find(&self, view: &View, need: Need) -> Option<UseId> {
-        self.uses.iter().position(|known| {
-            Arc::ptr_eq(&known.view.node, &view.node)
-                && known.need == need
-                && known.view.layout == view.layout
-        })
+        self.uses.iter().position(|known| known.view == *view && known.need == need)
     }
 
     /// Whether one more member fits, if it needs `words` more parameter words.
@@ -177,8 +173,8 @@ impl Group {
 
     /// Whether storing the values of `view` at each position would fill its node exactly.
     pub(super) fn can_store(&self, view: &View) -> bool {
-        let fills = view.layout == Layout::row_major(self.shape)
-            && view.layout.len() == view.node.layout.len();
+        let fills = *view.layout() == Layout::row_major(self.shape)
+            && view.layout().len() == view.node.layout.len();
         fills && self.outputs.len() < MAX_OUTPUTS && self.head.stores_values()
     }
 }

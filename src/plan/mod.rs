@@ -47,7 +47,7 @@ struct Step {
 
 /// A kernel whose first accesses are its step's outputs.
 struct Launch {
-    kernel: Kernel,
+    kernel: Box<Kernel>,
     /// The nodes behind its other accesses; `None` for a position.
     inputs: SmallVec<[Option<Arc<Node>>; 4]>,
 }

@@ -37,7 +37,7 @@ struct Stage {
 }
 
 struct Call {
-    kernel: Kernel,
+    kernel: Box<Kernel>,
     prepared: Prepared,
     /// The slots behind the accesses after the outputs'; `None` for a position.
     inputs: SmallVec<[Option<Slot>; 4]>,
@@ -194,11 +194,10 @@ impl Recorder {
     }
 
     fn check(&mut self, check: IndexCheck) -> Result<Check> {
-        let View { node, layout } = &check.indices;
+        let (node, layout) = (&check.indices.node, *check.indices.layout());
         let stand_in =
             Node::parameter("indices".into(), node.dtype, self.device.clone(), node.layout);
-        let claim =
-            IndexCheck { indices: View { node: stand_in.clone(), layout: *layout }, ..check };
+        let claim = IndexCheck { indices: View::new(stand_in.clone(), layout), ..check };
         Ok(Check {
             slot: self.slot(node),
             reach: Recording::new(&self.device, &[stand_in], &[claim.reach()])?,
@@ -213,7 +212,7 @@ impl Check {
         if argument.is_some_and(|node| Bounds::of_indices(self.claim.len).contains(node.bounds())) {
             return Ok(());
         }
-        let View { node: stand_in, layout } = &self.claim.indices;
+        let (stand_in, layout) = (&self.claim.indices.node, *self.claim.indices.layout());
         let node = Node::stored(
             stand_in.dtype,
             stand_in.device.clone(),
@@ -221,6 +220,6 @@ impl Check {
             filled(slots, self.slot).clone(),
         );
         let reach = self.reach.replay(std::slice::from_ref(&node))?.remove(0);
-        IndexCheck { indices: View { node, layout: *layout }, ..self.claim }.judge(&reach)
+        IndexCheck { indices: View::new(node, layout), ..self.claim }.judge(&reach)
     }
 }

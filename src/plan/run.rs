@@ -23,7 +23,7 @@ struct Input {
 
 /// A launch whose inputs are evaluated.
 struct Bound {
-    kernel: Kernel,
+    kernel: Box<Kernel>,
     inputs: SmallVec<[Option<Input>; 4]>,
 }
 
@@ -104,7 +104,7 @@ impl Bound {
 
     /// The inputs that a map loads from exactly where it would store `output`.
     fn inputs_under<'a>(&'a self, output: &'a Node) -> impl Iterator<Item = &'a Input> {
-        let Kernel { skeleton, expr, accesses, .. } = &self.kernel;
+        let Kernel { skeleton, expr, accesses, .. } = &*self.kernel;
         expr.instrs.iter().filter_map(move |&(instr, dtype)| {
             let (Skeleton::Map, Instr::Load(access)) = (skeleton, instr) else { return None };
             let input = self.inputs[usize::from(access) - 1].as_ref()?;

@@ -66,7 +66,7 @@ impl Trace {
             Cause::Leaf | Cause::Transfer => needs::NOTHING,
         };
         let operand = |(position, (view, trace)): (usize, (&View, Option<&Arc<Self>>))| Operand {
-            layout: view.layout,
+            layout: *view.layout(),
             trace: trace.cloned(),
             node: needs.input(position).then(|| view.node.clone()),
         };
