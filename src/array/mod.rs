@@ -101,10 +101,14 @@ impl Array {
         layout: Layout,
     ) -> Self {
         let mut op = Op { primitive, inputs: SmallVec::new() };
-        let mut traces = SmallVec::<[_; 4]>::new();
+        // As long as the last tracked input's position.
+        let mut traces = Vec::new();
         for Self { view, trace } in inputs {
+            if trace.is_some() {
+                traces.resize(op.inputs.len(), None);
+                traces.push(trace);
+            }
             op.inputs.push(view);
-            traces.push(trace);
         }
         let device = op.inputs[0].node.device.clone();
         // A kernel would follow another device's addresses.
@@ -112,14 +116,13 @@ impl Array {
             op.inputs.iter().all(|input| input.node.device == device),
             "operands share a device"
         );
-        let history =
-            traces.iter().any(Option::is_some).then(|| (op.primitive.clone(), op.inputs.clone()));
+        let history = (!traces.is_empty()).then(|| (op.primitive.clone(), op.inputs.clone()));
         let node = Node::lazy(dtype, device, layout, op);
         let trace = history.and_then(|(primitive, inputs)| {
             Trace::new(
                 &node,
                 Cause::Primitive(primitive),
-                inputs.iter().zip(traces.iter().map(Option::as_ref)),
+                inputs.iter().zip(traces.iter().map(Option::as_ref).chain(iter::repeat(None))),
             )
         });
         plan::keep_bounded(&node);
@@ -185,13 +188,24 @@ impl Array {
     }
 
     /// This array stretched to `shape`, which it must broadcast to.
-    pub(crate) fn stretched(mut self, shape: Shape) -> Self {
-        if !self.shape().iter().eq(&shape) {
-            let layout = self.layout().broadcast_to(shape);
-            self.view =
-                View::new(self.view.node, layout.expect("the shape was made by broadcasting"));
+    #[inline]
+    pub(crate) fn stretched(self, shape: Shape) -> Self {
+        if self.shape().iter().eq(&shape) { self } else { self.broadcast(&shape) }
+    }
+
+    fn broadcast(self, shape: &Shape) -> Self {
+        let layout =
+            self.layout().broadcast_to(*shape).expect("the shape was made by broadcasting");
+        Self { view: View::new(self.view.node, layout), trace: self.trace }
+    }
+
+    /// The dense layout with this array's shape and stride order.
+    pub(crate) fn dense_layout(&self) -> Layout {
+        if self.ndim() <= 1 && self.view.is_whole() {
+            *self.layout()
+        } else {
+            self.layout().compacted()
         }
-        self
     }
 
     pub(crate) fn layout(&self) -> &Layout {

@@ -6,7 +6,7 @@ use crate::{
     dtype::{DType, Element, Number, Scalar},
     error::{Error, Result},
     graph::Primitive,
-    layout::Layout,
+    layout::{Layout, Shape},
 };
 
 /// The other side of an elementwise operation: `&Array`, `Array`, or any [`Element`].
@@ -56,11 +56,15 @@ impl Input {
         operand.into_input()
     }
 
-    pub(crate) fn shape(&self) -> &[usize] {
+    pub(crate) fn as_array(&self) -> Option<&Array> {
         match self {
-            Self::Array(array) => array.shape(),
-            Self::Scalar(..) => &[],
+            Self::Array(array) => Some(array),
+            Self::Scalar(..) => None,
         }
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        self.as_array().map_or_else(Shape::new, |array| array.layout().shape)
     }
 
     pub(crate) fn dtype(&self) -> DType {
@@ -99,6 +103,38 @@ impl Input {
         dtype: DType,
         device: &Device,
     ) -> Result<Array> {
+        match self {
+            Self::Array(array) if array.node().device == *device => Ok(array.into_dtype(dtype)),
+            _ => self.into_constant(op, dtype, device, &Layout::default()),
+        }
+    }
+
+    /// As `into_array`, stretched to the shape of a result.
+    #[inline]
+    pub(crate) fn spread_over(
+        self,
+        op: &'static str,
+        dtype: DType,
+        device: &Device,
+        result: &Layout,
+    ) -> Result<Array> {
+        match self {
+            Self::Array(array) if array.node().device == *device => {
+                Ok(array.into_dtype(dtype).stretched(result.shape))
+            }
+            // Laid out as the result is, it needs no view.
+            _ => self.into_constant(op, dtype, device, result),
+        }
+    }
+
+    /// For a scalar, or a constant that follows other operands to their device.
+    fn into_constant(
+        self,
+        op: &'static str,
+        dtype: DType,
+        device: &Device,
+        layout: &Layout,
+    ) -> Result<Array> {
         if let Some(n) = self.misfit(dtype) {
             return Err(Error::dtype(
                 op,
@@ -107,12 +143,11 @@ impl Input {
         }
         let number = match self {
             Self::Scalar(number, _) => number,
-            Self::Array(array) => match array.node().constant() {
-                Some(value) if array.node().device != *device => value.to_number(),
-                _ => return Ok(array.into_dtype(dtype)),
-            },
+            Self::Array(array) => {
+                array.node().constant().expect("no other array is elsewhere").to_number()
+            }
         };
-        Ok(Array::constant(Scalar::rounded(number, dtype), device.clone(), Layout::default()))
+        Ok(Array::constant(Scalar::rounded(number, dtype), device.clone(), *layout))
     }
 }
 
@@ -124,11 +159,13 @@ impl Array {
     }
 
     /// This array as `dtype`, in the same stride order.
+    #[inline]
     pub(crate) fn into_dtype(self, dtype: DType) -> Self {
-        if dtype == self.dtype() {
-            return self;
-        }
-        let layout = self.layout().compacted();
+        if dtype == self.dtype() { self } else { self.converted(dtype) }
+    }
+
+    fn converted(self, dtype: DType) -> Self {
+        let layout = self.dense_layout();
         match self.node().constant() {
             Some(value) => {
                 Self::constant(Scalar::rounded(value.to_number(), dtype), self.device(), layout)

@@ -98,6 +98,8 @@ impl Node {
         Self::new(dtype, device, layout, facts, 0, None, buffer.into())
     }
 
+    /// Inlined, so that the node is put together once rather than passed along in parts.
+    #[inline(always)]
     fn new(
         dtype: DType,
         device: Device,

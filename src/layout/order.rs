@@ -34,10 +34,7 @@ impl Layout {
 
     /// The dense layout with this one's shape and stride order.
     pub(crate) fn compacted(&self) -> Self {
-        match self.rank() {
-            0 | 1 => Self::row_major(self.shape),
-            _ => Self::dense(self.shape, self.stride_order()),
-        }
+        Self::dense(self.shape, self.stride_order())
     }
 
     /// The axes longer than 1, slowest first. For a dense layout the result is row-major.

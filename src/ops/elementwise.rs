@@ -44,7 +44,7 @@ impl Array {
             (Imag, dtype) => return Ok(self.replaced_by(Scalar::integer(0, dtype))),
             _ => lowest_dtype(*op.kinds().start()),
         };
-        let layout = result_layout(self.layout().shape, [self]);
+        let layout = result_layout(op.name(), [&Input::of(self)])?;
         Ok(Self::from_primitive(
             Primitive::Unary(op),
             [self.cast(dtype)],
@@ -90,7 +90,7 @@ impl Array {
 pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
     let name = op.name();
     let device = common_device(name, [&lhs, &rhs])?;
-    let shape = common_shape(name, [&lhs, &rhs])?;
+    let layout = result_layout(name, [&lhs, &rhs])?;
     let (op, dtype) = match (op, lhs.promote(name, &rhs)?) {
         (_, dtype) if op.takes(dtype) => (op, dtype),
         (BinaryOp::Add, DType::Bool) => (BinaryOp::BitOr, DType::Bool),
@@ -105,8 +105,9 @@ pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
     {
         return Ok(array.replaced_by(Scalar::new(verdict)));
     }
-    let inputs = [lhs.into_array(name, dtype, &device)?, rhs.into_array(name, dtype, &device)?];
-    Ok(elementwise(Primitive::Binary(op), inputs, op.result_dtype(dtype), shape))
+    let spread = |input: Input| input.spread_over(name, dtype, &device, &layout);
+    let inputs = [spread(lhs)?, spread(rhs)?];
+    Ok(Array::from_primitive(Primitive::Binary(op), inputs, op.result_dtype(dtype), layout))
 }
 
 fn select(condition: &Array, if_true: Input, if_false: Input) -> Result<Array> {
@@ -119,45 +120,33 @@ fn select(condition: &Array, if_true: Input, if_false: Input) -> Result<Array> {
     }
     let condition = Input::of(condition);
     let device = common_device(OP, [&condition, &if_true, &if_false])?;
-    let shape = common_shape(OP, [&condition, &if_true, &if_false])?;
+    let layout = result_layout(OP, [&condition, &if_true, &if_false])?;
     let dtype = if_true.promote(OP, &if_false)?;
-    let inputs = [
-        condition.into_array(OP, DType::Bool, &device)?,
-        if_true.into_array(OP, dtype, &device)?,
-        if_false.into_array(OP, dtype, &device)?,
-    ];
-    Ok(elementwise(Primitive::Select, inputs, dtype, shape))
+    let spread = |input: Input, dtype| input.spread_over(OP, dtype, &device, &layout);
+    let inputs =
+        [spread(condition, DType::Bool)?, spread(if_true, dtype)?, spread(if_false, dtype)?];
+    Ok(Array::from_primitive(Primitive::Select, inputs, dtype, layout))
 }
 
-fn elementwise<const N: usize>(
-    primitive: Primitive,
-    inputs: [Array; N],
-    dtype: DType,
-    shape: Shape,
-) -> Array {
-    let layout = result_layout(shape, &inputs);
-    Array::from_primitive(primitive, inputs.map(|input| input.stretched(shape)), dtype, layout)
-}
-
-/// A result keeps the stride order of its first input that has its shape and is not a constant.
-fn result_layout<'a>(shape: Shape, inputs: impl IntoIterator<Item = &'a Array>) -> Layout {
-    let has_a_say =
-        |input: &&Array| input.shape().iter().eq(&shape) && input.node().constant().is_none();
-    inputs
-        .into_iter()
-        .find(has_a_say)
-        .map_or_else(|| Layout::row_major(shape), |input| input.layout().compacted())
-}
-
-fn common_shape<const N: usize>(op: &'static str, inputs: [&Input; N]) -> Result<Shape> {
-    let shapes = inputs.map(Input::shape);
-    let longest = shapes.into_iter().max_by_key(|shape| shape.len()).unwrap_or_default();
-    let owned = |shape: &[usize]| shape.iter().copied().collect::<Shape>();
-    if shapes.iter().all(|shape| shape.is_empty() || shape.iter().eq(longest)) {
-        return Ok(owned(longest));
+/// The shape that the inputs stretch to, in the stride order of the first that already has it.
+/// Constants have no say.
+fn result_layout<const N: usize>(op: &'static str, inputs: [&Input; N]) -> Result<Layout> {
+    let mut arrays = inputs.into_iter().filter_map(Input::as_array);
+    let has_a_say = |array: &&Array| array.node().constant().is_none();
+    let is_shaped = |array: &Array, shape: &[usize]| array.shape().iter().eq(shape);
+    // Most often nothing is stretched but scalars.
+    if let Some(model) = arrays.clone().find(has_a_say)
+        && arrays.clone().all(|array| is_shaped(array, model.shape()))
+    {
+        return Ok(model.dense_layout());
     }
-    let Some(common) = shapes.map(owned).into_iter().try_fold(Shape::new(), broadcast_shapes)
-    else {
+    let shape = common_shape(op, inputs.map(Input::shape))?;
+    let model = arrays.find(|array| has_a_say(array) && is_shaped(array, &shape));
+    Ok(model.map_or_else(|| Layout::row_major(shape), Array::dense_layout))
+}
+
+fn common_shape<const N: usize>(op: &'static str, shapes: [Shape; N]) -> Result<Shape> {
+    let Some(common) = shapes.into_iter().try_fold(Shape::new(), broadcast_shapes) else {
         let listed = shapes.map(|shape| format!("{shape:?}")).join(" and ");
         return Err(Error::shape(op, format!("shapes {listed} do not broadcast together")));
     };

@@ -34,10 +34,15 @@ pub(super) fn emit(group: Group) -> Step {
         };
         // A glimpse of a vast computed array is no reason to store it next time.
         let is_glimpse = |view: &View| {
-            view.layout().len() < view.node.layout.len() && dwarfs_its_inputs(&view.node)
+            !view.is_whole()
+                && view.layout().len() < view.node.layout.len()
+                && dwarfs_its_inputs(&view.node)
         };
-        let unstored = group.members.iter().map(|&(id, _)| id).filter(|id| !is_stored(id));
-        fused.extend(unstored.filter(|&id| !is_glimpse(&group.uses[id].view)).map(node_of));
+        for &(id, _) in &group.members {
+            if !is_stored(&id) && !is_glimpse(&group.uses[id].view) {
+                fused.push(node_of(id));
+            }
+        }
     } else if let Head::Reduce { op, .. } = group.head {
         // The folds that have no identity never get here.
         let identity = Scalar::integer((op == ReduceOp::Prod).into(), outputs[0].dtype);

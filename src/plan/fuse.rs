@@ -96,9 +96,9 @@ impl Group {
     }
 
     fn values<const N: usize>(&mut self, sight: &Sight) -> Option<[UseId; N]> {
-        let views: [_; N] = std::array::from_fn(|n| sight.view.push_down(&sight.op.inputs[n]));
-        if views.contains(&None) {
-            return None;
+        let mut views = [const { None }; N];
+        for (view, input) in views.iter_mut().zip(&sight.op.inputs) {
+            *view = Some(sight.view.push_down(input)?);
         }
         Some(
             views
