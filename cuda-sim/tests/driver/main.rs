@@ -1,6 +1,7 @@
 //! Tests of the simulator, through the functions that it exports.
 
 mod counts;
+mod cute;
 mod execution;
 mod faults;
 mod gpu;

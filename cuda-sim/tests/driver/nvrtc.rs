@@ -20,6 +20,10 @@ static NVRTC: LazyLock<Vec<Library>> = LazyLock::new(|| {
 });
 
 fn compile(source: &str, architecture: u32) -> String {
+    compile_with(source, &[&format!("-arch=compute_{architecture}"), "--fmad=false"])
+}
+
+pub fn compile_with(source: &str, options: &[&str]) -> String {
     type Program = *mut c_void;
     type Text = *const c_char;
     type Create =
@@ -28,21 +32,26 @@ fn compile(source: &str, architecture: u32) -> String {
     type Get = unsafe extern "C" fn(Program, *mut c_void) -> i32;
 
     let source = CString::new(source).unwrap();
-    let architecture = CString::new(format!("-arch=compute_{architecture}")).unwrap();
-    let options = [architecture.as_ptr(), c"--fmad=false".as_ptr()];
-    let (nvrtc, mut program, mut size) = (&NVRTC[1], null_mut(), 0usize);
+    let options: Vec<_> = options.iter().map(|&option| CString::new(option).unwrap()).collect();
+    let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+    let (nvrtc, mut program) = (&NVRTC[1], null_mut());
     // SAFETY: the signatures are those of nvrtc.h, and the buffer has the size that NVRTC asks for.
     unsafe {
         let create = nvrtc.get::<Create>(b"nvrtcCreateProgram").unwrap();
         let compile = nvrtc.get::<Compile>(b"nvrtcCompileProgram").unwrap();
-        let [get_size, get] = ["nvrtcGetPTXSize", "nvrtcGetPTX"]
-            .map(|name| nvrtc.get::<Get>(name.as_bytes()).unwrap());
         assert_eq!(create(&mut program, source.as_ptr(), null(), 0, null(), null()), 0);
-        assert_eq!(compile(program, 2, options.as_ptr()), 0, "{source:?}");
-        assert_eq!(get_size(program, (&raw mut size).cast()), 0);
-        let mut ptx = vec![0u8; size];
-        assert_eq!(get(program, ptx.as_mut_ptr().cast()), 0);
-        CStr::from_bytes_until_nul(&ptx).unwrap().to_str().unwrap().into()
+        let status = compile(program, options.len() as i32, options.as_ptr());
+        let text = |name: &str| -> String {
+            let [get_size, get] = ["Size", ""]
+                .map(|suffix| nvrtc.get::<Get>(format!("{name}{suffix}").as_bytes()).unwrap());
+            let mut size = 0usize;
+            assert_eq!(get_size(program, (&raw mut size).cast()), 0);
+            let mut text = vec![0u8; size];
+            assert_eq!(get(program, text.as_mut_ptr().cast()), 0);
+            CStr::from_bytes_until_nul(&text).unwrap().to_str().unwrap().into()
+        };
+        assert_eq!(status, 0, "{}", text("nvrtcGetProgramLog"));
+        text("nvrtcGetPTX")
     }
 }
 
