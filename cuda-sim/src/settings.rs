@@ -1,6 +1,7 @@
 //! The `CUDA_SIM_*` environment variables, read once at the first driver call.
 
 use crate::error::Status;
+use std::num::NonZero;
 use std::path::PathBuf;
 
 pub(crate) struct Settings {
@@ -14,6 +15,9 @@ pub(crate) struct Settings {
     pub max_grid: [u32; 3],
     pub failure: Option<Failure>,
     pub counts: Option<PathBuf>,
+    pub binaries: Option<PathBuf>,
+    /// The most blocks of a launch that run.
+    pub sample: Option<NonZero<u64>>,
 }
 
 /// A driver call that is to fail.
@@ -40,6 +44,8 @@ impl Settings {
                 Some(Failure { prefix: prefix.into(), ordinal: number(ordinal)?, status })
             })?,
             counts: read("COUNTS", |text| Some(text.into()))?,
+            binaries: read("BINARIES", |text| Some(text.into()))?,
+            sample: read("SAMPLE", number)?,
         })
     }
 

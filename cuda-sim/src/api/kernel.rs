@@ -1,7 +1,7 @@
 //! Modules, their functions, and launches.
 
 use super::{Handle, Out, null, put, unknown_attribute};
-use crate::driver::call_in_context;
+use crate::driver::{binaries, call_in_context};
 use crate::error::Status;
 use std::ffi::{CStr, c_char, c_void};
 
@@ -18,15 +18,26 @@ const BINARY_MAGIC: [&[u8]; 2] = [b"\x7fELF", b"\x50\xed\x55\xba"];
 /// Loads PTX. Machine code gets the answer of a GPU that it was not compiled for.
 ///
 /// # Safety
-/// `image` must be null or point to bytes that include a zero.
+/// `image` must be null or point to bytes that include a zero. With `CUDA_SIM_BINARIES`, a CUBIN
+/// must be whole.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const c_void) -> Status {
     call_in_context("cuModuleLoadData", |driver, device| {
         if image.is_null() {
             return Err(null());
         }
+        let start = image;
         // SAFETY: PTX ends in a zero, and the header of a binary has one.
-        let image = unsafe { CStr::from_ptr(image.cast()) };
+        let image = unsafe { CStr::from_ptr(start.cast()) };
+        if let Some(folder) = &driver.settings.binaries
+            && image.to_bytes().starts_with(BINARY_MAGIC[0])
+        {
+            // SAFETY: the CUBIN is whole, and its header says how long it is.
+            let cubin = unsafe {
+                std::slice::from_raw_parts(start.cast(), binaries::elf_size(&*start.cast()))
+            };
+            binaries::keep(folder, cubin)?;
+        }
         if BINARY_MAGIC.iter().any(|magic| image.to_bytes().starts_with(magic)) {
             return Err(Status::NO_BINARY_FOR_GPU.quietly());
         }

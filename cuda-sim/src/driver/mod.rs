@@ -1,5 +1,6 @@
 //! The driver's state, behind one lock. All work is done before the call that asks for it returns.
 
+pub(crate) mod binaries;
 mod contexts;
 mod handles;
 mod heap;
@@ -71,10 +72,10 @@ impl Driver {
         let devices =
             (0..settings.devices).map(|device| Device::new(pools.insert(device, Pool::default())));
         Self {
+            global: Global::new(settings.sample.is_none()),
             devices: devices.collect(),
             settings,
             is_initialized: false,
-            global: Global::default(),
             streams: Table::new("stream"),
             events: Table::new("event"),
             pools,

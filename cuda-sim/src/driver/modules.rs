@@ -1,6 +1,6 @@
 //! Loading PTX, and launching its kernels within the device's limits.
 
-use super::Driver;
+use super::{Driver, binaries};
 use crate::error::{Result, Status};
 use crate::machine::{Kernel, Launch};
 use crate::memory::Owner;
@@ -25,6 +25,8 @@ pub(crate) struct Module {
 pub(crate) struct Function {
     pub kernel: Kernel,
     pub max_dynamic_shared: usize,
+    /// The file of the CUBIN that was offered in place of the kernel's PTX.
+    binary: Option<String>,
 }
 
 impl Function {
@@ -35,7 +37,7 @@ impl Function {
 
 impl Driver {
     pub fn load_module(&mut self, device: usize, text: &str) -> Result<usize> {
-        let source = Arc::from(text);
+        let (source, binary) = (Arc::from(text), binaries::take_last());
         let module = ptx::parse(text)?;
         self.check_target(&module)?;
 
@@ -56,7 +58,10 @@ impl Driver {
             let max_dynamic_shared = DEFAULT_SHARED_LIMIT - kernel.layout.static_shared_size;
             (
                 kernel.name.clone(),
-                self.functions.insert(device, Function { kernel, max_dynamic_shared }),
+                self.functions.insert(
+                    device,
+                    Function { kernel, max_dynamic_shared, binary: binary.clone() },
+                ),
             )
         });
         let module =
@@ -101,7 +106,8 @@ impl Driver {
     ) -> Result {
         let function = &*self.functions.get_on(device, handle)?;
         let kernel = &function.kernel;
-        let launch = Launch { kernel, device, grid, block, dynamic_shared };
+        let (sample, binary) = (self.settings.sample, function.binary.as_deref());
+        let launch = Launch { kernel, device, grid, block, dynamic_shared, sample, binary };
         if let Some(problem) = over_limit(&launch, function, self.settings.max_grid) {
             return Err(Status::INVALID_VALUE.because(format!("kernel {}: {problem}", kernel.name)));
         }

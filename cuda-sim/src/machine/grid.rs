@@ -6,6 +6,7 @@ use super::warp::{Path, Warp};
 use crate::error::{Error, Fault, Result, Status};
 use crate::lanes::{self, ALL, Lanes, WARP};
 use crate::memory::{Global, Memory, Shared, Traffic};
+use std::num::NonZero;
 
 pub(crate) struct Launch<'a> {
     pub kernel: &'a Kernel,
@@ -13,6 +14,10 @@ pub(crate) struct Launch<'a> {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared: usize,
+    /// The most blocks that run.
+    pub sample: Option<NonZero<u64>>,
+    /// The kernel's machine code, for the counts to name.
+    pub binary: Option<&'a str>,
 }
 
 /// A warp with its storage, reused from block to block.
@@ -40,7 +45,7 @@ impl Launch<'_> {
         let mut shared = Shared::new(layout, self.dynamic_shared, *shared_grain, threads);
         let mut traffic = count.then(Traffic::default);
 
-        for index in 0..self.grid.iter().map(|&length| u64::from(length)).product() {
+        for index in self.blocks() {
             let block = coordinates(index, self.grid);
             shared.start_block();
             residents.iter_mut().for_each(|resident| self.enter(resident, block));
@@ -65,6 +70,18 @@ impl Launch<'_> {
             }
         }
         Ok(traffic.map(|traffic| self.counts(&residents, &traffic)))
+    }
+
+    /// The blocks that run: one from each of so many equal stretches of the grid. Its place in the
+    /// stretch moves by the golden ratio, so as to favour no column of tiles.
+    fn blocks(&self) -> impl Iterator<Item = u64> {
+        let all: u64 = self.grid.iter().map(|&length| u64::from(length)).product();
+        let count = self.sample.map_or(all, |most| all.min(most.get()));
+        let start = move |stretch: u64| u128::from(stretch) * u128::from(all) / u128::from(count);
+        (0..count).map(move |stretch| {
+            let fraction = u128::from((stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            (start(stretch) + (((start(stretch + 1) - start(stretch)) * fraction) >> 64)) as u64
+        })
     }
 
     fn threads(&self) -> usize {
@@ -165,9 +182,12 @@ impl Launch<'_> {
         };
         let (name, grid, block) = (&self.kernel.name, self.grid, self.block);
         let shared = self.kernel.layout.static_shared_size + self.dynamic_shared;
+        let sampled = self.sample.map(|_| format!(",\"blocks_run\":{}", self.blocks().count()));
+        let binary = self.binary.map(|name| format!(",\"binary\":\"{name}\""));
+        let extras: String = [sampled, binary].into_iter().flatten().collect();
         format!(
             "{{\"kernel\":\"{name}\",\"grid\":{grid:?},\"block\":{block:?},\"shared_bytes\":{shared},\
-             \"warp_instructions\":{},\"thread_instructions\":{}{traffic}}}\n",
+             \"warp_instructions\":{},\"thread_instructions\":{}{traffic}{extras}}}\n",
             total(|warp| warp.warp_instructions),
             total(|warp| warp.thread_instructions),
         )

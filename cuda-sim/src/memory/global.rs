@@ -25,14 +25,20 @@ pub(crate) struct Allocation {
 }
 
 /// The allocations of every device, by slot. A freed slot stays empty.
-#[derive(Default)]
 pub(crate) struct Global {
+    checks_written: bool,
     slots: Vec<Option<Box<Allocation>>>,
 }
 
 impl Global {
+    /// Without `checks_written`, fresh memory counts as written, with zeros.
+    pub fn new(checks_written: bool) -> Self {
+        Self { checks_written, slots: Vec::new() }
+    }
+
     pub fn allocate(&mut self, device: usize, owner: Owner, size: usize) -> u64 {
-        let written = Written { bits: vec![0; size.div_ceil(64)], missing: size };
+        let (word, missing) = if self.checks_written { (0, size) } else { (u64::MAX, 0) };
+        let written = Written { bits: vec![word; size.div_ceil(64)], missing };
         let allocation = Allocation { device, owner, bytes: vec![0; size], written };
         self.slots.push(Some(Box::new(allocation)));
         ((self.slots.len() as u64) << GLOBAL_SLOT_BITS) + START

@@ -1,6 +1,8 @@
 //! The counts that `CUDA_SIM_COUNTS` asks for.
 
 use crate::gpu::{Gpu, is_rerun_with, kernel, ok};
+use cuda_sim::Status;
+use cuda_sim::api::cuModuleLoadData;
 
 #[test]
 fn each_launch_appends_its_counts() {
@@ -64,4 +66,38 @@ fn each_launch_appends_its_counts() {
         "st.shared.u32 [%slot], 0; bar.sync 0; ld.shared.u32 %r0, [tile];",
         &tally("shared_loads", 4, r#""conflicts":0"#.into(), 4),
     );
+}
+
+#[test]
+fn a_sample_runs_spread_blocks_and_names_the_refused_binary() {
+    let folder = format!("{}/sample-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let log = format!("{folder}/counts.jsonl");
+    let Ok(folder) = std::env::var("CUDA_SIM_BINARIES") else {
+        std::fs::create_dir_all(&folder).unwrap();
+        let settings =
+            [("CUDA_SIM_BINARIES", &*folder), ("CUDA_SIM_COUNTS", &log), ("CUDA_SIM_SAMPLE", "4")];
+        is_rerun_with(
+            "counts::a_sample_runs_spread_blocks_and_names_the_refused_binary",
+            &settings,
+        );
+        return std::fs::remove_dir_all(folder).unwrap();
+    };
+    let gpu = Gpu::new();
+    // An ELF header, and the table of two 8-byte sections that it places at byte 64.
+    let mut cubin = [0u8; 80];
+    cubin[..4].copy_from_slice(b"\x7fELF");
+    (cubin[40], cubin[58], cubin[60], cubin[79]) = (64, 8, 2, 7);
+    // SAFETY: the image is as long as its header says.
+    let status = unsafe { cuModuleLoadData(Some(&mut 0), cubin.as_ptr().cast()) };
+    assert_eq!(status, Status::NO_BINARY_FOR_GPU);
+
+    let mark = kernel("mad.wide.u32 %d0, %ctaid.x, 4, %data; st.global.u32 [%d0], 1;");
+    let data = gpu.allocate(400);
+    ok(gpu.launch(gpu.load(&mark), [100, 1, 1], [1; 3], 0, data));
+    let marks = gpu.download::<u32>(data, 100);
+    assert!(marks.chunks(25).all(|quarter| quarter.iter().sum::<u32>() == 1), "{marks:?}");
+    let line = std::fs::read_to_string(format!("{folder}/counts.jsonl")).unwrap();
+    let (_, name) = line.split_once(r#""blocks_run":4,"binary":""#).unwrap();
+    let name = name.trim_end_matches(['"', '}', '\n']);
+    assert_eq!(std::fs::read(format!("{folder}/{name}")).unwrap(), cubin);
 }

@@ -1,0 +1,89 @@
+//! Launches the library's kernels through its public API, for `scripts/kernel-report`.
+//!
+//! `kernel-cases streams|gemm DTYPE` prints a line of JSON before each case, between which the
+//! simulator prints the counts of that case's launches.
+
+use arrayfuse::{Array, Complex32, Complex64, Element, Result, eval, s};
+
+const SIDE: usize = 4096;
+const LEN: usize = SIDE * SIDE;
+/// The elements in a gathered row.
+const ROW: usize = 256;
+/// Two depths of a product, whose counts differ by turns of the inner loop alone.
+const DEPTHS: [usize; 2] = [512, 1024];
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [group, dtype] = &arguments[..] else { usage() };
+    let (cases, len): (fn(&Array) -> Result<()>, _) = match group.as_str() {
+        "streams" => (streams, LEN),
+        "gemm" => (products, 2 * SIDE * DEPTHS[1]),
+        _ => usage(),
+    };
+    cases(&match dtype.as_str() {
+        "f32" => zeros::<f32>(len),
+        "f64" => zeros::<f64>(len),
+        "c32" => zeros::<Complex32>(len),
+        "c64" => zeros::<Complex64>(len),
+        _ => usage(),
+    }?)
+}
+
+fn usage() -> ! {
+    eprintln!("usage: kernel-cases streams|gemm f32|f64|c32|c64");
+    std::process::exit(2)
+}
+
+/// Stored zeros, which unlike `Array::zeros` a kernel has to read.
+fn zeros<T: Element + Default>(len: usize) -> Result<Array> {
+    Array::from_vec(vec![T::default(); len], [len])
+}
+
+/// A row-major view of `data`, from its element `start`.
+fn part<const RANK: usize>(data: &Array, start: usize, shape: [usize; RANK]) -> Result<Array> {
+    data.slice(s![start..start + shape.iter().product::<usize>()])?.reshape(shape)
+}
+
+/// Evaluates `outputs`, which need each byte of `inputs` once.
+fn case(name: &str, inputs: &[&Array], outputs: &[Array]) -> Result<()> {
+    let arrays = inputs.iter().copied().chain(outputs);
+    let bytes: usize = arrays.map(|array| array.len() * array.dtype().size()).sum();
+    println!(r#"{{"case":"{name}","needed_bytes":{bytes}}}"#);
+    eval(outputs)?;
+    println!(r#"{{"case":null}}"#);
+    Ok(())
+}
+
+/// The kernels that memory bounds.
+fn streams(data: &Array) -> Result<()> {
+    let (x, y) = (part(data, 0, [LEN / 2])?, part(data, LEN / 2, [LEN / 2])?);
+    case("map", &[&x, &y], &[&x * 2.5 + &y])?;
+
+    let matrix = part(data, 0, [SIDE, SIDE])?;
+    let ragged = part(data, 0, [SIDE + 1, SIDE - 1])?;
+    let volume = part(data, 0, [256; 3])?;
+    for (name, x) in
+        [("gradient", &matrix), ("ragged gradient", &ragged), ("3-D gradient", &volume)]
+    {
+        case(name, &[x], &[x.gradient(0)?, x.gradient(1)?])?;
+    }
+
+    // An odd stride visits each row once.
+    let (table, rows) = (part(data, 0, [LEN / ROW, ROW])?, (LEN / ROW) as i32);
+    let indices = Array::from((0..rows).map(|row| row * 12_345 % rows).collect::<Vec<_>>());
+    // The first use finds the bounds of the indices, once and for all.
+    table.gather(&indices, 0)?.eval()?;
+    case("row gather", &[&table, &indices], &[table.gather(&indices, 0)?])?;
+
+    case("sum", &[data], &[data.sum(..)?])?;
+    case("row sums", &[&matrix], &[matrix.sum(1)?])?;
+    case("column sums", &[&matrix], &[matrix.sum(0)?])
+}
+
+fn products(data: &Array) -> Result<()> {
+    for depth in DEPTHS {
+        let (a, b) = (part(data, 0, [SIDE, depth])?, part(data, SIDE * depth, [depth, SIDE])?);
+        case("gemm", &[&a, &b], &[a.matmul(&b)?])?;
+    }
+    Ok(())
+}
