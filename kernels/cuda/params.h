@@ -141,19 +141,37 @@ struct GemmFactor {
     long long batch_stride[6];
     long long side_stride;
     long long depth_stride;
-    // 0 or 1.
+    // The sign bit of an `f64` to conjugate the factor, or else 0.
     unsigned long long conjugate;
+};
+
+// The contracted axis is cut into `segments`, all but the last of `segment_depth`. With more than
+// one, the kernel's result is an array of sums for each, one after another.
+struct Contraction {
+    struct GemmFactor lhs;
+    struct GemmFactor rhs;
+    long long depth;
+    long long segment_depth;
+    struct Divisor segments;
 };
 
 // A block takes one of each matrix's `tiles` tiles. They are numbered down and then across a stripe
 // of `stripe_height` rows of tiles. After the whole stripes there may be a lower one.
 struct GemmParams {
-    struct GemmFactor lhs;
-    struct GemmFactor rhs;
-    long long depth;
+    struct Contraction contraction;
     long long whole_stripes;
     struct Divisor tiles;
     struct Divisor stripe_tiles;
     struct Divisor stripe_height;
     struct Divisor last_stripe_height;
+};
+
+// Each matrix has `len` lines in `groups` groups. Each group of each segment is an item, which
+// `1 << team_bits` threads share.
+struct GemvParams {
+    struct Contraction contraction;
+    long long len;
+    long long items;
+    struct Divisor groups;
+    unsigned long long team_bits;
 };

@@ -119,13 +119,29 @@ pub struct GemmFactor {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
-pub struct GemmParams {
+pub struct Contraction {
     pub lhs: GemmFactor,
     pub rhs: GemmFactor,
     pub depth: std::ffi::c_longlong,
+    pub segment_depth: std::ffi::c_longlong,
+    pub segments: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct GemmParams {
+    pub contraction: Contraction,
     pub whole_stripes: std::ffi::c_longlong,
     pub tiles: Divisor,
     pub stripe_tiles: Divisor,
     pub stripe_height: Divisor,
     pub last_stripe_height: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct GemvParams {
+    pub contraction: Contraction,
+    pub len: std::ffi::c_longlong,
+    pub items: std::ffi::c_longlong,
+    pub groups: Divisor,
+    pub team_bits: std::ffi::c_ulonglong,
 }

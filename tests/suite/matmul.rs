@@ -185,6 +185,20 @@ fn a_short_tail_fuses() -> Result<()> {
 }
 
 #[test]
+fn a_tail_changes_no_bit_of_a_long_product() -> Result<()> {
+    let mut dice = Dice(15);
+    for (dtype, [m, k, n]) in [(DType::F32, [9, 3001, 6]), (DType::F64, [1, 20_000, 3])] {
+        let [a, b] = [[m, k], [k, n]]
+            .map(|shape| Model::from_fn(&shape, |_| dice.real().into()).to_array(dtype));
+        let (fused, stored) = (a.matmul(&b)? * 3 + 1, a.matmul(&b)?);
+        assert_eq!(counts(|| fused.eval()).launches, 1);
+        stored.eval()?;
+        assert_eq!(fused, stored * 3 + 1);
+    }
+    Ok(())
+}
+
+#[test]
 fn mismatches_name_both_shapes() -> Result<()> {
     let ones = |shape: &[usize]| Array::ones(shape, DType::F32);
     assert_error!(

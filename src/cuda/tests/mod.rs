@@ -2,6 +2,7 @@
 
 mod assembly;
 mod lines;
+mod products;
 mod reference;
 mod rig;
 mod sketch;

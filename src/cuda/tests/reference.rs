@@ -4,7 +4,9 @@ use num_complex::Complex64;
 
 use crate::{
     dtype::{DType, Number, Scalar},
-    kernel::{Access, BinaryOp, Gradient, Instr, Kernel, Reduce, ReduceOp, Skeleton},
+    kernel::{
+        Access, BinaryOp, Factor, Gradient, Instr, Kernel, Matmul, Reduce, ReduceOp, Skeleton,
+    },
     layout::Shape,
 };
 
@@ -69,6 +71,7 @@ impl Reference<'_> {
                 (Instr::Head(head), Skeleton::Gradient(gradient)) => {
                     self.difference(gradient, gradient.axes[usize::from(head)], at)
                 }
+                (Instr::Head(_), Skeleton::Matmul(matmul)) => self.product(matmul, at),
                 (Instr::Cast(a), _) => values[a.index()],
                 (Instr::Binary(BinaryOp::Add, a, b), _) => values[a.index()] + values[b.index()],
                 (Instr::Binary(BinaryOp::Mul, a, b), _) => values[a.index()] * values[b.index()],
@@ -90,6 +93,22 @@ impl Reference<'_> {
         after[axis] = (at[axis] + 1).min(self.kernel.shape[axis] - 1);
         let step = self.read(gradient.source, after, 0) - self.read(gradient.source, before, 0);
         step / (after[axis] - before[axis]) as f64
+    }
+
+    /// In `F32`, as a chain of fused multiply-adds.
+    fn product(&self, &Matmul { dtype, lhs, rhs }: &Matmul, at: Shape) -> Complex64 {
+        let line = |Factor { access, conjugate }| {
+            let access_of = &self.kernel.accesses[access];
+            let (first, depth) = (offset(access_of, at).unwrap(), access_of.extra.unwrap());
+            (0..depth.len as isize)
+                .map(move |k| self.buffers[access][(first + k * depth.stride) as usize])
+                .map(move |value| if conjugate { value.conj() } else { value })
+        };
+        line(lhs).zip(line(rhs)).fold(Complex64::ZERO, |sum, (a, b)| match dtype {
+            DType::F32 => f64::from((a.re as f32).mul_add(b.re as f32, sum.re as f32)).into(),
+            _ if dtype.is_complex() => a * b + sum,
+            _ => (a.re * b.re + sum.re).into(),
+        })
     }
 
     fn reduce(&self, Reduce { op, axes }: &Reduce, values: &[Complex64]) -> Vec<Complex64> {

@@ -32,9 +32,12 @@ pub(super) fn small(bits: u64) -> f64 {
 
 /// Asserts that the device and the reference agree.
 pub(super) fn check(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
-    let buffers = inputs(kernel, draw);
-    let expected = Reference { kernel, buffers: &buffers }.outputs();
-    for (got, expected) in run(cuda, kernel, &buffers).iter().zip(&expected) {
+    check_on(cuda, kernel, &inputs(kernel, draw));
+}
+
+pub(super) fn check_on(cuda: &'static Cuda, kernel: &Kernel, buffers: &[Vec<Complex64>]) {
+    let expected = Reference { kernel, buffers }.outputs();
+    for (got, expected) in run(cuda, kernel, buffers).iter().zip(&expected) {
         assert_same(cuda, kernel, got, expected);
     }
 }
@@ -59,6 +62,9 @@ fn read_dtypes(kernel: &Kernel) -> Vec<Option<DType>> {
     match &kernel.skeleton {
         Skeleton::Gradient(gradient) => dtypes[gradient.source] = Some(gradient.source_dtype),
         Skeleton::Scatter(scatter) => dtypes[scatter.indices] = Some(scatter.index_dtype),
+        Skeleton::Matmul(matmul) => {
+            [matmul.lhs, matmul.rhs].iter().for_each(|it| dtypes[it.access] = Some(matmul.dtype));
+        }
         _ => {}
     }
     dtypes

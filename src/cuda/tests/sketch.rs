@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use crate::{
     dtype::{DType, Scalar},
     kernel::{
-        Access, BinaryOp, Boundary, Edge, Expr, Extent, Gradient, Instr, Kernel, Reduce, ReduceOp,
-        Scatter, ScatterOp, Skeleton, Value,
+        Access, BinaryOp, Boundary, Edge, Expr, Extent, Factor, Gradient, Instr, Kernel, Matmul,
+        Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Value,
     },
     layout::{Layout, Shape},
 };
@@ -221,4 +221,35 @@ pub(super) fn philox(len: usize) -> Kernel {
     let halves =
         [0, 1].map(|half| sketch.expr.push(Instr::Philox(half, low, high, key), DType::U64));
     sketch.map(&halves)
+}
+
+/// `lhs @ rhs + bias`, through accesses 1, 2 and 3. A factor's strides are those of the batch
+/// axes, of its side and of its depth.
+pub(super) fn strided_product(
+    shape: &[usize],
+    depth: usize,
+    strides: [&[isize]; 2],
+    dtype: DType,
+) -> Kernel {
+    let (mut sketch, rank) = (Sketch::new(shape, 1), shape.len());
+    let [lhs, rhs] = [0, 1].map(|factor| {
+        let (&stride, strides) = strides[factor].split_last().unwrap();
+        let mut strides = strides.to_vec();
+        strides.insert(rank - 1 - factor, 0);
+        let first = sketch.strided(&strides, (1 - depth as isize) * stride.min(0));
+        let access = sketch.access(Access { extra: Some(Extent { len: depth, stride }), ..first });
+        Factor { access: access.into(), conjugate: false }
+    });
+    let mut bias = sketch.dense();
+    bias.strides[..rank - 1].fill(0);
+    let (head, bias) = (sketch.expr.push(Instr::Head(0), dtype), sketch.load(bias, dtype));
+    let result = sketch.expr.binary(BinaryOp::Add, head, bias);
+    sketch.finish(Skeleton::Matmul(Matmul { dtype, lhs, rhs }), &[result])
+}
+
+/// The same for dense matrices, each of which may be the transpose of one in row-major order.
+pub(super) fn product([m, n, k]: [usize; 3], transposed: [bool; 2], dtype: DType) -> Kernel {
+    let lhs = if transposed[0] { [1, m as isize] } else { [k as isize, 1] };
+    let rhs = if transposed[1] { [k as isize, 1] } else { [1, n as isize] };
+    strided_product(&[m, n], k, [&lhs, &rhs], dtype)
 }
