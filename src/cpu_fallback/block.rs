@@ -1,6 +1,6 @@
 //! Cutting an iteration space into blocks: pure index arithmetic.
 
-use std::ops::BitOr;
+use std::ops::{BitOr, Range};
 
 use crate::layout::{MAX_RANK, Shape, Strides};
 
@@ -75,6 +75,24 @@ impl Block {
             block.span(axis, origin, extent);
         }
         block
+    }
+
+    /// The part of the block that lies in `range` along `axis`, if any does.
+    pub(super) fn within(&self, axis: usize, range: Range<usize>) -> Option<Self> {
+        let (mut origin, mut extent) = (self.origin, self.extent);
+        let end = range.end.min(origin[axis] + extent[axis]);
+        origin[axis] = origin[axis].max(range.start);
+        extent[axis] = end.saturating_sub(origin[axis]);
+        (extent[axis] > 0).then(|| Self::new(&origin, &extent))
+    }
+
+    /// The two blocks as one, if `next` carries this one on along `axis`.
+    pub(super) fn joined(&self, next: &Self, axis: usize) -> Option<Self> {
+        let (mut origin, mut extent) = (self.origin, self.extent);
+        (origin[axis], extent[axis]) = (origin[axis] + extent[axis], next.extent[axis]);
+        let follows = (origin, extent) == (next.origin, next.extent);
+        extent[axis] += self.extent[axis];
+        follows.then(|| Self::new(&self.origin, &extent))
     }
 
     fn span(&mut self, axis: usize, origin: usize, extent: usize) {
@@ -180,6 +198,8 @@ impl Tiling {
         self.extent.iter().product()
     }
 
+    // Inlined, because copying a fresh block would wait for any streamed stores before it.
+    #[inline(always)]
     pub(super) fn block(&self, mut index: usize) -> Block {
         let mut block = Block::POINT;
         for axis in (0..self.shape.len()).rev() {

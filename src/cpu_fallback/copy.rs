@@ -7,7 +7,7 @@ use std::array;
 use crate::layout::PerAxis;
 
 /// The bytes in a cache line.
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 
 /// The side of the squares in which a plane is transposed.
 const SIDE: usize = 4;
@@ -184,33 +184,47 @@ fn repeat(dim: Dim, to: *mut u8, from: *const u8, body: impl Fn(*mut u8, *const 
     }
 }
 
-/// Packs into `to` the `size` bytes at each of `offsets` from `from`.
+/// Packs into `to` the `size` bytes at each of `count` places.
 ///
 /// # Safety
 /// Those bytes are readable, and `to` has room for them and overlaps none.
-pub(super) unsafe fn indexed(size: usize, to: *mut u8, from: *const u8, offsets: &[isize]) {
-    #[inline(always)]
-    unsafe fn pieces(size: usize, to: *mut u8, from: *const u8, offsets: &[isize]) {
-        // Enough cache misses in flight to hide the memory's latency.
-        const LINES_AHEAD: usize = 32;
-        let lines = size.div_ceil(LINE).min(LINES_AHEAD);
-        let ahead = (LINES_AHEAD / lines).min(offsets.len());
-        let announce = |offset| prefetch(from.wrapping_offset(offset), lines * LINE);
-        offsets[..ahead].iter().copied().for_each(announce);
-        for (position, &offset) in offsets.iter().enumerate() {
-            if let Some(&later) = offsets.get(position + ahead) {
-                announce(later);
-            }
+#[inline(never)]
+pub(super) unsafe fn indexed(
+    size: usize,
+    count: usize,
+    to: *mut u8,
+    at: impl Fn(usize) -> *const u8,
+) {
+    macro_rules! pieces {
+        ($size:expr) => {
             // SAFETY: the caller vouches for each piece.
-            unsafe { to.add(position * size).copy_from_nonoverlapping(from.offset(offset), size) };
-        }
+            fetching($size, count, at, |piece, from| unsafe {
+                to.add(piece * $size).copy_from_nonoverlapping(from, $size)
+            })
+        };
     }
-    // SAFETY: passed on.
-    unsafe {
-        with_size!(size, T => pieces(size_of::<T>(), to, from, offsets), _ => {
-            pieces(size, to, from, offsets);
-        });
+    with_size!(size, T => pieces!(size_of::<T>()), _ => pieces!(size));
+}
+
+/// Visits `count` scattered pieces of `size` bytes in order, having asked for each ahead of time.
+#[inline(always)]
+pub(super) fn fetching(
+    size: usize,
+    count: usize,
+    at: impl Fn(usize) -> *const u8,
+    visit: impl Fn(usize, *const u8),
+) {
+    // Enough cache misses in flight to hide the memory's latency.
+    const LINES_AHEAD: usize = 64;
+    let lines = size.div_ceil(LINE).min(LINES_AHEAD);
+    let ahead = (LINES_AHEAD / lines).min(count);
+    let announce = |piece| prefetch(at(piece), lines * LINE);
+    (0..ahead).for_each(announce);
+    for piece in 0..count - ahead {
+        announce(piece + ahead);
+        visit(piece, at(piece));
     }
+    (count - ahead..count).for_each(|piece| visit(piece, at(piece)));
 }
 
 /// Hints that these bytes will soon be read. Any address will do.
@@ -222,36 +236,5 @@ pub(super) fn prefetch(start: *const u8, len: usize) {
         unsafe {
             x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(_line.cast());
         }
-    }
-}
-
-/// Copies bytes without reading their destination into the cache, which saves a trip to memory
-/// for an output that would not stay there. Call [`finish_streaming`] before anything reads them.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-pub(super) unsafe fn stream(to: *mut u8, from: *const u8, len: usize) {
-    // Only whole lines are streamed: a partial one would be written to memory piecemeal.
-    let head = if cfg!(target_arch = "x86_64") { to.align_offset(LINE).min(len) } else { len };
-    let tail = len - (len - head) % LINE;
-    // SAFETY: the three ranges make up the caller's, and the middle one is aligned.
-    unsafe {
-        to.copy_from_nonoverlapping(from, head);
-        #[cfg(target_arch = "x86_64")]
-        for line in (head..tail).step_by(LINE) {
-            for at in [0, 16, 32, 48].map(|part| line + part) {
-                x86::_mm_stream_si128(to.add(at).cast(), x86::_mm_loadu_si128(from.add(at).cast()));
-            }
-        }
-        to.add(tail).copy_from_nonoverlapping(from.add(tail), len - tail);
-    }
-}
-
-/// Orders this thread's [`stream`]s before its later writes.
-pub(super) fn finish_streaming() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64.
-    unsafe {
-        x86::_mm_sfence();
     }
 }

@@ -9,7 +9,7 @@ use half::{bf16, f16};
 
 use super::{
     block::Block,
-    evaluator::{Heads, Launch, Program, Source},
+    evaluator::{Heads, Launch, Lookahead, Program, Source},
     loops::{self, Loop, vectorized},
     map::Map,
     threads::Threads,
@@ -67,40 +67,63 @@ struct Differences<'a> {
 }
 
 impl Heads for Differences<'_> {
-    unsafe fn write(&self, head: usize, block: &Block, to: *mut u8, spares: [*mut u8; 3]) {
+    unsafe fn write(
+        &self,
+        head: usize,
+        block: &Block,
+        to: *mut u8,
+        spares: [*mut u8; 3],
+        ahead: &mut Lookahead,
+    ) {
         let Gradient { cast, subtract, .. } = *self.gradient;
         let skeleton = skeleton(self.launch.kernel);
         let axis = skeleton.axes[head];
         let len = self.launch.kernel.shape[axis];
         let source = self.launch.source(skeleton.source, skeleton.source_dtype.size());
 
-        // Clamping makes the difference at each end the one-sided one.
-        let neighbours = |start, room: *mut u8| {
-            let edges = &[Edge { axis, start, len, boundary: Boundary::Clamp }];
-            let source = Source { edges, ..source };
-            // SAFETY: clamped positions are the source's own, and a spare holds a block of it.
-            unsafe {
-                let Some(cast) = cast else { return source.read(block, block.axes, room) };
-                cast(room, [source.read(block, block.axes, spares[2]); 3], block.len);
-            }
-            room
-        };
-        let operands = [neighbours(1, spares[0]), neighbours(-1, spares[1])];
-
         let size = skeleton.source_dtype.inexact().size();
-        let (origin, extent) = (block.origin[axis], block.extent[axis]);
+        let (origin, extent, bytes) = (block.origin[axis], block.extent[axis], block.len * size);
+        let (has_first, has_last) = (origin == 0, origin + extent == len);
         let layer = block.extent[axis + 1..].iter().product::<usize>() * size;
-        let whole = Spans { first: 0, len: block.len * size, pitch: 0, count: 1 };
         let (pitch, count) = (layer * extent, block.extent[..axis].iter().product());
-        let end = |first| Spans { first, len: layer, pitch, count };
-        // SAFETY: the spans lie inside a packed block, as `to` and the operands are.
-        unsafe {
-            subtract(to, operands, whole, true);
-            if origin == 0 {
-                subtract(to, operands, end(0), false);
+
+        // What to subtract inside, at the first layer and at the last.
+        let pairs = if cast.is_none() && block.is_packed(block.axes, source.strides) {
+            let (here, step) = (source.first(block), source.strides[axis] * size as isize);
+            let (after, before) = (here.wrapping_offset(step), here.wrapping_offset(-step));
+            if skeleton.axes.iter().all(|&other| axis <= other) {
+                ahead.follow(skeleton.source, after, bytes);
             }
-            if origin + extent == len {
-                subtract(to, operands, end(pitch - layer), false);
+            [[after, before], [after, here], [here, before]]
+        } else {
+            // Clamping makes the difference at each end the one-sided one.
+            [[(1, spares[0]), (-1, spares[1])].map(|(start, room)| {
+                let edges = &[Edge { axis, start, len, boundary: Boundary::Clamp }];
+                let source = Source { edges, ..source };
+                // SAFETY: clamped positions are the source's own, and a spare holds a block of it.
+                unsafe {
+                    let Some(cast) = cast else { return source.read(block, block.axes, room) };
+                    cast(room, [source.read(block, block.axes, spares[2]); 3], block.len);
+                }
+                room.cast_const()
+            }); 3]
+        };
+
+        // One long span runs over any ends inside the block, and they are then put right.
+        let inside = usize::from(has_first) * layer..bytes - usize::from(has_last) * layer;
+        let end = |first| Spans { first, len: layer, pitch, count };
+        // SAFETY: the spans lie inside a packed block, as `to` is. Each neighbour is the source's
+        // own, or else another element of the block.
+        unsafe {
+            if extent > 1 || !(has_first || has_last) {
+                let span = Spans { first: inside.start, len: inside.len(), pitch: 0, count: 1 };
+                subtract(to, pairs[0], span, true);
+            }
+            if has_first {
+                subtract(to, pairs[1], end(0), false);
+            }
+            if has_last {
+                subtract(to, pairs[2], end(pitch - layer), false);
             }
         }
     }
@@ -149,11 +172,12 @@ unsafe fn subtract<T: Part>(
     let factor = if halve { T::HALF } else { T::ONE };
     vectorized(
         #[inline(always)]
-        || {
+        move || {
             for first in (0..spans.count).map(|span| spans.first + span * spans.pitch) {
                 // SAFETY: the caller's three blocks hold the spans, and are aligned for `T`.
                 unsafe {
-                    let [after, before] = [after, before].map(|side| side.add(first).cast::<T>());
+                    let [after, before] =
+                        [after, before].map(|side| side.wrapping_add(first).cast::<T>());
                     let to = to.add(first).cast::<T>();
                     for index in 0..spans.len / size_of::<T>() {
                         to.add(index).write((*after.add(index) - *before.add(index)) * factor);

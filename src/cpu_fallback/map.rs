@@ -3,22 +3,29 @@
 use std::sync::Arc;
 
 use super::{
-    block::{Tiling, transposed_axis},
-    copy,
-    evaluator::{Heads, Launch, Machine, NoHeads, Program},
+    block::{Axes, Block, Tiling, transposed_axis},
+    evaluator::{Heads, Launch, Machine, NoHeads, PIECE_BYTES, Program, Route, Seams, Unmended},
+    loops::{finish_streaming, stream},
     threads::Threads,
 };
 use crate::{
     dtype::DType,
     error::Result,
-    kernel::{Address, Executable, Instr, Kernel, Skeleton},
+    kernel::{Access, Address, Executable, Instr, Kernel, Skeleton},
+    layout::MAX_RANK,
 };
 
 /// A block of the widest value. Half a dozen of them share the first-level cache.
 const BLOCK_BYTES: usize = 4096;
 
-/// A block that is transposed or gathers rows, and so must ask for many cache lines at once.
+/// A block that is transposed or gathered, and so must ask for many cache lines at once.
 const SCATTERED_BYTES: usize = 16384;
+
+/// A block that goes from its inputs to its output in one loop, and so needs no room in the cache.
+const PASSING_BYTES: usize = 32768;
+
+/// The first and last blocks cannot read past their seams, so it takes this many to gain by it.
+const MIN_BLOCKS_WITH_SEAMS: usize = 8;
 
 /// Outputs this large would leave the last-level cache before anything read them.
 pub(super) const STREAMED_BYTES: usize = 24 << 20;
@@ -33,7 +40,12 @@ pub(super) fn build(
 
 pub(super) struct Map {
     program: Arc<Program>,
-    tiling: Tiling,
+    /// The axis along which an input lies, if not the last.
+    across: Option<usize>,
+    block_len: usize,
+    /// Whether one loop can take each block from where its inputs lie.
+    is_one_pass: bool,
+    seams: Option<Seams>,
     is_large: bool,
     pub threads: &'static Threads,
 }
@@ -47,14 +59,27 @@ impl Map {
         let across = (kernel.expr.results.len()..kernel.accesses.len())
             .filter(|&access| !is_factor(access))
             .find_map(|access| transposed_axis(&kernel.shape, &kernel.accesses[access].strides));
-        let gathers = |(instr, _): &(Instr, DType)| matches!(instr, Instr::Gather(..));
-        let gathers_rows = kernel.shape.len() > 1 && kernel.expr.instrs.iter().any(gathers);
-        let bytes = if across.is_some() || gathers_rows { SCATTERED_BYTES } else { BLOCK_BYTES };
-        let tiling = Tiling::new(kernel.shape, bytes / program.widest, across);
-        let position_bytes: usize = kernel.output_dtypes().map(DType::size).sum();
+        let gathers = |(instr, _): &&(Instr, DType)| matches!(instr, Instr::Gather(..));
+        let gathered = kernel.expr.instrs.iter().find(gathers).map(|(_, dtype)| dtype.size());
+        let is_scattered = across.is_some() || gathered.is_some();
+        // Wider values are mostly the indices, of which a row has one.
+        let size = gathered.unwrap_or(program.widest).max(program.widest / 2);
+        let block_len = if is_scattered { SCATTERED_BYTES } else { BLOCK_BYTES } / size;
         let len: usize = kernel.shape.iter().product();
+        let has_many_blocks = len >= MIN_BLOCKS_WITH_SEAMS * PASSING_BYTES / program.widest;
+        let seams = (has_many_blocks && !is_scattered).then(|| Seams::find(kernel)).flatten();
+        let is_one_pass = len > block_len && program.is_one_chain() && {
+            let all = Block::new(&[0; MAX_RANK], &kernel.shape);
+            let lies_whole = |access: &Access| {
+                let has_seam = access.edges.iter().any(|edge| edge.axis + 1 == kernel.shape.len());
+                all.is_packed(all.axes, &access.strides) && (seams.is_some() || !has_seam)
+            };
+            let is_uniform = |access: &Access| all.varying(&access.strides) == Axes::NONE;
+            kernel.accesses.iter().all(|access| lies_whole(access) || is_uniform(access))
+        };
+        let position_bytes: usize = kernel.output_dtypes().map(DType::size).sum();
         let is_large = len.saturating_mul(position_bytes) >= STREAMED_BYTES;
-        Self { program, tiling, is_large, threads }
+        Self { program, across, block_len, is_one_pass, seams, is_large, threads }
     }
 
     /// Stores the results. `reads_outputs` says that a load or a head reads an output, at the
@@ -63,35 +88,85 @@ impl Map {
     /// # Safety
     /// The launch is of the kernel that this was made for, and `heads` are its skeleton's.
     pub(super) unsafe fn store(&self, launch: Launch<'_>, heads: &dyn Heads, reads_outputs: bool) {
-        let kernel = launch.kernel;
-        let (strides, block_len) = (&kernel.accesses[0].strides[..], self.tiling.block_len());
-        // An output that is also read is in the cache already.
+        let (kernel, program) = (launch.kernel, &*self.program);
+        // An output that is also read is in the cache already, and can be written only once.
         let streams = self.is_large && !reads_outputs;
-        self.threads.share(self.tiling.len(), block_len * self.program.cost, |blocks| {
-            let mut machine = Machine::new(launch, &self.program, heads, block_len);
-            for block in blocks.map(|index| self.tiling.block(index)) {
-                let offset = block.offset(strides);
-                let is_packed = block.is_packed(block.axes, strides);
-                let direct = is_packed && !reads_outputs && !streams;
-                // SAFETY: the block is of this shape and capacity, and this thread's alone.
-                unsafe { machine.evaluate(&block, direct.then_some(offset)) };
-                for (output, dtype) in kernel.output_dtypes().enumerate() {
-                    let (values, size) = (machine.result(output), dtype.size());
-                    let to = launch.start(output, size).wrapping_offset(offset * size as isize);
-                    // SAFETY: as above, and values that are not in place lie apart.
-                    unsafe {
-                        if streams && is_packed && values.axes == block.axes {
-                            copy::stream(to, values.data, block.len * size);
-                        } else if values.data != to {
-                            values.store(&block, size, block.axes, (to, strides));
-                        }
+        let seams = self.seams.as_ref().filter(|_| !reads_outputs);
+        let passes = self.is_one_pass && !reads_outputs;
+        let block_len = if passes { PASSING_BYTES / program.widest } else { self.block_len };
+        let tiling = Tiling::new(kernel.shape, block_len, self.across);
+        let capacity = tiling.block_len();
+        self.threads.share(tiling.len(), capacity * program.cost, |blocks| {
+            let machine = Machine::new(launch, program, heads, capacity);
+            let mut writer = Writer { launch, machine, reads_outputs, streams };
+            let mut unmended = seams.map(|seams| Unmended::new(seams, capacity));
+            // SAFETY: blocks and their seams are of this shape and capacity, and this thread's alone.
+            unsafe {
+                for index in blocks {
+                    let block = tiling.block(index);
+                    writer.write(&block, streams, seams);
+                    if let Some(unmended) = &mut unmended {
+                        unmended.add(&block, |seam| writer.mend(seam));
                     }
                 }
+                if let Some(unmended) = unmended {
+                    unmended.finish(|seam| writer.mend(seam));
+                }
             }
-            if streams {
-                copy::finish_streaming();
-            }
+            writer.settle();
         });
+    }
+}
+
+/// One thread's means to store blocks.
+struct Writer<'a> {
+    launch: Launch<'a>,
+    machine: Machine<'a>,
+    reads_outputs: bool,
+    streams: bool,
+}
+
+impl Writer<'_> {
+    /// Stores a block's results, which may be wrong along any `seams`.
+    ///
+    /// # Safety
+    /// The block suits the machine, and no other thread has any part of it.
+    unsafe fn write(&mut self, block: &Block, streams: bool, seams: Option<&Seams>) {
+        let (launch, strides) = (self.launch, &self.launch.kernel.accesses[0].strides[..]);
+        let (offset, is_packed) = (block.offset(strides), block.is_packed(block.axes, strides));
+        let output_offset = (is_packed && !self.reads_outputs).then_some(offset);
+        // SAFETY: passed on.
+        unsafe { self.machine.evaluate(block, Route { output_offset, streams, seams }) };
+        for (output, dtype) in launch.kernel.output_dtypes().enumerate() {
+            let (values, size) = (self.machine.result(output), dtype.size());
+            let to = launch.start(output, size).wrapping_offset(offset * size as isize);
+            if values.data == to {
+                continue;
+            }
+            // SAFETY: as above, and values that are not in place lie apart.
+            unsafe {
+                if streams && is_packed && values.axes == block.axes {
+                    let pause = || _ = self.machine.ahead.pause();
+                    stream(to, values.data, block.len * size, PIECE_BYTES, pause);
+                } else {
+                    values.store(block, size, block.axes, (to, strides));
+                }
+            }
+        }
+    }
+
+    /// Stores a seam again, rightly.
+    unsafe fn mend(&mut self, seam: &Block) {
+        self.settle();
+        // SAFETY: passed on.
+        unsafe { self.write(seam, false, None) }
+    }
+
+    /// Lets what was stored be used.
+    fn settle(&self) {
+        if self.streams {
+            finish_streaming();
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, mem, mem::MaybeUninit};
 
 /// Larger pieces serve rare expressions, and are not worth keeping.
-const MAX_KEPT_BYTES: usize = 1 << 20;
+const MAX_KEPT_BYTES: usize = 4 << 20;
 
 #[repr(align(64))]
 struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] MaybeUninit<[u8; 64]>);

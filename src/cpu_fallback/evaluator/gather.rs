@@ -1,22 +1,25 @@
 //! Reading a block through indices.
 
-use std::slice;
-
 use super::{Source, Values};
 use crate::{
     cpu_fallback::{
         block::{Axes, Block},
         copy,
-        loops::vectorized,
+        loops::{stream, vectorized},
     },
     kernel::Extent,
 };
+
+/// A shorter row is not worth a call to stream it.
+const MIN_STREAMED_ROW: usize = 512;
 
 /// A block's `I32` or `I64` indices into one axis of a buffer.
 pub(super) struct Indices {
     pub values: Values,
     pub size: usize,
     pub along: Extent,
+    /// The block's place in an output, to which long rows may be streamed instead.
+    pub streamed: Option<*mut u8>,
 }
 
 impl Indices {
@@ -25,6 +28,23 @@ impl Indices {
     /// # Safety
     /// As for [`Source::read`] with each index applied, and each spare holds a block of offsets.
     pub(super) unsafe fn gather(
+        &self,
+        source: Source<'_>,
+        block: &Block,
+        room: *mut u8,
+        spares: [*mut u8; 3],
+    ) -> *const u8 {
+        // SAFETY: passed on, and the indices have this type.
+        unsafe {
+            if self.size == size_of::<i32>() {
+                self.gather_by::<i32>(source, block, room, spares)
+            } else {
+                self.gather_by::<i64>(source, block, room, spares)
+            }
+        }
+    }
+
+    unsafe fn gather_by<I: Copy + Into<i64>>(
         &self,
         source: Source<'_>,
         block: &Block,
@@ -40,47 +60,43 @@ impl Indices {
             row = Axes::NONE;
         }
         let rows = axes.filter(|axis| !row.contains(axis));
+        let (count, row_bytes) = (block.count(rows), block.count(row) * source.size);
+        let (size, len) = (source.size as isize, self.along.len as isize);
+        let pitch = self.along.stride * size;
 
         // SAFETY: the spares hold as many offsets and indices as there are rows, `positions`
         // initialises the offsets, and each one then finds a row of the source.
         unsafe {
-            positions(block, rows, 0, source.strides, offsets.cast());
-            let offsets = slice::from_raw_parts_mut(offsets.cast::<isize>(), block.count(rows));
-            let indices = self.values.spread(block, self.size, rows, spare);
-            if self.size == size_of::<i32>() {
-                self.apply::<i32>(indices, offsets, source.size);
-            } else {
-                self.apply::<i64>(indices, offsets, source.size);
-            }
-            if let [offset] = *offsets {
-                let start = source.start.wrapping_offset(offset);
+            let indices = self.values.spread(block, self.size, rows, spare).cast::<I>();
+            let picked = move |row: usize| {
+                let index = indices.add(row).read().into() as isize;
+                (index + if index < 0 { len } else { 0 }) * pitch
+            };
+            if count == 1 {
+                let start = source.start.wrapping_offset(picked(0));
                 return Source { start, ..source }.read(block, axes, room);
             }
-            copy::indexed(block.count(row) * source.size, room, source.first(block), offsets);
+            let first = source.first(block);
+            if varying != row {
+                let offsets = offsets.cast::<isize>();
+                positions(block, rows, 0, source.strides, offsets);
+                let at = move |row| first.wrapping_offset(*offsets.add(row) * size + picked(row));
+                copy::indexed(row_bytes, count, room, at);
+                return room;
+            }
+            let at = move |row| first.wrapping_offset(picked(row));
+            let has_whole_lines = |to: &*mut u8| (to.addr() | row_bytes).is_multiple_of(copy::LINE);
+            if let Some(to) = self.streamed.filter(has_whole_lines)
+                && row_bytes >= MIN_STREAMED_ROW
+            {
+                copy::fetching(row_bytes, count, at, |row, from| {
+                    stream(to.add(row * row_bytes), from, row_bytes, row_bytes, || ());
+                });
+                return to;
+            }
+            copy::indexed(row_bytes, count, room, at);
         }
         room
-    }
-
-    /// Moves each offset along the axis by its index, and turns it from elements into bytes.
-    unsafe fn apply<I: Copy + Into<i64>>(
-        &self,
-        indices: *const u8,
-        offsets: &mut [isize],
-        size: usize,
-    ) {
-        // SAFETY: the caller has an index for each offset.
-        let indices = unsafe { slice::from_raw_parts(indices.cast::<I>(), offsets.len()) };
-        let (len, stride, shift) = (self.along.len as isize, self.along.stride, size.ilog2());
-        vectorized(
-            #[inline(always)]
-            || {
-                for (offset, &index) in offsets.iter_mut().zip(indices) {
-                    let index = index.into() as isize;
-                    let index = index.wrapping_add(if index < 0 { len } else { 0 });
-                    *offset = offset.wrapping_add(index.wrapping_mul(stride)) << shift;
-                }
-            },
-        );
     }
 }
 

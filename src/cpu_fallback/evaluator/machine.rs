@@ -1,18 +1,18 @@
 //! Running a program over blocks.
 
-use std::ptr;
+use std::{array, ptr};
 
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Program, Source, gather,
+    Lookahead, PIECE_BYTES, Program, Seams, Source, gather,
     program::{Action, Operand, Step},
 };
 use crate::{
     cpu_fallback::{
         block::{Axes, Block},
         copy,
-        loops::Loop,
+        loops::{Chain, Feed, Loop, MAX_FEEDS},
         pointer,
         scratch::Scratch,
     },
@@ -101,15 +101,40 @@ pub(in crate::cpu_fallback) trait Heads: Sync {
     ///
     /// # Safety
     /// The block lies in the launch's shape, and `to` and each spare have room for that head.
-    unsafe fn write(&self, head: usize, block: &Block, to: *mut u8, spares: [*mut u8; SPARES]);
+    unsafe fn write(
+        &self,
+        head: usize,
+        block: &Block,
+        to: *mut u8,
+        spares: [*mut u8; SPARES],
+        ahead: &mut Lookahead,
+    );
 }
 
 pub(in crate::cpu_fallback) struct NoHeads;
 
 impl Heads for NoHeads {
-    unsafe fn write(&self, head: usize, _: &Block, _: *mut u8, _: [*mut u8; SPARES]) {
+    unsafe fn write(
+        &self,
+        head: usize,
+        _: &Block,
+        _: *mut u8,
+        _: [*mut u8; SPARES],
+        _: &mut Lookahead,
+    ) {
         unreachable!("the skeleton has no head {head}")
     }
+}
+
+/// The shortcuts that an evaluation may take.
+#[derive(Clone, Copy, Default)]
+pub(in crate::cpu_fallback) struct Route<'a> {
+    /// Where the block lies packed in the outputs, if results may be computed there.
+    pub output_offset: Option<isize>,
+    /// Whether the outputs are written past the cache, which only some steps can do.
+    pub streams: bool,
+    /// Where the results may be wrong.
+    pub seams: Option<&'a Seams>,
 }
 
 /// One thread's registers for a launch.
@@ -121,9 +146,11 @@ pub(in crate::cpu_fallback) struct Machine<'a> {
     values: SmallVec<[Values; 16]>,
     registers: *mut u8,
     register_bytes: usize,
-    spares: [*mut u8; SPARES],
+    /// The first of the spare registers: one for each operand of a step, and more than [`SPARES`].
+    spares: *mut u8,
     /// The kernel's scalars, aligned.
     scalars: *const u8,
+    pub ahead: Lookahead,
     _memory: Scratch,
 }
 
@@ -138,7 +165,7 @@ impl<'a> Machine<'a> {
         // A gather keeps its offsets in a spare.
         let register_bytes =
             (capacity * program.widest.max(size_of::<isize>())).next_multiple_of(64);
-        let scalars_at = (program.registers + SPARES) * register_bytes;
+        let scalars_at = (program.registers + program.operands.max(SPARES + 1)) * register_bytes;
         let mut memory = Scratch::new(scalars_at + launch.kernel.scalars.len() * SCALAR_BYTES);
         let registers = memory.start();
         let scalars = registers.wrapping_add(scalars_at);
@@ -147,7 +174,7 @@ impl<'a> Machine<'a> {
             // SAFETY: the memory has a slot for each scalar.
             unsafe { scalars.add(index * SCALAR_BYTES).copy_from(bytes.as_ptr(), bytes.len()) };
         }
-        let spare = |index| registers.wrapping_add((program.registers + index) * register_bytes);
+        let positions: usize = launch.kernel.shape.iter().product();
         Self {
             launch,
             program,
@@ -155,22 +182,23 @@ impl<'a> Machine<'a> {
             values: smallvec![Values { data: ptr::null(), axes: Axes::NONE }; program.registers],
             registers,
             register_bytes,
-            spares: std::array::from_fn(spare),
+            spares: registers.wrapping_add(program.registers * register_bytes),
             scalars,
+            ahead: Lookahead::new(positions.saturating_mul(program.widest)),
             _memory: memory,
         }
     }
 
-    /// Computes the results over `block`. Given the offset at which the block lies packed in the
-    /// outputs, it computes there those that it can.
+    /// Computes the results over `block`.
     ///
     /// # Safety
     /// The block lies in the launch's shape and fits the machine's capacity. With an offset, no
-    /// other thread uses that part of the outputs, and no load or head reads it.
-    pub unsafe fn evaluate(&mut self, block: &Block, output_offset: Option<isize>) {
+    /// other thread uses that part of the outputs, and no load or head reads it. Any seams are
+    /// those of this kernel, and then no output is an input.
+    pub unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {
         for step in &self.program.steps {
             // SAFETY: passed on; the program computes each operand before it is used.
-            self.values[step.register] = unsafe { self.execute(step, block, output_offset) };
+            self.values[step.register] = unsafe { self.execute(step, block, &route) };
         }
     }
 
@@ -180,15 +208,19 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    unsafe fn execute(&self, step: &Step, block: &Block, output_offset: Option<isize>) -> Values {
-        let Self { launch, spares, .. } = *self;
+    unsafe fn execute(&mut self, step: &Step, block: &Block, route: &Route<'_>) -> Values {
+        let Self { launch, registers, register_bytes, spares, .. } = *self;
+        let register = |register: usize| registers.wrapping_add(register * register_bytes);
+        let spare = |spare: usize| spares.wrapping_add(spare * register_bytes);
         let size = step.size;
-        let room = |axes| match (step.output, output_offset) {
-            (Some(output), Some(offset)) if axes == block.axes => {
-                launch.start(output, size).wrapping_offset(offset * size as isize)
-            }
-            _ => self.registers.wrapping_add(step.register * self.register_bytes),
+        let output = |axes| {
+            let (output, offset) = step.output.zip(route.output_offset)?;
+            (axes == block.axes)
+                .then(|| launch.start(output, size).wrapping_offset(offset * size as isize))
         };
+        let room =
+            |axes| output(axes).filter(|_| !route.streams).unwrap_or(register(step.register));
+        let streamed = |axes| output(axes).filter(|_| route.streams && step.is_only_stored);
         let get = |operand: Operand| self.values[operand.register];
         // SAFETY: accesses stay inside their buffers for a block of the launch's shape. `room` and
         // the spares each hold a block of any of the program's values, apart from the operands.
@@ -198,20 +230,40 @@ impl<'a> Machine<'a> {
                 run(data, operands, block.count(axes));
                 Values { data, axes }
             };
-            let spread = |operand: Operand, axes, spare: usize| {
-                get(operand).spread(block, operand.size, axes, spares[spare])
+            let spread = |operand: Operand, axes, place: usize| {
+                get(operand).spread(block, operand.size, axes, spare(place))
+            };
+            let feed = |operand: Operand, axes, place| match get(operand) {
+                Values { data, axes: Axes::NONE } => Feed { data, is_uniform: true },
+                _ => Feed { data: spread(operand, axes, place), is_uniform: false },
+            };
+            let span = |operands: &[Operand]| {
+                operands.iter().fold(Axes::NONE, |axes, &operand| axes | get(operand).axes)
             };
             match step.action {
                 Action::Load(access) => {
                     let source = launch.source(access, size);
                     let axes = source.varying(block);
-                    Values { data: source.read(block, axes, room(axes)), axes }
+                    let reach = route.seams.and_then(|seams| seams.reach(access));
+                    let straight =
+                        reach.and_then(|reach| source.read_past_edge(block, axes, reach));
+                    let data = straight.unwrap_or_else(|| source.read(block, axes, room(axes)));
+                    if data != room(axes) {
+                        self.ahead.follow(access, data, block.count(axes) * size);
+                    }
+                    Values { data, axes }
                 }
                 Action::Gather(access, index) => {
                     let source = launch.source(access, size);
                     let along = launch.kernel.accesses[access].extra.expect("a gathered axis");
-                    let indices = gather::Indices { values: get(index), size: index.size, along };
-                    let axes = source.varying(block) | indices.values.axes;
+                    let (values, axes) = (get(index), source.varying(block) | get(index).axes);
+                    let indices = gather::Indices {
+                        values,
+                        size: index.size,
+                        along,
+                        streamed: streamed(axes),
+                    };
+                    let spares = array::from_fn(spare);
                     Values { data: indices.gather(source, block, room(axes), spares), axes }
                 }
                 Action::Position(access) => {
@@ -226,10 +278,22 @@ impl<'a> Machine<'a> {
                 }
                 Action::Head(head) => {
                     let data = room(block.axes);
-                    self.heads.write(head, block, data, spares);
+                    self.heads.write(head, block, data, array::from_fn(spare), &mut self.ahead);
                     Values { data, axes: block.axes }
                 }
                 Action::Unary(run, a) => call(run, get(a).axes, [get(a).data; 3]),
+                Action::Costly(run, a) => {
+                    let Values { data: from, axes } = get(a);
+                    let (data, len, mut done) = (room(axes), block.count(axes), 0);
+                    while done < len {
+                        let piece =
+                            if self.ahead.pause() { PIECE_BYTES >> a.size.ilog2() } else { len };
+                        let count = piece.min(len - done);
+                        run(data.add(done * size), [from.add(done * a.size); 3], count);
+                        done += count;
+                    }
+                    Values { data, axes }
+                }
                 Action::Binary([neither, left, right], [a, b]) => {
                     let axes = get(a).axes | get(b).axes;
                     let (run, a, b) = match (get(a).axes, get(b).axes) {
@@ -239,12 +303,36 @@ impl<'a> Machine<'a> {
                     };
                     call(run, axes, [a, b, b])
                 }
-                Action::Philox([_, run], [a, b, c]) if get(b).axes | get(c).axes == Axes::NONE => {
-                    call(run, get(a).axes, [a, b, c].map(|operand| get(operand).data))
+                Action::Select(loops, operands @ [condition, a, b]) => {
+                    let axes = span(&operands);
+                    let (a, b) = (feed(a, axes, 1), feed(b, axes, 2));
+                    let run = loops[usize::from(a.is_uniform) + 2 * usize::from(b.is_uniform)];
+                    call(run, axes, [spread(condition, axes, 0), a.data, b.data])
                 }
-                Action::Select(run, [a, b, c]) | Action::Philox([run, _], [a, b, c]) => {
-                    let axes = get(a).axes | get(b).axes | get(c).axes;
-                    call(run, axes, [spread(a, axes, 0), spread(b, axes, 1), spread(c, axes, 2)])
+                Action::Chain(run, ref links, ref operands) => {
+                    let axes = span(operands);
+                    let mut feeds = SmallVec::<[Feed; MAX_FEEDS]>::new();
+                    for (place, &operand) in operands.iter().enumerate() {
+                        feeds.push(feed(operand, axes, place));
+                    }
+                    let (out, streams) =
+                        streamed(axes).map_or((room(axes), false), |to| (to, true));
+                    run(&Chain { links, feeds: &feeds, out, len: block.count(axes), streams });
+                    Values { data: out, axes }
+                }
+                Action::Philox { loops: [any, one_stream], operands, half, other } => {
+                    let axes = span(&operands);
+                    let (run, operands) = match span(&operands[1..]) {
+                        Axes::NONE => (one_stream, operands.map(|operand| get(operand).data)),
+                        _ => (any, array::from_fn(|place| spread(operands[place], axes, place))),
+                    };
+                    let (data, rest) = (room(axes), other.map_or(spare(SPARES), register));
+                    let halves = if half == 0 { [data, rest] } else { [rest, data] };
+                    run(halves, operands, block.count(axes));
+                    if let Some(other) = other {
+                        self.values[other] = Values { data: rest, axes };
+                    }
+                    Values { data, axes }
                 }
             }
         }

@@ -5,11 +5,16 @@
 //! every layout: for each block the machine sees which loads can be read where they lie, and
 //! computes each value only over the axes along which it varies.
 
+mod chains;
 mod gather;
+mod lookahead;
 mod machine;
 mod program;
+mod seams;
 mod source;
 
-pub(super) use machine::{Heads, Launch, Machine, NoHeads, Values};
+pub(super) use lookahead::{Lookahead, PIECE_BYTES};
+pub(super) use machine::{Heads, Launch, Machine, NoHeads, Route, Values};
 pub(super) use program::{Program, Programs};
+pub(super) use seams::{Seams, Unmended};
 pub(super) use source::Source;

@@ -4,9 +4,10 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
 
+use super::chains::{self, Chain};
 use crate::{
     cpu_fallback::{
-        loops::{self, Loop, Uniform},
+        loops::{self, ChainLoop, Link, Loop, PhiloxLoop, Uniform},
         threads::Cost,
     },
     dtype::DType,
@@ -42,6 +43,8 @@ pub(super) type Register = usize;
 pub(in crate::cpu_fallback) struct Program {
     pub(super) steps: Vec<Step>,
     pub(super) registers: usize,
+    /// The most operands of any step.
+    pub(super) operands: usize,
     /// Where each result is left.
     pub(super) results: Vec<Register>,
     /// The size of the largest element.
@@ -58,6 +61,8 @@ pub(super) struct Step {
     pub size: usize,
     /// An output that wants this value.
     pub output: Option<usize>,
+    /// Whether nothing else wants it.
+    pub is_only_stored: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -73,91 +78,171 @@ pub(super) enum Action {
     Scalar(usize),
     Head(usize),
     Unary(Loop, Operand),
+    /// A unary loop that takes long enough for the next block to be fetched meanwhile.
+    Costly(Loop, Operand),
     /// The loops for when neither operand, the left or the right is a single element.
     Binary([Loop; 3], [Operand; 2]),
-    Select(Loop, [Operand; 3]),
-    /// The loops for any operands, and for when the last two are single elements.
-    Philox([Loop; 2], [Operand; 3]),
+    /// The loops for when neither choice, the first, the second or both are single elements.
+    Select([Loop; 4], [Operand; 3]),
+    Chain(ChainLoop, Vec<Link>, Vec<Operand>),
+    Philox {
+        /// For any operands, and for when the last two are single elements.
+        loops: [PhiloxLoop; 2],
+        operands: [Operand; 3],
+        half: u8,
+        /// Takes the other half of each block, if that is wanted too.
+        other: Option<Register>,
+    },
 }
 
 impl Program {
     fn compile(expr: &Expr) -> Self {
-        let last_uses = last_uses(expr);
-        let mut program =
-            Self { steps: Vec::new(), registers: 0, results: Vec::new(), widest: 1, cost: 0 };
-        let mut homes = vec![0; expr.instrs.len()];
-        // A stack, so that the register used next is the one most surely in cache.
-        let mut vacant = Vec::new();
+        let uses = count_uses(expr, |position| expr.instrs[position].0.operands().collect());
+        let mut chains = chains::find(expr, &uses);
+        let output = |position| expr.results.iter().position(|result| result.index() == position);
+        for (position, chain) in chains.iter_mut().enumerate() {
+            // One link has a simpler loop of its own, though not one that streams.
+            chain.take_if(|chain| chain.links.len() == 1 && output(position).is_none());
+        }
+        let operands = |position: usize| match &chains[position] {
+            Some(chain) => chain.feeds.clone(),
+            None => expr.instrs[position].0.operands().collect(),
+        };
+        let mut registers = Registers::new(count_uses(expr, operands));
+        let (mut steps, mut most_operands) = (Vec::new(), 0);
         for (position, &(instr, dtype)) in expr.instrs.iter().enumerate() {
-            if last_uses[position].is_none() {
+            if registers.uses[position] == 0 {
                 continue;
             }
-            let register = vacant.pop().unwrap_or(program.registers);
-            program.registers = program.registers.max(register + 1);
-            homes[position] = register;
-            for operand in instr.operands().map(Value::index) {
-                if last_uses[operand] == Some(position) && !vacant.contains(&homes[operand]) {
-                    vacant.push(homes[operand]);
-                }
+            let operands = operands(position);
+            // The second half of a Philox block came with the first.
+            if registers.homes[position].is_none() {
+                let register = registers.assign(position);
+                let action = match &chains[position] {
+                    Some(chain) => registers.chain(chain, dtype),
+                    None => registers.action(expr, instr, dtype),
+                };
+                let (size, output) = (dtype.size(), output(position));
+                let is_only_stored = output.is_some() && uses[position] == 1;
+                steps.push(Step { action, register, size, output, is_only_stored });
             }
-            program.widest = program.widest.max(dtype.size());
-            program.cost += cost(expr, instr, dtype);
-            program.steps.push(Step {
-                action: action(expr, &homes, instr, dtype),
-                register,
-                size: dtype.size(),
-                output: expr.results.iter().position(|result| result.index() == position),
-            });
+            most_operands = most_operands.max(operands.len());
+            operands.into_iter().for_each(|operand| registers.release(operand));
         }
-        program.results = expr.results.iter().map(|result| homes[result.index()]).collect();
-        program.cost += expr.results.iter().map(|&v| 2 * expr.dtype(v).size()).sum::<Cost>();
-        program
+        let live = || expr.instrs.iter().zip(&uses).filter(|&(_, &uses)| uses > 0);
+        let stores = expr.results.iter().map(|&result| 2 * expr.dtype(result).size());
+        Self {
+            steps,
+            registers: registers.count,
+            operands: most_operands,
+            results: expr.results.iter().map(|&result| registers.home(result)).collect(),
+            widest: live().map(|((_, dtype), _)| dtype.size()).max().unwrap_or(1),
+            cost: live().map(|(&(instr, dtype), _)| cost(expr, instr, dtype)).chain(stores).sum(),
+        }
+    }
+
+    /// Whether one chain does all the work, so that no value need wait in the cache.
+    pub fn is_one_chain(&self) -> bool {
+        let reads = |step: &Step| matches!(step.action, Action::Load(_) | Action::Scalar(_));
+        matches!(&self.steps[..], [others @ .., Step { action: Action::Chain(..), .. }]
+            if self.results.len() == 1 && others.iter().all(reads))
     }
 }
 
-/// For each value, the last instruction that needs it, if any does. Results outlive them all.
-fn last_uses(expr: &Expr) -> Vec<Option<usize>> {
-    let mut last_uses = vec![None; expr.instrs.len()];
-    for result in &expr.results {
-        last_uses[result.index()] = Some(usize::MAX);
+/// How often each value is a result, or an operand of one that is needed.
+fn count_uses(expr: &Expr, operands: impl Fn(usize) -> Vec<Value>) -> Vec<usize> {
+    let mut uses = vec![0; expr.instrs.len()];
+    expr.results.iter().for_each(|result| uses[result.index()] += 1);
+    for position in (0..uses.len()).rev() {
+        if uses[position] > 0 {
+            operands(position).into_iter().for_each(|operand| uses[operand.index()] += 1);
+        }
     }
-    for (position, (instr, _)) in expr.instrs.iter().enumerate().rev() {
-        if last_uses[position].is_some() {
-            for operand in instr.operands() {
-                last_uses[operand.index()].get_or_insert(position);
+    uses
+}
+
+/// Which register holds each value, from its step until its last use.
+struct Registers {
+    /// The uses still to come.
+    uses: Vec<usize>,
+    homes: Vec<Option<Register>>,
+    /// A stack, so that the register used next is the one most surely in cache.
+    vacant: Vec<Register>,
+    count: usize,
+}
+
+impl Registers {
+    fn new(uses: Vec<usize>) -> Self {
+        Self { homes: vec![None; uses.len()], uses, vacant: Vec::new(), count: 0 }
+    }
+
+    fn assign(&mut self, position: usize) -> Register {
+        let register = self.vacant.pop().unwrap_or(self.count);
+        self.count = self.count.max(register + 1);
+        *self.homes[position].insert(register)
+    }
+
+    fn home(&self, value: Value) -> Register {
+        self.homes[value.index()].expect("a value is computed before it is used")
+    }
+
+    fn release(&mut self, value: Value) {
+        self.uses[value.index()] -= 1;
+        if self.uses[value.index()] == 0 {
+            self.vacant.push(self.home(value));
+        }
+    }
+
+    fn chain(&self, chain: &Chain, dtype: DType) -> Action {
+        let feed = |&value| Operand { register: self.home(value), size: dtype.size() };
+        let feeds = chain.feeds.iter().map(feed).collect();
+        Action::Chain(loops::chain(dtype), chain.links.clone(), feeds)
+    }
+
+    fn action(&mut self, expr: &Expr, instr: Instr, dtype: DType) -> Action {
+        let operand = |v: Value| Operand { register: self.home(v), size: expr.dtype(v).size() };
+        match instr {
+            Instr::Load(access) => Action::Load(access.into()),
+            Instr::Gather(access, index) => Action::Gather(access.into(), operand(index)),
+            Instr::Position(access) => Action::Position(access.into()),
+            Instr::Scalar(scalar) => Action::Scalar(scalar.into()),
+            Instr::Head(head) => Action::Head(head.into()),
+            Instr::Cast(a) => Action::Unary(loops::cast(expr.dtype(a), dtype), operand(a)),
+            Instr::Unary(op, a) if cost(expr, instr, dtype) > expr.dtype(a).size() => {
+                Action::Costly(loops::unary(op, expr.dtype(a)), operand(a))
+            }
+            Instr::Unary(op, a) => Action::Unary(loops::unary(op, expr.dtype(a)), operand(a)),
+            Instr::Binary(op, a, b) => {
+                let forms = [Uniform::Neither, Uniform::Left, Uniform::Right];
+                let loops = forms.map(|uniform| loops::binary(op, expr.dtype(a), uniform));
+                Action::Binary(loops, [a, b].map(operand))
+            }
+            Instr::Select(a, b, c) => Action::Select(loops::select(dtype), [a, b, c].map(operand)),
+            Instr::Philox(half, a, b, c) => {
+                let operands = [a, b, c].map(operand);
+                let other = self.assign_early(expr, Instr::Philox(1 - half, a, b, c));
+                let loops = loops::philox(half == 1 || other.is_some());
+                Action::Philox { loops, operands, half, other }
             }
         }
     }
-    last_uses
-}
 
-fn action(expr: &Expr, homes: &[Register], instr: Instr, dtype: DType) -> Action {
-    let operand = |v: Value| Operand { register: homes[v.index()], size: expr.dtype(v).size() };
-    match instr {
-        Instr::Load(access) => Action::Load(access.into()),
-        Instr::Gather(access, index) => Action::Gather(access.into(), operand(index)),
-        Instr::Position(access) => Action::Position(access.into()),
-        Instr::Scalar(scalar) => Action::Scalar(scalar.into()),
-        Instr::Head(head) => Action::Head(head.into()),
-        Instr::Cast(a) => Action::Unary(loops::cast(expr.dtype(a), dtype), operand(a)),
-        Instr::Unary(op, a) => Action::Unary(loops::unary(op, expr.dtype(a)), operand(a)),
-        Instr::Binary(op, a, b) => {
-            let forms = [Uniform::Neither, Uniform::Left, Uniform::Right];
-            let loops = forms.map(|uniform| loops::binary(op, expr.dtype(a), uniform));
-            Action::Binary(loops, [a, b].map(operand))
-        }
-        Instr::Philox(half, a, b, c) => Action::Philox(loops::philox(half), [a, b, c].map(operand)),
-        Instr::Select(a, b, c) => Action::Select(loops::select(dtype), [a, b, c].map(operand)),
+    /// The register for the value of a later instruction, if there is one like this.
+    fn assign_early(&mut self, expr: &Expr, instr: Instr) -> Option<Register> {
+        let waits = |&position: &usize| self.uses[position] > 0 && self.homes[position].is_none();
+        let position = (0..self.uses.len()).filter(waits).find(|&at| expr.instrs[at].0 == instr)?;
+        Some(self.assign(position))
     }
 }
 
-/// Only decides when threads pay, so a factor of two either way does no harm.
+/// Only decides when threads and prefetches pay, so a factor of two either way does no harm.
 fn cost(expr: &Expr, instr: Instr, dtype: DType) -> Cost {
     use {BinaryOp as B, UnaryOp as U};
     let dtype = instr.operands().last().map_or(dtype, |operand| expr.dtype(operand));
     let weight = match instr {
         Instr::Scalar(_) => 0,
         Instr::Unary(U::Neg | U::Not | U::Square | U::Relu | U::Real | U::Imag | U::Conj, _) => 1,
+        Instr::Unary(U::IsNan | U::IsInfinite | U::IsFinite, _) => 1,
         Instr::Unary(U::Abs | U::Sqrt | U::Recip, _) if !dtype.is_complex() => 3,
         Instr::Unary(..) | Instr::Binary(B::Pow | B::Atan2 | B::Hypot, ..) => 16,
         Instr::Gather(..) | Instr::Binary(B::Div | B::Rem | B::RemEuclid, ..) => 6,
@@ -172,19 +257,45 @@ fn cost(expr: &Expr, instr: Instr, dtype: DType) -> Cost {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_long_chain_needs_few_registers_and_compiles_once() {
+    fn sum_of_terms(term: impl Fn(&mut Expr, Value) -> Value, dtype: DType) -> Expr {
         let mut expr = Expr::default();
-        let mut sum = expr.push(Instr::Load(1), DType::F32);
+        let mut sum = expr.push(Instr::Load(1), dtype);
         for access in 2..40 {
-            let term = expr.push(Instr::Load(access), DType::F32);
-            let square = expr.binary(BinaryOp::Mul, term, term);
-            sum = expr.binary(BinaryOp::Add, sum, square);
+            let load = expr.push(Instr::Load(access), dtype);
+            let term = term(&mut expr, load);
+            sum = expr.binary(BinaryOp::Add, sum, term);
         }
         expr.results.push(sum);
-        let programs = Programs::default();
-        let (program, is_new) = programs.get(&expr);
-        assert!(is_new && !programs.get(&expr).1);
-        assert_eq!(program.registers, 3);
+        expr
+    }
+
+    #[test]
+    fn a_long_sum_needs_few_registers_and_compiles_once() {
+        // A chain of floats holds five loads and the sum so far, where integers take one at a time.
+        for (dtype, registers) in [(DType::I32, 3), (DType::F32, 7)] {
+            let expr = sum_of_terms(|expr, x| expr.binary(BinaryOp::Mul, x, x), dtype);
+            let programs = Programs::default();
+            let (program, is_new) = programs.get(&expr);
+            assert!(is_new && !programs.get(&expr).1);
+            assert_eq!(program.registers, registers);
+        }
+    }
+
+    #[test]
+    fn cheap_arithmetic_shares_its_loops() {
+        let expr = sum_of_terms(|expr, x| expr.unary(UnaryOp::Square, x), DType::F64);
+        let steps = Program::compile(&expr).steps;
+        let loops = steps.iter().filter(|step| !matches!(step.action, Action::Load(_)));
+        assert_eq!(loops.count(), 7);
+    }
+
+    #[test]
+    fn both_halves_of_a_philox_block_take_one_step() {
+        let mut expr = Expr::default();
+        let [a, b, c] = [2, 3, 4].map(|access| expr.push(Instr::Load(access), DType::U64));
+        expr.results =
+            [1, 0].map(|half| expr.push(Instr::Philox(half, a, b, c), DType::U64))[..].into();
+        let program = Program::compile(&expr);
+        assert_eq!((program.steps.len(), program.results), (4, vec![3, 4]));
     }
 }

@@ -1,5 +1,7 @@
 //! Reading a block from a buffer, through strides and edges.
 
+use std::ops::Range;
+
 use crate::{
     cpu_fallback::{
         block::{Axes, Block},
@@ -50,13 +52,44 @@ impl Source<'_> {
         unsafe { self.read_pieces(block, axes, room) }
     }
 
-    unsafe fn read_pieces(&self, block: &Block, axes: Axes, room: *mut u8) -> *const u8 {
-        let mut piece = Piece {
+    /// As [`read`](Self::read) where that takes no copy, but straight past the edge of `axis`, so
+    /// long as the elements lie within `reach` of the start.
+    pub(super) fn read_past_edge(
+        &self,
+        block: &Block,
+        axes: Axes,
+        (axis, reach): (usize, &Range<isize>),
+    ) -> Option<*const u8> {
+        let (mut piece, size) = (self.piece(block, axes), self.size as isize);
+        for edge in self.edges {
+            if edge.axis == axis {
+                piece.first = piece.first.wrapping_offset(edge.start * piece.strides[axis] * size);
+                continue;
+            }
+            let run = Run::at(edge, block.origin[edge.axis]);
+            if run.first.is_none() || run.len < piece.extent[edge.axis] {
+                return None;
+            }
+            piece.follow(run, edge.axis, block);
+        }
+        let first = piece.first.addr().wrapping_sub(self.start.addr()) as isize;
+        let end = first + block.count(axes) as isize * size;
+        let is_inside = reach.start * size <= first && end <= reach.end * size;
+        (is_inside && block.is_packed(axes, &piece.strides)).then_some(piece.first)
+    }
+
+    #[inline]
+    fn piece(&self, block: &Block, axes: Axes) -> Piece {
+        Piece {
             first: self.first(block),
             size: self.size,
             strides: std::array::from_fn(|axis| self.strides.get(axis).copied().unwrap_or(0)),
             extent: block.extent_over(axes),
-        };
+        }
+    }
+
+    unsafe fn read_pieces(&self, block: &Block, axes: Axes, room: *mut u8) -> *const u8 {
+        let mut piece = self.piece(block, axes);
         // Most blocks lie on one side of every edge.
         let mut edges = self.edges;
         while let [edge, others @ ..] = edges

@@ -18,6 +18,9 @@ pub(super) trait Isa: 'static {
     #[cfg(target_arch = "x86_64")]
     const AVX2: bool = Self::FMA;
 
+    /// The bits of a vector register.
+    type Vector: Copy;
+
     /// # Safety
     /// The machine has this instruction set.
     unsafe fn run<R>(body: impl FnOnce() -> R) -> R;
@@ -34,13 +37,14 @@ pub(super) fn compile<I: Isa, B: Body>(_body: B) -> Loop {
 }
 
 macro_rules! instruction_set {
-    ($(#[$doc:meta])* $isa:ident, $name:expr, fma: $fma:expr $(, $features:literal)?) => {
+    ($(#[$doc:meta])* $isa:ident, $name:expr, $vector:ty, fma: $fma:expr $(, $features:literal)?) => {
         $(#[$doc])*
         pub(super) struct $isa;
 
         impl Isa for $isa {
             const NAME: &'static str = $name;
             const FMA: bool = $fma;
+            type Vector = $vector;
 
             $(#[target_feature(enable = $features)])?
             unsafe fn run<R>(body: impl FnOnce() -> R) -> R {
@@ -60,6 +64,13 @@ macro_rules! instruction_set {
     };
 }
 
+#[cfg(target_arch = "x86_64")]
+type BaselineVector = std::arch::x86_64::__m128;
+#[cfg(target_arch = "aarch64")]
+type BaselineVector = std::arch::aarch64::float32x4_t;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+type BaselineVector = u128;
+
 instruction_set! {
     /// What every machine of the target has.
     Baseline,
@@ -70,19 +81,20 @@ instruction_set! {
     } else {
         "portable"
     },
+    BaselineVector,
     fma: cfg!(target_arch = "aarch64")
 }
 
 #[cfg(target_arch = "x86_64")]
 instruction_set! {
     /// Haswell, Zen and later.
-    Avx2, "AVX2", fma: true, "avx2,fma,f16c"
+    Avx2, "AVX2", std::arch::x86_64::__m256, fma: true, "avx2,fma,f16c"
 }
 
 #[cfg(target_arch = "x86_64")]
 instruction_set! {
     /// Skylake servers, Zen 4 and later.
-    Avx512, "AVX-512", fma: true, "avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c"
+    Avx512, "AVX-512", std::arch::x86_64::__m512, fma: true, "avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c"
 }
 
 /// An [`Isa`] as a value.

@@ -5,6 +5,7 @@
 //! arithmetic as a full vector, and a value never depends on its position.
 
 mod cast;
+mod chain;
 mod complex;
 mod float;
 mod half;
@@ -15,14 +16,18 @@ mod order;
 mod partial;
 mod philox;
 mod real;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod walk;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub(super) use chain::{Chain, ChainLoop, Feed, Link, MAX_FEEDS};
 use isa::{Isa, Level, at_level};
 pub(super) use order::{Ordered, with_ordered_type};
+pub(super) use philox::PhiloxLoop;
+pub(super) use stream::{finish_streaming, stream};
 
 use crate::dtype::DType;
 use crate::kernel::{BinaryOp, UnaryOp};
@@ -54,15 +59,21 @@ pub(super) fn cast(from: DType, to: DType) -> Loop {
     Level::best().cast(from, to)
 }
 
-/// The loop whose operands are a `Bool` condition, the values where it holds, and the others.
-pub(super) fn select(dtype: DType) -> Loop {
+/// The loop for a chain of `F32` or `F64`.
+pub(super) fn chain(dtype: DType) -> ChainLoop {
+    Level::best().chain(dtype)
+}
+
+/// The loops whose operands are a `Bool` condition, the values where it holds, and the others:
+/// with neither choice uniform, the first, the second, and both.
+pub(super) fn select(dtype: DType) -> [Loop; 4] {
     Level::best().select(dtype)
 }
 
 /// The loops for [`Instr::Philox`](crate::kernel::Instr::Philox): with three whole operands, and
-/// with the last two uniform.
-pub(super) fn philox(half: u8) -> [Loop; 2] {
-    Level::best().philox(half)
+/// with the last two uniform. They write the first half of each block, or `both`.
+pub(super) fn philox(both: bool) -> [PhiloxLoop; 2] {
+    Level::best().philox(both)
 }
 
 /// The name of the instruction set that the loops use on this machine.
@@ -105,14 +116,21 @@ impl Level {
         at_level!(self, I => cast::cast::<I>(from, to))
     }
 
-    fn philox(self, half: u8) -> [Loop; 2] {
-        at_level!(self, I => match half {
-            0 => [philox::half::<I, 0, false>(), philox::half::<I, 0, true>()],
-            _ => [philox::half::<I, 1, false>(), philox::half::<I, 1, true>()],
+    fn chain(self, dtype: DType) -> ChainLoop {
+        at_level!(self, I => match dtype {
+            DType::F32 => chain::chain::<I, f32>(),
+            _ => chain::chain::<I, f64>(),
         })
     }
 
-    fn select(self, dtype: DType) -> Loop {
+    fn philox(self, both: bool) -> [PhiloxLoop; 2] {
+        at_level!(self, I => match both {
+            false => [philox::blocks::<I, 1, false>(), philox::blocks::<I, 1, true>()],
+            true => [philox::blocks::<I, 2, false>(), philox::blocks::<I, 2, true>()],
+        })
+    }
+
+    fn select(self, dtype: DType) -> [Loop; 4] {
         at_level!(self, I => match dtype.size() {
             1 => walk::select::<I, u8>(),
             2 => walk::select::<I, u16>(),

@@ -3,8 +3,7 @@
 //! Each 32-bit word has a 64-bit lane to itself, whose upper half is ignored. A round's products
 //! are then one vector instruction each, and need no shuffle.
 
-use super::Loop;
-use super::isa::{Isa, compile};
+use super::isa::Isa;
 
 const ROUNDS: u64 = 10;
 const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
@@ -12,22 +11,28 @@ const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
 const KEY_STEPS: [u64; 2] = [0x9e37_79b9, 0xbb67_ae85];
 const WORD: u64 = u32::MAX as u64;
 
-/// The loop for one half of each block. With `ONE_STREAM`, the last two operands are uniform.
-pub(super) fn half<I: Isa, const HALF: usize, const ONE_STREAM: bool>() -> Loop {
-    compile::<I, _>(
-        #[inline(always)]
-        |out: *mut u8, operands: [*const u8; 3], len| {
-            let [low, high, key] = operands.map(<*const u8>::cast::<u64>);
-            // SAFETY: by `Loop`'s contract each pointer has `len` elements, or one if it is uniform.
-            unsafe {
+/// As a [`Loop`](super::Loop), with an output for each half of the blocks.
+pub(in crate::cpu_fallback) type PhiloxLoop = unsafe fn([*mut u8; 2], [*const u8; 3], usize);
+
+/// Writes the first `HALVES` outputs. With `ONE_STREAM`, the last two operands are uniform.
+pub(super) fn blocks<I: Isa, const HALVES: usize, const ONE_STREAM: bool>() -> PhiloxLoop {
+    // SAFETY: the machine has `I`, and each pointer has `len` elements, or one if it is uniform.
+    |halves, operands, len| unsafe {
+        I::run(
+            #[inline(always)]
+            move || {
+                let [low, high, key] = operands.map(<*const u8>::cast::<u64>);
                 let stream = if ONE_STREAM { (*high, *key) } else { (0, 0) };
                 for i in 0..len {
                     let (high, key) = if ONE_STREAM { stream } else { (*high.add(i), *key.add(i)) };
-                    out.cast::<u64>().add(i).write(block(*low.add(i), high, key)[HALF]);
+                    let block = block(*low.add(i), high, key);
+                    for half in 0..HALVES {
+                        halves[half].cast::<u64>().add(i).write(block[half]);
+                    }
                 }
-            }
-        },
-    )
+            },
+        )
+    }
 }
 
 #[inline(always)]
@@ -63,13 +68,14 @@ mod tests {
         let repeated = |words: &[u32]| [u64::from(words[0]) | u64::from(words[1]) << 32; LEN];
         for (counter, key, block) in KNOWN {
             let operands = [&counter[..2], &counter[2..], &key].map(repeated);
-            for (level, half) in Level::available().flat_map(|level| [(level, 0), (level, 1)]) {
-                for run in level.philox(half) {
+            for (level, halves) in Level::available().flat_map(|level| [(level, 1), (level, 2)]) {
+                for run in level.philox(halves == 2) {
                     let (mut out, from) =
-                        ([0; LEN], operands.each_ref().map(|x| x.as_ptr().cast()));
+                        ([[0; LEN]; 2], operands.each_ref().map(|x| x.as_ptr().cast()));
                     // SAFETY: each array has `LEN` elements.
-                    unsafe { run(out.as_mut_ptr().cast(), from, LEN) };
-                    assert_eq!(out, repeated(&block[2 * usize::from(half)..]), "{level:?}");
+                    unsafe { run(out.each_mut().map(|half| half.as_mut_ptr().cast()), from, LEN) };
+                    let expected = [&block[..2], &block[2..]].map(repeated);
+                    assert_eq!(out[..halves], expected[..halves], "{level:?}");
                 }
             }
         }

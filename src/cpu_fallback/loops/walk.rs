@@ -53,17 +53,32 @@ pub(super) fn zip_commuting<I: Isa, A: Copy, R>(
     }
 }
 
-/// The select loop for elements of `T`'s size, whatever their alignment.
-pub(super) fn select<I: Isa, T: Copy>() -> Loop {
+/// The select loops for elements of `T`'s size, whatever their alignment.
+pub(super) fn select<I: Isa, T: Copy>() -> [Loop; 4] {
+    [
+        select_by::<I, T, 1, 1>(),
+        select_by::<I, T, 0, 1>(),
+        select_by::<I, T, 1, 0>(),
+        select_by::<I, T, 0, 0>(),
+    ]
+}
+
+/// Each choice has a stride of 1, or of 0 if it is uniform.
+fn select_by<I: Isa, T: Copy, const THEN: usize, const OTHERWISE: usize>() -> Loop {
     compile::<I, _>(
         #[inline(always)]
         |out: *mut u8, [condition, then, otherwise]: [*const u8; 3], len| {
-            for i in 0..len {
-                // SAFETY: by `Loop`'s contract each pointer has `len` elements.
-                unsafe {
-                    let then = then.cast::<T>().add(i).read_unaligned();
-                    let otherwise = otherwise.cast::<T>().add(i).read_unaligned();
-                    let chosen = select_unpredictable(*condition.add(i) != 0, then, otherwise);
+            // SAFETY: by `Loop`'s contract each pointer has `len` elements, or one if it is uniform.
+            unsafe {
+                let reader = |choice: *const u8, stride: usize| {
+                    let read = move |i| choice.cast::<T>().add(i).read_unaligned();
+                    let uniform = (stride == 0).then(|| read(0));
+                    move |i| uniform.unwrap_or_else(|| read(i))
+                };
+                let (then, otherwise) = (reader(then, THEN), reader(otherwise, OTHERWISE));
+                for i in 0..len {
+                    let chosen =
+                        select_unpredictable(*condition.add(i) != 0, then(i), otherwise(i));
                     out.cast::<T>().add(i).write_unaligned(chosen);
                 }
             }

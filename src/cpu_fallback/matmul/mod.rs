@@ -1,29 +1,27 @@
 //! The matrix product skeleton: the product, tile by tile, and then a map over it.
 
 mod product;
+mod tiles;
 
 use std::sync::Arc;
 
-use self::product::{Matrix, Multiply, Product};
+use self::{
+    product::{AddTo, Matrix, Multiply, Product},
+    tiles::{Tile, Tiles},
+};
 use super::{
     address,
-    block::{Block, take_digit},
+    block::Block,
     copy,
-    evaluator::{Heads, Launch, Program},
+    evaluator::{Heads, Launch, Lookahead, Program},
     map::Map,
     pointer,
-    threads::{Cost, Threads},
+    threads::Threads,
 };
 use crate::{
     error::Result,
     kernel::{self, Address, Executable, Factor, Instr, Kernel, Skeleton},
 };
-
-/// A side this long is halved while there are fewer tiles than this. Each tile packs its own
-/// factors, so the smaller the tiles, the more the threads must stand to gain.
-const CUTS: [(usize, usize); 4] = [(2048, usize::MAX), (1024, 64), (256, 16), (64, 4)];
-
-const MIN_TILE_COST: Cost = 1 << 21;
 
 pub(super) fn build(
     kernel: &Kernel,
@@ -37,13 +35,14 @@ pub(super) fn build(
     let fits = |output: usize| kernel.expr.dtype(results[output]).size() == dtype.size();
     let home = (0..results.len()).find(|&output| fits(output));
     let has_tail = results.len() > 1 || !is_product(0);
-    let scratch_bytes = match home {
-        Some(_) => 0,
-        None => kernel.shape.iter().product::<usize>().saturating_mul(dtype.size()),
-    };
+    let tiles = Tiles::new(kernel, skeleton(kernel));
+    let bytes = kernel.shape.iter().product::<usize>().saturating_mul(dtype.size());
+    let scratch_bytes = bytes.saturating_mul(tiles.slices() - usize::from(home.is_some()));
     let matmul = Matmul {
         multiply: product::multiply_for(dtype),
-        tiles: Tiles::new(kernel),
+        add: product::add_for(dtype),
+        tiles,
+        bytes,
         home,
         tail: has_tail.then(|| Map::new(kernel, program, threads)),
         threads,
@@ -58,60 +57,13 @@ fn skeleton(kernel: &Kernel) -> &kernel::Matmul {
     }
 }
 
-/// How the products are cut up. It ignores the thread count, since a tile's size can decide the
-/// order of its sums.
-struct Tiles {
-    batches: usize,
-    /// The `[m, n]` of a product, and of a whole tile.
-    whole: [usize; 2],
-    tile: [usize; 2],
-    depth: usize,
-    /// The cost of a real `F32` multiply-add being 1.
-    weight: Cost,
-}
-
-impl Tiles {
-    fn new(kernel: &Kernel) -> Self {
-        let matmul = skeleton(kernel);
-        let (batches, &whole) = kernel.shape.split_last_chunk().expect("a product has two axes");
-        let mut tiles = Self {
-            batches: batches.iter().product(),
-            whole,
-            tile: whole,
-            depth: kernel.accesses[matmul.lhs.access].extra.expect("a contracted axis").len,
-            weight: matmul.dtype.size() / if matmul.dtype.is_complex() { 2 } else { 4 },
-        };
-        loop {
-            let axis = usize::from(tiles.tile[1] > tiles.tile[0]);
-            let side = tiles.tile[axis];
-            let wanted = |&(min_side, max_tiles)| side >= min_side && tiles.len() < max_tiles;
-            if !CUTS.iter().any(wanted) || tiles.cost() < 2 * MIN_TILE_COST {
-                return tiles;
-            }
-            tiles.tile[axis] = side.div_ceil(2).next_multiple_of(32);
-        }
-    }
-
-    fn counts(&self) -> [usize; 2] {
-        [0, 1].map(|axis| self.whole[axis].div_ceil(self.tile[axis]))
-    }
-
-    fn len(&self) -> usize {
-        self.batches * self.counts().iter().product::<usize>()
-    }
-
-    /// The arithmetic of a tile, and its traffic.
-    fn cost(&self) -> Cost {
-        let [m, n] = self.tile;
-        let steps = (m * n + 8 * (m + n)).saturating_mul(self.depth).saturating_add(8 * m * n);
-        steps.saturating_mul(self.weight)
-    }
-}
-
 struct Matmul {
     multiply: Multiply,
+    add: AddTo,
     tiles: Tiles,
-    /// The output in which the product waits for the tail; the scratch if none has its size.
+    /// The size of all the products. The scratch has as much for each slice but the first.
+    bytes: usize,
+    /// The output in which the product waits for the tail; the scratch's end if none has its size.
     home: Option<usize>,
     tail: Option<Map>,
     threads: &'static Threads,
@@ -123,12 +75,20 @@ impl Executable for Matmul {
         // SAFETY: these are the arguments of `run`, and the product's home has room for it.
         unsafe {
             let launch = Launch::new(kernel, addresses);
-            let start = self.home.map_or(scratch, |output| address(launch.start(output, size)));
+            let slices = self.tiles.slices();
+            let sums = |slice: usize| match (slice, self.home) {
+                (0, Some(output)) => launch.start(output, size),
+                _ => pointer(scratch).add((slices - 1 - slice) * self.bytes),
+            };
             self.threads.share(self.tiles.len(), self.tiles.cost(), |tiles| {
-                tiles.for_each(|tile| (self.multiply)(&self.tile(launch, start, tile)));
+                for tile in tiles.map(|index| self.tiles.get(index)) {
+                    (self.multiply)(&self.product(launch, &tile, sums(tile.slice)));
+                }
             });
+            (1..slices).for_each(|slice| (self.add)(sums(0), sums(slice), self.bytes / size));
             if let Some(tail) = &self.tail {
-                let stored = Stored { start, size, strides: &kernel.accesses[0].strides };
+                let stored =
+                    Stored { start: address(sums(0)), size, strides: &kernel.accesses[0].strides };
                 tail.store(launch, &stored, self.home.is_some());
             }
         }
@@ -137,34 +97,34 @@ impl Executable for Matmul {
 }
 
 impl Matmul {
-    /// One tile of the products, which are stored from `start`.
-    fn tile(&self, launch: Launch<'_>, start: Address, mut index: usize) -> Product {
-        let Tiles { whole, tile, depth, .. } = self.tiles;
-        let (kernel, counts) = (launch.kernel, self.tiles.counts());
+    /// One tile of the products, whose sums are stored from `start`.
+    fn product(&self, launch: Launch<'_>, tile: &Tile, start: *mut u8) -> Product {
+        let (kernel, [m, n, _], [rows, columns, depth]) =
+            (launch.kernel, self.tiles.whole, &tile.ranges);
         let (matmul, rank) = (skeleton(kernel), kernel.shape.len());
-        let column = take_digit(&mut index, counts[1]) * tile[1];
-        let row = take_digit(&mut index, counts[0]) * tile[0];
-        let position = (index * whole[0] + row) * whole[1] + column;
+        let position = (tile.batch * m + rows.start) * n + columns.start;
         let corner = Block::starting_at(&kernel.shape, position, 1);
 
         let size = matmul.dtype.size();
         let matrix = |factor: Factor, axis: usize| {
             let access = &kernel.accesses[factor.access];
+            let depth_stride = access.extra.expect("a contracted axis").stride;
+            let first = launch.source(factor.access, size).first(&corner);
             Matrix {
-                start: launch.source(factor.access, size).first(&corner),
+                start: first.wrapping_offset((depth.start * size) as isize * depth_stride),
                 outer_stride: access.strides[axis],
-                depth_stride: access.extra.expect("a contracted axis").stride,
+                depth_stride,
                 conjugate: factor.conjugate,
             }
         };
         Product {
-            rows: tile[0].min(whole[0] - row),
-            columns: tile[1].min(whole[1] - column),
-            depth,
+            rows: rows.len(),
+            columns: columns.len(),
+            depth: depth.len(),
             lhs: matrix(matmul.lhs, rank - 2),
             rhs: matrix(matmul.rhs, rank - 1),
-            out: pointer(start).wrapping_add(position * size),
-            out_stride: whole[1],
+            out: start.wrapping_add(position * size),
+            out_stride: n,
         }
     }
 }
@@ -178,7 +138,14 @@ struct Stored<'a> {
 
 impl Heads for Stored<'_> {
     // It is copied, since storing one result may overwrite it while another still needs it.
-    unsafe fn write(&self, _: usize, block: &Block, to: *mut u8, _: [*mut u8; 3]) {
+    unsafe fn write(
+        &self,
+        _: usize,
+        block: &Block,
+        to: *mut u8,
+        _: [*mut u8; 3],
+        _: &mut Lookahead,
+    ) {
         let to = (to, &block.packed_strides(block.axes)[..]);
         // SAFETY: the product covers the launch's shape, and the caller gives room for a block.
         unsafe {

@@ -57,6 +57,27 @@ pub(super) fn multiply_for(dtype: DType) -> Multiply {
     }
 }
 
+/// Adds `len` values to as many totals, which lie apart from them.
+pub(super) type AddTo = unsafe fn(totals: *mut u8, values: *const u8, len: usize);
+
+pub(super) fn add_for(dtype: DType) -> AddTo {
+    match dtype {
+        DType::F32 => add_to::<f32>,
+        DType::F64 => add_to::<f64>,
+        DType::C32 => add_to::<Complex32>,
+        DType::C64 => add_to::<Complex64>,
+        DType::I32 => add_to::<Wrapping<i32>>,
+        DType::I64 => add_to::<Wrapping<i64>>,
+        _ => unreachable!("the registry multiplies no {dtype}"),
+    }
+}
+
+unsafe fn add_to<T: Ring>(totals: *mut u8, values: *const u8, len: usize) {
+    let (totals, values) = (totals.cast::<T>(), values.cast::<T>());
+    // SAFETY: the caller has this many of each.
+    (0..len).for_each(|at| unsafe { *totals.add(at) = *totals.add(at) + *values.add(at) });
+}
+
 trait Ring: Copy + Default + Add<Output = Self> + Mul<Output = Self> + 'static {}
 
 impl<T: Copy + Default + Add<Output = T> + Mul<Output = T> + 'static> Ring for T {}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{
     cpu_fallback::{
         block::{Block, Tiling, transposed_axis},
-        evaluator::{Launch, Machine, NoHeads, Program},
+        evaluator::{Launch, Machine, NoHeads, Program, Route},
         scratch::Scratch,
     },
     dtype::DType,
@@ -119,7 +119,7 @@ impl<'a> Input<'a> {
             let block = Block::starting_at(&self.launch.kernel.shape, start + done, len - done);
             // SAFETY: the block is some of those positions, and has its own part of the room.
             unsafe {
-                self.machine.evaluate(&block, None);
+                self.machine.evaluate(&block, Route::default());
                 let values = self.machine.result(0);
                 if block.len == len {
                     return values.spread(&block, self.size, block.axes, room);
@@ -146,7 +146,7 @@ impl<'a> Input<'a> {
             tile.origin.iter_mut().zip(band.origin).for_each(|(origin, first)| *origin += first);
             // SAFETY: the tile fits a slab and lies in the band, which fits the room.
             unsafe {
-                self.machine.evaluate(&tile, None);
+                self.machine.evaluate(&tile, Route::default());
                 self.machine.result(0).store(&tile, self.size, tile.axes, (to, &strides));
             }
         }

@@ -2,9 +2,9 @@ use num_complex::Complex64;
 
 use super::*;
 use crate::{
-    cpu_fallback::map::STREAMED_BYTES,
+    cpu_fallback::{evaluator::Seams, map::STREAMED_BYTES},
     dtype::Scalar,
-    kernel::{BinaryOp, Boundary, Edge, Extent, Gradient},
+    kernel::{BinaryOp, Boundary, Edge, Extent, Gradient, UnaryOp},
 };
 
 /// Short rows, rows either side of a block and of a tile, and enough work for threads.
@@ -94,6 +94,86 @@ fn operands_that_vary_along_different_axes_meet() {
 }
 
 #[test]
+fn arithmetic_rounds_each_step_however_it_is_chained() {
+    for (shape, mut random) in cases(8) {
+        let mut case = Case::new(shape, 2);
+        let convert = |n| f32::from(n) / 47.0;
+        let mut loads: Vec<_> =
+            (0..4).map(|_| load_with_edges(&mut case, &mut random, convert)).collect();
+        case.kernel.scalars.push(Scalar::new(0.3f32));
+        loads.push((case.push(Instr::Scalar(0), DType::F32), vec![0.3; shape.iter().product()]));
+        let (expr, mut stack) = (&mut case.kernel.expr, loads.clone());
+        for _ in 0..24 {
+            let mut operand = || {
+                let latest = if random.below(3) > 0 { stack.pop() } else { None };
+                latest.unwrap_or_else(|| loads[random.below(loads.len())].clone())
+            };
+            let ((a, a_values), (b, b_values)) = (operand(), operand());
+            let (value, meaning): (_, fn(f32, f32) -> f32) = match random.below(9) {
+                0 | 1 => (expr.binary(BinaryOp::Add, a, b), |a, b| a + b),
+                2 | 3 => (expr.binary(BinaryOp::Sub, b, a), |a, b| b - a),
+                4 | 5 => (expr.binary(BinaryOp::Mul, a, b), |a, b| a * b),
+                6 => (expr.unary(UnaryOp::Square, a), |a, _| a * a),
+                7 => (expr.unary(UnaryOp::Neg, a), |a, _| -a),
+                _ => (expr.unary(UnaryOp::Abs, a), |a, _| a.abs()),
+            };
+            stack.push((
+                value,
+                a_values.iter().zip(b_values).map(|(&a, b)| meaning(a, b)).collect(),
+            ));
+        }
+        let results = [stack.len() - 1, random.below(stack.len())].map(|index| &stack[index]);
+        let outputs = case.run(&results.map(|(value, _)| *value));
+        for (output, (_, expected)) in results.into_iter().enumerate() {
+            assert!(outputs.get::<f32>(output) == *expected, "{:?}", case.kernel);
+        }
+    }
+}
+
+/// Sums a few shifted reads of one array, with all four boundaries, and checks every position.
+fn check_stencil(lengths: &[usize], padding: usize, random: &mut Random) {
+    use Boundary::*;
+    let (mut case, mut stored) = (Case::new(shape(lengths), 1), shape(lengths));
+    let (down, along) = (lengths.len() - 2, lengths.len() - 1);
+    stored[along] -= padding;
+    let buffer = random.values(stored.iter().product(), f64::from);
+    let mut expected = vec![0.0; lengths.iter().product()];
+    let terms = [Wrap, Clamp, Reflect, Zero]
+        .into_iter()
+        .zip([-2, 1, -1, 0])
+        .take(if expected.len() > 1 << 20 { 2 } else { 4 });
+    let sum = terms.fold(None, |sum, (boundary, start)| {
+        let mut edges = vec![Edge { axis: along, start, len: stored[along], boundary }];
+        if random.below(2) == 0 {
+            edges.push(Edge {
+                axis: down,
+                start: random.pick(&[-1, 1]),
+                len: stored[down],
+                boundary,
+            });
+        }
+        let access = Access { edges, ..Access::from(&Layout::row_major(stored)) };
+        for (total, position) in expected.iter_mut().zip(positions(case.kernel.shape)) {
+            *total += locate(&access, position, 0).map_or(0.0, |at| buffer[at]);
+        }
+        let term = case.load(access, &buffer);
+        Some(sum.map_or(term, |sum| case.kernel.expr.binary(BinaryOp::Add, sum, term)))
+    });
+    assert!(Seams::find(&case.kernel).is_some());
+    assert!(case.run(&[sum.unwrap()]).get::<f64>(0) == expected, "{:?}", case.kernel);
+}
+
+#[test]
+fn stencils_are_right_along_their_seams() {
+    let mut random = Random(0);
+    for lengths in [&[300, 200][..], &[70, 1024], &[9, 4097], &[3, 50, 257]] {
+        [0, 0, 0, 2].into_iter().for_each(|padding| check_stencil(lengths, padding, &mut random));
+    }
+    let streamed = [STREAMED_BYTES / size_of::<f64>() / 1500, 1501];
+    check_stencil(&streamed, 0, &mut random);
+}
+
+#[test]
 fn an_output_may_replace_its_input() {
     let mut values: Vec<f32> = (0..300_001).map(|n| n as f32).collect();
     let mut case = Case::new(shape(&[values.len()]), 1);
@@ -144,6 +224,27 @@ fn gathers_pick_rows_and_items_along_any_axis() {
             buffer[locate(&source, position, index as usize).unwrap()]
         });
         assert!(case.run(&[gathered]).get::<f32>(0).into_iter().eq(expected), "{:?}", case.kernel);
+    }
+}
+
+#[test]
+fn gathered_rows_are_streamed_whole() {
+    for width in [128, 131] {
+        let (rows, table) =
+            (STREAMED_BYTES / 8 / width + 3, (0..9 * width as i64).collect::<Vec<_>>());
+        let mut case = Case::new(shape(&[rows, width]), 1);
+        let along = |lengths: [usize; 2]| {
+            Access::from(
+                &Layout::row_major(shape(&lengths)).broadcast_to(shape(&[rows, width])).unwrap(),
+            )
+        };
+        let indices = Random(3).values(rows, |n| i32::from(n % 9));
+        let index = case.load(along([rows, 1]), &indices);
+        let extra = Some(Extent { len: 9, stride: width as isize });
+        let access = case.input(Access { extra, ..along([1, width]) }, &table);
+        let gathered = case.push(Instr::Gather(access, index), DType::I64);
+        let row = |index: &i32| &table[index.rem_euclid(9) as usize * width..][..width];
+        assert!(case.run(&[gathered]).get::<i64>(0).chunks(width).eq(indices.iter().map(row)));
     }
 }
 

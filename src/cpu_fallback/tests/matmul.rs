@@ -5,8 +5,8 @@ use num_complex::{Complex, Complex32, Complex64};
 use super::*;
 use crate::kernel::{BinaryOp, Extent, Factor, Matmul};
 
-/// `[batches, m, n, k]`: dots, vectors, outer products, ragged panels and several tiles.
-const SIZES: [[usize; 4]; 11] = [
+/// `[batches, m, n, k]`: dots, vectors, outer products, ragged panels, several tiles and slices.
+const SIZES: [[usize; 4]; 12] = [
     [1, 1, 1, 1],
     [1, 1, 1, 777],
     [1, 300, 1, 70],
@@ -18,6 +18,7 @@ const SIZES: [[usize; 4]; 11] = [
     [2, 17, 67, 130],
     [1, 70, 3, 30],
     [1, 210, 230, 100],
+    [2, 3, 5, 60_001],
 ];
 
 /// A product of random views, and its values.
@@ -80,10 +81,15 @@ fn factors_may_be_strided_flipped_broadcast_and_conjugated() {
 }
 
 #[test]
-fn a_tail_needs_scratch_only_if_no_output_has_the_products_size() {
-    for (dtype, scratch_bytes) in [(DType::F32, 0), (DType::F64, 2 * 17 * 67 * 4)] {
-        let (mut case, values) =
-            product::<f32>([2, 17, 67, 9], &mut Random(5), 2, |re, _| re.into());
+fn scratch_holds_later_slices_and_a_product_whose_size_no_output_has() {
+    let (whole, halved) = ([2, 17, 67, 9], [2, 3, 5, 60_001]);
+    for (sizes, dtype, scratch_bytes) in [
+        (whole, DType::F32, 0),
+        (whole, DType::F64, 2 * 17 * 67 * 4),
+        (halved, DType::F32, 2 * 3 * 5 * 4),
+        (halved, DType::F64, 2 * 2 * 3 * 5 * 4),
+    ] {
+        let (mut case, values) = product::<f32>(sizes, &mut Random(5), 2, |re, _| (re / 8).into());
         let head = case.push(Instr::Head(0), DType::F32);
         let head = case.kernel.expr.cast(head, dtype);
         let doubled = case.kernel.expr.binary(BinaryOp::Add, head, head);

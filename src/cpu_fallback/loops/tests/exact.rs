@@ -149,14 +149,17 @@ fn select_takes_whole_elements() {
     for &dtype in DType::ALL {
         let (then, otherwise) = pairs(dtype, 300);
         let condition = &values(DType::Bool, then.len())[..then.len()];
-        let chosen =
-            |i: usize| if condition[i] == Scalar::new(true) { then[i] } else { otherwise[i] };
-        let expected: Vec<Scalar> = (0..then.len()).map(chosen).collect();
-        for level in Level::available() {
-            assert!(
-                run(level.select(dtype), &[condition, &then, &otherwise], dtype) == expected,
-                "{level:?}, {dtype}"
-            );
+        for (level, form) in
+            Level::available().flat_map(|level| [0, 1, 2, 3].map(|form| (level, form)))
+        {
+            let [then, otherwise] = [(&then, 1), (&otherwise, 2)]
+                .map(|(choice, bit)| if form & bit == 0 { &choice[..] } else { &choice[7..8] });
+            let chosen = |i: usize| {
+                let choice = if condition[i] == Scalar::new(true) { then } else { otherwise };
+                choice[i % choice.len()]
+            };
+            let found = run(level.select(dtype)[form], &[condition, then, otherwise], dtype);
+            assert!(found.into_iter().eq((0..condition.len()).map(chosen)), "{level:?}, {dtype}");
         }
     }
 }
