@@ -80,7 +80,8 @@ INLINE void contract(Index left, int skipped, Lhs& lhs, Rhs& rhs, Sums& sums) {
 // Passes a tile through the expression, with neighbouring threads on neighbouring packs. The loops
 // stay rolled, so the expression is compiled once.
 template <int THREADS, int COLUMNS, class T, class Sums, class W, class Expr>
-INLINE void finish(const Space& space, const Corner<W>& corner, const Sums& sums, typename Sums::Band& staged, const Expr& expr) {
+INLINE void finish(const Space& space, const Corner<W>& corner, const Sums& sums, typename Sums::Band& staged,
+                   const Expr& expr) {
     constexpr u32 ACROSS = COLUMNS / W::WIDTH, PACKS = Sums::BAND_ROWS * ACROSS;
     static_assert(W::WIDTH <= Sums::RUN && PACKS % (THREADS * W::PACKS) == 0);
 

@@ -59,7 +59,9 @@ template <class Panel, class Index, int THREADS, Along ALONG, int WIDTH> struct 
     }
 
     // From the first pack's target to another's.
-    static INLINE constexpr int bytes_to(int p) { return Panel::bytes_to(place(p * THREADS).side, place(p * THREADS).depth); }
+    static INLINE constexpr int bytes_to(int p) {
+        return Panel::bytes_to(place(p * THREADS).side, place(p * THREADS).depth);
+    }
 
     // Where a pack's element `k` belongs.
     INLINE T* target(Panel& panel, int p, int k = 0) const {

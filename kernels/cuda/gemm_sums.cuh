@@ -43,7 +43,9 @@ template <class T, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct Lane
     template <class Lhs, class Rhs> INLINE void read(Fragment& fragment, Lhs& lhs, Rhs& rhs, int depth) const {
         const int own_lhs = kept(Lhs::bytes_to(row, 0)), own_rhs = kept(Rhs::bytes_to(column, 0));
         UNROLLED(i, BANDS) fragment.lhs[i] = *reinterpret_cast<const Operands*>(lhs.at(own_lhs, i * BAND_ROWS, depth));
-        UNROLLED(j, REPEATS) fragment.rhs[j] = *reinterpret_cast<const Operands*>(rhs.at(own_rhs, j * REPEAT_COLUMNS, depth));
+        UNROLLED(j, REPEATS) {
+            fragment.rhs[j] = *reinterpret_cast<const Operands*>(rhs.at(own_rhs, j * REPEAT_COLUMNS, depth));
+        }
     }
 
     // Goes back and forth along the rows, so that each instruction can reuse an operand of the last.
@@ -78,7 +80,8 @@ template <class T, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct Lane
 //   c: (g, 2t), (g, 2t + 1), (g + 8, 2t), (g + 8, 2t + 1)
 INLINE void mma(f64 (&c)[4], Items<f64, 4> a, Items<f64, 2> b) {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
                  : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
 #else
@@ -159,7 +162,8 @@ template <class T, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct Tens
             // The assembler copies a part that it only passes on, once for each `mma`. It cannot
             // tell that `plus` is zero, and so makes all four in place.
             const u64 plus = lhs_sign << 1, minus = 1ull << 63;
-            return {flip(a->re, plus), flip(a->im, lhs_sign), flip(a->im, minus ^ lhs_sign ^ rhs_sign), flip(a->re, rhs_sign)};
+            return {flip(a->re, plus), flip(a->im, lhs_sign),
+                    flip(a->im, minus ^ lhs_sign ^ rhs_sign), flip(a->re, rhs_sign)};
         } else {
             return {a[0], a[1], a[2], a[3]};
         }

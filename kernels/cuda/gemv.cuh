@@ -62,7 +62,9 @@ INLINE void run_gemv(const Space& space, const GemvParams& gemv, const Expr& exp
                     ? read_run<RUN, WIDTH>(square + i * side_stride, depth_stride, i < lines ? depths : 0, matrix.conjugate)
                     : read_run<RUN, WIDTH>(square + i * depth_stride, side_stride, i < depths ? lines : 0, matrix.conjugate);
             }
-            if constexpr (VECTOR_WIDTH > 0) weights[s] = read_run<RUN, VECTOR_WIDTH>(weight, vector_stride, depths, vector.conjugate);
+            if constexpr (VECTOR_WIDTH > 0) {
+                weights[s] = read_run<RUN, VECTOR_WIDTH>(weight, vector_stride, depths, vector.conjugate);
+            }
             square += turn * depth_stride;
             weight += turn * vector_stride;
         }
