@@ -100,7 +100,7 @@ impl Map {
             let machine = Machine::new(launch, program, heads, capacity);
             let mut writer = Writer { launch, machine, reads_outputs, streams };
             let mut unmended = seams.map(|seams| Unmended::new(seams, capacity));
-            // SAFETY: blocks and their seams are of this shape and capacity, and this thread's alone.
+            // SAFETY: blocks and their seams suit the machine, and are this thread's alone.
             unsafe {
                 for index in blocks {
                     let block = tiling.block(index);

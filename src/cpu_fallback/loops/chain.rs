@@ -159,7 +159,8 @@ unsafe fn follow<T: Float, V: Copy, const N: usize>(
                 $(let $operand = next();)*
                 for index in 0..N {
                     let operands = [values[index] $(, $uniform)? $(, $operand(index))*];
-                    values[index] = lanewise(operands, |[$x $(, $uniform)? $(, $operand)*]: [T; _]| $value);
+                    let step = |[$x $(, $uniform)? $(, $operand)*]: [T; _]| $value;
+                    values[index] = lanewise(operands, step);
                 }
             }};
         }
@@ -193,8 +194,7 @@ unsafe fn lanewise<T: Copy, V: Copy, const N: usize>(
     // SAFETY: each lane lies inside its vector, and all are written.
     unsafe {
         for lane in 0..size_of::<V>() / size_of::<T>() {
-            let element =
-                |index| (&raw const vectors[index] as *const V).cast::<T>().add(lane).read();
+            let element = |index| vectors.as_ptr().add(index).cast::<T>().add(lane).read();
             result.as_mut_ptr().cast::<T>().add(lane).write(f(std::array::from_fn(element)));
         }
         result.assume_init()

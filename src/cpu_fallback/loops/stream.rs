@@ -22,7 +22,7 @@ pub(in crate::cpu_fallback) unsafe fn stream(
     // Only whole lines are streamed: a partial one would be written to memory piecemeal.
     let head = to.align_offset(LINE).min(len);
     let tail = len - (len - head) % LINE;
-    // SAFETY: the ranges make up the caller's, the pieces are aligned, and the machine has its level.
+    // SAFETY: the ranges make up the caller's, pieces are aligned, and the machine has its level.
     unsafe {
         for ragged in [0..head, tail..len].into_iter().filter(|ragged| !ragged.is_empty()) {
             to.add(ragged.start).copy_from_nonoverlapping(from.add(ragged.start), ragged.len());
@@ -32,7 +32,8 @@ pub(in crate::cpu_fallback) unsafe fn stream(
             || for start in (head..tail).step_by(piece) {
                 type Vector = <I as Isa>::Vector;
                 for at in (start..tail.min(start + piece)).step_by(size_of::<Vector>()) {
-                    stream_vector(to.add(at).cast(), from.add(at).cast::<Vector>().read_unaligned());
+                    let vector = from.add(at).cast::<Vector>().read_unaligned();
+                    stream_vector(to.add(at).cast(), vector);
                 }
                 pause();
             },

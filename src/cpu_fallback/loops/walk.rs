@@ -68,7 +68,7 @@ fn select_by<I: Isa, T: Copy, const THEN: usize, const OTHERWISE: usize>() -> Lo
     compile::<I, _>(
         #[inline(always)]
         |out: *mut u8, [condition, then, otherwise]: [*const u8; 3], len| {
-            // SAFETY: by `Loop`'s contract each pointer has `len` elements, or one if it is uniform.
+            // SAFETY: by `Loop`'s contract each pointer has `len` elements, or one if uniform.
             unsafe {
                 let reader = |choice: *const u8, stride: usize| {
                     let read = move |i| choice.cast::<T>().add(i).read_unaligned();
