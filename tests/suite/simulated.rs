@@ -141,3 +141,20 @@ fn damaged_cache_files_are_rebuilt() {
         assert!(fs::read(file).unwrap() == intact);
     }
 }
+
+#[test]
+#[ignore = "needs the simulator"]
+fn small_uploads_wait_only_to_reuse_their_buffer() {
+    let upload = |value: u8| Array::from_slice(&vec![value; 300_001], [300_001]);
+    Child::new("first wait fails").env("CUDA_SIM_FAIL_CALL", "cuStreamSynchronize:1").run(|| {
+        assert_eq!((0..20).position(|value| upload(value).is_err()), Some(13));
+    });
+    for failing in ["none", "cuMemAllocHost"] {
+        Child::new(failing).env("CUDA_SIM_FAIL_CALL", format!("{failing}:1")).run(|| {
+            let arrays: Vec<_> = (0..40).map(|value| upload(value).unwrap()).collect();
+            for (value, array) in (0u8..).zip(arrays) {
+                assert!(array.to_vec::<u8>().unwrap() == vec![value; 300_001]);
+            }
+        });
+    }
+}

@@ -83,8 +83,5 @@ pub extern "C" fn cuCtxGetDevice(out: Out<i32>) -> Status {
 /// Waits for the current context's work.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxSynchronize() -> Status {
-    call_in_context("cuCtxSynchronize", |driver, device| {
-        driver.synchronize(device);
-        Ok(())
-    })
+    call_in_context("cuCtxSynchronize", |driver, device| driver.synchronize(device))
 }

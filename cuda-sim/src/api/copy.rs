@@ -164,9 +164,12 @@ unsafe fn upload(
         if from.is_null() {
             return Err(null());
         }
-        let to = driver.global.write(device, to, size)?;
-        // SAFETY: both sides have `size` bytes, and the host cannot point into device memory.
-        unsafe { from.copy_to_nonoverlapping(to.as_mut_ptr().cast(), size) };
+        // SAFETY: the caller gives `size` bytes.
+        let from = unsafe { std::slice::from_raw_parts(from.cast(), size) };
+        if name.contains("Async") {
+            driver.locked.lend(device, from)?;
+        }
+        driver.global.write(device, to, size)?.copy_from_slice(from);
         Ok(())
     })
 }

@@ -40,6 +40,12 @@ pub extern "C" fn cuMemAlloc_v2(address: Out<Address>, size: usize) -> Status {
     call_in_context("cuMemAlloc_v2", |driver, device| put(address, driver.allocate(device, size)?))
 }
 
+/// Allocates page-locked host memory, for the life of the process.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemAllocHost_v2(address: Out<usize>, size: usize) -> Status {
+    call_in_context("cuMemAllocHost_v2", |driver, _| put(address, driver.locked.allocate(size)))
+}
+
 /// Frees an allocation.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFree_v2(address: Address) -> Status {

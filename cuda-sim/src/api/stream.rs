@@ -25,7 +25,7 @@ pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
     call_in_context("cuStreamSynchronize", |driver, device| {
-        driver.check_stream(device, stream).map(|()| driver.synchronize(device))
+        driver.check_stream(device, stream).and_then(|()| driver.synchronize(device))
     })
 }
 
@@ -74,8 +74,7 @@ pub extern "C" fn cuEventQuery(event: Handle) -> Status {
 pub extern "C" fn cuEventSynchronize(event: Handle) -> Status {
     call_in_context("cuEventSynchronize", |driver, _| {
         let (device, _) = driver.events.get(event)?;
-        driver.synchronize(device);
-        Ok(())
+        driver.synchronize(device)
     })
 }
 

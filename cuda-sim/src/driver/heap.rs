@@ -73,8 +73,9 @@ impl Driver {
         Ok(())
     }
 
-    /// No work is ever pending, so all that a synchronisation does is let pools shrink.
-    pub fn synchronize(&mut self, device: usize) {
+    /// No work is ever pending, so a synchronisation only lets pools shrink and checks lent memory.
+    pub fn synchronize(&mut self, device: usize) -> Result {
         self.pools.all_on(device).for_each(|pool| pool.trim_to(pool.release_threshold));
+        self.locked.settle(device)
     }
 }

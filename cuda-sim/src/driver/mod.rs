@@ -4,6 +4,7 @@ pub(crate) mod binaries;
 mod contexts;
 mod handles;
 mod heap;
+mod locked;
 mod modules;
 
 pub(crate) use contexts::{context_of, current, pop, push};
@@ -15,6 +16,7 @@ use crate::memory::Global;
 use crate::settings::Settings;
 use contexts::Device;
 use handles::Table;
+use locked::Locked;
 use modules::{Function, Module};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Instant;
@@ -24,6 +26,7 @@ pub(crate) struct Driver {
     pub is_initialized: bool,
     pub devices: Vec<Device>,
     pub global: Global,
+    pub locked: Locked,
     pub streams: Table<()>,
     pub events: Table<Event>,
     pub pools: Table<Pool>,
@@ -76,6 +79,7 @@ impl Driver {
             devices: devices.collect(),
             settings,
             is_initialized: false,
+            locked: Locked::default(),
             streams: Table::new("stream"),
             events: Table::new("event"),
             pools,

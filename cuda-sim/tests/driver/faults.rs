@@ -226,3 +226,18 @@ fn traps_and_wild_branches_stop_the_kernel() {
     twins("setp.eq.u32 %p0, %t, ?; @%p0 trap;", ["64", "37"], FAILED, "thread [37, 0, 0]");
     twins("T: .branchtargets A, B; brx.idx ?, T; A: B:", ["1", "2"], FAILED, "branch index 2");
 }
+
+#[test]
+fn a_page_locked_source_must_not_change_before_a_wait() {
+    let gpu = Gpu::new();
+    let data = gpu.allocate(8);
+    let host = std::ptr::with_exposed_provenance_mut::<u32>(get(|out| cuMemAllocHost_v2(out, 8)));
+    // SAFETY: `host` has two words.
+    let copy_then_write = |word: usize| unsafe {
+        ok(cuMemcpyHtoDAsync_v2(data, host.cast(), 4, 0));
+        *host.add(word) += 1;
+        cuCtxSynchronize()
+    };
+    ok(copy_then_write(1));
+    assert_refused(copy_then_write(0), Status::INVALID_VALUE, "changed before this wait");
+}

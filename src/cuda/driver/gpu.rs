@@ -12,6 +12,7 @@ use super::{
     compiler::Compiler,
     memory,
     module::Modules,
+    staging::Staging,
 };
 use crate::error::{Error, Result};
 
@@ -65,9 +66,11 @@ pub(crate) struct Gpu {
     pub(super) pool: Option<CUmemoryPool>,
     pub(super) compiler: Compiler,
     pub(super) modules: Modules,
+    pub(super) staging: Staging,
 }
 
-// SAFETY: the raw pointers are handles that the driver lets any thread use, and are never freed.
+// SAFETY: the raw pointers are handles that the driver lets any thread use, and memory behind a
+// lock. None is ever freed.
 unsafe impl Send for Gpu {}
 // SAFETY: as for `Send`; the driver does its own locking.
 unsafe impl Sync for Gpu {}
@@ -99,7 +102,8 @@ impl Gpu {
                 (context, query!(cuStreamCreate(flags))?)
             };
             let (name, pool, modules) = (name(device)?, memory::pool(device)?, Modules::default());
-            Ok(Self { ordinal, name, limits, context, stream, pool, compiler, modules })
+            let staging = Staging::default();
+            Ok(Self { ordinal, name, limits, context, stream, pool, compiler, modules, staging })
         };
         connect().map_err(|failure| format!("{failure}; see whether `nvidia-smi` shows it free"))
     }

@@ -114,6 +114,10 @@ impl Gpu {
     pub(crate) unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
         let (host, bytes) = (from.as_ptr().cast(), from.len());
         self.bound("upload", || {
+            // SAFETY: the context is bound, and the caller vouches for `to`.
+            if unsafe { self.upload_staged(from, to) }? {
+                return Ok(());
+            }
             // SAFETY: the caller vouches for `to`, and `from` outlives the wait.
             unsafe { call!(cuMemcpyHtoDAsync_v2(to.0 as u64, host, bytes, self.stream)) }?;
             self.wait()

@@ -11,6 +11,7 @@ mod memory;
 mod module;
 mod nvrtc;
 mod search;
+mod staging;
 #[cfg(test)]
 mod tests;
 
