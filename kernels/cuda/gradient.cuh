@@ -4,7 +4,8 @@
 // The box is cut from the row-major order and not from the axes. An axis whose neighbours are near
 // in that order needs only a longer halo on each line, so a thin array is one long line and keeps
 // every lane busy. An axis whose neighbours are far makes the lines, or the planes. A line owns the
-// packs that start in it, so that global accesses are wide and aligned whatever the lengths are.
+// pairs of packs that start in it, so that global accesses are wide and fill whole sectors whatever
+// the lengths are.
 
 template <class T> INLINE T difference(T before, T after, bool central) {
     if constexpr (is_complex<T>) {
@@ -48,10 +49,11 @@ template <class W> struct Box {
         return ((origin[0] + at[0]) * lines + origin[1] + at[1]) * line_len;
     }
 
+    // Lines that are not whole packs are cut at multiples of this many elements.
+    static constexpr int CUT = W::PACKING == Spanning ? 2 * W::WIDTH : 1;
+
     // The elements from the start of a line to its first pack.
-    static INLINE int lead(Index line_start) {
-        return W::PACKING == Spanning ? -line_start & (W::WIDTH - 1) : 0;
-    }
+    static INLINE int lead(Index line_start) { return -line_start & (CUT - 1); }
 
     INLINE Index flat(Place at) const {
         return line_start(at) + lead(line_start(at)) + (origin[2] + at[2]) * W::WIDTH;
@@ -107,6 +109,12 @@ INLINE auto differences(const typename W::Spot& at, const T* centre, Pack<T, W::
     };
     const auto before = beside(-1), after = beside(1);
     Items<T, WIDTH> lanes;
+    // Few packs are near an end of the axis, and the others need no look at each lane.
+    constexpr int REACH = AXIS == W::RANK - 1 || W::PACKING == Spanning ? WIDTH : 1;
+    if (at.first[AXIS] > 0 && at.first[AXIS] + REACH < at.shape[AXIS]) {
+        UNROLLED(k, WIDTH) lanes.item[k] = difference(before[k], after[k], true);
+        return lanes;
+    }
     UNROLLED(k, WIDTH) {
         const auto position = at.lane(k)[AXIS];
         const bool first = position == 0, last = position == at.shape[AXIS] - 1;
@@ -134,7 +142,7 @@ INLINE void run_gradient(const Space& space, const GradientParams& params, const
         const Index line_start = box.line_start(place), flat = box.flat(place);
         const bool outside = box.origin[0] + place[0] >= Index(params.planes) ||
                              box.origin[1] + place[1] >= box.lines ||
-                             flat >= line_start + box.line_len;
+                             (flat & -box.CUT) >= line_start + box.line_len;
         if (outside) continue;
 
         const typename W::Site at{W::spot(space, flat, Index(space.len) - flat)};

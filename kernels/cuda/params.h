@@ -51,7 +51,7 @@ struct TilesParams {
 struct Neighbours {
     // How many elements away they are staged, if their line starts at the same alignment.
     int staged_distance;
-    // How far away their line starts, modulo the width of a pack.
+    // How far away their line starts, modulo the width of two packs.
     int line_distance;
 };
 

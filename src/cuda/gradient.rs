@@ -23,9 +23,15 @@ static GRADIENT: Template = Template {
     code: embed!("gradient.cuh"),
 };
 
-const THREADS: usize = 256;
-/// The packs that a block stages. At 20 KiB, shared memory limits no multiprocessor since sm_80.
-const SLOTS: usize = 5 * THREADS;
+/// The threads of a block. A large one has less halo for what it owns.
+const SMALL_BLOCK: usize = 256;
+const LARGE_BLOCK: usize = 512;
+/// The packs that a thread stages. At 80 bytes, shared memory limits no multiprocessor since sm_80.
+const SLOTS_EACH: usize = 5;
+/// The longest tail that leaves the registers for several large blocks.
+const SHORT_TAIL: usize = 16;
+/// The packs in a sector.
+const PAIR: usize = 2;
 /// The longest halos, in packs, that cost less than giving the axis lines of its own.
 const NEAR_OUTER: usize = 64;
 const NEAR_INNER: usize = 8;
@@ -43,7 +49,12 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
     let distance = |&axis: &usize| kernel.shape[axis + 1..].iter().product();
     let distances: SmallVec<[usize; 2]> = gradient.axes.iter().map(distance).collect();
 
-    let tiling = Tiling::new(len, width, distances[0], distances[distances.len() - 1]);
+    // While one block computes, others must be there to load.
+    let is_roomy = machine.limits.max_shared_bytes >= 4 * LARGE_BLOCK * SLOTS_EACH * WIDEST;
+    let is_light = kernel.expr.instrs.len() <= SHORT_TAIL;
+    let threads = if is_roomy && is_light { LARGE_BLOCK } else { SMALL_BLOCK };
+    let slots = threads * SLOTS_EACH;
+    let tiling = Tiling::new(len, width, [distances[0], distances[distances.len() - 1]], slots);
     let (owned, staged) = (tiling.owned, tiling.staged());
     let boxes: [_; 3] = array::from_fn(|level| tiling.extent[level].div_ceil(owned[level]));
     let params = GradientParams {
@@ -55,7 +66,7 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
         staged: staged.map(|count| Index::Narrow.divisor(count)),
         neighbours: [0, distances.len() - 1].map(|i| tiling.neighbours(distances[i], width)),
     };
-    let mut constants: SmallVec<[_; 4]> = smallvec![Constant::Number(SLOTS), Constant::Type(dtype)];
+    let mut constants: SmallVec<[_; 4]> = smallvec![Constant::Number(slots), Constant::Type(dtype)];
     constants.extend(gradient.axes.iter().map(|&axis| Constant::Number(axis)));
     let call = Call {
         template: &GRADIENT,
@@ -63,7 +74,7 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
         params,
         walk: Walk::new(kernel, index, len, width, 1),
         blocks: boxes.iter().product(),
-        threads: THREADS as u32,
+        threads: threads as u32,
         resident_blocks: None,
     };
     Ok(call.around(kernel).into())
@@ -79,7 +90,7 @@ struct Tiling {
 
 impl Tiling {
     /// For neighbours at two distances in row-major order, which are the same for one axis.
-    fn new(len: usize, width: usize, first: usize, second: usize) -> Self {
+    fn new(len: usize, width: usize, [first, second]: [usize; 2], slots: usize) -> Self {
         let (outer, inner) = (first.max(second), first.min(second));
         let (plane_len, line_len, near) = if outer <= NEAR_OUTER * width {
             (len, len, outer)
@@ -90,25 +101,27 @@ impl Tiling {
         } else {
             (outer, inner, 0)
         };
-        // Ragged lines are staged up to a pack out of step with each other.
-        let ragged = !line_len.is_multiple_of(width);
+        // Ragged lines are staged up to a pair of packs out of step with each other.
+        let ragged = !line_len.is_multiple_of(PAIR * width);
         let halo = [
             usize::from(plane_len < len),
             usize::from(line_len < len),
-            near.div_ceil(width).max(ragged.into()),
+            // With whole sectors of halo, no sector is split between two warps.
+            PAIR * near.div_ceil(PAIR * width).max(ragged.into()),
         ];
-        let extent = [len / plane_len, plane_len / line_len, line_len.div_ceil(width)];
+        let extent =
+            [len / plane_len, plane_len / line_len, PAIR * line_len.div_ceil(PAIR * width)];
         let [planes, lines, _] = array::from_fn(|level| extent[level] + 2 * halo[level]);
 
         // The lengths at which the halos cost least, unless there are too few lines to fill the stage.
         let best = match halo {
-            [1, _, packs] => GRAIN * (1 + packs),
+            [1, _, packs] => GRAIN * (1 + packs / PAIR),
             [_, _, 0..=2] => 64,
             _ => 128,
         };
-        let room = (SLOTS / (planes * lines)).saturating_sub(2 * halo[2]).max(best);
+        let room = (slots / (planes * lines)).saturating_sub(2 * halo[2]).max(best);
         let across = share(extent[2], room / GRAIN * GRAIN, GRAIN);
-        let room = SLOTS / (across + 2 * halo[2]);
+        let room = slots / (across + 2 * halo[2]);
         let down = share(extent[1], room.isqrt().max(room / planes) - 2 * halo[1], 1);
         let deep = share(extent[0], room / (down + 2 * halo[1]) - 2 * halo[0], 1);
         Self { line_len, extent, owned: [deep, down, across], halo }
@@ -122,8 +135,8 @@ impl Tiling {
         let [_, lines, packs] = self.staged();
         let (staged_distance, line_distance) = match distance / self.line_len {
             0 => (distance, 0),
-            1 => (packs * width, distance % width),
-            _ => (lines * packs * width, distance % width),
+            1 => (packs * width, distance % (PAIR * width)),
+            _ => (lines * packs * width, distance % (PAIR * width)),
         };
         Neighbours { staged_distance: staged_distance as i32, line_distance: line_distance as i32 }
     }
@@ -138,15 +151,18 @@ fn share(len: usize, most: usize, grain: usize) -> usize {
 mod tests {
     use super::*;
 
+    const STAGES: [usize; 2] = [SMALL_BLOCK * SLOTS_EACH, LARGE_BLOCK * SLOTS_EACH];
+
     #[test]
     fn every_box_fits_the_stage() {
         let lens = [1, 2, 3, 7, 8, 9, 31, 33, 64, 65, 129, 257, 1000, 4096, 524_281];
         for width in [1, 2, 4, 8] {
             for (&inner, &middle) in lens.iter().flat_map(|a| lens.iter().map(move |b| (a, b))) {
-                for &count in &lens[1..] {
-                    let tiling = Tiling::new(count * middle * inner, width, middle * inner, inner);
+                for (&count, slots) in lens[1..].iter().flat_map(|it| STAGES.map(|n| (it, n))) {
+                    let plane = middle * inner;
+                    let tiling = Tiling::new(count * plane, width, [plane, inner], slots);
                     assert!(tiling.owned.iter().all(|&packs| packs > 0));
-                    assert!(tiling.staged().iter().product::<usize>() <= SLOTS);
+                    assert!(tiling.staged().iter().product::<usize>() <= slots);
                 }
             }
         }
@@ -155,10 +171,12 @@ mod tests {
     #[test]
     fn square_and_thin_matrices_fill_their_blocks() {
         for (rows, columns) in [(4096, 4096), (1001, 999), (524_281, 2), (2, 524_281)] {
-            let tiling = Tiling::new(rows * columns, 4, columns, 1);
-            let boxes = (0..3).map(|level| tiling.extent[level].div_ceil(tiling.owned[level]));
-            let packs_per_thread = rows * columns / 4 / (boxes.product::<usize>() * THREADS);
-            assert!(packs_per_thread >= 2, "[{rows}, {columns}]");
+            for slots in STAGES {
+                let tiling = Tiling::new(rows * columns, 4, [columns, 1], slots);
+                let boxes = (0..3).map(|level| tiling.extent[level].div_ceil(tiling.owned[level]));
+                let threads = boxes.product::<usize>() * slots / SLOTS_EACH;
+                assert!(rows * columns / 4 / threads >= 2, "[{rows}, {columns}]");
+            }
         }
     }
 }

@@ -15,11 +15,13 @@ use crate::{
 /// The device as it is.
 pub(super) static PLAIN: LazyLock<Cuda> = LazyLock::new(|| Cuda::open(0).unwrap());
 
-/// The device as huge arrays find it: with 64-bit indices, and with too small a grid.
+/// The device as huge arrays find it: with 64-bit indices, and with too small a grid. It also has
+/// the least shared memory of any card.
 pub(super) static STRAINED: LazyLock<Cuda> = LazyLock::new(|| {
     let mut cuda = Cuda::open(0).unwrap();
     cuda.machine.narrow_limit = 0;
     cuda.machine.limits.max_grid[0] = 3;
+    cuda.machine.limits.max_shared_bytes = 64 << 10;
     cuda
 });
 

@@ -177,10 +177,11 @@ fn gradients_find_near_and_far_neighbours() {
         }
         check(&STRAINED, &sketch::gradient(&shape, &[0, 1], F64), small);
     }
-    for shape in [[5, 101, 3], [13, 14, 72], [13, 14, 135], [3, 2, 401], [4, 90, 20]] {
+    for shape in [[5, 101, 3], [18, 19, 72], [18, 19, 135], [3, 2, 401], [4, 90, 20], [9, 86, 6]] {
         for axes in [&[1][..], &[0, 1], &[2, 0]] {
             check(&PLAIN, &sketch::gradient(&shape, axes, F32), small);
         }
+        check(&STRAINED, &sketch::gradient(&shape, &[0, 1], F32), small);
     }
     for len in [2, 5, 5089, 11_001] {
         check(&PLAIN, &sketch::gradient(&[len], &[0], F32), small);
