@@ -1,6 +1,6 @@
 //! Launches the library's kernels through its public API, for `scripts/kernel-report`.
 //!
-//! `kernel-cases streams|gemm DTYPE` prints a line of JSON before each case, between which the
+//! `kernel-cases streams|gemm|transposed DTYPE` prints a line of JSON before each case, between which the
 //! simulator prints the counts of that case's launches.
 
 use arrayfuse::{Array, Complex32, Complex64, Element, Result, eval, s};
@@ -17,7 +17,8 @@ fn main() -> Result<()> {
     let [group, dtype] = &arguments[..] else { usage() };
     let (cases, len): (fn(&Array) -> Result<()>, _) = match group.as_str() {
         "streams" => (streams, LEN),
-        "gemm" => (products, 2 * SIDE * DEPTHS[1]),
+        "gemm" => (products::<false>, 2 * SIDE * DEPTHS[1]),
+        "transposed" => (products::<true>, 2 * SIDE * DEPTHS[1]),
         _ => usage(),
     };
     cases(&match dtype.as_str() {
@@ -30,7 +31,7 @@ fn main() -> Result<()> {
 }
 
 fn usage() -> ! {
-    eprintln!("usage: kernel-cases streams|gemm f32|f64|c32|c64");
+    eprintln!("usage: kernel-cases streams|gemm|transposed f32|f64|c32|c64");
     std::process::exit(2)
 }
 
@@ -77,12 +78,18 @@ fn streams(data: &Array) -> Result<()> {
 
     case("sum", &[data], &[data.sum(..)?])?;
     case("row sums", &[&matrix], &[matrix.sum(1)?])?;
-    case("column sums", &[&matrix], &[matrix.sum(0)?])
+    case("column sums", &[&matrix], &[matrix.sum(0)?])?;
+
+    let vector = part(data, 0, [SIDE])?;
+    case("matrix by vector", &[&matrix, &vector], &[matrix.matmul(&vector)?])?;
+    case("vector by matrix", &[&vector, &matrix], &[vector.matmul(&matrix)?])
 }
 
-fn products(data: &Array) -> Result<()> {
+/// With `TRANSPOSED`, both factors are column-major.
+fn products<const TRANSPOSED: bool>(data: &Array) -> Result<()> {
     for depth in DEPTHS {
         let (a, b) = (part(data, 0, [SIDE, depth])?, part(data, SIDE * depth, [depth, SIDE])?);
+        let (a, b) = if TRANSPOSED { (b.t(), a.t()) } else { (a, b) };
         case("gemm", &[&a, &b], &[a.matmul(&b)?])?;
     }
     Ok(())

@@ -11,6 +11,7 @@ from . import judge, page
 from .measure import Bench, Row
 
 DTYPES = ("f32", "f64", "c32", "c64")
+GEMMS = (("gemm", 90), ("transposed", 90), ("gemm", 80), ("gemm", 75))
 PAGE = Path("docs/kernels.md")
 LISTINGS = Path("target/kernel-report")
 
@@ -19,7 +20,7 @@ def measure(bench: Bench) -> list[list[Row]]:
     """The rows of each table, kernel by kernel."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         streams = [pool.submit(bench.rows, "streams", 90, dtype) for dtype in DTYPES]
-        gemms = [pool.submit(bench.rows, "gemm", sm, it) for sm in (90, 80, 75) for it in DTYPES]
+        gemms = [pool.submit(bench.rows, *gemm, dtype) for gemm in GEMMS for dtype in DTYPES]
     by_kernel = zip(*(job.result() for job in streams), strict=True)
     return [[row for rows in by_kernel for row in rows], [job.result()[0] for job in gemms]]
 

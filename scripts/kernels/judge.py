@@ -39,7 +39,7 @@ def misses(row: Row) -> Iterator[str]:
             ("Width", "16", row["Width"] == "16"),
             ("Touched", f"at most {most}", number(row, "Touched") <= most),
         ]
-    if row["Kernel"] == "sm_90":
+    if row["Kernel"].startswith("sm_90"):
         unit = "FFMA" if row["Type"] in ("f32", "c32") else "DMMA"
         demands += [(column, "0", row[column] == "0") for column in ("Spills", "Conflicts")]
         demands.append(("Unit", unit, row["Unit"] == unit))

@@ -20,7 +20,7 @@ GLOBAL = ("global_loads", "global_stores")
 SHARED = ("shared_loads", "shared_stores")
 SECTOR = 32
 # The blocks of each launch that run. All of a product's blocks do the same.
-SAMPLES = {"streams": 128, "gemm": 1}
+SAMPLES = {"streams": 128, "gemm": 1, "transposed": 1}
 
 
 @dataclass
@@ -65,9 +65,10 @@ class Bench:
         folder = self.folder / f"{group}-sm_{architecture}-{dtype}"
         folder.mkdir(parents=True)
         cases = self.run(group, architecture, dtype, folder)
-        if group == "gemm":
-            return [self.gemm_row(cases, architecture, dtype, folder)]
-        return [self.stream_row(case, architecture, dtype, folder) for case in cases]
+        if group == "streams":
+            return [self.stream_row(case, architecture, dtype, folder) for case in cases]
+        name = f"sm_{architecture}" + ("" if group == "gemm" else f" {group}")
+        return [{"Kernel": name, **self.gemm_row(cases, architecture, dtype, folder)}]
 
     def run(self, group: str, architecture: int, dtype: str, folder: Path) -> list[Case]:
         environment = {
@@ -123,7 +124,6 @@ class Bench:
             deep.total(SHARED, it) - shallow.total(SHARED, it) for it in ("conflicts", "requests")
         )
         return {
-            "Kernel": f"sm_{architecture}",
             "Type": dtype,
             **resources(deep, code, architecture),
             "Conflicts": conflicts(*in_loop),
