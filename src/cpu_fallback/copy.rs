@@ -208,7 +208,7 @@ pub(super) unsafe fn indexed(
 
 /// Visits `count` scattered pieces of `size` bytes in order, having asked for each ahead of time.
 #[inline(always)]
-pub(super) fn fetching(
+fn fetching(
     size: usize,
     count: usize,
     at: impl Fn(usize) -> *const u8,

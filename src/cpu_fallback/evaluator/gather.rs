@@ -5,21 +5,16 @@ use crate::{
     cpu_fallback::{
         block::{Axes, Block},
         copy,
-        loops::{stream, vectorized},
+        loops::vectorized,
     },
     kernel::Extent,
 };
-
-/// A shorter row is not worth a call to stream it.
-const MIN_STREAMED_ROW: usize = 512;
 
 /// A block's `I32` or `I64` indices into one axis of a buffer.
 pub(super) struct Indices {
     pub values: Values,
     pub size: usize,
     pub along: Extent,
-    /// The block's place in an output, to which long rows may be streamed instead.
-    pub streamed: Option<*mut u8>,
 }
 
 impl Indices {
@@ -77,24 +72,16 @@ impl Indices {
                 return Source { start, ..source }.read(block, axes, room);
             }
             let first = source.first(block);
-            if varying != row {
+            if varying == row {
+                copy::indexed(row_bytes, count, room, move |row| {
+                    first.wrapping_offset(picked(row))
+                });
+            } else {
                 let offsets = offsets.cast::<isize>();
                 positions(block, rows, 0, source.strides, offsets);
                 let at = move |row| first.wrapping_offset(*offsets.add(row) * size + picked(row));
                 copy::indexed(row_bytes, count, room, at);
-                return room;
             }
-            let at = move |row| first.wrapping_offset(picked(row));
-            let has_whole_lines = |to: &*mut u8| (to.addr() | row_bytes).is_multiple_of(copy::LINE);
-            if let Some(to) = self.streamed.filter(has_whole_lines)
-                && row_bytes >= MIN_STREAMED_ROW
-            {
-                copy::fetching(row_bytes, count, at, |row, from| {
-                    stream(to.add(row * row_bytes), from, row_bytes, row_bytes, || ());
-                });
-                return to;
-            }
-            copy::indexed(row_bytes, count, room, at);
         }
         room
     }

@@ -131,7 +131,7 @@ impl Heads for NoHeads {
 pub(in crate::cpu_fallback) struct Route<'a> {
     /// Where the block lies packed in the outputs, if results may be computed there.
     pub output_offset: Option<isize>,
-    /// Whether the outputs are written past the cache, which only some steps can do.
+    /// Whether the outputs are written past the cache, which only a chain can do.
     pub streams: bool,
     /// Where the results may be wrong.
     pub seams: Option<&'a Seams>,
@@ -256,13 +256,8 @@ impl<'a> Machine<'a> {
                 Action::Gather(access, index) => {
                     let source = launch.source(access, size);
                     let along = launch.kernel.accesses[access].extra.expect("a gathered axis");
-                    let (values, axes) = (get(index), source.varying(block) | get(index).axes);
-                    let indices = gather::Indices {
-                        values,
-                        size: index.size,
-                        along,
-                        streamed: streamed(axes),
-                    };
+                    let indices = gather::Indices { values: get(index), size: index.size, along };
+                    let axes = source.varying(block) | indices.values.axes;
                     let spares = array::from_fn(spare);
                     Values { data: indices.gather(source, block, room(axes), spares), axes }
                 }

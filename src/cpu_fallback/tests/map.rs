@@ -228,27 +228,6 @@ fn gathers_pick_rows_and_items_along_any_axis() {
 }
 
 #[test]
-fn gathered_rows_are_streamed_whole() {
-    for width in [128, 131] {
-        let (rows, table) =
-            (STREAMED_BYTES / 8 / width + 3, (0..9 * width as i64).collect::<Vec<_>>());
-        let mut case = Case::new(shape(&[rows, width]), 1);
-        let along = |lengths: [usize; 2]| {
-            Access::from(
-                &Layout::row_major(shape(&lengths)).broadcast_to(shape(&[rows, width])).unwrap(),
-            )
-        };
-        let indices = Random(3).values(rows, |n| i32::from(n % 9));
-        let index = case.load(along([rows, 1]), &indices);
-        let extra = Some(Extent { len: 9, stride: width as isize });
-        let access = case.input(Access { extra, ..along([1, width]) }, &table);
-        let gathered = case.push(Instr::Gather(access, index), DType::I64);
-        let row = |index: &i32| &table[index.rem_euclid(9) as usize * width..][..width];
-        assert!(case.run(&[gathered]).get::<i64>(0).chunks(width).eq(indices.iter().map(row)));
-    }
-}
-
-#[test]
 fn gradients_are_one_sided_only_at_the_ends() {
     fn check<T: Element>(convert: fn(i8) -> T) {
         for (shape, mut random) in cases(3) {
