@@ -20,6 +20,7 @@ mod gradient;
 mod laziness;
 mod matmul;
 mod order;
+mod peak_memory;
 mod programs;
 mod random;
 mod random_programs;
