@@ -56,26 +56,23 @@ fn fifty_operations(x: &Array, y: &Array) -> Result<Vec<Array>> {
 
 fn main() -> Result<()> {
     let (device, mut rng) = (Device::current(), Rng::new(1));
-    println!(
-        "{device}: {}\n\n| forward, against forward and backward | µs | µs | ratio |\n|---|--:|--:|--:|",
-        device.description()
-    );
+    println!("| Model | Forward, µs | Forward and backward, µs | Ratio |\n|---|--:|--:|--:|");
     let start = heat::hot_spots(512)?;
     let observed = heat::diffuse(&start, &Array::scalar(0.17f32))?;
     eval(&[&start, &observed])?;
-    compare_derivative("heat, 512 by 512", &[Array::scalar(0.1f32)], |guess| {
+    compare_derivative("Heat, 50 steps on 512²", &[Array::scalar(0.1f32)], |guess| {
         heat::misfit(&start, &guess[0], &observed)
     })?;
     let weights = network::initial_weights(&mut rng)?;
     for batch in [64, 1024] {
         let (points, labels) = network::spirals(&mut rng, batch)?;
         eval(&[&weights[..], &[points.clone(), labels.clone()]].concat())?;
-        compare_derivative(&format!("network, batch {batch}"), &weights, |weights| {
+        compare_derivative(&format!("Network, batch of {batch}"), &weights, |weights| {
             network::loss(weights, &points, &labels)
         })?;
     }
 
-    println!("\n| built anew, against replayed | µs | µs | ratio |\n|---|--:|--:|--:|");
+    println!("\n| Program | Replayed, µs | Built anew, µs | Ratio |\n|---|--:|--:|--:|");
     let len = Dim::range(1, 1000).named("len");
     let builder = Program::builder().parameter("x", DType::F32, [len.clone()]).parameter(
         "y",
@@ -86,9 +83,9 @@ fn main() -> Result<()> {
     for len in [100, 1000] {
         let (x, y) = (rng.uniform([len], DType::F32)?, rng.uniform([len], DType::F32)?);
         eval(&[&x, &y])?;
-        compare(&format!("50 operations, {len} items"), &|| fifty_operations(&x, &y), &|| {
-            program.eval(&[("x", &x), ("y", &y)])
-        })?;
+        let replay = || program.eval(&[("x", &x), ("y", &y)]);
+        compare(&format!("50 operations on {len} items"), &replay, &|| fifty_operations(&x, &y))?;
     }
+    println!("\n{device}: {}.", device.description());
     Ok(())
 }

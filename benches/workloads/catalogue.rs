@@ -1,38 +1,74 @@
-//! The workloads, written as a user would write them, in named groups.
+//! Every workload, by group and by name.
 
-use arrayfuse::{Array, Result};
+use arrayfuse::Result;
 
-use crate::{everyday, fused, inputs::Scale};
-
-pub struct Workload {
-    pub work: Work,
-    /// Builds fresh results from inputs that are already evaluated.
-    pub run: Box<dyn Fn() -> Result<Vec<Array>>>,
-}
-
-/// The least that one run must do.
-pub enum Work {
-    Bytes(usize),
-    Flops(usize),
-}
+use crate::{everyday, fused, inputs::Scale, sweeps, workload::Workload};
 
 pub type Maker = fn(Scale) -> Result<Workload>;
 
-/// The first group is the default.
-const GROUPS: [(&str, &[(&str, Maker)]); 2] =
-    [("fused", fused::WORKLOADS), ("everyday", everyday::WORKLOADS)];
-
-pub const DEFAULT: &[(&str, Maker)] = GROUPS[0].1;
-
-/// The group with this name, or the workload.
-pub fn find(name: &str) -> Result<&'static [(&'static str, Maker)], String> {
-    let singles = GROUPS.iter().flat_map(|(_, group)| group.chunks(1)).map(|one| (one[0].0, one));
-    let choices: Vec<_> = GROUPS.into_iter().chain(singles).collect();
-    choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or_else(|| {
-        format!("{name} is none of {:?}", choices.iter().map(|choice| choice.0).collect::<Vec<_>>())
-    })
+pub struct Case {
+    group: &'static str,
+    /// In a sweep it is a path, such as `matmul/thin/f32`.
+    pub name: String,
+    make: Box<dyn Fn(Scale) -> Result<Workload>>,
 }
 
-pub fn moving(bytes: usize, run: impl Fn() -> Result<Vec<Array>> + 'static) -> Result<Workload> {
-    Ok(Workload { work: Work::Bytes(bytes), run: Box::new(run) })
+impl Case {
+    /// The scale when none is asked for. Some cases are there for their size, on any device.
+    pub fn usual_scale(&self) -> Scale {
+        if self.group == "sizes" || self.name == "small" { Scale(1.0) } else { Scale::usual() }
+    }
+
+    pub fn make(&self, scale: Scale) -> Result<Workload> {
+        (self.make)(scale)
+    }
+
+    /// Whether `pattern` is the group, the name, or whole parts of a name that is a path.
+    fn matches(&self, pattern: &str) -> bool {
+        let is_part = pattern.contains('/')
+            && format!("/{}/", self.name).contains(&format!("/{}/", pattern.trim_matches('/')));
+        is_part || pattern == self.group || pattern == self.name
+    }
+}
+
+fn all() -> Vec<Case> {
+    let mut cases = Vec::new();
+    let mut add = |group, name, make| cases.push(Case { group, name, make });
+    for (group, workloads) in
+        [("fused", fused::FUSED), ("gemm", fused::GEMM), ("everyday", everyday::WORKLOADS)]
+    {
+        for &(name, make) in workloads {
+            add(group, name.to_owned(), Box::new(make) as Box<dyn Fn(Scale) -> _>);
+        }
+    }
+    for &(name, make) in sweeps::SHAPES {
+        for dtype in sweeps::DTYPES {
+            let name = format!("{name}/{dtype}").to_lowercase();
+            add("shapes", name, Box::new(move |scale| make(scale, dtype)));
+        }
+    }
+    for &(name, largest, make) in sweeps::SIZES {
+        for power in (10..=largest).step_by(4) {
+            let make = move |scale: Scale| make(scale.count(1 << power));
+            add("sizes", format!("{name}/2^{power}"), Box::new(make));
+        }
+    }
+    cases
+}
+
+/// The cases that match any of the patterns, or all if there is none.
+pub fn find(patterns: &[String]) -> Result<Vec<Case>, String> {
+    let mut cases = all();
+    let is_known = |pattern: &&String| cases.iter().any(|case| case.matches(pattern));
+    if let Some(unknown) = patterns.iter().find(|pattern| !is_known(pattern)) {
+        return Err(format!("no group or workload is named {unknown}; --list shows them"));
+    }
+    cases.retain(|case| patterns.is_empty() || patterns.iter().any(|one| case.matches(one)));
+    Ok(cases)
+}
+
+pub fn list() {
+    for case in all() {
+        println!("{:<10}{}", case.group, case.name);
+    }
 }

@@ -1,15 +1,16 @@
 //! Inputs made on the host. `scripts/peers/inputs.py` makes the same ones, so answers can be compared.
 
 use arrayfuse::{Array, DType, Device, Result};
+use rayon::prelude::*;
 
 /// A factor on each workload's number of elements.
 #[derive(Clone, Copy)]
 pub struct Scale(pub f64);
 
 impl Scale {
-    /// On a GPU, arrays must outgrow its cache, but `small` is there for the cost of a launch.
-    pub fn usual(workload: &str) -> Self {
-        Self(if Device::current().is_cuda() && workload != "small" { 16.0 } else { 1.0 })
+    /// On a GPU, arrays must outgrow a larger cache.
+    pub fn usual() -> Self {
+        Self(if Device::current().is_cuda() { 16.0 } else { 1.0 })
     }
 
     pub fn count(self, base: usize) -> usize {
@@ -28,9 +29,9 @@ impl Scale {
 }
 
 /// `count` numbers below 2^24, from SplitMix64.
-fn noise(stream: u64, count: usize) -> impl Iterator<Item = u64> {
-    (0..count as u64).map(move |position| {
-        let z = (stream << 40 | position).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+fn noise(stream: u64, count: usize) -> impl IndexedParallelIterator<Item = u64> {
+    (0..count).into_par_iter().map(move |position| {
+        let z = (stream << 40 | position as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 40
     })

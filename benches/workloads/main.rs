@@ -1,97 +1,68 @@
-//! Times the workloads on the current device.
-//!
-//! `cargo bench --bench workloads -- [--scale FACTOR] [NAME...]`. A name is a workload's or
-//! a group's: `fused`, the default, or `everyday`. The factor multiplies the number of elements; it
-//! is 1 on the CPU, and 16 on a GPU so that arrays outgrow its cache.
+//! Times the workloads on the current device, beside a copy, and beside `ndarray` or cuBLAS.
 
 mod catalogue;
+mod clock;
+mod cublas;
 mod everyday;
 mod fused;
+mod host;
 mod inputs;
 mod serve;
+mod sweeps;
+mod table;
+mod workload;
 
-use std::{
-    env,
-    error::Error,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
+use std::{env, path::PathBuf, process::ExitCode};
 
-use arrayfuse::{Device, Result, eval};
-use catalogue::{Maker, Work, Workload};
 use inputs::Scale;
+use workload::Outcome;
 
-const MIN_RUNS: usize = 3;
-const MIN_TIME: Duration = Duration::from_millis(700);
+const USAGE: &str = "\
+cargo bench --bench workloads -- [OPTION...] [NAME...]
 
-struct Options {
-    scale: Option<Scale>,
-    /// Take requests from `scripts/compare`.
-    serve: bool,
-    workloads: Vec<(&'static str, Maker)>,
-}
+  NAME            a workload; a group (fused, gemm, everyday, shapes, sizes); or part of a
+                  workload's path, with a slash (matmul/thin, gather/, /c64). Default: all
+  --list          show the workloads
+  --scale FACTOR  on the element counts. Default: 1, or on a GPU 16 but for `small` and `sizes`
+  --seconds TIME  to spend on each workload. Default: 0.3; with 0, each is timed once
+  --cublas FILE   the cuBLAS library, in place of the installed one
+  --serve         take requests from scripts/compare";
 
-fn options() -> Result<Options, Box<dyn Error>> {
-    let mut options = Options { scale: None, serve: false, workloads: Vec::new() };
-    let mut arguments = env::args().skip(1);
+fn run() -> Outcome {
+    let (mut scale, mut seconds, mut cublas, mut is_serving) = (None, 0.3, None, false);
+    let (mut names, mut arguments) = (Vec::new(), env::args().skip(1));
+    let number = |text: Option<String>| text?.parse().ok().filter(|n: &f64| n.is_finite());
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--bench" => {}
-            "--serve" => options.serve = true,
-            "--scale" => {
-                let factor = arguments
-                    .next()
-                    .and_then(|text| text.parse().ok())
-                    .filter(|&factor| factor > 0.0);
-                options.scale = Some(Scale(factor.ok_or("--scale needs a positive number")?));
+            "--serve" => is_serving = true,
+            "--list" => {
+                catalogue::list();
+                return Ok(());
             }
-            name => options.workloads.extend(catalogue::find(name)?),
+            "--help" => {
+                println!("{USAGE}");
+                return Ok(());
+            }
+            "--scale" => {
+                let factor = number(arguments.next()).filter(|&factor| factor > 0.0);
+                scale = Some(Scale(factor.ok_or("--scale needs a positive number")?));
+            }
+            "--seconds" => seconds = number(arguments.next()).ok_or("--seconds needs a number")?,
+            "--cublas" => {
+                cublas = Some(PathBuf::from(arguments.next().ok_or("--cublas needs a file")?))
+            }
+            option if option.starts_with('-') => {
+                Err(format!("{option} is not an option\n{USAGE}"))?
+            }
+            _ => names.push(argument),
         }
     }
-    if options.workloads.is_empty() {
-        options.workloads.extend(catalogue::DEFAULT);
+    if is_serving {
+        serve::serve(scale)
+    } else {
+        table::print(&catalogue::find(&names)?, scale, seconds, cublas.as_deref())
     }
-    Ok(options)
-}
-
-/// The best time to build, evaluate and wait for fresh results.
-/// A first run, which compiles, is not timed.
-fn measure(workload: &Workload) -> Result<Duration> {
-    let run = || {
-        let results = (workload.run)()?;
-        eval(&results)?;
-        Device::current().sync().map(|()| results)
-    };
-    run()?;
-    let (mut times, began) = (Vec::new(), Instant::now());
-    while times.len() < MIN_RUNS || began.elapsed() < MIN_TIME {
-        let start = Instant::now();
-        drop(run()?);
-        times.push(start.elapsed());
-    }
-    Ok(times.into_iter().min().unwrap_or_default())
-}
-
-fn run() -> Result<(), Box<dyn Error>> {
-    let Options { scale, serve, workloads } = options()?;
-    if serve {
-        return serve::serve(scale);
-    }
-    let device = Device::current();
-    println!("# {device}: {}", device.description());
-    for (name, make) in workloads {
-        let workload = make(scale.unwrap_or_else(|| Scale::usual(name)))?;
-        let time = measure(&workload)?;
-        let (milliseconds, nanoseconds) = (time.as_secs_f64() * 1e3, time.as_secs_f64() * 1e9);
-        let (rate, unit) = match workload.work {
-            Work::Bytes(bytes) => (bytes as f64 / nanoseconds, "GB/s"),
-            Work::Flops(flops) => (flops as f64 / nanoseconds, "GFLOP/s"),
-        };
-        println!("{name:<20}{milliseconds:>10.3} ms{rate:>10.1} {unit}");
-        drop(workload);
-        device.release_cached();
-    }
-    Ok(())
 }
 
 fn main() -> ExitCode {

@@ -1,39 +1,39 @@
 //! arrayfuse as a contestant in `scripts/compare`. `scripts/peers/worker.py` gives the protocol.
 
 use std::{
-    error::Error,
     io,
     time::{Duration, Instant},
 };
 
-use arrayfuse::{Array, DType, Device, Result, eval};
+use arrayfuse::{Array, DType, Device, Result};
 use serde_json::{Value, json};
 
 use crate::{
-    catalogue::{self, Workload},
+    catalogue,
     inputs::{Scale, indices},
+    workload::Outcome,
 };
 
 const SAMPLES: usize = 4096;
 
 /// Answers requests until the input ends.
-pub fn serve(scale: Option<Scale>) -> Result<(), Box<dyn Error>> {
+pub fn serve(scale: Option<Scale>) -> Outcome {
     let device = Device::current();
     println!("{}", json!({ "about": device.description(), "gpu": device.ordinal() }));
     let mut loaded = None;
     for line in io::stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
         let reply = if let Some(name) = request["load"].as_str() {
-            let scale = scale.unwrap_or_else(|| Scale::usual(name));
-            let workload = loaded.insert(catalogue::find(name)?[0].1(scale)?);
-            let (results, peak) = first_run(workload)?;
+            let case = &catalogue::find(&[name.to_owned()])?[0];
+            let scale = scale.unwrap_or_else(|| case.usual_scale());
+            let (results, peak) = loaded.insert(case.make(scale)?).run_with_peak()?;
             let answer = results.iter().map(sample).collect::<Result<Vec<_>>>()?;
             json!({ "scale": scale.0, "peak": peak, "answers": [answer] })
         } else if let (Some(seconds), Some(workload)) = (request["time"].as_f64(), &loaded) {
             let (mut best, began) = (Duration::MAX, Instant::now());
             while best == Duration::MAX || began.elapsed().as_secs_f64() < seconds {
                 let start = Instant::now();
-                eval(&(workload.run)()?)?;
+                workload.run()?;
                 device.sync()?;
                 best = best.min(start.elapsed());
             }
@@ -46,17 +46,6 @@ pub fn serve(scale: Option<Scale>) -> Result<(), Box<dyn Error>> {
         println!("{reply}");
     }
     Ok(())
-}
-
-/// The results, and the peak of memory as a multiple of the inputs and the results.
-fn first_run(workload: &Workload) -> Result<(Vec<Array>, f64)> {
-    let device = Device::current();
-    let inputs = device.memory().in_use;
-    device.reset_peak();
-    let results = (workload.run)()?;
-    eval(&results)?;
-    let outputs: usize = results.iter().map(|result| result.len() * result.dtype().size()).sum();
-    Ok((results, device.memory().peak as f64 / (inputs + outputs) as f64))
 }
 
 /// The shape, and the first, the last and some random elements.

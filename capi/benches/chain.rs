@@ -12,9 +12,8 @@ use arrayfuse::{Array, Device, Result};
 const ROUNDS: usize = 40;
 
 fn main() -> Result<()> {
-    println!("On {}, best of {ROUNDS}", Device::current().description());
-    println!("{:>10} {:>12} {:>12} {:>7}", "elements", "Rust", "C ABI", "ratio");
-    for len in [1 << 10, 1 << 16, 1 << 20, 1 << 24] {
+    println!("| Elements | Rust, µs | C ABI, µs | Ratio |\n|---|--:|--:|--:|");
+    for len in [1usize << 10, 1 << 16, 1 << 20, 1 << 24] {
         let data =
             [1.0, 2.0, 3.0].map(|seed| Vec::from_iter((0..len).map(|i| (i as f32 * seed).sin())));
         let [a, b, c] = data.each_ref().map(|items| Array::from(&items[..]));
@@ -36,8 +35,10 @@ fn main() -> Result<()> {
                 Ok(())
             })?);
         }
-        println!("{len:>10} {rust:>12.2?} {abi:>12.2?} {:>7.3}", abi.div_duration_f64(rust));
+        let [rust, abi] = [rust, abi].map(|time| time.as_secs_f64() * 1e6);
+        println!("| 2^{} | {rust:.1} | {abi:.1} | {:.2} |", len.ilog2(), abi / rust);
     }
+    println!("\n{}: {}.", Device::current(), Device::current().description());
     Ok(())
 }
 
