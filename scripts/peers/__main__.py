@@ -1,12 +1,16 @@
 """Times arrayfuse and its peers in turn on the current device, and checks their answers."""
 
 import argparse
+import os
 import sys
+import textwrap
 from contextlib import ExitStack
 
-from . import report
+from . import pages, report
 from .catalogue import GROUPS, INPUTS
-from .contest import Contest, Died
+from .chart import chart
+from .contest import Contest, Died, Row
+from .pages import PERFORMANCE, README
 from .worker import PEERS
 
 
@@ -19,6 +23,8 @@ def parse() -> argparse.Namespace:
     add("--scale", type=float, help="factor on the element counts (default: 1, or 16 on a GPU)")
     add("--rounds", type=int, default=6, help="turns that each contestant gets (default: 6)")
     add("--peer", action="append", choices=PEERS, help="run only this peer; may be repeated")
+    add("--huge-pages", action="store_true", help="have malloc give the peers huge pages")
+    add("--write", action="store_true", help="put the results in the docs")
     options = parser.parse_intermixed_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no group or workload is named {', '.join(sorted(unknown))}")
@@ -27,22 +33,56 @@ def parse() -> argparse.Namespace:
     return options
 
 
+def section_key(options: argparse.Namespace, device: str) -> str:
+    """The marker of this run's table in the docs."""
+    scale = [f"--scale {options.scale:g}"] if options.scale else []
+    huge = ["--huge-pages"] if options.huge_pages else []
+    peers = [f"--peer {peer}" for peer in options.peer or []]
+    # Two hyphens may not stand in a comment.
+    return " ".join([f"{device}: compare", *scale, *huge, *peers, *options.names]).replace("--", "")
+
+
+def publish(key: str, device: str, contest: Contest, rows: list[Row], table: str) -> None:
+    if key == f"{device}: compare":
+        title, picture = "Speed-up over the best peer", f"speed-{device}.svg"
+        (PERFORMANCE.parent / picture).write_text(
+            chart(rows, f"{title}: {report.hardware(contest)}")
+        )
+        table = f"![{title}]({picture})\n\n{table}"
+        if pages.has(README, key):
+            headline = textwrap.fill(report.headline(contest, rows), 110)
+            pages.write(README, key, f"![{title}](docs/{picture})\n\n{headline}")
+    pages.write(PERFORMANCE, key, table)
+
+
 def main() -> None:
     options = parse()
-    names = [
-        name for given in options.names or ["fused", "gemm"] for name in GROUPS.get(given, [given])
-    ]
+    given = options.names or ["fused", "gemm"]
+    names = [name for group in given for name in GROUPS.get(group, [group])]
     scale = ["--scale", str(options.scale)] if options.scale else []
+    if options.huge_pages:
+        os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     with ExitStack() as cleanup:
         contest = Contest.start([options.benchmark, "--serve", *scale], options.peer, cleanup)
+        device = "cpu" if contest.gpu is None else "gpu"
+        key = section_key(options, device)
+        if options.write and not pages.has(PERFORMANCE, key):
+            sys.exit(f"compare: {PERFORMANCE} has no section marked <!-- {key} -->")
+        if options.write and (contest.missing or "CUDA_SIM" in os.environ):
+            sys.exit(f"compare: --write needs real hardware and every peer: {contest.missing}")
         peers, rows = list(contest.versions), []
-        print(report.heading(peers))
+        lines = [report.table_heading(peers)]
+        print(lines[0])
         for name in names:
             rows.append(contest.run(name, options.rounds))
-            print(report.table_row(rows[-1], peers), flush=True)
-    print(f"\n{report.footer(contest, rows)}")
+            lines.append(report.table_row(rows[-1], peers))
+            print(lines[-1], flush=True)
+    lines.append(f"\n{report.footer(contest, rows)}")
+    print(lines[-1])
     if contest.failures:
         sys.exit(1)
+    if options.write:
+        publish(key, device, contest, rows, "\n".join(lines))
 
 
 try:

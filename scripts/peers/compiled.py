@@ -15,10 +15,10 @@ def spellings(
     xp: ModuleType,
     jit: Callable[[Spelling], Spelling],
     gathers: list[Spelling],
-    *gradients: Spelling,
+    arange: Callable[[int], Tensor],
 ) -> Spellings:
     plain = Formulas(xp)
-    gradients = (plain.gradient, *gradients)
+    gradients = plain.gradient, clamped_gradient(xp, arange)
     others = {
         "gradient": [jit(gradient) for gradient in gradients],
         "slope": [jit(plain.slope_by(gradient)) for gradient in gradients],
@@ -53,11 +53,6 @@ def open_jax(gpu: int | None) -> Library:
     plain = Formulas(jnp)
     jit: Callable[[Spelling], Spelling] = jax.jit
 
-    def padded_gradient(height: Tensor) -> tuple[Tensor, Tensor]:
-        north, south, west, east = around(jnp.pad(height, 1, "edge"))
-        weights = jnp.full(len(height), 0.5, height.dtype).at[0].set(1).at[-1].set(1)
-        return (south - north) * weights[:, None], (east - west) * weights
-
     def padded_step(u: Tensor) -> Tensor:
         return plain.relax(u, *around(jnp.pad(u, 1, "wrap")))
 
@@ -68,14 +63,8 @@ def open_jax(gpu: int | None) -> Library:
     return Library(
         jax.__version__,
         merged(
-            spellings(jnp, jit, [gather], padded_gradient, clamped_gradient(jnp, jnp.arange)),
-            {
-                "heat": [
-                    looped(plain.heat_step),
-                    looped(padded_step),
-                    jit(stepped(plain.heat_step)),
-                ]
-            },
+            spellings(jnp, jit, [gather], jnp.arange),
+            {"heat": [looped(plain.heat_step), looped(padded_step)]},
         ),
         upload=lambda array: jax.device_put(array, device),
         download=jax.device_get,
@@ -92,11 +81,12 @@ def open_torch(gpu: int | None) -> Library:
     def gather(table: Tensor, chosen: Tensor) -> Tensor:
         return table.index_select(0, chosen)
 
-    clamped = clamped_gradient(torch, lambda size: torch.arange(size, device=device))
     return Library(
         torch.__version__,
         merged(
-            spellings(torch, jit, [gather, jit(gather)], clamped),
+            spellings(
+                torch, jit, [gather, jit(gather)], lambda size: torch.arange(size, device=device)
+            ),
             {"small": [repeated(Formulas(torch).small)]},
         ),
         upload=lambda array: torch.from_numpy(array).to(device),

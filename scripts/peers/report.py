@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .catalogue import FUSED, GEMM
 from .contest import OURS, Contest, Row
+from .pages import heading, line
 
 CPU_MEAN_TARGET = 2.5
 CPU_FLOOR = 0.9
@@ -17,24 +18,14 @@ PEAK_LIMIT = 1.1
 ONE_KERNEL = [name for name in FUSED | GEMM if name not in ("heat", "small")]
 
 
-def line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
 def milliseconds(seconds: float) -> str:
     value = 1e3 * seconds
     return f"{value:.{3 if value < 1 else 2 if value < 10 else 1}f}"
 
 
-def heading(peers: list[str]) -> str:
-    titles = [
-        "Workload",
-        f"{OURS}, ms",
-        *(f"{peer}, ms" for peer in peers),
-        "Speed-up",
-        "Peak memory",
-    ]
-    return f"{line(titles)}\n|---|{'--:|' * (len(titles) - 1)}"
+def table_heading(peers: list[str]) -> str:
+    times = [f"{name}, ms" for name in (OURS, *peers)]
+    return heading(["Workload", *times, "Speed-up", "Peak"])
 
 
 def table_row(row: Row, peers: list[str]) -> str:
@@ -55,7 +46,7 @@ def fused_mean(rows: list[Row]) -> float | None:
 
 
 def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
-    """One for each target of which this run measured every part."""
+    """One for each target of which this run measured every part, at full size."""
 
     def verdict(target: str, met: bool, evidence: str) -> str:
         return f"- {target}: **{'met' if met else 'missed'}** ({evidence})."
@@ -68,6 +59,8 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         evidence = ("by " if under else "the lowest is ") + ", ".join(f"`{name}`" for name in shown)
         return [verdict(f"No {subject} under {least}", not under, evidence)]
 
+    if any(row.scale < 1 for row in rows):
+        return []
     lines = []
     on_cpu, mean = contest.gpu is None, fused_mean(rows)
     if on_cpu and all(row.scale == 1 for row in rows):
@@ -101,3 +94,15 @@ def footer(contest: Contest, rows: list[Row]) -> str:
         *(f"- FAILED: {failure}" for failure in contest.failures),
     ]
     return "\n".join([f"{hardware(contest)}{versions}; scale {scales}.", "", *notes]).rstrip()
+
+
+def headline(contest: Contest, rows: list[Row]) -> str:
+    """What the README says of the main table."""
+    products, found = speedups(rows, GEMM).values(), speedups(rows, [*FUSED, *GEMM])
+    losses = [f"`{name}`" for name, speedup in found.items() if speedup < 1]
+    return (
+        f"Against the best of {', '.join(contest.versions)} on each workload ({hardware(contest)}),"
+        f" the fused workloads run {fused_mean(rows):.1f} times as fast in the geometric mean, and"
+        f" matrix products {min(products):.2f} to {max(products):.2f} times."
+        + (f" arrayfuse is the slower in {', '.join(losses)}." if losses else "")
+    )
