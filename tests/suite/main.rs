@@ -31,6 +31,7 @@ mod reference_data;
 mod simulated;
 mod sorting;
 mod statistics;
+mod stencils;
 mod support;
 mod updates;
 mod views;
