@@ -173,12 +173,14 @@ fn a_training_step_is_one_program_that_threads_share() -> Result<()> {
 #[test]
 fn optimal_lengths_are_compiled_ahead_and_the_rest_add_few_variants() {
     type Body = fn(&Array, &Array) -> Result<Array>;
-    let bodies: [Body; 5] = [
+    let bodies: [Body; 7] = [
         |x, _| Ok(x.sin() * x.slice(s![0])? + 1.0),
         |x, _| x.square().sum(0),
         |x, _| Ok(x.gradient(0)? + x.gradient(1)?),
         |x, indices| x.gather(indices, 0),
         |x, indices| x.scatter_add(indices, 1.0, 0),
+        |x, _| x.t().matmul(x),
+        |x, _| x.matmul(&x.t()),
     ];
     isolated(|| {
         for (case, body) in bodies.into_iter().enumerate() {
