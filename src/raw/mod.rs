@@ -185,7 +185,9 @@ pub fn lock(array: &mut Array) -> Result<Lock<'_>> {
 }
 
 /// The `CUstream` on which the library queues all of a GPU's work, or null for the CPU. Kernels
-/// that you launch on it are in order with the library's own.
+/// that you launch on it, or on CUDA's legacy default stream, are in order with the library's own.
+/// Before you use an array's memory on any other, call [`Device::sync`]: an upload, too, may still
+/// be on its way.
 ///
 /// The stream belongs to the device's primary context, which this call makes current on the thread.
 ///

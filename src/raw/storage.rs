@@ -83,7 +83,8 @@ impl Storage {
         self.0.device().clone()
     }
 
-    /// Copies `bytes` from the host into the block, from byte `start` on.
+    /// Copies `bytes` from the host into the block, from byte `start` on. On a GPU they arrive in
+    /// the order of its [`stream`](super::stream), perhaps after this returns.
     ///
     /// # Safety
     /// No other thread may be using the block, and the rule of [`as_ptr`](Self::as_ptr) holds.

@@ -158,3 +158,14 @@ fn small_uploads_wait_only_to_reuse_their_buffer() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs the simulator"]
+fn the_default_stream_waits_for_uploads_and_kernels() {
+    use cudarc::driver::sys::{CUstream_flags::CU_STREAM_DEFAULT, cuStreamGetFlags};
+
+    let (stream, mut flags) = (arrayfuse::raw::stream(&Device::current()).unwrap(), u32::MAX);
+    // SAFETY: the stream is alive, and its context is current.
+    unsafe { cuStreamGetFlags(stream.cast(), &raw mut flags) }.result().unwrap();
+    assert_eq!(flags, CU_STREAM_DEFAULT as u32);
+}

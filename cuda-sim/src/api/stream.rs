@@ -9,10 +9,16 @@ const EVENT_DISABLE_TIMING: u32 = 2;
 
 /// Makes a stream.
 #[unsafe(no_mangle)]
-pub extern "C" fn cuStreamCreate(stream: Out<Handle>, _flags: u32) -> Status {
+pub extern "C" fn cuStreamCreate(stream: Out<Handle>, flags: u32) -> Status {
     call_in_context("cuStreamCreate", |driver, device| {
-        put(stream, driver.streams.insert(device, ()))
+        put(stream, driver.streams.insert(device, flags))
     })
+}
+
+/// The flags with which a stream was made.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamGetFlags(stream: Handle, flags: Out<u32>) -> Status {
+    call("cuStreamGetFlags", |driver| put(flags, *driver.streams.get(stream)?.1))
 }
 
 /// Destroys a stream.

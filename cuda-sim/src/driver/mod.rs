@@ -27,7 +27,8 @@ pub(crate) struct Driver {
     pub devices: Vec<Device>,
     pub global: Global,
     pub locked: Locked,
-    pub streams: Table<()>,
+    /// Each one's flags.
+    pub streams: Table<u32>,
     pub events: Table<Event>,
     pub pools: Table<Pool>,
     pub modules: Table<Module>,

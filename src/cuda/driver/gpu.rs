@@ -94,7 +94,8 @@ impl Gpu {
         let compiler = Compiler::new(api::driver()?.version, architecture)?;
         let device = device(ordinal)?;
         let connect = || -> Result<Self, Failure> {
-            let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+            // In order with the default stream, where a program's own kernels and copies usually go.
+            let flags = CUstream_flags::CU_STREAM_DEFAULT as u32;
             // SAFETY: `device` is valid, and the context is bound before the stream is made in it.
             let (context, stream) = unsafe {
                 let context = query!(cuDevicePrimaryCtxRetain(device))?;
