@@ -5,9 +5,10 @@ pub mod everyday;
 use std::{cmp::Reverse, hint::black_box, mem};
 
 use arrayfuse::{Array, Complex32, Complex64, DType, Element, Result};
+use bytemuck::Zeroable;
 use ndarray::{
-    Array1, Array2, Array3, ArrayD, Axis, Dimension, LinalgScalar, ShapeBuilder, Slice, Zip, arr0,
-    linalg::general_mat_mul, s,
+    Array1, Array2, Array3, ArrayD, Axis, Dimension, Ix3, LinalgScalar, ShapeBuilder, Slice, Zip,
+    arr0, linalg::general_mat_mul, s,
 };
 use rayon::prelude::*;
 
@@ -50,6 +51,16 @@ macro_rules! by_dtype {
 by_dtype!(gradient, gradient_of);
 by_dtype!(gather, gather_of);
 by_dtype!(matmul, matmul_of);
+
+trait Number: Element + LinalgScalar + Zeroable {}
+
+impl<T: Element + LinalgScalar + Zeroable> Number for T {}
+
+/// `Array3::zeros` gets untouched pages for real numbers, but fills complex ones on one thread.
+fn zeros<T: Number>(shape: impl ShapeBuilder<Dim = Ix3>) -> Array3<T> {
+    let shape = shape.into_shape_with_order();
+    Array3::from_shape_vec(shape, bytemuck::zeroed_vec(shape.size())).expect("a full shape")
+}
 
 /// A copy with the same order in memory, and with leading axes of length 1 up to the rank of `D`.
 fn copy<T: Element, D: Dimension>(array: &Array) -> Result<ndarray::Array<T, D>> {
@@ -124,7 +135,7 @@ pub fn math(inputs: &[Array]) -> Result<Rival> {
     rival(move || [map_collect!(Zip::from(&x).and(&y), formula)])
 }
 
-fn gradient_of<T: Element + LinalgScalar>(inputs: &[Array]) -> Result<Rival> {
+fn gradient_of<T: Number>(inputs: &[Array]) -> Result<Rival> {
     // A transposed matrix is walked as it is stored.
     let height = batch::<T>(&inputs[0])?;
     let stored = if height.is_standard_layout() { [0, 1, 2] } else { [0, 2, 1] };
@@ -132,7 +143,7 @@ fn gradient_of<T: Element + LinalgScalar>(inputs: &[Array]) -> Result<Rival> {
     let half = T::one() / (T::one() + T::one());
     rival(move || {
         [Axis(stored[1]), Axis(stored[2])].map(|axis| {
-            let (mut result, len) = (Array3::zeros(height.raw_dim()), height.len_of(axis));
+            let (mut result, len) = (zeros::<T>(height.raw_dim()), height.len_of(axis));
             // Where each part starts, its length, where the two sides start, and their weight.
             for (start, count, later, earlier, weight) in [
                 (1, len - 2, 2, 0, half),
@@ -175,7 +186,7 @@ pub fn slope(inputs: &[Array]) -> Result<Rival> {
 }
 
 /// `select` would use one thread.
-fn gather_of<T: Element + LinalgScalar>(inputs: &[Array]) -> Result<Rival> {
+fn gather_of<T: Number>(inputs: &[Array]) -> Result<Rival> {
     let at = vector::<i64>(&inputs[1])?.mapv(|index| index as usize);
     if inputs[0].ndim() == 1 {
         let table = vector::<T>(&inputs[0])?;
@@ -184,7 +195,7 @@ fn gather_of<T: Element + LinalgScalar>(inputs: &[Array]) -> Result<Rival> {
     let table = batch::<T>(&inputs[0])?;
     rival(move || {
         let shape = [table.dim().0, at.len(), table.dim().2];
-        let mut result = Array3::zeros(shape.set_f(!table.is_standard_layout()));
+        let mut result = zeros::<T>(shape.set_f(!table.is_standard_layout()));
         if table.is_standard_layout() {
             for_each!(result.len(), Zip::indexed(result.rows_mut()), |(layer, row), mut out| {
                 out.assign(&table.index_axis(Axis(0), layer).row(at[row]));
@@ -236,12 +247,12 @@ pub fn small(inputs: &[Array]) -> Result<Rival> {
 }
 
 /// `ndarray`'s own product, with no BLAS. Threads share out the batch, or else the rows.
-fn matmul_of<T: Element + LinalgScalar>(inputs: &[Array]) -> Result<Rival> {
+fn matmul_of<T: Number>(inputs: &[Array]) -> Result<Rival> {
     let (a, b) = (batch::<T>(&inputs[0])?, batch::<T>(&inputs[1])?);
     let (layers, m, n) = (a.dim().0, a.dim().1, b.dim().2);
     let rows = if layers == 1 && a.len() >= PARALLEL / 4 { share(m) } else { m };
     rival(move || {
-        let mut c = Array3::zeros((layers, m, n));
+        let mut c = zeros::<T>((layers, m, n));
         let layers = c.outer_iter_mut().into_par_iter().zip(a.outer_iter()).zip(b.outer_iter());
         layers.for_each(|((mut c, a), b)| {
             let parts = c.axis_chunks_iter_mut(Axis(0), rows).into_par_iter();
