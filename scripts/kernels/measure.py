@@ -120,13 +120,14 @@ class Bench:
         loop = code.inner_loop(machine_code.MULTIPLY_ADDS)
         assert loop, "a product must have a loop of multiply-adds"
         unit = max(machine_code.MULTIPLY_ADDS, key=lambda opcode: loop[opcode])
-        in_loop = (
+        extra_passes, requests = (
             deep.total(SHARED, it) - shallow.total(SHARED, it) for it in ("conflicts", "requests")
         )
+        assert requests > 0, "no conflict can show unless the loop's shared accesses are counted"
         return {
             "Type": dtype,
             **resources(deep, code, architecture),
-            "Conflicts": conflicts(*in_loop),
+            "Conflicts": conflicts(extra_passes, requests),
             "Unit": unit,
             "Share": percent(loop[unit] / loop.total()),
             "Mix": mix(loop),
