@@ -2,7 +2,7 @@
 
 use arrayfuse::{Array, Complex64, DType, Result, f16, s};
 
-use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, sized};
+use crate::support::{Child, Dice, Model, TUNED, assert_error, assert_values, counts, sized};
 
 #[track_caller]
 fn check(a: &Array, b: &Array) {
@@ -184,18 +184,36 @@ fn a_short_tail_fuses() -> Result<()> {
     Ok(())
 }
 
+/// Pairs of factors deep enough for the device to cut their sums into parts.
+fn long_factors() -> [[Array; 2]; 2] {
+    let mut dice = Dice(15);
+    let (deep, deeper) = sized((3001, 20_000), (60_001, 150_000));
+    [(DType::F32, [9, deep, 6]), (DType::F64, [1, deeper, 3])].map(|(dtype, [m, k, n])| {
+        [[m, k], [k, n]].map(|shape| Model::from_fn(&shape, |_| dice.real().into()).to_array(dtype))
+    })
+}
+
 #[test]
 fn a_tail_changes_no_bit_of_a_long_product() -> Result<()> {
-    let mut dice = Dice(15);
-    for (dtype, [m, k, n]) in [(DType::F32, [9, 3001, 6]), (DType::F64, [1, 20_000, 3])] {
-        let [a, b] = [[m, k], [k, n]]
-            .map(|shape| Model::from_fn(&shape, |_| dice.real().into()).to_array(dtype));
+    for [a, b] in long_factors() {
         let (fused, stored) = (a.matmul(&b)? * 3 + 1, a.matmul(&b)?);
         assert_eq!(counts(|| fused.eval()).launches, 1);
         stored.eval()?;
         assert_eq!(fused, stored * 3 + 1);
     }
     Ok(())
+}
+
+#[test]
+fn threads_change_no_bit_of_a_long_product() {
+    let values =
+        |[a, b]: [Array; 2]| a.matmul(&b).unwrap().cast(DType::F64).to_vec::<f64>().unwrap();
+    let printed = ["1", "2", "7"].map(|threads| {
+        Child::new(threads)
+            .env("ARRAYFUSE_THREADS", threads)
+            .run(|| eprint!("{:?}", long_factors().map(values)))
+    });
+    assert!(printed[0].is_none() || printed.iter().all(|values| *values == printed[0]));
 }
 
 #[test]
