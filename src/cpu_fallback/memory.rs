@@ -4,6 +4,7 @@
 use std::{
     alloc::{self, Layout},
     collections::VecDeque,
+    mem::ManuallyDrop,
     ptr::NonNull,
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -16,9 +17,29 @@ const LARGE: usize = 128 << 10;
 /// Keeps the search for a cached mapping short.
 const MAX_CACHED_MAPPINGS: usize = 256;
 
+/// An aligned allocation misses the allocator's own fast path, so the latest small buffers are kept too.
+const SPARES: usize = 8;
+
 pub(super) struct Memory {
+    spares: Mutex<[Option<Spare>; SPARES]>,
     cache: Mutex<Cache>,
     max_cached_bytes: usize,
+}
+
+/// A small buffer that nothing uses.
+struct Spare {
+    start: NonNull<u8>,
+    bytes: usize,
+}
+
+// SAFETY: it owns its memory.
+unsafe impl Send for Spare {}
+
+impl Drop for Spare {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.start.as_ptr(), small_layout(self.bytes)) }
+    }
 }
 
 #[derive(Default)]
@@ -34,7 +55,7 @@ impl Memory {
     }
 
     fn caching(max_cached_bytes: usize) -> Self {
-        Self { cache: Mutex::default(), max_cached_bytes }
+        Self { spares: Mutex::default(), cache: Mutex::default(), max_cached_bytes }
     }
 
     pub(super) fn allocate(&self, bytes: usize) -> Option<NonNull<u8>> {
@@ -47,7 +68,8 @@ impl Memory {
     fn allocate_once(&self, bytes: usize) -> Option<NonNull<u8>> {
         if bytes < LARGE {
             // SAFETY: the layout is not empty.
-            return NonNull::new(unsafe { alloc::alloc(small_layout(bytes)) });
+            let new = || NonNull::new(unsafe { alloc::alloc(small_layout(bytes)) });
+            return self.take_spare(bytes).or_else(new);
         }
         let len = size_class(bytes)?;
         let cached = self.cache().take(len);
@@ -57,12 +79,12 @@ impl Memory {
     /// # Safety
     /// `allocate(bytes)` returned `start`, which is not used again.
     pub(super) unsafe fn free(&self, start: *mut u8, bytes: usize) {
+        let start = NonNull::new(start).expect("it was allocated");
         if bytes < LARGE {
-            // SAFETY: it was allocated with this layout.
-            return unsafe { alloc::dealloc(start, small_layout(bytes)) };
+            return self.keep_spare(Spare { start, bytes });
         }
         let len = size_class(bytes).expect("it was allocated");
-        let mapping = Mapping { start: NonNull::new(start).expect("it was allocated"), len };
+        let mapping = Mapping { start, len };
         if len <= self.max_cached_bytes {
             // Unmapping is slow, so it happens after the lock is let go.
             let _evicted = self.cache().put(mapping, self.max_cached_bytes);
@@ -70,11 +92,31 @@ impl Memory {
     }
 
     pub(super) fn cached_bytes(&self) -> usize {
-        self.cache().bytes
+        let spare_bytes: usize = self.spares().iter().flatten().map(|spare| spare.bytes).sum();
+        spare_bytes + self.cache().bytes
     }
 
     pub(super) fn release_cached(&self) {
+        self.spares().fill_with(|| None);
         let _evicted = std::mem::take(&mut *self.cache());
+    }
+
+    /// Neither this nor `keep_spare` waits for another thread: the allocator would be quicker.
+    fn take_spare(&self, bytes: usize) -> Option<NonNull<u8>> {
+        let mut spares = self.spares.try_lock().ok()?;
+        let spare =
+            spares.iter_mut().find_map(|slot| slot.take_if(|spare| spare.bytes == bytes))?;
+        Some(ManuallyDrop::new(spare).start)
+    }
+
+    /// Puts it first, and moves the others along as far as a gap, or the oldest out.
+    fn keep_spare(&self, spare: Spare) {
+        let Ok(mut spares) = self.spares.try_lock() else { return };
+        spares.iter_mut().try_fold(spare, |newer, slot| slot.replace(newer));
+    }
+
+    fn spares(&self) -> MutexGuard<'_, [Option<Spare>; SPARES]> {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn cache(&self) -> MutexGuard<'_, Cache> {
@@ -231,10 +273,18 @@ mod tests {
     #[test]
     fn large_buffers_of_nearly_one_size_share_a_mapping() {
         let memory = Memory::caching(64 * MIB);
-        cycle(&memory, &[1, LARGE - 1]);
-        assert_eq!(memory.cached_bytes(), 0);
         assert_eq!(cycle(&memory, &[5 * MIB]), cycle(&memory, &[5 * MIB - 1000]));
         assert_eq!(memory.cached_bytes(), 5 * MIB);
+        memory.release_cached();
+        assert_eq!(memory.cached_bytes(), 0);
+    }
+
+    #[test]
+    fn only_the_latest_small_buffers_are_kept() {
+        let memory = Memory::caching(64 * MIB);
+        assert_eq!(cycle(&memory, &[LARGE - 1]), cycle(&memory, &[LARGE - 1]));
+        cycle(&memory, &[100; SPARES + 1]);
+        assert_eq!(memory.cached_bytes(), 100 * SPARES);
         memory.release_cached();
         assert_eq!(memory.cached_bytes(), 0);
     }
