@@ -9,6 +9,8 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use super::pages;
+
 const ALIGNMENT: usize = 64;
 
 /// From this size on, allocators return freed memory to the system.
@@ -51,7 +53,7 @@ struct Cache {
 
 impl Memory {
     pub(super) fn new() -> Self {
-        Self::caching(system::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30)))
+        Self::caching(pages::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30)))
     }
 
     fn caching(max_cached_bytes: usize) -> Self {
@@ -73,7 +75,7 @@ impl Memory {
         }
         let len = size_class(bytes)?;
         let cached = self.cache().take(len);
-        cached.map(Mapping::leak).or_else(|| system::map(len))
+        cached.map(Mapping::leak).or_else(|| pages::map(len))
     }
 
     /// # Safety
@@ -156,7 +158,7 @@ fn size_class(bytes: usize) -> Option<usize> {
     bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 4))
 }
 
-/// What [`system::map`] returned, and nothing uses.
+/// What [`pages::map`] returned, and nothing uses.
 struct Mapping {
     start: NonNull<u8>,
     len: usize,
@@ -174,78 +176,7 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the mapping is whole, and nothing uses it.
-        unsafe { system::unmap(self.start, self.len) }
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod system {
-    use std::ptr::{self, NonNull};
-
-    const HUGE_PAGE: usize = 2 << 20;
-
-    fn setting(name: libc::c_int) -> Option<usize> {
-        // SAFETY: `sysconf` has no preconditions.
-        usize::try_from(unsafe { libc::sysconf(name) }).ok()
-    }
-
-    pub(super) fn physical_bytes() -> Option<usize> {
-        setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
-    }
-
-    pub(super) fn map(len: usize) -> Option<NonNull<u8>> {
-        let len = len.checked_next_multiple_of(setting(libc::_SC_PAGESIZE)?)?;
-        let slack = if len < HUGE_PAGE { 0 } else { HUGE_PAGE };
-        let padded = len.checked_add(slack)?;
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: the mapping is new, and the later calls name whole pages of it. They trim it to
-        // start on a huge page and give a hint, so it is usable even if they fail.
-        unsafe {
-            let mut start = libc::mmap(ptr::null_mut(), padded, protection, flags, -1, 0);
-            if start == libc::MAP_FAILED {
-                return None;
-            }
-            if slack > 0 {
-                let before = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-                if before > 0 {
-                    libc::munmap(start, before);
-                }
-                start = start.byte_add(before);
-                libc::munmap(start.byte_add(len), slack - before);
-                libc::madvise(start, len, libc::MADV_HUGEPAGE);
-            }
-            NonNull::new(start.cast())
-        }
-    }
-
-    /// # Safety
-    /// `map(len)` returned `start`, which is not used again.
-    pub(super) unsafe fn unmap(start: NonNull<u8>, len: usize) {
-        // SAFETY: the caller owns these pages.
-        unsafe { libc::munmap(start.as_ptr().cast(), len) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod system {
-    use super::{ALIGNMENT, Layout, NonNull, alloc};
-
-    pub(super) fn physical_bytes() -> Option<usize> {
-        None
-    }
-
-    pub(super) fn map(len: usize) -> Option<NonNull<u8>> {
-        let layout = Layout::from_size_align(len, ALIGNMENT).ok()?;
-        // SAFETY: the layout is not empty.
-        NonNull::new(unsafe { alloc::alloc(layout) })
-    }
-
-    /// # Safety
-    /// `map(len)` returned `start`, which is not used again.
-    pub(super) unsafe fn unmap(start: NonNull<u8>, len: usize) {
-        // SAFETY: `map` checked this layout and allocated with it.
-        unsafe { alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(len, ALIGNMENT)) }
+        unsafe { pages::unmap(self.start, self.len) }
     }
 }
 

@@ -12,6 +12,7 @@ mod loops;
 mod map;
 mod matmul;
 mod memory;
+mod pages;
 mod reduce;
 mod scan;
 mod scatter;
@@ -125,6 +126,10 @@ impl Backend for Cpu {
         }
         // SAFETY: the caller's promise is the one needed.
         unsafe { free(pointer(address).cast()) }
+    }
+
+    fn favour(&self, address: Address, bytes: usize) {
+        pages::move_to_huge_pages(pointer(address), bytes);
     }
 
     fn cached_bytes(&self) -> usize {

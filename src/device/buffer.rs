@@ -3,14 +3,17 @@
 use std::{
     mem::{self, MaybeUninit},
     ops::Range,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use super::{Device, profile};
 use crate::{
     dtype::Element,
     error::{Error, Result},
-    kernel::Address,
+    kernel::{Address, Kernel},
 };
 
 /// Initialised bytes on a device. They change only while a kernel has the sole use of them.
@@ -29,6 +32,8 @@ enum Owner {
     /// A host vector that was taken over, kept only to be dropped.
     Vector {
         _items: Box<dyn Send + Sync>,
+        /// How many kernels have gone over it.
+        passes: AtomicUsize,
     },
     /// The system's allocator for the device.
     System,
@@ -68,7 +73,7 @@ impl Buffer {
             device: device.clone(),
             address,
             bytes,
-            owner: Owner::Vector { _items: Box::new(items) },
+            owner: Owner::Vector { _items: Box::new(items), passes: AtomicUsize::new(0) },
         }))
     }
 
@@ -140,6 +145,26 @@ impl Buffer {
 
     pub(crate) fn address(&self) -> Address {
         self.0.address
+    }
+
+    /// The address, for a kernel that is about to use it.
+    ///
+    /// A vector lies on small pages, which slow each pass over a large one by a third. Moving it
+    /// costs about ten such delays, so that waits until it seems to be used in a loop.
+    pub(crate) fn address_for(&self, kernel: &Kernel) -> Address {
+        const LARGE: usize = 8 << 20;
+        const PASSES_OF_A_LOOP: usize = 4;
+        const CACHE_LINE: usize = 64;
+        let Allocation { device, address, bytes, owner } = &*self.0;
+        if let Owner::Vector { passes, .. } = owner
+            && *bytes >= LARGE
+            && kernel.shape.iter().product::<usize>() >= bytes / CACHE_LINE
+            && passes.fetch_add(1, Relaxed) + 1 == PASSES_OF_A_LOOP
+            && let Ok(backend) = device.backend()
+        {
+            backend.favour(*address, *bytes);
+        }
+        *address
     }
 
     pub(crate) fn bytes(&self) -> usize {

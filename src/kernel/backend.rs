@@ -37,6 +37,9 @@ pub(crate) trait Backend: Send + Sync {
     /// `malloc` on the CPU, or `cuMemAlloc` on a GPU, returned `address`, and no later work uses it.
     unsafe fn free_adopted(&self, address: Address);
 
+    /// Hears that memory which is not the back end's own is read again and again.
+    fn favour(&self, _address: Address, _bytes: usize) {}
+
     /// The bytes that were freed, but are kept for reuse.
     fn cached_bytes(&self) -> usize;
 

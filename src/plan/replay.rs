@@ -118,7 +118,10 @@ impl Recording {
                 let accessed =
                     stage.outputs.iter().map(|&(slot, _)| Some(slot)).chain(inputs.iter().copied());
                 let addresses: SmallVec<[Address; 8]> = accessed
-                    .map(|slot| slot.map(|slot| filled(&slots, slot).address()).unwrap_or_default())
+                    .map(|slot| {
+                        slot.map(|slot| filled(&slots, slot).address_for(kernel))
+                            .unwrap_or_default()
+                    })
                     .collect();
                 // SAFETY: each slot holds a buffer like the one that its access was made for, and
                 // the outputs belong to this replay alone.

@@ -120,10 +120,9 @@ impl Bound {
     /// # Safety
     /// `outputs` fit the kernel's stores, and nothing else is using them.
     unsafe fn run(&self, device: &Device, outputs: &[Buffer]) -> Result<()> {
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|input| input.as_ref().map(|input| input.buffer.address()).unwrap_or_default());
+        let inputs = self.inputs.iter().map(|input| {
+            input.as_ref().map(|input| input.buffer.address_for(&self.kernel)).unwrap_or_default()
+        });
         let addresses: SmallVec<[Address; 8]> =
             outputs.iter().map(Buffer::address).chain(inputs).collect();
         let prepared = device.prepare(&self.kernel)?;

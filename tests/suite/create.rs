@@ -2,7 +2,7 @@
 
 use arrayfuse::{Array, Complex32, Complex64, DType, Element, Result, bf16, f16};
 
-use crate::support::{assert_error, assert_values, counts, floats};
+use crate::support::{assert_error, assert_values, counts, floats, sized};
 
 #[test]
 fn every_element_type_makes_the_round_trip() {
@@ -123,5 +123,16 @@ fn equality_and_closeness() -> Result<()> {
             && !floats([f32::NAN]).allclose(f32::NAN, 1.0, 1.0)?
     );
     assert!(!Array::from([0u8]).allclose(Array::from([255u8]), 0.0, 2.0)?);
+    Ok(())
+}
+
+/// On the CPU such a vector is moved to huge pages part of the way through.
+#[test]
+fn a_large_vector_keeps_its_values_through_many_passes() -> Result<()> {
+    let len = sized(1000, 3 << 20);
+    let x = Array::from(Vec::from_iter(0..len as i32));
+    for _ in 0..6 {
+        assert_eq!(x.sum(..)?.item::<i64>()? as usize, len * (len - 1) / 2);
+    }
     Ok(())
 }

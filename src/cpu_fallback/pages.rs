@@ -1,0 +1,97 @@
+//! Memory straight from the operating system.
+
+pub(super) use system::{map, move_to_huge_pages, physical_bytes, unmap};
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::{
+        fs,
+        ptr::{self, NonNull},
+    };
+
+    const HUGE_PAGE: usize = 2 << 20;
+
+    fn setting(name: libc::c_int) -> Option<usize> {
+        // SAFETY: `sysconf` has no preconditions.
+        usize::try_from(unsafe { libc::sysconf(name) }).ok()
+    }
+
+    pub(crate) fn physical_bytes() -> Option<usize> {
+        setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
+    }
+
+    pub(crate) fn map(len: usize) -> Option<NonNull<u8>> {
+        let len = len.checked_next_multiple_of(setting(libc::_SC_PAGESIZE)?)?;
+        let slack = if len < HUGE_PAGE { 0 } else { HUGE_PAGE };
+        let padded = len.checked_add(slack)?;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: the mapping is new, and the later calls name whole pages of it. They trim it to
+        // start on a huge page and give a hint, so it is usable even if they fail.
+        unsafe {
+            let mut start = libc::mmap(ptr::null_mut(), padded, protection, flags, -1, 0);
+            if start == libc::MAP_FAILED {
+                return None;
+            }
+            if slack > 0 {
+                let before = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+                if before > 0 {
+                    libc::munmap(start, before);
+                }
+                start = start.byte_add(before);
+                libc::munmap(start.byte_add(len), slack - before);
+                libc::madvise(start, len, libc::MADV_HUGEPAGE);
+            }
+            NonNull::new(start.cast())
+        }
+    }
+
+    /// Moves the whole huge pages within these bytes onto such pages, if the system will.
+    pub(crate) fn move_to_huge_pages(start: *mut u8, len: usize) {
+        /// From Linux 6.1. Unlike `MADV_HUGEPAGE` it leaves no hint on memory that is not ours.
+        const MADV_COLLAPSE: libc::c_int = 25;
+        let policy = fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
+        if policy.is_ok_and(|policy| !policy.contains("[never]")) {
+            let before = start.align_offset(HUGE_PAGE).min(len);
+            let whole = (len - before) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the advice changes no address and no content, and may fail.
+            unsafe { libc::madvise(start.wrapping_add(before).cast(), whole, MADV_COLLAPSE) };
+        }
+    }
+
+    /// # Safety
+    /// `map(len)` returned `start`, which is not used again.
+    pub(crate) unsafe fn unmap(start: NonNull<u8>, len: usize) {
+        // SAFETY: the caller owns these pages.
+        unsafe { libc::munmap(start.as_ptr().cast(), len) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::{
+        alloc::{self, Layout},
+        ptr::NonNull,
+    };
+
+    const ALIGNMENT: usize = 64;
+
+    pub(crate) fn physical_bytes() -> Option<usize> {
+        None
+    }
+
+    pub(crate) fn map(len: usize) -> Option<NonNull<u8>> {
+        let layout = Layout::from_size_align(len, ALIGNMENT).ok()?;
+        // SAFETY: the layout is not empty.
+        NonNull::new(unsafe { alloc::alloc(layout) })
+    }
+
+    pub(crate) fn move_to_huge_pages(_start: *mut u8, _len: usize) {}
+
+    /// # Safety
+    /// `map(len)` returned `start`, which is not used again.
+    pub(crate) unsafe fn unmap(start: NonNull<u8>, len: usize) {
+        // SAFETY: `map` checked this layout and allocated with it.
+        unsafe { alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(len, ALIGNMENT)) }
+    }
+}
