@@ -11,7 +11,7 @@ use crate::{
         output::Optional,
         param::{InOut, non_null},
     },
-    rules::operands::constant,
+    rules::{folds::read_parts, operands::constant},
 };
 
 export! {
@@ -60,8 +60,7 @@ export! {
         lhs_option: af_mat_prop,
         rhs_option: af_mat_prop,
     ) -> (real: f64, imag: Optional<f64>) {
-        let dot: Complex64 = dot(&lhs, &rhs, lhs_option, rhs_option)?.cast(DType::C64).item()?;
-        Ok((dot.re, Optional(dot.im)))
+        read_parts(&dot(&lhs, &rhs, lhs_option, rhs_option)?)
     }
 
     fn af_transpose(input: Array, conjugate: bool) -> (out: Array) {

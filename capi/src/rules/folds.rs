@@ -7,6 +7,7 @@ use arrayfuse::{Array, Complex32, Complex64, DType, Keep};
 use super::{
     dims::{ColumnMajor, Dim, RANK, positions},
     dtypes::is_inexact,
+    order::sort_keys,
 };
 use crate::abi::{failure::Result, output::Optional};
 
@@ -126,11 +127,6 @@ impl Fold {
     fn pick(self, input: &Array, indices: &Array, dim: Dim) -> Result<Array> {
         Ok(self.terms(&input.take_along_axis(indices, dim.axis())?))
     }
-}
-
-/// Real numbers that are ordered as the values are.
-fn sort_keys(values: &Array) -> Array {
-    if values.dtype().is_complex() { values.abs() } else { values.clone() }
 }
 
 fn last_least(input: &Array, dim: Dim) -> Result<Array> {

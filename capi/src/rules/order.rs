@@ -1,4 +1,4 @@
-//! Stable sorting in either direction. NaN comes last in both.
+//! The order of values, and stable sorting in either direction. NaN comes last in both.
 
 use arrayfuse::{Array, DType};
 
@@ -7,6 +7,11 @@ use crate::abi::failure::Result;
 
 /// The dtypes that ArrayFire does not sort.
 pub const UNSORTABLE: &[DType] = &[DType::F16, DType::C32, DType::C64];
+
+/// Real numbers that are ordered as the values are: for complex ones, their magnitudes.
+pub fn sort_keys(values: &Array) -> Array {
+    if values.dtype().is_complex() { values.abs() } else { values.clone() }
+}
 
 pub fn sorted(keys: &Array, dim: Dim, ascending: bool) -> Result<Array> {
     Ok(oriented(&oriented(keys, ascending).sort(dim.axis())?, ascending))

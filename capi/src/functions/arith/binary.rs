@@ -2,7 +2,10 @@
 
 use arrayfuse::BinaryOp;
 
-use crate::{functions::prelude::*, rules::operands::promoted};
+use crate::{
+    functions::prelude::*,
+    rules::{operands::promoted, order::sort_keys},
+};
 
 /// When an operand's dims of length 1 stretch to the other's.
 #[derive(PartialEq)]
@@ -40,10 +43,10 @@ binary_functions! {
     af_root: InBatch, Any, root;
     af_atan2: InBatch, Floats, |a, b| a.atan2(b);
     af_hypot: InBatch, Floats, |a, b| a.hypot(b);
-    af_lt: InBatch, Any, |a, b| rank(a).less(rank(b));
-    af_le: InBatch, Any, |a, b| rank(a).less_equal(rank(b));
-    af_gt: InBatch, Any, |a, b| rank(a).greater(rank(b));
-    af_ge: InBatch, Any, |a, b| rank(a).greater_equal(rank(b));
+    af_lt: InBatch, Any, |a, b| sort_keys(a).less(sort_keys(b));
+    af_le: InBatch, Any, |a, b| sort_keys(a).less_equal(sort_keys(b));
+    af_gt: InBatch, Any, |a, b| sort_keys(a).greater(sort_keys(b));
+    af_ge: InBatch, Any, |a, b| sort_keys(a).greater_equal(sort_keys(b));
     af_eq: InBatch, Any, |a, b| a.equal(b);
     af_neq: InBatch, Any, |a, b| a.not_equal(b);
     af_and: InBatch, Any, |a, b| a.cast(DType::Bool) & b.cast(DType::Bool);
@@ -104,15 +107,10 @@ pub(super) fn arithmetic(op: BinaryOp, a: &Array, b: &Array) -> Array {
     a.try_binary(op, b).expect("the operands were checked")
 }
 
-/// What a value is ordered by: for a complex number, its magnitude.
-fn rank(x: &Array) -> Array {
-    if x.dtype().is_complex() { x.abs() } else { x.clone() }
-}
-
 /// Where neither comes first, reals give the left operand (so with NaN too), and complex numbers the right.
 fn earlier(a: &Array, b: &Array, precedes: fn(&Array, Array) -> Array) -> Array {
     let (challenger, holder) = if a.dtype().is_complex() { (a, b) } else { (b, a) };
-    precedes(&rank(challenger), rank(holder)).select(challenger, holder)
+    precedes(&sort_keys(challenger), sort_keys(holder)).select(challenger, holder)
 }
 
 fn lesser(a: &Array, b: &Array) -> Array {
