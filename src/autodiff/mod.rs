@@ -51,7 +51,7 @@ impl Array {
     ///
     /// A tracked array keeps what its derivative needs alive until it is dropped or detached.
     pub fn require_grad(&self) -> Self {
-        let (untracked, layout) = (self.detach(), self.layout().compacted());
+        let (untracked, layout) = (self.detach(), self.dense_layout());
         // A leaf is all of its node, and not a constant, which would be folded away.
         let is_constant = self.node().constant().is_some();
         if is_constant { untracked.copied_to(layout) } else { untracked.whole_in(layout) }

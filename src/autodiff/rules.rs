@@ -68,7 +68,7 @@ fn set_apart(part: Array) -> Array {
     if part.len().saturating_mul(SLIVER_RATIO) > part.node().layout.len() {
         return part;
     }
-    let copy = part.copied_to(part.layout().compacted());
+    let copy = part.copied_to(part.dense_layout());
     // A failure leaves it lazy, for the read of the derivative to report.
     let _ = copy.eval();
     copy

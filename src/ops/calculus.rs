@@ -42,7 +42,7 @@ impl Array {
             Primitive::Gradient { axis },
             [self.clone()],
             dtype,
-            self.layout().compacted(),
+            self.dense_layout(),
         ))
     }
 }

@@ -62,12 +62,12 @@ impl Array {
 
     /// Zeros with this array's shape, stride order, dtype and device.
     pub fn zeros_like(&self) -> Self {
-        Self::constant(Scalar::integer(0, self.dtype()), self.device(), self.layout().compacted())
+        Self::constant(Scalar::integer(0, self.dtype()), self.device(), self.dense_layout())
     }
 
     /// Ones with this array's shape, stride order, dtype and device.
     pub fn ones_like(&self) -> Self {
-        Self::constant(Scalar::integer(1, self.dtype()), self.device(), self.layout().compacted())
+        Self::constant(Scalar::integer(1, self.dtype()), self.device(), self.dense_layout())
     }
 
     /// The numbers `0..n`, each cast to `dtype`.

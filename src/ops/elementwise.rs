@@ -79,7 +79,7 @@ impl Array {
 
     /// `value` everywhere. Unlike a constant, it fails to be read whenever this array does.
     pub(crate) fn replaced_by(&self, value: Scalar) -> Self {
-        let layout = self.layout().compacted();
+        let layout = self.dense_layout();
         let [always, value] =
             [Scalar::new(true), value].map(|scalar| Self::constant(scalar, self.device(), layout));
         let dtype = value.dtype();

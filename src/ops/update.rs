@@ -30,12 +30,12 @@ impl Array {
     /// values do not fit. The array is then unchanged.
     pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, values: impl Operand) -> Result<()> {
         const OP: &str = "assign";
-        let layout = self.layout().compacted();
+        let layout = self.dense_layout();
         let part = sliced(OP, &layout, items.as_ref())?;
         let mut values = self.accept_values(OP, Input::of(values), part.shape)?;
         if values.node().id == self.node().id {
             // Set apart, they no longer stand in the way of an update in place.
-            values = values.copied_to(values.layout().compacted());
+            values = values.copied_to(values.dense_layout());
         }
         // A constant of rank 0 follows the values to their device.
         let base = values.accept(OP, Input::of(&*self), self.dtype())?;
