@@ -1,27 +1,10 @@
 //! Derivatives: worked results, corners, and what tracking costs.
 
-use std::thread;
+use arrayfuse::{Array, DType, Device, Pad, Result, Rng, autodiff::vjp, s};
 
-use arrayfuse::{Array, Complex32, DType, Device, Pad, Result, Rng, autodiff::vjp, s};
-
-use crate::support::{assert_error, assert_values, counts, floats, isolated, sized};
-
-const NAN: f32 = f32::NAN;
-
-/// The derivatives of the sum of `function` by each input.
-fn derivatives<const N: usize>(
-    inputs: [Array; N],
-    function: impl Fn(&[Array; N]) -> Result<Array>,
-) -> [Array; N] {
-    let leaves = inputs.map(|input| input.require_grad());
-    let grads = function(&leaves).unwrap().backward().unwrap();
-    leaves.map(|leaf| leaf.grad(&grads).unwrap())
-}
-
-fn derivative(input: Array, function: impl Fn(&Array) -> Result<Array>) -> Array {
-    let [derivative] = derivatives([input], |[x]| function(x));
-    derivative
-}
+use crate::support::{
+    assert_error, assert_values, counts, derivative, derivatives, floats, isolated,
+};
 
 #[test]
 fn worked_results() {
@@ -41,91 +24,6 @@ fn worked_results() {
     let [dx, dy] =
         derivatives(ones, |[x, y]| y.scatter_add(&Array::from([1]), x, 0)?.matmul(&y.t()));
     assert_eq!((dx, dy), (Array::from([[2f32]]), Array::from([[5f32], [5.]])));
-}
-
-#[test]
-fn select_passes_nan_unless_the_input_is_guarded() {
-    let x = floats([-1., 0., 4.]);
-    assert_values(
-        derivative(x.clone(), |x| Ok(x.greater(0).select(x.sqrt(), 0.0))),
-        &[NAN, NAN, 0.25],
-    );
-    let guarded = |x: &Array| Ok(x.greater(0).select(x.greater(0).select(x, 1.0).sqrt(), 0.0));
-    assert_values(derivative(x, guarded), &[0f32, 0., 0.25]);
-}
-
-#[test]
-fn cotangents_are_summed() {
-    let [da, db] =
-        derivatives([Array::from([[1f32], [2.]]), floats([10., 20., 30.])], |[a, b]| Ok(a * b));
-    assert_eq!((da, db), (Array::from([[60f32], [60.]]), floats([3., 3., 3.])));
-    assert_values(
-        derivative(floats([1., 2., 3.]), |x| x.gather(&Array::from([0, 0, -1]), 0)),
-        &[2f32, 0., 1.],
-    );
-    let [dx, dv] = derivatives([floats([1., 2.]), floats([3., 4.])], |[x, v]| {
-        Ok(x.scatter(&Array::from([0, 0]), v, 0)? * floats([10., 20.]))
-    });
-    assert_eq!((dx, dv), (floats([0., 20.]), floats([0., 10.])));
-}
-
-#[test]
-fn kinks_and_tails() {
-    let at = |x: f32, function: fn(&Array) -> Array| {
-        derivative(floats([x]), |x| Ok(function(x))).item::<f32>().unwrap()
-    };
-    assert_eq!(
-        [at(0., Array::relu), at(0., Array::sqrt), at(0., Array::abs)],
-        [0., f32::INFINITY, 0.]
-    );
-    assert_eq!(
-        [at(-200., Array::sigmoid), at(0., |x| x.maximum(0.0)), at(0., |x| x.hypot(x))],
-        [0., 0.5, 0.]
-    );
-    for dtype in [DType::F32, DType::F64, DType::C32] {
-        assert_eq!(derivative(floats([0., 0.]).cast(dtype), |x| x.norm(..)), floats([0., 0.]));
-    }
-}
-
-#[test]
-fn powers_at_zero_and_below() -> Result<()> {
-    let [dx, dy] =
-        derivatives([floats([0., 0., -2.]), floats([2., 1., 2.])], |[x, y]| Ok(x.pow(y)));
-    assert_values(dx, &[0f32, 1., -4.]);
-    assert_values(dy, &[0., 0., NAN]);
-    assert_values(derivative(floats([0.]), |x| Ok(x.pow(0.0))), &[0f32]);
-    let x = floats([0.]).require_grad();
-    let third = (0..3).try_fold(x.pow(3.0), |y, _| {
-        vjp(&y, &y.ones_like(), &[&x]).map(|mut found| found.remove(0))
-    })?;
-    assert_values(third, &[6f32]);
-    Ok(())
-}
-
-#[test]
-fn ties_share_and_zeros_are_not_divided_by() {
-    assert_values(derivative(floats([1., 3., 3.]), |x| x.max(..)), &[0f32, 0.5, 0.5]);
-    assert_values(derivative(floats([3., 1., 3., 4.]), |x| x.cummax(0)), &[2.5f32, 0., 0.5, 1.]);
-    assert_values(derivative(floats([2., 0., 3.]), |x| x.prod(..)), &[0f32, 6., 0.]);
-    assert_values(derivative(floats([0., 0., 3.]), |x| x.prod(..)), &[0f32, 0., 0.]);
-    assert_values(derivative(floats([2., 0., 3.]), |x| x.cumprod(0)), &[1f32, 8., 0.]);
-}
-
-#[test]
-fn adjoints() {
-    assert_eq!(
-        derivative(Array::from([Complex32::new(3., 4.)]), |z| Ok(z.abs().square())),
-        Array::from([Complex32::new(6., 8.)])
-    );
-    let weights = floats([1., 2., 3., 4.]);
-    assert_values(
-        derivative(weights.clone(), |x| Ok(x.gradient(0)? * &weights)),
-        &[-2f32, -0.5, -3., 5.5],
-    );
-    assert_values(
-        derivative(floats([1., 1.]), |x| Ok(x.cast(DType::F64) * Array::from([2f64, 3.]))),
-        &[2f32, 3.],
-    );
 }
 
 #[test]
@@ -185,27 +83,6 @@ fn history_keeps_only_what_the_rules_need() {
             [1, 10, 1]
         );
     });
-}
-
-#[test]
-fn a_million_tracked_steps_need_no_deep_stack() {
-    let steps = sized(20_000, 1_000_000);
-    let run = move || {
-        let x = Array::from([0f64]).require_grad();
-        let y = (0..steps).fold(x.clone(), |y, _| y + 1.0);
-        assert_values(x.grad(&y.backward().unwrap()).unwrap(), &[1f64]);
-        assert_values(y, &[f64::from(steps)]);
-    };
-    thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join().unwrap();
-}
-
-#[test]
-fn diamonds_differentiate_in_linear_time() {
-    let mix = |x: &Array| {
-        Ok((0..200).fold(x.clone(), |x, _| (&x + x.t()) * 0.5)
-            * Array::from([[1f32, 2.], [4., 8.]]))
-    };
-    assert_values(derivative(Array::from([[1f32, 2.], [3., 4.]]), mix), &[1f32, 3., 3., 8.]);
 }
 
 #[test]

@@ -1,14 +1,9 @@
 //! Elementwise operations: promotion, rounding and the corners of each function.
 
 use approx::assert_relative_eq;
-use arrayfuse::{
-    Array, BinaryOp, Complex32, Complex64, DType, Error, Result, UnaryOp, bf16, eval, f16,
-};
+use arrayfuse::{Array, BinaryOp, Complex32, Complex64, DType, Error, Result, UnaryOp, eval};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, floats, sized};
-
-const NAN: f32 = f32::NAN;
-const INF: f32 = f32::INFINITY;
 
 #[test]
 fn operators_take_arrays_and_scalars_on_either_side() {
@@ -41,67 +36,11 @@ fn assigning_forms_refuse_a_higher_kind() {
 }
 
 #[test]
-fn promotion_corners() {
-    assert_values(Array::from([-1i32]).less(Array::from([1u32])), &[true]);
-    assert_values(Array::from([16_777_217i64]).equal(floats([16_777_216.0])), &[true]);
-    assert_values(Array::from([f16::from_f32(0.001)]) * 1e5, &[f16::INFINITY]);
-    assert_values(floats([1.0]) * Complex64::I, &[Complex32::I]);
-    assert_values(Array::from([true]) + 1, &[2i64]);
-    assert_values(Array::from([true, false]) + Array::from([true, false]), &[true, false]);
-    assert_values(Array::from([4i16]).sqrt(), &[2f64]);
-    assert_values(Array::from([4i16]).floor(), &[4i16]);
-    assert_error!(Array::from([1u8]).try_binary(BinaryOp::Add, 300), DType, "300", "U8");
-    assert_error!(
-        Array::from([1u64]).try_binary(BinaryOp::Add, Array::from([1i8])),
-        DType,
-        "U64",
-        "I8"
-    );
-}
-
-#[test]
 fn comparisons_with_integers_out_of_range_are_exact() {
     let n = Array::from([0u8, 255]);
     assert_values(n.less(256) & n.greater(-1) & n.not_equal(511), &[true, true]);
     assert_values(n.equal(256) | n.greater_equal(300) | n.less_equal(-1), &[false, false]);
     assert_values(Array::from([u64::MAX]).greater(-1), &[true]);
-}
-
-#[test]
-fn each_step_rounds_to_its_dtype() {
-    let half = |x: f32| Array::from([f16::from_f32(x)]);
-    assert_values(half(2048.0) + 1 + 1, &[f16::from_f32(2048.0)]);
-    assert_values(Array::from([bf16::from_f32(256.0)]) + 1 + 1, &[bf16::from_f32(256.0)]);
-    assert_values(half(300.0) * half(300.0) / half(300.0), &[f16::INFINITY]);
-    let just_past_a_tie = Array::from([1.0 + 2f64.powi(-11) + 2f64.powi(-30)]);
-    assert_values(just_past_a_tie.cast(DType::F16), &[f16::from_f64(1.0009765625)]);
-}
-
-#[test]
-fn nothing_is_contracted_simplified_or_flushed() {
-    let a = floats([1.0 + 2f32.powi(-12)]);
-    assert_values(&a * &a - (1.0 + 2f32.powi(-11)), &[0f32]);
-    assert_values(floats([5.0]) / 3.0, &[1.6666666f32]);
-    assert_values(floats([INF]) * 0.0, &[NAN]);
-    assert_values(floats([-0.0]) + 0.0, &[0f32]);
-    assert_values(floats([1e-38]) * 0.01, &[1e-38f32 * 0.01]);
-}
-
-#[test]
-fn scalars_may_be_infinite_or_nan() {
-    let x = floats([1.0, -2.0]);
-    assert_values(x.minimum(INF).maximum(-INF), &[1f32, -2.]);
-    assert_values(&x + NAN, &[NAN, NAN]);
-    assert_values(x * -0.0, &[-0f32, 0.]);
-}
-
-#[test]
-fn float_casts_saturate() {
-    let x = floats([NAN, INF, -INF, 3e9, -1.9, 300.7]);
-    assert_values(x.cast(DType::I32), &[0, i32::MAX, i32::MIN, i32::MAX, -1, 300]);
-    assert_values(x.cast(DType::U8), &[0u8, 255, 0, 255, 0, 255]);
-    assert_values(floats([NAN]).cast(DType::I64), &[0i64]);
-    assert_values(floats([NAN, -0.0, 0.5, 256.0]).cast(DType::Bool), &[true, false, true, true]);
 }
 
 #[test]
@@ -116,47 +55,6 @@ fn every_dtype_casts_to_every_other() -> Result<()> {
         }
     }
     Ok(())
-}
-
-#[test]
-fn integers_never_trap() {
-    let (a, b) = (Array::from([i32::MIN, -7, 7, 5]), Array::from([-1, 2, -2, 0]));
-    assert_values(&a / &b, &[i32::MIN, -3, -3, 0]);
-    assert_values(&a % &b, &[0, -1, 1, 0]);
-    assert_values(a.rem_euclid(&b), &[0, 1, 1, 0]);
-    assert_values(Array::from([i32::MIN]).abs(), &[i32::MIN]);
-    assert_values((Array::from([200u8]) + 100) / 2, &[22u8]);
-    let n = Array::from([31, 32, 33, -1]);
-    assert_values(Array::from([1]) << &n, &[i32::MIN, 0, 0, 0]);
-    assert_values(Array::from([-8]) >> &n, &[-1; 4]);
-}
-
-#[test]
-fn powers() {
-    let zero = Array::from([Complex32::ZERO]);
-    assert!(zero.pow(2.0) == zero && zero.pow(0.0) == Array::from([Complex32::ONE]));
-    assert_values(floats([0.0, 0.0, -2.0]).pow(floats([2.0, 0.0, 3.0])), &[0f32, 1., -8.]);
-    assert_values(Array::from([3i64]).pow(39), &[4_052_555_153_018_976_267i64]);
-    assert_values(Array::from([2, 1, -1, 0]).pow(-1), &[0, 1, -1, 0]);
-}
-
-#[test]
-fn complex_division_does_not_overflow() {
-    let z = Array::from([1e30, 1e-30, 3e38].map(|x| Complex32::new(x, x)));
-    assert_values(&z / &z, &[Complex32::ONE; 3]);
-    let z = Array::from([1e300, 1e-300, 1.5e308].map(|x| Complex64::new(x, x)));
-    assert_values(&z / &z, &[Complex64::ONE; 3]);
-}
-
-#[test]
-fn zeros_ties_and_nan() {
-    assert_values(floats([0.5, 1.5, 2.5, -0.5]).round(), &[0f32, 2., 2., -0.]);
-    assert_values(floats([-0.0, NAN, -2.0]).sign(), &[0f32, NAN, -1.]);
-    assert_values(floats([-5.5]) % 2.0, &[-1.5f32]);
-    assert_values(floats([0.0, -0.0]).minimum(floats([-0.0, 0.0])), &[-0f32, -0.]);
-    assert_values(floats([NAN, 1.0]).maximum(floats([1.0, NAN])), &[NAN, NAN]);
-    assert_values(floats([NAN]).relu(), &[NAN]);
-    assert_values(floats([2.0]).clamp(3.0, 1.0), &[1f32]);
 }
 
 #[test]

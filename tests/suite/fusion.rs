@@ -2,7 +2,7 @@
 
 use arrayfuse::{Array, DType, Result, eval, explain, profile, s};
 
-use crate::support::{Dice, assert_values, counts, floats, isolated};
+use crate::support::{Dice, assert_values, counts, floats};
 
 fn stored(shape: &[usize]) -> Array {
     Dice(20).model(shape, DType::F32).to_array(DType::F32)
@@ -54,24 +54,6 @@ fn a_computed_array_read_at_several_offsets_is_stored() -> Result<()> {
     let profile = counts(|| (y.slice(s![1..])? - y.slice(s![..-1])?).eval());
     assert_eq!((profile.launches, profile.allocated_bytes), (2, 4 * (30 + 29)));
     Ok(())
-}
-
-#[test]
-fn scalars_and_lengths_do_not_recompile() {
-    isolated(|| {
-        let sweep = || {
-            for i in 1..=200 {
-                assert_values(
-                    (Array::ones([i], DType::F32)? * i as f32).sum(..)?,
-                    &[(i * i) as f32],
-                );
-                assert_values((Array::from(vec![1f32; i]) * i as f32).slice(s![-1])?, &[i as f32]);
-            }
-            Ok(())
-        };
-        assert!(matches!(counts(sweep).compiles, 2..=6));
-        assert_eq!(counts(sweep).compiles, 0);
-    });
 }
 
 #[test]

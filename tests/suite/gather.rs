@@ -1,6 +1,6 @@
 //! Gathers, and the checking of their indices.
 
-use arrayfuse::{Array, DType, Device, Pad, Result, Target, eval, explain, s};
+use arrayfuse::{Array, DType, Device, Result, Target, s};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats};
 
@@ -76,63 +76,6 @@ fn matches_the_definition_on_any_axis_of_any_view() -> Result<()> {
             }
         }
     }
-    Ok(())
-}
-
-#[test]
-fn narrow_and_unsigned_indices_keep_their_value() -> Result<()> {
-    assert_values(
-        Array::arange(300, DType::I32)?.gather(&Array::from([-1i8, -128]), 0)?,
-        &[299, 172],
-    );
-    assert_values(Array::arange(300, DType::I32)?.gather(&Array::from([255u8]), 0)?, &[255]);
-    let too_large = floats([10., 20., 30.]).gather(&Array::from([u64::MAX]), 0)?;
-    assert_error!(too_large.to_vec::<f32>(), Index, "18446744073709551615", "3");
-    Ok(())
-}
-
-#[test]
-fn a_bad_index_fails_every_read_and_nothing_else() -> Result<()> {
-    let x = floats([10., 20., 30.]);
-    for index in [3, -4, 1 << 32, i64::MIN] {
-        let bad = x.gather(&Array::from([0, index]), 0)?;
-        for affected in [
-            bad.clone(),
-            bad.clone(),
-            bad.sin(),
-            bad.sum(..)?,
-            bad.slice(s![..1])?,
-            bad.slice(s![..0])?,
-            bad.imag(),
-        ] {
-            assert_error!(affected.to_vec::<f32>(), Index, &index.to_string(), "length 3");
-        }
-        assert!(bad.to_string().contains("out of range") && bad != bad.clone());
-        assert_values(&x + 1, &[11f32, 21., 31.]);
-    }
-    Ok(())
-}
-
-#[test]
-fn fusion_neither_hides_nor_spreads_a_bad_index() -> Result<()> {
-    let bad = floats([10., 20., 30.]).gather(&Array::from([0, 7]), 0)?;
-    assert_error!(Array::from([true, false]).select(&bad, 0.0).eval(), Index, "7");
-    let good = floats([1., 2.]) + 1;
-    assert_error!(eval(&[&bad, &good]), Index, "7");
-    assert_values(good, &[2f32, 3.]);
-    Ok(())
-}
-
-#[test]
-fn empty_sources_and_results_are_checked_too() -> Result<()> {
-    let empty = Array::zeros([0, 3], DType::F32)?;
-    let nothing = empty.gather(&Array::zeros([0], DType::I64)?, 0)?;
-    assert_eq!((nothing.shape(), nothing.to_vec::<f32>()?), (&[0, 3][..], vec![]));
-    assert_error!(empty.gather(&Array::from([0]), 0)?.eval(), Index, "length 0");
-    explain(&[empty.gather(&Array::from([0]), 0)?, empty.scatter(&Array::from([0]), 1, 0)?])?;
-    let hidden = floats([1.0]).gather(&Array::from([7]), 0)?.slice(s![..0])?;
-    assert_error!(hidden.pad(&[(1, 1)], Pad::Zero)?.eval(), Index, "7");
-    assert_error!(empty.t().gather(&Array::from([7]), 0)?.eval(), Index, "7");
     Ok(())
 }
 

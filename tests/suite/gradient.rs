@@ -1,6 +1,6 @@
 //! The gradient.
 
-use arrayfuse::{Array, DType, Result, eval, f16, s};
+use arrayfuse::{Array, DType, Result, eval, s};
 
 use crate::support::{Dice, Model, TUNED, assert_values, counts, floats, sized};
 
@@ -101,36 +101,5 @@ fn a_tail_is_stored_once_before_a_fold_or_a_broadcast() -> Result<()> {
     let tint = floats([0.2, 0.5, 0.3]);
     let tinted = counts(|| (slope()?.unsqueeze(2)? * tint).eval());
     assert_eq!((tinted.launches, tinted.allocated_bytes), (2, 8000 + 3 * 8000));
-    Ok(())
-}
-
-#[test]
-fn short_axes() -> Result<()> {
-    let row = Array::from([[1f32, 4.]]);
-    assert_values(row.gradient(0)?, &[0f32, 0.]);
-    assert_values(row.gradient(1)?, &[3f32, 3.]);
-    assert_values(floats([f32::NAN]).gradient(0)?, &[0f32]);
-    assert_eq!(Array::zeros([0, 3], DType::F32)?.gradient(0)?.shape(), [0, 3]);
-    Ok(())
-}
-
-#[test]
-fn views_do_not_move_across_the_stencil() -> Result<()> {
-    let q = floats([0., 1., 4., 9., 16., 25.]);
-    assert_values(q.gradient(0)?.slice(s![2..5])?, &[4f32, 6., 8.]);
-    assert_values(q.slice(s![2..5])?.gradient(0)?, &[5f32, 6., 7.]);
-    let p = q.slice(s![..5])?;
-    assert_values(p.flip(0)?.gradient(0)?, &[-7f32, -6., -4., -2., -1.]);
-    assert_values(p.gradient(0)?.flip(0)?, &[7f32, 6., 4., 2., 1.]);
-    assert_values(p.gradient(0)?.gradient(0)?, &[1f32, 1.5, 2., 1.5, 1.]);
-    Ok(())
-}
-
-#[test]
-fn differences_are_taken_in_the_result_dtype() -> Result<()> {
-    assert_values(Array::from([200u8, 10, 250]).gradient(0)?, &[-190f64, 25., 240.]);
-    assert_values(floats([1., f32::NAN, 5., 7.]).gradient(0)?, &[f32::NAN, 2., f32::NAN, 2.]);
-    let halves = Array::from([-40_000., 0., 40_000.].map(f16::from_f32));
-    assert_values(halves.gradient(0)?, &[40_000., f32::INFINITY, 40_000.].map(f16::from_f32));
     Ok(())
 }

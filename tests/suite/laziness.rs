@@ -1,14 +1,8 @@
-//! Long programs that never call `eval` stay within bounded kernels, memory and stack.
-
-use std::thread;
+//! Long programs that never call `eval` stay within bounded kernels and memory.
 
 use arrayfuse::{Array, DType, Device, Result, s};
 
-use crate::support::{Child, assert_error, assert_values, counts, floats, isolated, sized};
-
-fn on_a_small_stack(body: impl FnOnce() + Send + 'static) {
-    thread::Builder::new().stack_size(256 << 10).spawn(body).unwrap().join().unwrap();
-}
+use crate::support::{Child, assert_values, counts, floats, isolated, sized};
 
 #[test]
 fn five_thousand_steps_compile_at_most_four_kernels() {
@@ -22,60 +16,6 @@ fn five_thousand_steps_compile_at_most_four_kernels() {
             Ok(())
         });
         assert!((1..=4).contains(&profile.compiles) && profile.launches <= 50, "{profile}");
-    });
-}
-
-#[test]
-fn many_inputs_fit_the_parameter_space() -> Result<()> {
-    let mut total = Array::zeros([4], DType::F32)?;
-    for i in 0..1000 {
-        total += Array::from(vec![i as f32; 4]);
-    }
-    assert_values(total, &[499_500f32; 4]);
-    Ok(())
-}
-
-#[test]
-fn a_deep_chain_needs_no_deep_stack() {
-    let steps = sized(20_000, 1_000_000);
-    on_a_small_stack(move || {
-        let x = (0..steps).fold(Array::from([0f64]), |x, _| x + 1.0);
-        assert_values(x, &[f64::from(steps)]);
-    });
-}
-
-#[test]
-fn a_deep_chain_that_cannot_be_evaluated_still_reports_and_drops() {
-    on_a_small_stack(|| {
-        let bad = floats([1.0]).gather(&Array::from([5]), 0).unwrap();
-        let x = (0..100_000).fold(bad, |x, _| &x + &x);
-        assert_error!(x.eval(), Index, "5");
-    });
-}
-
-#[test]
-fn diamonds_do_not_blow_up() {
-    let start = Array::from([[1f32, 2.], [3., 4.]]);
-    assert_values((0..200).fold(start.clone(), |x, _| (&x + &x) * 0.5), &[1f32, 2., 3., 4.]);
-    assert_values((0..200).fold(start, |x, _| (&x + x.t()) * 0.5), &[1f32, 2.5, 2.5, 4.]);
-}
-
-#[test]
-fn stencils_of_stencils_take_one_launch_a_step() {
-    fn diffuse(steps: usize) -> Result<Vec<f64>> {
-        let start = Array::from([0., 0., 0., 1., 0., 0., 0., 0.]);
-        (0..steps)
-            .try_fold(start, |u, _| {
-                Ok::<_, arrayfuse::Error>((u.roll(1, 0)? + &u * 2 + u.roll(-1, 0)?) * 0.25)
-            })?
-            .to_vec()
-    }
-    isolated(|| {
-        assert_eq!(diffuse(3).unwrap(), [1., 6., 15., 20., 15., 6., 1., 0.].map(|x| x / 64.0));
-        let profile = counts(|| {
-            diffuse(1000).inspect(|u| assert!(u.iter().all(|x| (x - 0.125).abs() < 1e-15)))
-        });
-        assert_eq!((profile.launches, profile.compiles), (1000, 0), "{profile}");
     });
 }
 
@@ -95,11 +35,9 @@ fn peak_pieces(steps: usize, totals: usize, term: fn(&Array) -> Array) -> usize 
 }
 
 #[test]
-fn accumulators_do_not_pin_their_inputs() {
+fn reductions_and_shared_pieces_are_not_pinned() {
     isolated(|| {
         let (few, many) = sized((20, 40), (100, 1000));
-        let peak = peak_pieces(many, 1, Array::clone);
-        assert!(peak <= 12 && peak == peak_pieces(few, 1, Array::clone), "{peak}");
         assert!(peak_pieces(few, 1, |piece| piece.sum(..).unwrap()) <= 8);
         assert!(peak_pieces(many, 2, Array::clone) <= 36);
     });

@@ -17,6 +17,7 @@ mod files;
 mod fusion;
 mod gather;
 mod gradient;
+mod hard_cases;
 mod laziness;
 mod matmul;
 mod order;

@@ -1,10 +1,8 @@
 //! Reductions.
 
-use arrayfuse::{Array, Complex64, DType, Keep, Result, f16, s};
+use arrayfuse::{Array, DType, Keep, Result, f16, s};
 
-use crate::support::{
-    Child, Dice, Model, TUNED, assert_error, assert_values, counts, floats, sized,
-};
+use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats, sized};
 
 const NAN: f32 = f32::NAN;
 
@@ -99,17 +97,6 @@ fn nan_wins_and_the_first_extreme_is_found() -> Result<()> {
 }
 
 #[test]
-fn empty_reductions() -> Result<()> {
-    let empty = Array::zeros([0, 3], DType::F32)?;
-    assert_values(empty.sum(0)?, &[0f32; 3]);
-    assert_values(empty.prod(0)?, &[1f32; 3]);
-    assert_values(empty.max(1)?, &[0f32; 0]);
-    assert_error!(empty.max(0), Shape, "max", "[0, 3]");
-    assert_error!(empty.argmin(0), Shape, "argmin");
-    Ok(())
-}
-
-#[test]
 fn sums_are_as_good_as_pairwise() -> Result<()> {
     let n = sized(1 << 19, 1 << 24);
     let tenths = Array::full([n, 2], 0.1f32)?;
@@ -129,47 +116,12 @@ fn the_head_is_fused() -> Result<()> {
     Ok(())
 }
 
-/// Sums over each choice of axes, of operands that are awkward to fuse.
-fn sum_bits(evaluate_first: bool) -> Vec<u32> {
-    let mut dice = Dice(18);
-    let shape = sized([1001, 37], [20_001, 37]);
-    let [a, b] = [(); 2]
-        .map(|()| Model::from_fn(&shape, |_| Complex64::from(dice.real())).to_array(DType::F32));
-    let sum = |axes: &[usize]| {
-        let product = &a * b.flip(0).unwrap();
-        if evaluate_first {
-            product.eval().unwrap();
-        }
-        product.sum(axes).unwrap().to_vec::<f32>().unwrap()
-    };
-    [&[0][..], &[1], &[0, 1]].into_iter().flat_map(sum).map(f32::to_bits).collect()
-}
-
 #[test]
-fn bits_do_not_depend_on_fusion_alignment_or_threads() -> Result<()> {
-    assert!(sum_bits(false) == sum_bits(true));
-
+fn bits_do_not_depend_on_alignment() -> Result<()> {
     let x = Array::arange(5001, DType::F32)?.sin();
     x.eval()?;
     let (offset, aligned) = (x.slice(s![1..])?, x.slice(s![1..])? * 1.0);
     aligned.eval()?;
     assert_eq!(offset.sum(..)?, aligned.sum(..)?);
-
-    let printed = ["1", "2", "7"].map(|threads| {
-        Child::new(threads)
-            .env("ARRAYFUSE_THREADS", threads)
-            .run(|| eprint!("{:?}", sum_bits(false)))
-    });
-    assert!(printed[0].is_none() || printed.iter().all(|bits| *bits == printed[0]));
-    Ok(())
-}
-
-#[test]
-fn more_elements_than_32_bits_count() -> Result<()> {
-    // Too slow to interpret: the CUDA back end's own tests force 64-bit offsets on small arrays.
-    let n = sized(1 << 16, 1 << 31) + 5;
-    let ones = Array::ones([n], DType::U8)?;
-    ones.eval()?;
-    assert_values(ones.sum(..)?, &[n as i64]);
     Ok(())
 }

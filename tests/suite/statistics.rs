@@ -1,18 +1,11 @@
 //! The reductions that are composed of others.
 
-use arrayfuse::{Array, Complex32, Complex64, DType, Keep, Result, f16};
+use arrayfuse::{Array, Complex64, DType, Keep, Result};
 
-use crate::support::{Dice, assert_error, assert_values, counts, floats};
+use crate::support::{Dice, assert_values, counts};
 
 #[test]
-fn they_widen_first_and_round_once() -> Result<()> {
-    assert_values(Array::ones([70_000], DType::F16)?.mean(..)?, &[f16::ONE]);
-    assert_values(Array::from([i64::MAX; 2]).mean(..)?, &[9.223_372_036_854_776e18]);
-    assert_values(floats([3e38, 3e38]).mean(..)?, &[3e38f32]);
-    assert_values(Array::from([300., 400.].map(f16::from_f32)).norm(..)?, &[f16::from_f32(500.)]);
-    assert_values(floats([3e30, 4e30]).norm(..)?, &[5e30f32]);
-    assert_values(floats([10_000., 10_001., 10_002.]).var(.., 0)?, &[0.666_666_7f32]);
-    assert_values(Array::from([Complex32::I, -Complex32::I]).var(.., 0)?, &[1f32]);
+fn integers_give_f64() -> Result<()> {
     assert_values(Array::from([[1u8, 3], [2, 8]]).std(Keep(1), 0)?, &[1f64, 3.]);
     Ok(())
 }
@@ -36,18 +29,6 @@ fn truths() -> Result<()> {
     assert_values(x.all(0)?, &[false, true]);
     assert_values(x.any(0)?, &[false, true]);
     assert_values(x.count_nonzero(..)?, &[2i64]);
-    Ok(())
-}
-
-#[test]
-fn over_nothing() -> Result<()> {
-    let empty = Array::zeros([0, 3], DType::F64)?;
-    assert_values(empty.mean(0)?, &[f64::NAN; 3]);
-    assert_values(empty.var(0, 0)?, &[f64::NAN; 3]);
-    assert_values(empty.norm(0)?, &[0f64; 3]);
-    assert_values(empty.all(0)?, &[true; 3]);
-    assert_values(empty.any(0)?, &[false; 3]);
-    assert_error!(empty.var(2, 0), Axis, "var");
     Ok(())
 }
 

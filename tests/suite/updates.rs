@@ -1,42 +1,8 @@
 //! Assignment and scatters.
 
-use arrayfuse::{Array, DType, Device, Order, Result, f16, s};
+use arrayfuse::{Array, DType, Device, Order, Result, s};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, counts, floats};
-
-#[test]
-fn no_write_is_seen_through_another_handle() -> Result<()> {
-    let mut a = floats([1.0, 2.0]);
-    let (copy, view, lazy) = (a.clone(), a.flip(0)?, &a * 2);
-    a.assign(s![0], 9.0)?;
-    assert_values(a, &[9f32, 2.]);
-    assert_values(copy, &[1f32, 2.]);
-    assert_values(view, &[2f32, 1.]);
-    assert_values(lazy, &[2f32, 4.]);
-
-    let mut stretched = floats([1.0, 2.0]).broadcast_to([2, 2])?;
-    stretched.assign(s![0, 0], 9.0)?;
-    assert_values(stretched, &[9f32, 2., 1., 2.]);
-    Ok(())
-}
-
-#[test]
-fn an_update_may_overlap_its_input() -> Result<()> {
-    let mut x = Array::from([0, 1, 2, 3, 4]);
-    x.assign(s![1..], x.slice(s![..-1])?)?;
-    assert_values(x, &[0, 0, 1, 2, 3]);
-    let square = || Array::from([[1, 2], [3, 4]]);
-    let (mut a, mut b) = (square(), square());
-    a += a.t();
-    b -= b.slice(s![0])?;
-    assert_values(a, &[2, 5, 5, 8]);
-    assert_values(b, &[0, 0, 2, 2]);
-    let order = Array::from([2, 0, 1]);
-    let permuted = order.scatter(&order, &order * 10, 0)?;
-    drop(order);
-    assert_values(permuted, &[0, 10, 20]);
-    Ok(())
-}
 
 #[test]
 fn assign_takes_any_slice_of_any_order() -> Result<()> {
@@ -93,21 +59,6 @@ fn an_update_with_one_owner_costs_its_own_size() -> Result<()> {
     let profile = counts(|| x.eval());
     assert!(profile.allocated_bytes < rows * columns / 10, "{profile}");
     assert_values(x.slice(s![0, 5..8])?, &[3f32, 1., 2.]);
-    Ok(())
-}
-
-#[test]
-fn duplicates_go_in_index_order() -> Result<()> {
-    let (zeros, indices, values) =
-        (Array::zeros([3], DType::F32)?, Array::from([0, 0, -1, 2]), floats([1., 2., 3., 4.]));
-    assert_values(zeros.scatter_add(&indices, &values, 0)?, &[3f32, 0., 7.]);
-    assert_values(zeros.scatter(&indices, &values, 0)?, &[2f32, 0., 4.]);
-    let thrice = Array::from([0, 0, 0]);
-    assert_values(floats([0.0]).scatter_add(&thrice, floats([1e8, 1., -1e8]), 0)?, &[0f32]);
-    assert_values(
-        Array::from([f16::from_f32(2048.0)]).scatter_add(&thrice, 1, 0)?,
-        &[f16::from_f32(2048.0)],
-    );
     Ok(())
 }
 

@@ -2,10 +2,12 @@
 
 mod model;
 mod process;
+mod steps;
 
 use arrayfuse::{Array, Complex64, DType, Element, Profile, Result, profile};
 pub use model::Model;
 pub use process::{Child, isolated};
+pub use steps::{Step, both_ways};
 
 /// The dtypes for which gradient, gather and GEMM are tuned.
 pub const TUNED: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
@@ -50,6 +52,21 @@ pub(crate) use assert_error;
 /// What `body` launches, compiles and allocates.
 pub fn counts<T>(body: impl FnOnce() -> Result<T>) -> Profile {
     profile(body).unwrap().1
+}
+
+/// The derivatives of the sum of `function` by each input.
+pub fn derivatives<const N: usize>(
+    inputs: [Array; N],
+    function: impl Fn(&[Array; N]) -> Result<Array>,
+) -> [Array; N] {
+    let leaves = inputs.map(|input| input.require_grad());
+    let grads = function(&leaves).unwrap().backward().unwrap();
+    leaves.map(|leaf| leaf.grad(&grads).unwrap())
+}
+
+pub fn derivative(input: Array, function: impl Fn(&Array) -> Result<Array>) -> Array {
+    let [derivative] = derivatives([input], |[x]| function(x));
+    derivative
 }
 
 /// A seeded generator (SplitMix64), independent of the library.

@@ -1,0 +1,104 @@
+//! Faults of derivatives.
+
+use arrayfuse::{Array, Complex32, DType, autodiff::vjp};
+
+use super::indices;
+use crate::support::{assert_values, both_ways, derivative, derivatives, floats};
+
+const NAN: f32 = f32::NAN;
+
+#[test]
+fn nan_through_select() {
+    both_ways(|step| {
+        let x = floats([-1., 0., 4.]);
+        let mask = step(x.greater(0));
+        let root = |x: &Array| Ok(step(mask.select(step(x.sqrt()), 0.0)));
+        assert_values(derivative(x.clone(), root), &[NAN, NAN, 0.25]);
+        assert_values(derivative(x, |x| root(&step(mask.select(x, 1.0)))), &[0f32, 0., 0.25]);
+        Ok(())
+    });
+}
+
+#[test]
+fn cotangents_are_not_summed() {
+    both_ways(|step| {
+        let factors = [Array::from([[1f32], [2.]]), floats([10., 20., 30.])];
+        let [da, db] = derivatives(factors, |[a, b]| Ok(step(a * b)));
+        assert_eq!((da, db), (Array::from([[60f32], [60.]]), floats([3., 3., 3.])));
+        let picked = |x: &Array| x.gather(&indices([0, 0, -1]), 0).map(step);
+        assert_values(derivative(floats([1., 2., 3.]), picked), &[2f32, 0., 1.]);
+        let [dx, dv] = derivatives([floats([1., 2.]), floats([3., 4.])], |[x, v]| {
+            Ok(step(step(x.scatter(&indices([0, 0]), v, 0)?) * floats([10., 20.])))
+        });
+        assert_eq!((dx, dv), (floats([0., 20.]), floats([0., 10.])));
+        Ok(())
+    });
+}
+
+#[test]
+fn kinks_and_tails() {
+    both_ways(|step| {
+        let at = |x: f32, function: fn(&Array) -> Array| {
+            derivative(floats([x]), |x| Ok(step(function(x)))).item::<f32>()
+        };
+        assert_eq!(at(0., Array::relu)?, 0.);
+        assert_eq!(at(0., Array::sqrt)?, f32::INFINITY);
+        assert_eq!(at(0., Array::abs)?, 0.);
+        assert_eq!(at(0., |x| x.hypot(x))?, 0.);
+        assert_eq!(at(-200., Array::sigmoid)?, 0.);
+        for dtype in [DType::F32, DType::F64, DType::C32] {
+            let zeros = step(floats([0., 0.]).cast(dtype));
+            assert_eq!(derivative(zeros.clone(), |x| x.norm(..).map(step)), zeros);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn powers_at_0_and_below() {
+    both_ways(|step| {
+        let points = [floats([0., 0., -2.]), floats([2., 1., 2.])];
+        let [dx, dy] = derivatives(points, |[x, y]| Ok(step(x.pow(y))));
+        assert_values(dx, &[0f32, 1., -4.]);
+        assert_values(dy, &[0., 0., NAN]);
+        assert_values(derivative(floats([0.]), |x| Ok(step(x.pow(0.0)))), &[0f32]);
+        let x = floats([0.]).require_grad();
+        let mut y = step(x.pow(3.0));
+        for _ in 0..3 {
+            y = step(vjp(&y, &y.ones_like(), &[&x])?.remove(0));
+        }
+        assert_values(y, &[6f32]);
+        Ok(())
+    });
+}
+
+#[test]
+fn ties_and_zeros() {
+    both_ways(|step| {
+        assert_values(derivative(floats([1., 3., 3.]), |x| x.max(..).map(step)), &[0f32, 0.5, 0.5]);
+        assert_values(derivative(floats([0.]), |x| Ok(step(x.maximum(0.0)))), &[0.5f32]);
+        let running_max = derivative(floats([3., 1., 3., 4.]), |x| x.cummax(0).map(step));
+        assert_values(running_max, &[2.5f32, 0., 0.5, 1.]);
+        let product = |x: &Array| x.prod(..).map(step);
+        assert_values(derivative(floats([2., 0., 3.]), product), &[0f32, 6., 0.]);
+        assert_values(derivative(floats([0., 0., 3.]), product), &[0f32, 0., 0.]);
+        let running_product = derivative(floats([2., 0., 3.]), |x| x.cumprod(0).map(step));
+        assert_values(running_product, &[1f32, 8., 0.]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wrong_adjoint() {
+    both_ways(|step| {
+        let z = Array::from([Complex32::new(3., 4.)]);
+        let dz = derivative(z, |z| Ok(step(step(z.abs()).square())));
+        assert_values(dz, &[Complex32::new(6., 8.)]);
+        let weights = floats([1., 2., 3., 4.]);
+        let weighted = |x: &Array| Ok(step(step(x.gradient(0)?) * &weights));
+        assert_values(derivative(weights.clone(), weighted), &[-2f32, -0.5, -3., 5.5]);
+        let widened = |x: &Array| Ok(step(step(x.cast(DType::F64)) * Array::from([2f64, 3.])));
+        assert_values(derivative(floats([1., 1.]), widened), &[2f32, 3.]);
+        Ok(())
+    });
+}
