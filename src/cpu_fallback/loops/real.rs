@@ -46,6 +46,15 @@ fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
             )
         };
     }
+    // These do not vectorise, but gain from the instruction set's `mul_add`.
+    macro_rules! widened {
+        ($function:ident) => {
+            map::<I, T, _>(
+                #[inline(always)]
+                |x| T::of(math::$function(x.into())),
+            )
+        };
+    }
     macro_rules! partial {
         ($function:ident, $op:ident, $covered:ident) => {
             partial::map_within::<I, T, _>(
@@ -86,6 +95,8 @@ fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
         Acosh => partial!(acosh, Acosh),
         Atanh => partial!(atanh, Atanh),
         Erf => total!(erf),
+        Gamma => widened!(gamma),
+        LnGamma => widened!(ln_gamma),
         Sigmoid => total!(sigmoid),
         _ => by_element::<T>(op),
     }
@@ -106,9 +117,9 @@ fn by_element<T: Float>(op: UnaryOp) -> Loop {
         Ln1p => widened::<T>(f64::ln_1p),
         Log2 => widened::<T>(f64::log2),
         Log10 => widened::<T>(f64::log10),
-        Sin => widened::<T>(f64::sin),
-        Cos => widened::<T>(f64::cos),
-        Tan => widened::<T>(f64::tan),
+        Sin => widened::<T>(math::any_angle::sin),
+        Cos => widened::<T>(math::any_angle::cos),
+        Tan => widened::<T>(math::any_angle::tan),
         Asin => widened::<T>(f64::asin),
         Acos => widened::<T>(f64::acos),
         Atan => widened::<T>(f64::atan),
@@ -120,8 +131,8 @@ fn by_element<T: Float>(op: UnaryOp) -> Loop {
         Atanh => widened::<T>(libm::atanh),
         Erf => widened::<T>(libm::erf),
         Erfc => widened::<T>(libm::erfc),
-        Gamma => widened::<T>(libm::tgamma),
-        LnGamma => widened::<T>(libm::lgamma),
+        Gamma => widened::<T>(math::gamma),
+        LnGamma => widened::<T>(math::ln_gamma),
         Sigmoid => widened::<T>(|x| x.at_most(0.0).exp() / (1.0 + (-x.abs()).exp())),
         _ => unreachable!("no loop for {}", op.name()),
     }

@@ -7,6 +7,8 @@ use std::f64::consts::{FRAC_PI_2, LN_2};
 
 use num_complex::{Complex64, c64};
 
+use super::super::math::any_angle;
+
 /// Above this, `exp`, `sinh` and `cosh` are close to overflowing.
 const NEAR_OVERFLOW: f64 = 700.0;
 /// Above this magnitude, `z² ± 1` rounds to `z²`.
@@ -90,6 +92,11 @@ pub(super) fn sqrt(z: Complex64) -> Complex64 {
     if z.re >= 0.0 { c64(major, minor) } else { c64(minor.abs(), major.copysign(z.im)) }
 }
 
+fn cis(angle: f64) -> Complex64 {
+    let (sin, cos) = any_angle::sin_cos(angle);
+    c64(cos, sin)
+}
+
 /// `growth(x) * cis(angle)` for an exponential `growth`, which alone might overflow.
 fn spiral(growth: fn(f64) -> f64, x: f64, angle: f64) -> Complex64 {
     if angle == 0.0 {
@@ -100,9 +107,9 @@ fn spiral(growth: fn(f64) -> f64, x: f64, angle: f64) -> Complex64 {
     }
     if x > NEAR_OVERFLOW {
         let root = growth(0.25 * x);
-        return Complex64::cis(angle) * root * root * root * root;
+        return cis(angle) * root * root * root * root;
     }
-    Complex64::cis(angle) * growth(x)
+    cis(angle) * growth(x)
 }
 
 pub(super) fn exp(z: Complex64) -> Complex64 {
@@ -114,14 +121,14 @@ pub(super) fn exp2(z: Complex64) -> Complex64 {
     let angle = z.im * LN_2;
     let lost = z.im.mul_add(LN_2, -angle) + z.im * LN_2_REST;
     let power = spiral(f64::exp2, z.re, angle);
-    if power.is_finite() && lost.abs() > 0.0 { power * Complex64::cis(lost) } else { power }
+    if power.is_finite() && lost.abs() > 0.0 { power * cis(lost) } else { power }
 }
 
 pub(super) fn expm1(z: Complex64) -> Complex64 {
     let power = exp(z);
     if z.re.abs() < 1.0 {
-        let half_sine = (0.5 * z.im).sin();
-        c64(z.re.exp_m1() * z.im.cos() - 2.0 * half_sine * half_sine, power.im)
+        let half_sine = any_angle::sin(0.5 * z.im);
+        c64(z.re.exp_m1() * any_angle::cos(z.im) - 2.0 * half_sine * half_sine, power.im)
     } else {
         power - 1.0
     }
@@ -201,7 +208,8 @@ fn hyperbolic(z: Complex64, real_factor: f64, imaginary_factor: f64) -> Complex6
     // A zero factor wins over NaN.
     let times =
         |a: f64, b: f64| if (a * b).is_nan() && (a == 0.0 || b == 0.0) { 0.0 } else { a * b };
-    c64(times(real_factor, z.im.cos()), times(imaginary_factor, z.im.sin()))
+    let (sin, cos) = any_angle::sin_cos(z.im);
+    c64(times(real_factor, cos), times(imaginary_factor, sin))
 }
 
 pub(super) fn sinh(z: Complex64) -> Complex64 {
@@ -219,13 +227,13 @@ pub(super) fn tanh(z: Complex64) -> Complex64 {
     if y == 0.0 {
         c64(x.tanh(), y)
     } else if x == 0.0 {
-        c64(x, y.tan())
+        c64(x, any_angle::tan(y))
     } else if x.is_infinite() && !y.is_finite() {
         c64(x.signum(), 0f64.copysign(y))
     } else if x.abs() > SATURATED && y.is_finite() {
-        c64(x.signum(), 4.0 * y.sin() * y.cos() * (-2.0 * x.abs()).exp())
+        c64(x.signum(), 4.0 * any_angle::sin(y) * any_angle::cos(y) * (-2.0 * x.abs()).exp())
     } else {
-        let (tan, sinh) = (y.tan(), x.sinh());
+        let (tan, sinh) = (any_angle::tan(y), x.sinh());
         let sec_squared = 1.0 + tan * tan;
         c64(sec_squared * sinh * x.cosh(), tan) / (1.0 + sec_squared * sinh * sinh)
     }

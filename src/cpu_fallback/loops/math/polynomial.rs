@@ -12,15 +12,19 @@ pub(super) struct Polynomial {
 }
 
 impl Polynomial {
-    /// Sums the odd and the even powers apart, which halves the chain of dependent steps, and adds
-    /// the constant term last, which rounds least.
     #[inline(always)]
     pub(super) fn at<T: Float>(&self, x: T) -> T {
-        let coefficients = T::pick_slice(self.single, self.double);
-        let square = x * x;
-        let (odd, even) = (alternate(coefficients, 1, square), alternate(coefficients, 2, square));
-        even.mul_add(x, odd).mul_add(x, coefficients[0])
+        evaluate(T::pick_slice(self.single, self.double), x)
     }
+}
+
+/// Sums the odd and the even powers apart, which halves the chain of dependent steps, and adds the
+/// constant term last, which rounds least.
+#[inline(always)]
+pub(super) fn evaluate<T: Float>(coefficients: &[T], x: T) -> T {
+    let square = x * x;
+    let (odd, even) = (alternate(coefficients, 1, square), alternate(coefficients, 2, square));
+    even.mul_add(x, odd).mul_add(x, coefficients[0])
 }
 
 /// Horner's rule on every second coefficient from `first`.

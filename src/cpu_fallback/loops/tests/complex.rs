@@ -38,6 +38,16 @@ fn matches(got: Scalar, expected: [f64; 2]) -> bool {
     (0..2).all(|i| ulps_apart(parts(got)[i], expected[i], got.dtype()) <= 4)
 }
 
+#[test]
+fn a_huge_angle_next_to_a_root_keeps_its_digits() {
+    let (angle, cos, tan) = (1.5986289000543612e74, -4.796584752012325e-18, 2.0848167012590928e17);
+    for (op, expected) in
+        [(UnaryOp::Exp, [cos, -1.0]), (UnaryOp::Cosh, [cos, -0.0]), (UnaryOp::Tanh, [0.0, tan])]
+    {
+        check_unary(op, &[complex(0.0, angle, DType::C64)], |_, got| matches(got, expected));
+    }
+}
+
 fn textbook(op: UnaryOp, z: Complex64) -> Complex64 {
     match op {
         UnaryOp::Neg => -z,

@@ -1,7 +1,12 @@
-//! Real functions against references in `f64`.
+//! Real functions against references in `f64`, at every level. `scripts/accuracy` measures the best
+//! level against MPFR.
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
+use super::super::float::Float;
+use super::super::isa::{self, Baseline, Body, Isa, at_level};
+use super::super::order::Ordered;
+use super::super::real::{binary, unary};
 use super::*;
 
 /// The promised 4 ulp, less one for the reference's own error.
@@ -70,6 +75,19 @@ fn approximate(op: UnaryOp, x: f64) -> f64 {
     }
 }
 
+fn is_close(op: UnaryOp, x: f64, got: Scalar) -> bool {
+    let expected = approximate(op, x);
+    match op {
+        // The promised bound, which `libm`'s own error alone may reach.
+        UnaryOp::Gamma if got.dtype() == DType::F64 => within(10, got, expected),
+        // Among the roots only the absolute error is small, in `libm` as here.
+        UnaryOp::LnGamma if (-10.0..-2.0).contains(&x) => {
+            within(ULPS, got, expected) || (parts(got)[0] - expected).abs() < 1e-14
+        }
+        _ => within(ULPS, got, expected),
+    }
+}
+
 #[test]
 fn functions_of_one_real_keep_their_bounds() {
     for dtype in REALS {
@@ -77,7 +95,7 @@ fn functions_of_one_real_keep_their_bounds() {
         for &op in UnaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
             check_unary(op, &a, |a, got| match exact(op, parts(a)[0]) {
                 Some(expected) => within(0, got, expected),
-                None => within(ULPS, got, approximate(op, parts(a)[0])),
+                None => is_close(op, parts(a)[0], got),
             });
         }
     }
@@ -110,18 +128,66 @@ fn functions_of_two_reals_keep_their_bounds() {
     }
 }
 
-/// These three are `libm`'s own, so the sweep says little about them.
+/// Where `libm` or the platform's library is far out, or is the code under test.
 #[test]
-fn special_functions_match_tabulated_values() {
+fn hard_arguments_give_the_values_that_mpfr_does() {
+    use UnaryOp::*;
     for (op, x, expected) in [
-        (UnaryOp::Erfc, 5.0, 1.537459794428035e-12),
-        (UnaryOp::Gamma, 6.0, 120.0),
-        (UnaryOp::Gamma, -0.5, -2.0 * PI.sqrt()),
-        (UnaryOp::LnGamma, 10.0, 362880f64.ln()),
+        (Sin, 1.2853022199154463e174, -4.970732575237069e-18),
+        (Cos, 1.5986289000543612e74, -4.796584752012325e-18),
+        (Tan, 1.5986289000543612e74, 2.0848167012590928e17),
+        (Erfc, 5.0, 1.537459794428035e-12),
+        (Gamma, 5.970769231363864, 114.1711014845586),
+        (Gamma, -3.266967792505244, 0.4984615856213586),
+        (Gamma, -13.59468753265719, 1.1079396513654358e-10),
+        (Gamma, 171.5, 9.4833675668248e307),
+        (Gamma, -175.5, 2.1075e-319),
+        (LnGamma, -2.169974000871547, 0.9645144843974672),
+        (LnGamma, 10.0, 12.801827480081469),
     ] {
-        for dtype in REALS {
-            check_unary(op, &[float(x, dtype)], |_, got| within(ULPS, got, expected));
+        check_unary(op, &[float(x, DType::F64)], |_, got| within(ULPS, got, expected));
+    }
+}
+
+/// The baseline with a fused multiply-add, in software if need be.
+struct Fused;
+
+impl Isa for Fused {
+    const NAME: &'static str = "fused";
+    const FMA: bool = true;
+    type Vector = <Baseline as Isa>::Vector;
+
+    unsafe fn run<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+
+    unsafe fn enter<B: Body>(out: *mut u8, operands: [*const u8; 3], len: usize) {
+        // SAFETY: the caller's contract, and every machine has the baseline.
+        unsafe { Baseline::enter::<B>(out, operands, len) }
+    }
+}
+
+/// Without a fused multiply-add the platform's library serves, which keeps only the bounds.
+#[test]
+fn every_level_that_fuses_gives_the_same_bits() {
+    fn compare<T: Float + Ordered>(level: Level, dtype: DType) {
+        let (a, b) = pairs(dtype, SWEEP);
+        let agree = |name: &str, got: Vec<Scalar>, model: Loop, operands: &[&[Scalar]]| {
+            let expected = run(model, operands, got[0].dtype());
+            let first = (0..got.len()).find(|&i| !same(got[i], expected[i]));
+            assert_eq!(first.map(|i| [a[i], b[i]].map(parts)), None, "{level:?}, {dtype}: {name}");
+        };
+        for &op in UnaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+            agree(op.name(), run_unary(level, op, &a), unary::<Fused, T>(op), &[&a]);
         }
+        for &op in BinaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+            let model = binary::<Fused, T>(op, Uniform::Neither);
+            agree(op.name(), run_binary(level, op, &a, &b), model, &[&a, &b]);
+        }
+    }
+    for level in Level::available().filter(|&level| at_level!(level, I => I::FMA)) {
+        compare::<f32>(level, DType::F32);
+        compare::<f64>(level, DType::F64);
     }
 }
 
@@ -149,6 +215,7 @@ fn familiar_values_come_out_exact() {
     cases.extend(whole(-149..=127).flat_map(|n| [(Exp2, n, n.exp2()), (Log2, n.exp2(), n)]));
     cases.extend((0..=22).map(|n| (Log10, 10u128.pow(n) as f64, n.into())));
     cases.extend(whole(-256..=256).map(|n| (Cbrt, n * n * n, n)));
+    cases.extend((0..=22).map(|n| (Gamma, f64::from(n) + 1.0, whole(1..=n).product())));
     for dtype in REALS {
         for &(op, x, expected) in &cases {
             check_unary(op, &[float(x, dtype)], |_, got| within(0, got, expected));
