@@ -1,7 +1,9 @@
-//! The library's side of `scripts/conformance`. It applies operations by name, and judges nothing.
+//! The library's side of `scripts/conformance` and `scripts/accuracy`. It applies operations by
+//! name, and judges nothing.
 //!
 //! In the working folder it reads `cases.json` and `inputs.npz`. It prints one line of JSON for each
 //! case, with the result's dtype and strides or the error, and saves the results in `results.npz`.
+//! With `--info` it describes the devices instead.
 
 mod arguments;
 mod elementwise;
@@ -16,6 +18,10 @@ use serde_json::{Value, json};
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    if std::env::args().any(|argument| argument == "--info") {
+        println!("{}", arrayfuse::info());
+        return Ok(());
+    }
     let cases: Vec<Value> = serde_json::from_slice(&fs::read("cases.json")?)?;
     let inputs = npy::load_npz("inputs.npz")?;
     // Operators refuse by panicking, so a panic is an outcome like any other.

@@ -176,9 +176,7 @@ def assigning(operator: Reference) -> Reference:
 
 
 def as_operand(result: Expected) -> Operand:
-    shape = result.values.shape
-    whole = tuple((0, length, 1) for length in shape)
-    return Operand(result.dtype, result.values, whole, tuple(range(len(shape))), shape)
+    return Operand.whole(result.dtype, result.values)
 
 
 minimum = exact(departures.with_ordered_zeros(np.minimum))

@@ -25,6 +25,11 @@ class Operand:
     shape: Shape
     is_scalar: bool = False
 
+    @staticmethod
+    def whole(dtype: DType, values: Values, is_scalar: bool = False) -> "Operand":
+        ranges = tuple((0, length, 1) for length in values.shape)
+        return Operand(dtype, values, ranges, tuple(range(values.ndim)), values.shape, is_scalar)
+
     @property
     def values(self) -> Values:
         """The same view in NumPy, with the same strides."""

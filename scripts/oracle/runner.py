@@ -1,6 +1,7 @@
 """Hands a batch of cases to the Rust program, and collects what came of each."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -28,17 +29,22 @@ class Failure:
     message: str
 
 
-def run(program: Path, calls: Sequence[tuple[str, Arguments]]) -> list[Result | Failure]:
+def run(
+    program: Path, calls: Sequence[tuple[str, Arguments]], device: str | None = None
+) -> list[Result | Failure]:
+    """On `device`, or else on the one that `ARRAYFUSE_DEVICE` picks."""
+    env = None if device is None else {**os.environ, "ARRAYFUSE_DEVICE": device}
     with tempfile.TemporaryDirectory(prefix="conformance-") as name:
         folder = Path(name)
         _write_cases(folder, calls)
-        process = subprocess.run([program], cwd=folder, capture_output=True, text=True)
+        process = subprocess.run([program], cwd=folder, env=env, capture_output=True, text=True)
         if process.returncode == 0:
             return _read_outcomes(folder, calls, process.stdout.splitlines())
     if len(calls) == 1:
         return [Failure("Crash", f"status {process.returncode}: {process.stderr.strip()}")]
     # The results died with the process, so halve the batch until the culprit is alone.
-    return run(program, calls[: len(calls) // 2]) + run(program, calls[len(calls) // 2 :])
+    half = len(calls) // 2
+    return run(program, calls[:half], device) + run(program, calls[half:], device)
 
 
 def _write_cases(folder: Path, calls: Sequence[tuple[str, Arguments]]) -> None:
