@@ -1,0 +1,137 @@
+//! Draws a random script from a seed.
+//!
+//! The library is asked for the shapes and dtypes along the way, so that most steps fit their arguments.
+
+mod arguments;
+mod steps;
+mod values;
+
+use arrayfuse::{Array, DType, Device};
+
+use super::{
+    run::carry_out,
+    script::{Arg, Op, Refusal, Script, Step},
+};
+use crate::support::{Dice, sized};
+
+/// The sizes in one script.
+#[derive(Clone, Copy)]
+struct Scale {
+    /// Lengths either side of the packs, warps, tiles, blocks and threads' shares.
+    lengths: &'static [usize],
+    /// The most elements in a new array. A result may have twice as many.
+    room: usize,
+}
+
+const SHORT: &[usize] = &[1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9];
+const MIDDLING: &[usize] =
+    &[12, 15, 16, 17, 24, 31, 32, 33, 63, 64, 65, 100, 127, 128, 130, 255, 256, 257];
+const LONG: &[usize] = &[
+    33, 64, 130, 257, 300, 512, 520, 1023, 1024, 1025, 2049, 4096, 4097, 4700, 8193, 16_384,
+    33_000, 65_537, 140_001,
+];
+
+struct Drawer {
+    dice: Dice,
+    scale: Scale,
+    /// The dtype of most new arrays.
+    dtype: DType,
+    script: Script,
+    results: Vec<Result<Array, Refusal>>,
+}
+
+pub fn draw(seed: u64) -> Script {
+    let mut dice = Dice(seed.wrapping_mul(0xd6e8_feb8_6659_fd93));
+    // On the simulator the time goes to compiling, so it is steps that cost there, more than sizes.
+    let scale = match dice.below(sized(60, 200)) {
+        0 => Scale { lengths: LONG, room: sized(40_000, 300_000) },
+        1..=4 => Scale { lengths: LONG, room: 10_000 },
+        5..=29 => Scale { lengths: MIDDLING, room: 1_500 },
+        _ => Scale { lengths: SHORT, room: 150 },
+    };
+    let usual = dice.pick(&[DType::F32, DType::F32, DType::F64]);
+    let any = dice.pick(DType::ALL);
+    let dtype = dice.pick(&[usual, any, any, any]);
+    let spread = sized(5, dice.pick(&[8, 12, 12, 30]));
+    let len = 4 + dice.below(spread);
+    let script = Script { steps: Vec::new(), is_replayed: dice.below(sized(10, 3)) == 0 };
+    Device::cpu().scope(|| Drawer { dice, scale, dtype, script, results: Vec::new() }.finish(len))
+}
+
+impl Drawer {
+    fn finish(mut self, len: usize) -> Script {
+        let shape = self.shape();
+        self.source(&shape, self.dtype);
+        // Mostly elementwise scripts make long kernels.
+        let elementwise_tenths = self.dice.pick(&[2, 4, 4, 8]);
+        while self.results.len() < len {
+            let before = self.results.len();
+            let x = self.recent();
+            let (op, args) = match self.dice.below(10) {
+                roll if roll < elementwise_tenths => self.elementwise(x),
+                _ => self.other(x),
+            };
+            let step = self.push(op, args);
+            let is_wanted = match &self.results[step] {
+                Ok(array) => {
+                    array.shape().iter().map(|&len| len.max(1)).product::<usize>()
+                        <= 2 * self.scale.room
+                }
+                Err(Refusal::Unexpected(_)) => true,
+                Err(_) => self.one_in(6),
+            };
+            if !is_wanted {
+                self.script.steps.truncate(before);
+                self.results.truncate(before);
+            }
+        }
+        for step in 0..self.results.len() {
+            let is_used =
+                self.script.steps.iter().any(|user| user.inputs().any(|input| input == step));
+            self.script.steps[step].is_output = !is_used || self.one_in(8);
+        }
+        let outputs: Vec<usize> =
+            self.script.outputs().filter(|&step| self.results[step].is_ok()).collect();
+        if outputs.len() > 1 && self.one_in(2) {
+            self.push(Op::Eval, outputs.into_iter().map(Arg::Array).collect());
+        }
+        self.script
+    }
+
+    fn push(&mut self, op: Op, args: Vec<Arg>) -> usize {
+        let step = Step { op, args, is_output: false };
+        self.results.push(carry_out(&step, &self.results));
+        self.script.steps.push(step);
+        self.results.len() - 1
+    }
+
+    fn one_in(&mut self, count: usize) -> bool {
+        self.dice.below(count) == 0
+    }
+
+    /// Whether to get an argument wrong on purpose.
+    fn errs(&mut self) -> bool {
+        self.one_in(40)
+    }
+
+    /// The earlier results that pass `test`.
+    fn earlier(&self, test: impl Fn(&Array) -> bool) -> Vec<usize> {
+        (0..self.results.len())
+            .filter(|&step| self.results[step].as_ref().is_ok_and(&test))
+            .collect()
+    }
+
+    fn recent(&mut self) -> usize {
+        let arrays = self.earlier(|_| true);
+        let reach = self.dice.pick(&[1, 1, 1, 3, arrays.len()]).min(arrays.len());
+        arrays[arrays.len() - 1 - self.dice.below(reach)]
+    }
+
+    fn shape_of(&self, step: usize) -> Vec<usize> {
+        self.results[step].as_ref().map_or(Vec::new(), |array| array.shape().to_vec())
+    }
+
+    fn dtype_of(&self, step: usize) -> DType {
+        self.results[step].as_ref().map_or(self.dtype, Array::dtype)
+    }
+}

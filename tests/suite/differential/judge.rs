@@ -1,0 +1,133 @@
+//! Runs a script in every way, and finds the first disagreement.
+//!
+//! Each step is judged from the inputs that the step-by-step run gave it, so errors never add up and
+//! an exact step is held to its bits even after an inexact one.
+
+use arrayfuse::Device;
+
+use super::{
+    claim::Claim,
+    grid::Grid,
+    library::{apply, attempt},
+    reference::{Expected, Input, expect},
+    run::{self, Handle, Outcome},
+    script::{Arg, Refusal, Script, Step},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Comparison {
+    StepWithReference,
+    GpuWithCpu,
+    FusedWithSteps,
+    ProgramWithSteps,
+}
+
+#[derive(Debug)]
+pub struct Disagreement {
+    pub comparison: Comparison,
+    pub step: usize,
+    pub detail: String,
+}
+
+type Expectation = Result<Expected, Refusal>;
+
+pub fn judge(script: &Script) -> Result<(), Disagreement> {
+    let at = |comparison, step| move |detail| Disagreement { comparison, step, detail };
+    let handles = run::step_by_step(script);
+    let stepped: Vec<Outcome> = handles.iter().map(run::read).collect();
+    for (now, step) in script.steps.iter().enumerate() {
+        let expected = expectation(step, &stepped);
+        meets(&stepped[now], &expected).map_err(at(Comparison::StepWithReference, now))?;
+        if let Ok(expected @ Expected { is_spoiled: false, .. }) = expected
+            && Device::current().is_cuda()
+        {
+            agrees_with_cpu(step, &handles, &stepped[now], expected)
+                .map_err(at(Comparison::GpuWithCpu, now))?;
+        }
+    }
+    drop(handles);
+    for (output, fused) in script.outputs().zip(run::fused(script)) {
+        let [strides, expected] =
+            [&fused, &stepped[output]].map(|seen| seen.as_ref().ok().map(|seen| &seen.strides));
+        meets(&fused, &the_same(&stepped[output]))
+            .and_then(|()| equal("strides", strides, expected))
+            .map_err(at(Comparison::FusedWithSteps, output))?;
+    }
+    let all_are_read =
+        stepped.iter().all(|outcome| outcome.as_ref().is_ok_and(|seen| !seen.is_spoiled));
+    if script.is_replayed && all_are_read && !script.steps.iter().any(|step| step.op.reads_values())
+    {
+        let replayed = run::replayed(script).unwrap_or_else(|refusal| vec![Err(refusal)]);
+        for (output, replayed) in script.outputs().zip(replayed) {
+            meets(&replayed, &the_same(&stepped[output]))
+                .map_err(at(Comparison::ProgramWithSteps, output))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn expectation(step: &Step, earlier: &[Outcome]) -> Expectation {
+    let inputs = step.args.iter().map(|arg| match arg {
+        Arg::Scalar(value) => Ok(Input { is_scalar: true, ..Input::array(value) }),
+        Arg::Array(input) => match &earlier[*input] {
+            Ok(seen) => Ok(Input { is_spoiled: seen.is_spoiled, ..Input::array(&seen.grid) }),
+            Err(_) => Err(Refusal::Skipped),
+        },
+    });
+    expect(&step.op, &inputs.collect::<Result<Vec<_>, _>>()?)
+}
+
+fn the_same(outcome: &Outcome) -> Expectation {
+    let seen = outcome.as_ref().map_err(Refusal::clone)?;
+    Ok(Expected {
+        claims: seen.grid.map(seen.grid.dtype, Claim::Exact),
+        is_spoiled: seen.is_spoiled,
+    })
+}
+
+/// Repeats the step on the CPU from the GPU's inputs. Both must meet the reference's claims, so they
+/// have the same bits where those are exact, and are at most twice the slack apart elsewhere.
+fn agrees_with_cpu(
+    step: &Step,
+    handles: &[Handle],
+    on_gpu: &Outcome,
+    expected: Expected,
+) -> Result<(), String> {
+    let cpu = Device::cpu();
+    let moved = |input: usize| handles[input].clone().and_then(|array| attempt(|| array.to(&cpu)));
+    // A spoiled input cannot be moved, and has no say in a result that is not spoiled.
+    let Ok(operands) = run::operands(step, moved) else { return Ok(()) };
+    let on_cpu = cpu.scope(|| run::read(&attempt(|| apply(&step.op, operands))));
+    let mut expected = Ok(expected);
+    meets(&on_cpu, &expected).map_err(|detail| format!("on the CPU, {detail}"))?;
+    if let (Ok(Expected { claims, .. }), Ok(on_cpu)) = (&mut expected, on_cpu) {
+        for (claim, value) in claims.items.iter_mut().zip(on_cpu.grid.items) {
+            *claim = claim.beside(value, claims.dtype);
+        }
+    }
+    meets(on_gpu, &expected)
+}
+
+fn meets(outcome: &Outcome, expected: &Expectation) -> Result<(), String> {
+    let (Ok(seen), Ok(expected)) = (outcome, expected) else {
+        return equal("the refusal", outcome.as_ref().err(), expected.as_ref().err());
+    };
+    let Grid { dtype, shape, items } = &seen.grid;
+    equal("the dtype and shape", (dtype, shape), (&expected.claims.dtype, &expected.claims.shape))?;
+    equal("an index error on reading", seen.is_spoiled, expected.is_spoiled)?;
+    let mut pairs = items.iter().zip(&expected.claims.items).enumerate();
+    match pairs.find(|(_, (value, claim))| !seen.is_spoiled && !claim.admits(**value, *dtype)) {
+        Some((at, (value, claim))) => {
+            Err(format!("element {at}: got {value:?}, expected {claim:?}"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn equal<T: PartialEq + std::fmt::Debug>(what: &str, got: T, expected: T) -> Result<(), String> {
+    if got == expected {
+        Ok(())
+    } else {
+        Err(format!("{what}: got {got:?}, expected {expected:?}"))
+    }
+}

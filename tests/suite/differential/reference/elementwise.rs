@@ -1,0 +1,234 @@
+//! Elementwise operations: their dtypes, their broadcasting and the exact ones' values.
+
+use std::cmp::Ordering;
+
+use arrayfuse::{BinaryOp, Complex64, DType, UnaryOp};
+
+use super::{
+    Input, Result, certain, functions,
+    rules::{self, broadcast, converted, inexact, meet, promote, require},
+};
+use crate::differential::{
+    claim::Claim,
+    grid::Grid,
+    number::{Format, Kind, Number, kind},
+    script::Refusal,
+};
+
+pub fn unary(op: UnaryOp, x: &Grid) -> Result<Grid<Claim>> {
+    use UnaryOp::*;
+    let is_refused = match kind(x.dtype) {
+        Kind::Bool => matches!(op, Neg | Sign),
+        Kind::Integer => false,
+        Kind::Float => op == Not,
+        Kind::Complex => {
+            matches!(
+                op,
+                Not | Cbrt | Erf | Erfc | Gamma | LnGamma | Floor | Ceil | Trunc | Relu | Sigmoid
+            )
+        }
+    };
+    require(!is_refused, Refusal::DType)?;
+    let dtype = match (op, x.dtype) {
+        (Square, DType::Bool) => DType::I8,
+        (Round, DType::Bool) => DType::F64,
+        (Neg | Not | Abs | Sign | Square | Relu | Real | Imag | Conj, own) => own,
+        (Floor | Ceil | Round | Trunc, own) => own,
+        (_, own) => inexact(own),
+    };
+    let result = match op {
+        IsNan | IsInfinite | IsFinite => DType::Bool,
+        Abs | Real | Imag | Arg => rules::real(dtype),
+        _ => dtype,
+    };
+    Ok(x.cast(dtype).map(result, |x| match exact_unary(op, x, dtype) {
+        Some(value) => Claim::Exact(value.cast(result)),
+        None => functions::unary(op, x.complex(), dtype),
+    }))
+}
+
+fn exact_unary(op: UnaryOp, x: Number, dtype: DType) -> Option<Number> {
+    use UnaryOp::*;
+    let z = x.complex();
+    Some(match (op, x) {
+        (Square, _) => return arithmetic(BinaryOp::Mul, x, x, dtype),
+        (Relu, _) => extreme(Ordering::Greater, x, Number::zero(dtype), dtype),
+        (Not, _) if dtype == DType::Bool => Number::truth(!x.is_true()),
+        (Not, Number::Int(n)) => Number::Int(!n),
+        (Neg, Number::Int(n)) => Number::Int(-n),
+        (Abs, Number::Int(n)) => Number::Int(n.abs()),
+        (Sign, Number::Int(n)) => Number::Int(n.signum()),
+        (Imag, _) => Number::real(z.im),
+        (_, Number::Int(_)) | (Real, _) => x,
+        (Neg, _) => Number::Float(-z),
+        (Conj, _) => Number::Float(z.conj()),
+        (Round, _) => Number::Float(Complex64::new(z.re.round_ties_even(), z.im.round_ties_even())),
+        (IsNan, _) => Number::truth(z.is_nan()),
+        (IsInfinite, _) => Number::truth(z.re.is_infinite() || z.im.is_infinite()),
+        (IsFinite, _) => Number::truth(z.is_finite()),
+        _ if dtype.is_complex() => return None,
+        _ => Number::real(match op {
+            Abs => z.re.abs(),
+            Sign if z.re == 0.0 => 0.0,
+            Sign => z.re.signum(),
+            Sqrt => z.re.sqrt(),
+            Recip => z.re.recip(),
+            Floor => z.re.floor(),
+            Ceil => z.re.ceil(),
+            Trunc => z.re.trunc(),
+            _ => return None,
+        }),
+    })
+}
+
+pub fn binary(op: BinaryOp, a: Input, b: Input) -> Result<Grid<Claim>> {
+    use BinaryOp::*;
+    let shape = broadcast(&[&a.grid.shape, &b.grid.shape])?;
+    let common = meet(a, b)?;
+    let dtype = match (op, kind(common)) {
+        (Sub, Kind::Bool)
+        | (BitAnd | BitOr | BitXor | Shl | Shr, Kind::Float | Kind::Complex)
+        | (Rem | RemEuclid | Atan2 | Hypot | Complex, Kind::Complex) => return Err(Refusal::DType),
+        (Div | Rem | RemEuclid | Pow | Shl | Shr, Kind::Bool) => DType::I8,
+        (Atan2 | Hypot | Complex, _) => inexact(common),
+        _ => common,
+    };
+    let compares = comparison(op, None).is_some();
+    let result = match op {
+        Complex => rules::complex(dtype),
+        _ if compares => DType::Bool,
+        _ => dtype,
+    };
+    let operand = |input: Input| match compares && dtype.is_integer() {
+        true => Ok(input.grid.clone()),
+        false => converted(input, dtype),
+    };
+    let (a, b) = (operand(a)?, operand(b)?);
+    Ok(Grid::from_fn(result, &shape, |index| {
+        let (a, b) = (a.at(index), b.at(index));
+        match comparison(op, a.order(b)).map(Number::truth).or_else(|| arithmetic(op, a, b, dtype))
+        {
+            Some(value) => Claim::Exact(value.cast(result)),
+            None => functions::binary(op, a.complex(), b.complex(), dtype),
+        }
+    }))
+}
+
+/// For an `op` that is exact in every dtype.
+pub fn exactly(op: BinaryOp, a: Input, b: Input) -> Result<Grid> {
+    binary(op, a, b).map(|claims| certain(&claims))
+}
+
+fn comparison(op: BinaryOp, order: Option<Ordering>) -> Option<bool> {
+    Some(match op {
+        BinaryOp::Equal => order.is_some_and(Ordering::is_eq),
+        BinaryOp::NotEqual => order.is_none_or(Ordering::is_ne),
+        BinaryOp::Less => order.is_some_and(Ordering::is_lt),
+        BinaryOp::LessEqual => order.is_some_and(Ordering::is_le),
+        BinaryOp::Greater => order.is_some_and(Ordering::is_gt),
+        BinaryOp::GreaterEqual => order.is_some_and(Ordering::is_ge),
+        _ => return None,
+    })
+}
+
+/// The result, yet to be cast to `dtype`, if it is exact. A narrower float may be computed in `f64`,
+/// which has enough digits for the second rounding to do no harm.
+pub fn arithmetic(op: BinaryOp, a: Number, b: Number, dtype: DType) -> Option<Number> {
+    use BinaryOp::*;
+    let (x, y) = (a.complex(), b.complex());
+    Some(match (op, a, b) {
+        (Minimum, ..) => extreme(Ordering::Less, a, b, dtype),
+        (Maximum, ..) => extreme(Ordering::Greater, a, b, dtype),
+        (_, Number::Int(a), Number::Int(b)) => {
+            Number::Int(integer(op, a, b, 8 * dtype.size() as i128))
+        }
+        (Add, ..) => Number::Float(x + y),
+        (Sub, ..) => Number::Float(x - y),
+        (Mul, ..) if dtype.is_complex() => {
+            let times = |a: f64, b: f64| Format::of(dtype).round(a * b);
+            let re = times(x.re, y.re) - times(x.im, y.im);
+            Number::Float(Complex64::new(re, times(x.re, y.im) + times(x.im, y.re)))
+        }
+        _ if dtype.is_complex() => return None,
+        (Mul, ..) => Number::real(x.re * y.re),
+        (Div, ..) => Number::real(x.re / y.re),
+        (Rem, ..) => Number::real(x.re % y.re),
+        (RemEuclid, ..) => Number::real(x.re.rem_euclid(y.re)),
+        (Complex, ..) => Number::Float(Complex64::new(x.re, y.re)),
+        _ => return None,
+    })
+}
+
+fn integer(op: BinaryOp, a: i128, b: i128, width: i128) -> i128 {
+    use BinaryOp::*;
+    let count = if (0..width).contains(&b) { b } else { width };
+    match op {
+        Add => a + b,
+        Sub => a - b,
+        Mul => a.wrapping_mul(b),
+        Div => a.checked_div(b).unwrap_or(0),
+        Rem => a.checked_rem(b).unwrap_or(0),
+        RemEuclid => a.checked_rem_euclid(b).unwrap_or(0),
+        Pow if b < 0 => integer(Pow, integer(Div, 1, a, width), -b, width),
+        Pow => (0..64).rev().fold(1, |power: i128, bit| {
+            power.wrapping_mul(power).wrapping_mul(if b >> bit & 1 == 1 { a } else { 1 })
+        }),
+        BitAnd => a & b,
+        BitOr => a | b,
+        BitXor => a ^ b,
+        Shl => a << count,
+        Shr => a >> count,
+        _ => unreachable!("{op:?} is not for integers"),
+    }
+}
+
+/// The first NaN, or else the one further `towards` an end. For real floats -0 is less than +0.
+pub fn extreme(towards: Ordering, a: Number, b: Number, dtype: DType) -> Number {
+    let second_wins = match b.order(a) {
+        None => !a.is_nan(),
+        Some(Ordering::Equal) if dtype.is_float() => {
+            b.complex().re.total_cmp(&a.complex().re) == towards
+        }
+        Some(order) => order == towards,
+    };
+    if second_wins { b } else { a }
+}
+
+pub fn update(op: BinaryOp, target: Input, operand: Input) -> Result<Grid<Claim>> {
+    let (claims, dtype) = (binary(op, target, operand)?, target.grid.dtype);
+    require(kind(claims.dtype) <= kind(dtype), Refusal::DType)?;
+    require(claims.shape == target.grid.shape, Refusal::Shape)?;
+    Ok(claims.map(dtype, |claim| match claim {
+        Claim::Exact(value) => Claim::Exact(value.cast(dtype)),
+        other => other,
+    }))
+}
+
+pub fn select(condition: &Grid, a: Input, b: Input) -> Result<Grid> {
+    require(condition.dtype == DType::Bool, Refusal::DType)?;
+    let shape = broadcast(&[&condition.shape, &a.grid.shape, &b.grid.shape])?;
+    let dtype = meet(a, b)?;
+    let (a, b) = (converted(a, dtype)?, converted(b, dtype)?);
+    Ok(Grid::from_fn(dtype, &shape, |index| {
+        if condition.at(index).is_true() { &a } else { &b }.at(index)
+    }))
+}
+
+pub fn equals(a: &Grid, b: &Grid) -> bool {
+    let [a, b] = [a, b].map(|side| side.cast(promote(a.dtype, b.dtype).unwrap_or(side.dtype)));
+    a.shape == b.shape && a.items == b.items
+}
+
+pub fn allclose(a: &Grid, b: &Grid, rtol: f64, atol: f64) -> Result<bool> {
+    let shape = broadcast(&[&a.shape, &b.shape])?;
+    let dtype = promote(a.dtype, b.dtype).map_or(DType::F64, inexact);
+    let [a, b] = [a, b].map(|side| side.cast(dtype).stretched(&shape).items);
+    let round = |x| Format::accumulator(dtype).round(x);
+    Ok(a.iter().zip(b).map(|(a, b)| (a.complex(), b.complex())).all(|(a, b)| {
+        let distance = round(round(a.re - b.re).hypot(round(a.im - b.im)));
+        a == b
+            || a.is_finite()
+                && b.is_finite()
+                && distance <= round(round(round(b.norm()) * rtol) + atol)
+    }))
+}
