@@ -1,6 +1,6 @@
 //! Matrix products, against a triple loop.
 
-use arrayfuse::{Array, Complex64, DType, Result, s};
+use arrayfuse::{Array, Complex64, DType, Order, Result, eval, raw, s};
 
 use crate::support::{Child, Dice, Model, TUNED, assert_error, assert_values, counts, sized};
 
@@ -75,6 +75,48 @@ fn views_and_conjugates_are_not_copied() -> Result<()> {
     let x = Dice(10).model(&[40, 40], DType::C32).to_array(DType::C32);
     let profile = counts(|| x.adjoint().matmul(&x.flip(0)?.conj())?.eval());
     assert_eq!((profile.launches, profile.allocated_bytes), (1, 40 * 40 * 8));
+    Ok(())
+}
+
+#[test]
+fn storing_a_conjugate_changes_no_bit() -> Result<()> {
+    type View = fn(Array) -> Result<Array>;
+    let views: [View; 5] = [
+        Ok,
+        |x| x.t().to_order(Order::RowMajor).map(|x| x.t()),
+        |x| x.flip(0)?.flip(1),
+        |x| Array::stack(&[&x, &x], 2)?.slice(s![.., .., 0]),
+        |x| x.slice(s![..1])?.broadcast_to(x.shape()),
+    ];
+    let thin = [[1, 1, 1], [1, 67, 1], [300, 21, 1], [1, 21, 300], [1, 9000, 40]];
+    let blocked = [[2, 3, 2], [5, 513, 7], [20, 2, 30], [33, 600, 17]];
+    let shapes = sized(vec![[20, 21, 1], [5, 9, 7]], [&thin[..], &blocked].concat());
+    let (mut dice, views) = (Dice(16), sized(&views[..2], &views));
+    for (dtype, [m, k, n]) in [DType::C32, DType::C64]
+        .into_iter()
+        .flat_map(|dtype| shapes.iter().map(move |&shape| (dtype, shape)))
+    {
+        let [a, b] = [[m, k], [k, n]].map(|shape| {
+            let mut part = || if dice.below(4) == 0 { 0.0 } else { dice.real() };
+            Model::from_fn(&shape, |_| Complex64::new(part(), part())).to_array(dtype)
+        });
+        for (index, (left, right)) in
+            views.iter().flat_map(|left| views.iter().map(move |right| (left, right))).enumerate()
+        {
+            let factors = [left(a.clone())?, right(b.clone())?];
+            for conjugated in
+                sized(&[[true, true]][..], &[[true, false], [false, true], [true, true]])
+            {
+                let [a, b] = [0, 1].map(|side| {
+                    if conjugated[side] { factors[side].conj() } else { factors[side].clone() }
+                });
+                let lazy = raw::to_bytes(&a.matmul(&b)?)?;
+                eval(&[&a, &b])?;
+                let case = format!("{dtype} {m}x{k}x{n}, views {index}, conjugated {conjugated:?}");
+                assert!(lazy == raw::to_bytes(&a.matmul(&b)?)?, "{case}");
+            }
+        }
+    }
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The matrix product skeleton: the product, tile by tile, and then a map over it.
 
+mod complex;
 mod product;
 mod tiles;
 

@@ -5,6 +5,7 @@ use std::ops::{Add, Mul};
 
 use num_complex::{Complex32, Complex64};
 
+use super::complex;
 use crate::{
     cpu_fallback::{copy, loops::vectorized, scratch::Scratch},
     dtype::DType,
@@ -25,7 +26,7 @@ pub(super) struct Matrix {
 
 impl Matrix {
     #[inline(always)]
-    fn at<T>(&self, outer: usize, depth: usize) -> *const T {
+    pub(super) fn at<T>(&self, outer: usize, depth: usize) -> *const T {
         let offset = outer as isize * self.outer_stride + depth as isize * self.depth_stride;
         self.start.cast::<T>().wrapping_offset(offset)
     }
@@ -42,6 +43,12 @@ pub(super) struct Product {
     pub out_stride: usize,
 }
 
+impl Product {
+    pub(super) fn is_tiny(&self) -> bool {
+        (self.rows * self.columns).saturating_mul(self.depth) <= TINY
+    }
+}
+
 /// Overwrites `out`. The factors must be readable, and `out` writable and apart from them.
 pub(super) type Multiply = unsafe fn(&Product);
 
@@ -49,8 +56,8 @@ pub(super) fn multiply_for(dtype: DType) -> Multiply {
     match dtype {
         DType::F32 => floats::<f32>,
         DType::F64 => floats::<f64>,
-        DType::C32 => floats::<Complex32>,
-        DType::C64 => floats::<Complex64>,
+        DType::C32 => complex::multiply::<f32>,
+        DType::C64 => complex::multiply::<f64>,
         DType::I32 => integers::<Wrapping<i32>, 64>,
         DType::I64 => integers::<Wrapping<i64>, 16>,
         _ => unreachable!("the registry multiplies no {dtype}"),
@@ -78,11 +85,14 @@ unsafe fn add_to<T: Ring>(totals: *mut u8, values: *const u8, len: usize) {
     (0..len).for_each(|at| unsafe { *totals.add(at) = *totals.add(at) + *values.add(at) });
 }
 
-trait Ring: Copy + Default + Add<Output = Self> + Mul<Output = Self> + 'static {}
+pub(super) trait Ring:
+    Copy + Default + Add<Output = Self> + Mul<Output = Self> + 'static
+{
+}
 
 impl<T: Copy + Default + Add<Output = T> + Mul<Output = T> + 'static> Ring for T {}
 
-trait Float: Ring {
+pub(super) trait Float: Ring {
     const ONE: Self;
 }
 
@@ -103,12 +113,18 @@ impl Float for Complex64 {
 }
 
 unsafe fn floats<T: Float>(product: &Product) {
+    // SAFETY: passed on.
+    unsafe { multiply_floats::<T>(product, false) }
+}
+
+/// As [`Multiply`], for factors that are not conjugated. If it `accumulates`, it adds to `out`.
+pub(super) unsafe fn multiply_floats<T: Float>(product: &Product, accumulates: bool) {
     let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
-    if (rows * columns).saturating_mul(depth) <= TINY && !lhs.conjugate && !rhs.conjugate {
+    if product.is_tiny() && !accumulates {
         // SAFETY: passed on.
         return unsafe { dots::<T>(product) };
     }
-    // SAFETY: the caller vouches for the three matrices, and `out` is not read.
+    // SAFETY: the caller vouches for the three matrices.
     unsafe {
         gemm::gemm(
             rows,
@@ -117,18 +133,18 @@ unsafe fn floats<T: Float>(product: &Product) {
             out.cast::<T>(),
             1,
             out_stride as isize,
-            false,
+            accumulates,
             lhs.start.cast(),
             lhs.depth_stride,
             lhs.outer_stride,
             rhs.start.cast(),
             rhs.outer_stride,
             rhs.depth_stride,
-            T::default(),
+            T::ONE,
             T::ONE,
             false,
-            lhs.conjugate,
-            rhs.conjugate,
+            false,
+            false,
             gemm::Parallelism::None,
         );
     }

@@ -52,7 +52,9 @@ impl Tiles {
         // A thin product waits on its larger factor, which is best read in long runs.
         let (larger, kept) = if m > n { (matmul.lhs, 0) } else { (matmul.rhs, 1) };
         let kept_stride = kernel.accesses[larger.access].strides[batches.len() + kept];
-        let lies_across_depth = kept_stride.abs() < depth(larger).stride.abs();
+        // The strides of a complex factor depend on whether its conjugate was stored.
+        let lies_across_depth =
+            !matmul.dtype.is_complex() && kept_stride.abs() < depth(larger).stride.abs();
         while tiles.cost() >= 2 * MIN_TILE_COST {
             let side = usize::from(tiles.tile[1] > tiles.tile[0]);
             let allows = |axis: usize, (min_len, max_tiles)| {
