@@ -108,7 +108,7 @@ fn agrees_with_cpu(
     meets(on_gpu, &expected)
 }
 
-fn meets(outcome: &Outcome, expected: &Expectation) -> Result<(), String> {
+pub fn meets(outcome: &Outcome, expected: &Expectation) -> Result<(), String> {
     let (Ok(seen), Ok(expected)) = (outcome, expected) else {
         return equal("the refusal", outcome.as_ref().err(), expected.as_ref().err());
     };

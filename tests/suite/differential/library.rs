@@ -248,6 +248,13 @@ fn method<'a>(op: &Op, mut x: Array, next: &mut dyn FnMut() -> Operand<'a>) -> R
         Op::Unique => x.unique(),
         Op::Matmul => x.matmul(&array(next())),
         Op::Dot => x.dot(&array(next())),
+        Op::RequireGrad => Ok(x.require_grad()),
+        Op::Detach => Ok(x.detach()),
+        Op::Grad => {
+            let (leaf, gradients) =
+                (array(next()), x.is_tracked().then(|| x.backward()).transpose()?);
+            Ok(gradients.and_then(|gradients| leaf.grad(&gradients)).unwrap_or(leaf.zeros_like()))
+        }
         Op::Equals => Ok(Array::scalar(x == array(next()))),
         Op::Allclose(rtol, atol) => x.allclose(array(next()), *rtol, *atol).map(Array::scalar),
         _ => unreachable!("{op:?} is no method"),

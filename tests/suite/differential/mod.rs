@@ -16,6 +16,7 @@ mod print;
 mod reference;
 mod run;
 mod script;
+mod self_checks;
 mod shrink;
 
 use std::io::{Write, stderr};

@@ -50,7 +50,13 @@ fn expression(step: &Step) -> String {
         Op::Integers(seed, shape, range) => {
             format!("Rng::new({seed}).integers({range:?}i64, {shape:?})?")
         }
-        Op::ZerosLike | Op::OnesLike | Op::T | Op::Adjoint | Op::Flatten => {
+        Op::RequireGrad
+        | Op::Detach
+        | Op::ZerosLike
+        | Op::OnesLike
+        | Op::T
+        | Op::Adjoint
+        | Op::Flatten => {
             format!("{this}.{name}()")
         }
         Op::Cast(dtype) => format!("{this}.cast(DType::{dtype:?})"),
@@ -87,6 +93,7 @@ fn expression(step: &Step) -> String {
             })
         }
         Op::Einsum(formula) => format!("einsum({formula:?}, &[{all}])?"),
+        Op::Grad => format!("({y}).grad(&{this}.backward()?).unwrap_or(({y}).zeros_like())"),
         Op::Equals => format!("Array::scalar({x} == {y})"),
         Op::Allclose(rtol, atol) => {
             format!("Array::scalar({})", method(format!("{y}, {rtol:?}, {atol:?}")))

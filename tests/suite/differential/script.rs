@@ -1,6 +1,6 @@
 //! A program as data: a list of steps, each of which makes one array from earlier ones.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use arrayfuse::{BinaryOp, DType, Order, Pad, SliceItem, UnaryOp};
 
@@ -94,6 +94,11 @@ pub enum Op {
     Matmul,
     Dot,
     Einsum(&'static str),
+
+    RequireGrad,
+    Detach,
+    /// The derivative of its first argument by its second, or zeros if there is none.
+    Grad,
 
     /// `==`, as an array of rank 0.
     Equals,
@@ -199,10 +204,12 @@ impl Script {
 
     /// The handles that nothing needs once step `now` has its arguments.
     pub fn dropped_at(&self, now: usize) -> impl Iterator<Item = usize> {
-        (0..now).filter(move |&step| {
-            let last_use =
-                self.steps.iter().rposition(|user| user.inputs().any(|input| input == step));
-            !self.steps[step].is_output && last_use.unwrap_or(step + 1) == now
-        })
+        let previous = now.checked_sub(1).into_iter();
+        previous.chain(self.steps[now].inputs()).collect::<BTreeSet<_>>().into_iter().filter(
+            move |&step| {
+                let mut later_inputs = self.steps[now + 1..].iter().flat_map(Step::inputs);
+                !self.steps[step].is_output && later_inputs.all(|input| input != step)
+            },
+        )
     }
 }

@@ -7,6 +7,7 @@ use crate::differential::{
     grid::Grid,
     library::LEFT_SCALARS,
     number::{Kind, Number, kind, limits},
+    reference::broadcast,
     script::{Along, Arg, Op},
 };
 
@@ -130,7 +131,9 @@ impl Drawer {
 
     fn data(&mut self, shape: &[usize], dtype: DType) -> usize {
         let grid = values::grid(&mut self.dice, shape, dtype);
-        self.push(Op::FromVec(grid), vec![])
+        let data = self.push(Op::FromVec(grid), vec![]);
+        let is_leaf = self.is_differentiated && kind(dtype) >= Kind::Float;
+        if is_leaf { self.push(Op::RequireGrad, vec![Arg::Array(data)]) } else { data }
     }
 
     /// Transposed, flipped, or cropped so that it is out of alignment.
@@ -173,12 +176,7 @@ impl Drawer {
     /// An array that broadcasts against `shape`, and now and then stretches it.
     pub(super) fn partner(&mut self, shape: &[usize], dtype: DType) -> Arg {
         let earlier = self.earlier(|array| {
-            array
-                .shape()
-                .iter()
-                .rev()
-                .zip(shape.iter().rev())
-                .all(|(&a, &b)| a == b || a == 1 || b == 1)
+            broadcast(&[array.shape(), shape]).is_ok_and(|common| self.has_room_for(&common))
         });
         if !earlier.is_empty() && self.one_in(2) {
             return Arg::Array(self.dice.pick(&earlier));

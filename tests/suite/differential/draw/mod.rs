@@ -9,6 +9,7 @@ mod values;
 use arrayfuse::{Array, DType, Device};
 
 use super::{
+    library::attempt,
     run::carry_out,
     script::{Arg, Op, Refusal, Script, Step},
 };
@@ -36,6 +37,8 @@ struct Drawer {
     scale: Scale,
     /// The dtype of most new arrays.
     dtype: DType,
+    /// Whether its data is tracked, and it ends in derivatives.
+    is_differentiated: bool,
     script: Script,
     results: Vec<Result<Array, Refusal>>,
 }
@@ -52,10 +55,15 @@ pub fn draw(seed: u64) -> Script {
     let usual = dice.pick(&[DType::F32, DType::F32, DType::F64]);
     let any = dice.pick(DType::ALL);
     let dtype = dice.pick(&[usual, any, any, any]);
-    let spread = sized(5, dice.pick(&[8, 12, 12, 30]));
+    let spread = dice.pick(&[8, 12, 12, 30]);
+    // The longest fill a kernel, and are evaluated unasked.
+    let spread = sized(5, if seed % 100 == 7 && scale.room < 2_000 { 600 } else { spread });
     let len = 4 + dice.below(spread);
     let script = Script { steps: Vec::new(), is_replayed: dice.below(sized(10, 3)) == 0 };
-    Device::cpu().scope(|| Drawer { dice, scale, dtype, script, results: Vec::new() }.finish(len))
+    let is_differentiated = seed % sized(10, 5) == 4;
+    Device::cpu().scope(|| {
+        Drawer { dice, scale, dtype, is_differentiated, script, results: Vec::new() }.finish(len)
+    })
 }
 
 impl Drawer {
@@ -63,7 +71,7 @@ impl Drawer {
         let shape = self.shape();
         self.source(&shape, self.dtype);
         // Mostly elementwise scripts make long kernels.
-        let elementwise_tenths = self.dice.pick(&[2, 4, 4, 8]);
+        let elementwise_tenths = self.dice.pick(&[2, 4, 4, 8]) + if len > 100 { 2 } else { 0 };
         while self.results.len() < len {
             let before = self.results.len();
             let x = self.recent();
@@ -73,10 +81,7 @@ impl Drawer {
             };
             let step = self.push(op, args);
             let is_wanted = match &self.results[step] {
-                Ok(array) => {
-                    array.shape().iter().map(|&len| len.max(1)).product::<usize>()
-                        <= 2 * self.scale.room
-                }
+                Ok(array) => self.has_room_for(array.shape()),
                 Err(Refusal::Unexpected(_)) => true,
                 Err(_) => self.one_in(6),
             };
@@ -85,6 +90,7 @@ impl Drawer {
                 self.results.truncate(before);
             }
         }
+        self.differentiate();
         for step in 0..self.results.len() {
             let is_used =
                 self.script.steps.iter().any(|user| user.inputs().any(|input| input == step));
@@ -98,11 +104,25 @@ impl Drawer {
         self.script
     }
 
+    /// Adds the derivatives of the last tracked array by the first leaves.
+    fn differentiate(&mut self) {
+        let is_sound = |array: &Array| array.is_tracked() && attempt(|| array.eval()).is_ok();
+        let Some(&output) = self.earlier(is_sound).last() else { return };
+        let is_leaf = |&step: &usize| matches!(self.script.steps[step].op, Op::RequireGrad);
+        for leaf in Vec::from_iter((0..=output).filter(is_leaf).take(2)) {
+            self.push(Op::Grad, vec![Arg::Array(output), Arg::Array(leaf)]);
+        }
+    }
+
     fn push(&mut self, op: Op, args: Vec<Arg>) -> usize {
         let step = Step { op, args, is_output: false };
         self.results.push(carry_out(&step, &self.results));
         self.script.steps.push(step);
         self.results.len() - 1
+    }
+
+    fn has_room_for(&self, shape: &[usize]) -> bool {
+        shape.iter().map(|&len| len.max(1)).product::<usize>() <= 2 * self.scale.room
     }
 
     fn one_in(&mut self, count: usize) -> bool {

@@ -107,6 +107,7 @@ impl Drawer {
             33..=35 => self.product(x),
             36 => match self.dice.below(5) {
                 0 => on(x, Op::Equals, [self.shaped(&shape, dtype)]),
+                2 if self.is_differentiated => on(x, Op::Detach, []),
                 1 => on(x, Op::Allclose(0.25, 2.5), [self.partner(&shape, dtype)]),
                 _ => on(
                     x,

@@ -12,6 +12,7 @@ mod views;
 
 use arrayfuse::{BinaryOp, DType, UnaryOp};
 
+pub use self::rules::broadcast;
 use super::{
     claim::Claim,
     grid::Grid,
@@ -70,6 +71,8 @@ fn claims(op: &Op, inputs: &[Input], is_spoiled: &mut bool) -> Result<Grid<Claim
             Ok(exact(&views::view(op, grids[0])?))
         }
         Op::Along(method, axis) => folds::along(method, grids[0], axis),
+        // The rules' values are held to finite differences elsewhere.
+        Op::Grad => Ok(grids[1].map(grids[1].dtype, |_| Claim::Open)),
         Op::Matmul => products::matmul(grids[0], grids[1]),
         Op::Dot => products::dot(grids[0], grids[1]),
         Op::Einsum(formula) => products::einsum(formula, &grids),
@@ -109,7 +112,7 @@ fn values(op: &Op, inputs: &[Input], is_spoiled: &mut bool) -> Result<Grid> {
         Op::Unique => Ok(folds::unique(x)),
         Op::Equals => Ok(truth(elementwise::equals(x, grids[1]))),
         Op::Allclose(rtol, atol) => elementwise::allclose(x, grids[1], rtol, atol).map(truth),
-        Op::Eval => Ok(x.clone()),
+        Op::RequireGrad | Op::Detach | Op::Eval => Ok(x.clone()),
         _ => views::view(op, x),
     }
 }

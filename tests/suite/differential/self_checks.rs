@@ -1,0 +1,127 @@
+//! The tester's own tests: that it draws everything, notices wrong values, and shrinks.
+
+use std::collections::{BTreeSet, HashSet};
+
+use arrayfuse::{BinaryOp, DType, Device, UnaryOp};
+
+use super::{
+    draw::draw,
+    grid::Grid,
+    judge::{expectation, meets},
+    library::OPERATORS,
+    number::{Format, Number},
+    run::{self, Outcome},
+    script::{Along, Arg, Op, Refusal, Script},
+    shrink::shrink,
+};
+
+/// Besides the tables of elementwise operations.
+const OPERATIONS: &str = "from_vec full zeros ones arange linspace eye uniform normal integers \
+    zeros_like ones_like cast select clamp total t adjoint permute reshape flatten broadcast_to squeeze \
+    unsqueeze slice flip diagonal to_order concat stack tile roll pad tril triu gather take_along_axis \
+    scatter scatter_add filter nonzero assign sum prod mean min max all any count_nonzero norm median var \
+    std argmin argmax cumsum cumprod cummin cummax sort argsort unique gradient diff matmul dot einsum \
+    require_grad detach grad equals allclose eval";
+
+fn outcomes(script: &Script) -> Vec<Outcome> {
+    Device::cpu().scope(|| run::step_by_step(script).iter().map(run::read).collect())
+}
+
+/// The first scripts that the CPU gets.
+fn scripts(count: u64) -> impl Iterator<Item = Script> {
+    (0..count).map(|seed| Device::cpu().scope(|| draw(seed)))
+}
+
+#[test]
+fn every_operation_dtype_and_refusal_is_drawn() {
+    let (mut names, mut refusals, mut dtypes) = (BTreeSet::new(), BTreeSet::new(), HashSet::new());
+    let (mut has_empty, mut has_spoiled, mut longest) = (false, false, 0);
+    for script in scripts(1500) {
+        for (step, outcome) in script.steps.iter().zip(outcomes(&script)) {
+            let Ok(seen) = outcome.map_err(|refusal| refusals.insert(format!("{refusal:?}")))
+            else {
+                continue;
+            };
+            names.insert(match step.op {
+                Op::Reflected(op) | Op::Update(op) => format!("{} {}", step.op.name(), op.name()),
+                _ => step.op.name(),
+            });
+            dtypes.extend(matches!(step.op, Op::FromVec(_)).then_some((seen.grid.dtype, "data")));
+            dtypes.extend(step.args.iter().filter_map(|arg| match arg {
+                Arg::Scalar(value) => Some((value.dtype, "scalar")),
+                Arg::Array(_) => None,
+            }));
+            has_empty |= seen.grid.items.is_empty();
+            has_spoiled |= seen.is_spoiled;
+            longest = longest.max(seen.grid.items.len());
+        }
+    }
+    let tables =
+        UnaryOp::ALL.iter().map(|op| op.name()).chain(BinaryOp::ALL.iter().map(|op| op.name()));
+    let operators = OPERATORS
+        .iter()
+        .flat_map(|(op, _)| ["reflected", "update"].map(|form| format!("{form} {}", op.name())));
+    let wanted: BTreeSet<String> =
+        OPERATIONS.split(' ').chain(tables).map(String::from).chain(operators).collect();
+    assert_eq!(Vec::from_iter(wanted.symmetric_difference(&names)), [""; 0]);
+    assert_eq!(dtypes.len(), 2 * DType::ALL.len(), "{dtypes:?}");
+    use Refusal::{Axis, Index, Mismatch, Shape, Skipped};
+    let kinds = [Shape, Axis, Refusal::DType, Index, Mismatch, Skipped];
+    assert_eq!(refusals, kinds.iter().map(|refusal| format!("{refusal:?}")).collect());
+    assert!(has_empty && has_spoiled && longest > 100_000, "the longest has {longest} elements");
+}
+
+/// Only a few claims are open, or loose because their terms cancel.
+#[test]
+fn the_reference_notices_small_errors() {
+    let (mut planted, mut noticed) = (0, 0);
+    for script in scripts(300) {
+        let outcomes = outcomes(&script);
+        for (step, outcome) in script.steps.iter().zip(&outcomes) {
+            let Ok(mut seen) = outcome.clone() else { continue };
+            let (dtype, is_judged) =
+                (seen.grid.dtype, !seen.is_spoiled && !matches!(step.op, Op::Grad));
+            let Some(last) = seen.grid.items.last_mut().filter(|_| is_judged) else { continue };
+            *last = match *last {
+                Number::Int(n) => Number::Int(n ^ 1),
+                Number::Float(z) if z.is_finite() => {
+                    Number::Float(z + 256.0 * Format::of(dtype).ulp(z.norm()))
+                }
+                Number::Float(_) => Number::zero(dtype),
+            };
+            planted += 1;
+            noticed += usize::from(meets(&Ok(seen), &expectation(step, &outcomes)).is_err());
+        }
+    }
+    assert!(planted > 2000 && noticed * 100 >= planted * 98, "{noticed} of {planted}");
+}
+
+#[test]
+fn a_failure_shrinks_to_its_cause_and_prints_as_rust() {
+    // Stands for a `cummax` that goes wrong once it reaches 3.
+    let fails = |script: &Script| {
+        let has_three =
+            |grid: &Grid| grid.dtype == DType::I16 && grid.items.contains(&Number::Int(3));
+        let mut steps = script
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| matches!(step.op, Op::Along(Along::Cummax, _)));
+        steps.any(|(now, _)| outcomes(script)[now].as_ref().is_ok_and(|seen| has_three(&seen.grid)))
+    };
+    let is_large = |script: &Script| script.steps.len() > 8;
+    let script = scripts(20_000).find(|script| is_large(script) && fails(script)).unwrap();
+    let small = shrink(script, 5000, fails);
+    let [Op::FromVec(data), Op::Along(_, axis)] =
+        &Vec::from_iter(small.steps.iter().map(|step| step.op.clone()))[..]
+    else {
+        panic!("{small}")
+    };
+    let expected = format!(
+        "let x0 = Array::from_vec::<i16>(vec![3i16], {:?})?;\n\
+         let x1 = x0.cummax({axis})?; drop(x0);\n\
+         println!(\"{{x1:?}}\");\n",
+        data.shape
+    );
+    assert_eq!(small.to_string(), expected);
+}
