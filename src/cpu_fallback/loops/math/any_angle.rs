@@ -1,21 +1,27 @@
 //! The trigonometric functions of any angle, one `f64` at a time.
+//!
+//! The platform's are twice as fast as `libm`'s on a huge angle. But glibc reduces one only to about
+//! 1e-28, which next to a multiple of π/2 can be 100,000 ulp of the result.
 
-/// From about here glibc reduces an angle with too few digits of π, and can be 100,000 ulp out
-/// next to a root. Below it, the platform's functions are the faster.
-const HUGE: f64 = 1e8;
+/// A result below this is computed again.
+const NEAR_ROOT: f64 = 1e-6;
 
 pub(in super::super) fn sin(x: f64) -> f64 {
-    if x.abs() < HUGE { x.sin() } else { libm::sin(x) }
+    let sin = x.sin();
+    if sin.abs() < NEAR_ROOT { libm::sin(x) } else { sin }
 }
 
 pub(in super::super) fn cos(x: f64) -> f64 {
-    if x.abs() < HUGE { x.cos() } else { libm::cos(x) }
+    let cos = x.cos();
+    if cos.abs() < NEAR_ROOT { libm::cos(x) } else { cos }
 }
 
 pub(in super::super) fn sin_cos(x: f64) -> (f64, f64) {
-    if x.abs() < HUGE { x.sin_cos() } else { libm::sincos(x) }
+    let (sin, cos) = x.sin_cos();
+    if (sin * cos).abs() < NEAR_ROOT { libm::sincos(x) } else { (sin, cos) }
 }
 
 pub(in super::super) fn tan(x: f64) -> f64 {
-    if x.abs() < HUGE { x.tan() } else { libm::tan(x) }
+    let tan = x.tan();
+    if tan.abs() < NEAR_ROOT || tan.abs() > 1.0 / NEAR_ROOT { libm::tan(x) } else { tan }
 }
