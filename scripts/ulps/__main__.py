@@ -17,7 +17,7 @@ from .sweep import Finding, sweep
 
 BY_NAME = {function.name: function for function in FUNCTIONS}
 # Roughly the random samples of a function's first pass.
-FULL = {F32: 150_000, F64: 150_000, F16: 40_000, BF16: 40_000}
+FULL = {F32: 400_000, F64: 400_000, F16: 100_000, BF16: 100_000}
 QUICK = {F32: 6_000, F64: 6_000}
 
 
