@@ -7,11 +7,11 @@
 //! use arrayfuse::{Array, DType, Result};
 //!
 //! fn main() -> Result<()> {
-//!     let x = Array::linspace(-3.0, 3.0, 61, DType::F32)?;
-//!     let height = (-(x.square() + x.unsqueeze(1)?.square())).exp();
-//!     let (dy, dx) = (height.gradient(0)?, height.gradient(1)?);
+//!     let x = Array::linspace(-3.0, 3.0, 601, DType::F32)?;
+//!     let hill = (-(x.square() + x.unsqueeze(1)?.square())).exp();
+//!     let (dy, dx) = (hill.gradient(0)? / 0.01, hill.gradient(1)? / 0.01);
 //!     let slope = dx.hypot(&dy).atan() * 57.29578; // nothing has run yet
-//!     println!("steepest: {:.1} degrees", slope.max(..)?);
+//!     println!("steepest: {:.1} degrees", slope.max(..)?); // steepest: 40.6 degrees
 //!     Ok(())
 //! }
 //! ```
@@ -39,6 +39,10 @@
 //! | `ARRAYFUSE_NVRTC` | the NVRTC library or its folder, ahead of the search |
 //! | `ARRAYFUSE_CACHE_DIR` | the kernel cache; default: the user's cache folder |
 //! | `ARRAYFUSE_THREADS` | CPU threads; default: all that are available |
+
+// Whatever is public stays so for good, and must be complete and able to grow.
+#![warn(unreachable_pub, missing_debug_implementations)]
+#![warn(clippy::missing_errors_doc, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("arrayfuse needs a 64-bit little-endian target");

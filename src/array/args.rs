@@ -35,7 +35,8 @@ pub trait Axes: sealed::Axes {}
 /// assert_eq!(shares.to_vec::<f32>()?, [0.25, 0.75, 0.25, 0.75]);
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::exhaustive_structs, reason = "users construct it")]
 pub struct Keep<A>(pub A);
 
 mod sealed {

@@ -43,7 +43,7 @@ impl sealed::Operand for &Array {
 
 /// An [`Operand`] with its type erased.
 // Nominally public because the sealed half of `Operand` names it; no path reaches it.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Input {
     /// An array.
     Array(Array),

@@ -5,6 +5,7 @@
 //! new, and submits the launches.
 
 mod arguments;
+#[expect(unreachable_pub, reason = "bindgen writes it")]
 mod bindings;
 mod driver;
 mod generate;

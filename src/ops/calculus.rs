@@ -11,6 +11,9 @@ impl Array {
     /// The differences between neighbours along `axis`, which gets one shorter: `x[i+1] - x[i]`.
     ///
     /// The dtype stays. For `Bool` the result says whether the neighbours differ.
+    ///
+    /// # Errors
+    /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
     pub fn diff(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("diff", axis, self.ndim())?;
         let len = self.shape()[axis].saturating_sub(1);
@@ -32,6 +35,9 @@ impl Array {
     /// assert_eq!(squares.gradient(0)?.to_vec::<f32>()?, [1.0, 2.0, 4.0, 5.0]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
     pub fn gradient(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("gradient", axis, self.ndim())?;
         let dtype = self.dtype().inexact();

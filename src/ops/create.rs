@@ -33,6 +33,9 @@ impl Array {
     }
 
     /// As [`from_slice`](Self::from_slice), but on the CPU the vector's memory is used as it is.
+    ///
+    /// # Errors
+    /// As [`from_slice`](Self::from_slice).
     pub fn from_vec<T: Element>(items: Vec<T>, shape: impl IntoShape) -> Result<Self> {
         from_host("from_vec", items, shape.lengths(), Buffer::from_vec)
     }
@@ -45,17 +48,26 @@ impl Array {
     }
 
     /// An array with `value` everywhere. It takes no memory unless it is evaluated.
+    ///
+    /// # Errors
+    /// As [`zeros`](Self::zeros), and [`Error::DType`] for a `usize` that does not fit `I64`.
     pub fn full<T: Element>(shape: impl IntoShape, value: T) -> Result<Self> {
         check_fit("full", &[value])?;
         filled("full", shape.lengths(), Scalar::new(value))
     }
 
     /// An array of zeros. It takes no memory unless it is evaluated.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] past [`MAX_RANK`](crate::MAX_RANK) or [`MAX_LEN`](crate::MAX_LEN).
     pub fn zeros(shape: impl IntoShape, dtype: DType) -> Result<Self> {
         filled("zeros", shape.lengths(), Scalar::integer(0, dtype))
     }
 
     /// An array of ones. It takes no memory unless it is evaluated.
+    ///
+    /// # Errors
+    /// As [`zeros`](Self::zeros).
     pub fn ones(shape: impl IntoShape, dtype: DType) -> Result<Self> {
         filled("ones", shape.lengths(), Scalar::integer(1, dtype))
     }
@@ -71,6 +83,10 @@ impl Array {
     }
 
     /// The numbers `0..n`, each cast to `dtype`.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements, and [`Error::DType`] for more
+    /// than two `Bool`s.
     pub fn arange(n: usize, dtype: DType) -> Result<Self> {
         if dtype == DType::Bool && n > 2 {
             return Err(Error::dtype("arange", format!("Bool has 2 values, not {n}")));
@@ -94,6 +110,9 @@ impl Array {
     /// assert_eq!(x.to_vec::<f32>()?, [0.0, 0.25, 0.5, 0.75, 1.0]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements.
     pub fn linspace(
         first: impl Into<f64>,
         last: impl Into<f64>,
@@ -110,6 +129,9 @@ impl Array {
     }
 
     /// The `n` by `n` identity matrix.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements.
     pub fn eye(n: usize, dtype: DType) -> Result<Self> {
         checked_shape("eye", &[n, n])?;
         let columns = Self::arange(n, DType::I64)?;

@@ -47,6 +47,9 @@ pub fn eval(arrays: &[impl AsRef<Array>]) -> Result<()> {
 /// assert!(plan.starts_with("kernel 1 of 1"));
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
+///
+/// # Errors
+/// A failure that is known without running, such as a device that cannot be used.
 pub fn explain(arrays: &[impl AsRef<Array>]) -> Result<Explanation> {
     plan::explain(arrays.iter().map(|array| array.as_ref().node()))
 }

@@ -25,7 +25,7 @@ use crate::{
 /// assert!((pi - std::f64::consts::PI).abs() < 0.02);
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rng {
     seed: u64,
     draws: u64,

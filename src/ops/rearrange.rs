@@ -35,6 +35,9 @@ impl Array {
     /// assert_eq!(laplacian.to_vec::<f32>()?, [0.0, 1.0, -2.0, 1.0]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis.
     pub fn roll(&self, shift: impl Axis, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("roll", axis, self.ndim())?;
         if self.is_empty() {
@@ -97,6 +100,9 @@ impl Array {
 
     /// Repeats the array `reps[i]` times along axis `i`, as `numpy.tile` does: whichever of `reps`
     /// and the shape is shorter gains leading ones.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] past [`MAX_RANK`](crate::MAX_RANK) or [`MAX_LEN`](crate::MAX_LEN).
     pub fn tile(&self, reps: impl IntoShape) -> Result<Self> {
         let reps = checked_shape("tile", reps.lengths())?;
         let rank = reps.len().max(self.ndim());
@@ -126,12 +132,18 @@ impl Array {
 
     /// Zeroes what lies above diagonal `k` of the last two axes. The main diagonal is 0, and
     /// higher ones are positive.
+    ///
+    /// # Errors
+    /// [`Error::Shape`] for an array of rank 0.
     pub fn tril(&self, k: impl Axis) -> Result<Self> {
         self.triangle("tril", BinaryOp::LessEqual, k)
     }
 
     /// Zeroes what lies below diagonal `k` of the last two axes. The main diagonal is 0, and
     /// higher ones are positive.
+    ///
+    /// # Errors
+    /// As [`tril`](Self::tril).
     pub fn triu(&self, k: impl Axis) -> Result<Self> {
         self.triangle("triu", BinaryOp::GreaterEqual, k)
     }

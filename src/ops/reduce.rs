@@ -12,7 +12,6 @@ use crate::{
 /// # Reductions
 /// Elementwise work before a reduction fuses into it, so `(a * b).sum(..)` writes no temporary.
 /// On one device the result's bits depend only on the shape, the axes and the stride order.
-/// A bad or repeated axis is an [`Error::Axis`].
 impl Array {
     /// The sum over `axes`, as accurate as pairwise summation.
     ///
@@ -26,26 +25,41 @@ impl Array {
     /// assert_eq!(x.sum(..)?.item::<f32>()?, 10.0);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if an axis is missing or is named twice.
     pub fn sum(&self, axes: impl Axes) -> Result<Self> {
         self.reduce(ReduceOp::Sum, Reduction::new("sum", &axes, self)?)
     }
 
     /// The product over `axes`, with the dtypes of [`sum`](Self::sum).
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn prod(&self, axes: impl Axes) -> Result<Self> {
         self.reduce(ReduceOp::Prod, Reduction::new("prod", &axes, self)?)
     }
 
-    /// The least value over `axes`; NaN if any is. An empty axis is an [`Error::Shape`].
+    /// The least value over `axes`; NaN if any is.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum), and [`Error::Shape`] if one of the axes is empty.
     pub fn min(&self, axes: impl Axes) -> Result<Self> {
         self.reduce(ReduceOp::Min, Reduction::new("min", &axes, self)?)
     }
 
-    /// The greatest value over `axes`; NaN if any is. An empty axis is an [`Error::Shape`].
+    /// The greatest value over `axes`; NaN if any is.
+    ///
+    /// # Errors
+    /// As [`min`](Self::min).
     pub fn max(&self, axes: impl Axes) -> Result<Self> {
         self.reduce(ReduceOp::Max, Reduction::new("max", &axes, self)?)
     }
 
     /// Whether no value over `axes` is zero, as `Bool`.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn all(&self, axes: impl Axes) -> Result<Self> {
         let (over, truths) = (Reduction::new("all", &axes, self)?, self.cast(DType::Bool));
         Ok(truths
@@ -54,6 +68,9 @@ impl Array {
     }
 
     /// Whether some value over `axes` is not zero, as `Bool`.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn any(&self, axes: impl Axes) -> Result<Self> {
         let (over, truths) = (Reduction::new("any", &axes, self)?, self.cast(DType::Bool));
         Ok(truths
@@ -62,16 +79,25 @@ impl Array {
     }
 
     /// How many values over `axes` are not zero, as `I64`.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn count_nonzero(&self, axes: impl Axes) -> Result<Self> {
         self.cast(DType::Bool).reduce(ReduceOp::Sum, Reduction::new("count_nonzero", &axes, self)?)
     }
 
     /// The position along `axis` of the first NaN, or else of the first least value, as `I64`.
+    ///
+    /// # Errors
+    /// As [`min`](Self::min).
     pub fn argmin(&self, axis: impl Axis) -> Result<Self> {
         self.reduce(ReduceOp::ArgMin, Reduction::new("argmin", &axis, self)?)
     }
 
     /// The position along `axis` of the first NaN, or else of the first greatest value, as `I64`.
+    ///
+    /// # Errors
+    /// As [`min`](Self::min).
     pub fn argmax(&self, axis: impl Axis) -> Result<Self> {
         self.reduce(ReduceOp::ArgMax, Reduction::new("argmax", &axis, self)?)
     }

@@ -17,21 +17,33 @@ impl Array {
     /// assert_eq!(Array::from([1, 2, 3]).cumsum(0)?.to_vec::<i64>()?, [1, 3, 6]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
     pub fn cumsum(&self, axis: impl Axis) -> Result<Self> {
         self.cast(total_dtype(self.dtype())).scan("cumsum", ReduceOp::Sum, axis)
     }
 
     /// The running product along `axis`, with the dtype of [`prod`](Self::prod).
+    ///
+    /// # Errors
+    /// As [`cumsum`](Self::cumsum).
     pub fn cumprod(&self, axis: impl Axis) -> Result<Self> {
         self.cast(total_dtype(self.dtype())).scan("cumprod", ReduceOp::Prod, axis)
     }
 
     /// The least value so far along `axis`; NaN from the first NaN on.
+    ///
+    /// # Errors
+    /// As [`cumsum`](Self::cumsum).
     pub fn cummin(&self, axis: impl Axis) -> Result<Self> {
         self.scan("cummin", ReduceOp::Min, axis)
     }
 
     /// The greatest value so far along `axis`; NaN from the first NaN on.
+    ///
+    /// # Errors
+    /// As [`cumsum`](Self::cumsum).
     pub fn cummax(&self, axis: impl Axis) -> Result<Self> {
         self.scan("cummax", ReduceOp::Max, axis)
     }

@@ -13,6 +13,9 @@ use crate::{
 impl Array {
     /// Sorts along `axis`, rising. The sort is stable, the two zeros are equal, and NaN comes last.
     /// Complex numbers go by real part, then by imaginary part.
+    ///
+    /// # Errors
+    /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
     pub fn sort(&self, axis: impl Axis) -> Result<Self> {
         let (axis, wide) = (resolve_axis("sort", axis, self.ndim())?, self.dtype().widened());
         if wide.is_complex() {
@@ -31,6 +34,9 @@ impl Array {
     /// assert_eq!(x.argsort(0)?.to_vec::<i64>()?, [2, 0, 3, 1]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As [`sort`](Self::sort).
     pub fn argsort(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("argsort", axis, self.ndim())?;
         if !self.dtype().is_complex() {
@@ -57,6 +63,9 @@ impl Array {
 
     /// The middle value over `axes`, or the mean of the middle two; NaN if any value is, or if
     /// there are none. Integers give `F64`.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn median(&self, axes: impl Axes) -> Result<Self> {
         let over = Reduction::new("median", &axes, self)?;
         if over.count == 0 {

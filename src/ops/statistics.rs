@@ -15,6 +15,9 @@ const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
 
 impl Array {
     /// The mean over `axes`; NaN if there are no values. Integers give `F64`.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn mean(&self, axes: impl Axes) -> Result<Self> {
         Ok(self.wide_mean(Reduction::new("mean", &axes, self)?)?.into_dtype(self.dtype().inexact()))
     }
@@ -28,16 +31,25 @@ impl Array {
     /// assert_eq!(x.var(.., 1)?.item::<f32>()?, 1.0);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn var(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
         Ok(self.like_a_magnitude(self.wide_var(Reduction::new("var", &axes, self)?, ddof)?))
     }
 
     /// The standard deviation: the square root of [`var`](Self::var).
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn std(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
         Ok(self.like_a_magnitude(root(&self.wide_var(Reduction::new("std", &axes, self)?, ddof)?)))
     }
 
     /// The Euclidean norm over `axes`, `sqrt(Σ |x|²)`, without needless overflow. It is real.
+    ///
+    /// # Errors
+    /// As [`sum`](Self::sum).
     pub fn norm(&self, axes: impl Axes) -> Result<Self> {
         let over = Reduction::new("norm", &axes, self)?;
         if self.dtype().real() != DType::F64 || over.count == 0 {

@@ -116,6 +116,10 @@ impl Array {
     }
 
     /// Adds an axis of length 1, which becomes `axis` of the result.
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if the result has no such axis, and [`Error::Shape`] past
+    /// [`MAX_RANK`](crate::MAX_RANK).
     pub fn unsqueeze(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("unsqueeze", axis, self.ndim() + 1)?;
         checked_shape("unsqueeze", &[self.shape(), &[1]].concat())?;
@@ -123,6 +127,9 @@ impl Array {
     }
 
     /// Reverses an axis.
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis.
     pub fn flip(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis("flip", axis, self.ndim())?;
         let len = self.shape()[axis];

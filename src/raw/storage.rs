@@ -139,7 +139,7 @@ impl fmt::Debug for Storage {
 }
 
 /// Where an array lies in its [`Storage`], or will once it is evaluated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Placement {
     /// The position of the first element, in elements. [`Array::strides`] leads to the others.
@@ -147,6 +147,7 @@ pub struct Placement {
     /// How many elements the storage holds.
     pub capacity: usize,
     /// How many arrays and waiting operations refer to those elements, this array included.
+    /// It is for diagnostics: the count follows how operations are composed inside.
     pub users: usize,
 }
 

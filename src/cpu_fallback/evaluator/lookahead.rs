@@ -29,7 +29,7 @@ impl Lookahead {
 
     /// Notes that a block reads these bytes through `access`, so the next will read what follows.
     #[inline]
-    pub fn follow(&mut self, access: usize, start: *const u8, len: usize) {
+    pub(crate) fn follow(&mut self, access: usize, start: *const u8, len: usize) {
         if self.is_on && len >= PIECE_BYTES {
             self.wanted[access % INPUTS] = (start.wrapping_add(len), len);
         }
@@ -37,7 +37,7 @@ impl Lookahead {
 
     /// Asks for some of what is wanted, and says whether there was any.
     #[inline]
-    pub fn pause(&mut self) -> bool {
+    pub(crate) fn pause(&mut self) -> bool {
         let Some((start, len)) = self.wanted.iter_mut().find(|(_, len)| *len > 0) else {
             return false;
         };

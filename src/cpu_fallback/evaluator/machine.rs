@@ -36,17 +36,17 @@ pub(in crate::cpu_fallback) struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// # Safety
     /// The arguments are those of `Executable::run`, which has not yet returned.
-    pub unsafe fn new(kernel: &'a Kernel, addresses: &'a [Address]) -> Self {
+    pub(crate) unsafe fn new(kernel: &'a Kernel, addresses: &'a [Address]) -> Self {
         Self { kernel, addresses }
     }
 
     /// Where an access finds position zero. With an edge, that may be outside the buffer.
-    pub fn start(self, access: usize, size: usize) -> *mut u8 {
+    pub(crate) fn start(self, access: usize, size: usize) -> *mut u8 {
         let offset = self.kernel.accesses[access].offset;
         pointer(self.addresses[access]).wrapping_offset(offset * size as isize)
     }
 
-    pub fn source(self, access: usize, size: usize) -> Source<'a> {
+    pub(crate) fn source(self, access: usize, size: usize) -> Source<'a> {
         let found = &self.kernel.accesses[access];
         Source {
             start: self.start(access, size),
@@ -57,7 +57,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Whether the first output takes over the buffer of an input.
-    pub fn is_in_place(self) -> bool {
+    pub(crate) fn is_in_place(self) -> bool {
         self.addresses[1..].contains(&self.addresses[0])
     }
 }
@@ -75,7 +75,13 @@ impl Values {
     /// # Safety
     /// They belong to `block`, and `room` is apart from them and large enough.
     #[inline]
-    pub unsafe fn spread(self, block: &Block, size: usize, axes: Axes, room: *mut u8) -> *const u8 {
+    pub(crate) unsafe fn spread(
+        self,
+        block: &Block,
+        size: usize,
+        axes: Axes,
+        room: *mut u8,
+    ) -> *const u8 {
         if axes == self.axes {
             return self.data;
         }
@@ -88,7 +94,13 @@ impl Values {
     ///
     /// # Safety
     /// They belong to `block`, and the places are writable and apart from them.
-    pub unsafe fn store(self, block: &Block, size: usize, axes: Axes, to: (*mut u8, &[isize])) {
+    pub(crate) unsafe fn store(
+        self,
+        block: &Block,
+        size: usize,
+        axes: Axes,
+        to: (*mut u8, &[isize]),
+    ) {
         let from = (self.data, &block.packed_strides(self.axes)[..]);
         // SAFETY: passed on.
         unsafe { copy::strided(size, &block.extent_over(axes), to, from) }
@@ -156,7 +168,7 @@ pub(in crate::cpu_fallback) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     /// A machine for blocks of up to `capacity` positions.
-    pub fn new(
+    pub(crate) fn new(
         launch: Launch<'a>,
         program: &'a Program,
         heads: &'a dyn Heads,
@@ -195,7 +207,7 @@ impl<'a> Machine<'a> {
     /// The block lies in the launch's shape and fits the machine's capacity. With an offset, no
     /// other thread uses that part of the outputs, and no load or head reads it. Any seams are
     /// those of this kernel, and then no output is an input.
-    pub unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {
+    pub(crate) unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {
         for step in &self.program.steps {
             // SAFETY: passed on; the program computes each operand before it is used.
             self.values[step.register] = unsafe { self.execute(step, block, &route) };
@@ -203,7 +215,7 @@ impl<'a> Machine<'a> {
     }
 
     /// A result of the last block. It lasts until the next.
-    pub fn result(&self, index: usize) -> Values {
+    pub(crate) fn result(&self, index: usize) -> Values {
         self.values[self.program.results[index]]
     }
 

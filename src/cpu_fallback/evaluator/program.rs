@@ -23,7 +23,7 @@ pub(in crate::cpu_fallback) struct Programs(RwLock<FxHashMap<Expr, Arc<Program>>
 
 impl Programs {
     /// The expression's program, and whether it is new.
-    pub fn get(&self, expr: &Expr) -> (Arc<Program>, bool) {
+    pub(crate) fn get(&self, expr: &Expr) -> (Arc<Program>, bool) {
         if let Some(program) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(expr) {
             return (Arc::clone(program), false);
         }
@@ -142,7 +142,7 @@ impl Program {
     }
 
     /// Whether one chain does all the work, so that no value need wait in the cache.
-    pub fn is_one_chain(&self) -> bool {
+    pub(crate) fn is_one_chain(&self) -> bool {
         let reads = |step: &Step| matches!(step.action, Action::Load(_) | Action::Scalar(_));
         matches!(&self.steps[..], [others @ .., Step { action: Action::Chain(..), .. }]
             if self.results.len() == 1 && others.iter().all(reads))

@@ -27,7 +27,7 @@ pub(in crate::cpu_fallback) struct Seams {
 
 impl Seams {
     /// The seams, if there are any and they are narrow.
-    pub fn find(kernel: &Kernel) -> Option<Self> {
+    pub(crate) fn find(kernel: &Kernel) -> Option<Self> {
         let axis = kernel.shape.len().checked_sub(1).filter(|&axis| axis > 0)?;
         let len = kernel.shape[axis];
         let edge = |access: &Access| access.edges.iter().copied().find(|edge| edge.axis == axis);
@@ -78,12 +78,12 @@ pub(in crate::cpu_fallback) struct Unmended<'a> {
 
 impl<'a> Unmended<'a> {
     /// Gives blocks of up to `capacity` positions.
-    pub fn new(seams: &'a Seams, capacity: usize) -> Self {
+    pub(crate) fn new(seams: &'a Seams, capacity: usize) -> Self {
         Self { seams, capacity, sides: [None; 2] }
     }
 
     /// Takes in a block's seams, and has any that must make way mended.
-    pub fn add(&mut self, block: &Block, mut mend: impl FnMut(&Block)) {
+    pub(crate) fn add(&mut self, block: &Block, mut mend: impl FnMut(&Block)) {
         let (axis, down) = (self.seams.axis, self.seams.axis - 1);
         for (side, columns) in self.sides.iter_mut().zip(&self.seams.columns) {
             let Some(seam) = block.within(axis, columns.clone()) else { continue };
@@ -97,7 +97,7 @@ impl<'a> Unmended<'a> {
         }
     }
 
-    pub fn finish(self, mend: impl FnMut(&Block)) {
+    pub(crate) fn finish(self, mend: impl FnMut(&Block)) {
         self.sides.iter().flatten().for_each(mend);
     }
 }

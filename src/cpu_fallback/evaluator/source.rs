@@ -27,14 +27,14 @@ pub(in crate::cpu_fallback) struct Source<'a> {
 impl Source<'_> {
     /// The block's axes along which the elements may differ.
     #[inline]
-    pub fn varying(&self, block: &Block) -> Axes {
+    pub(crate) fn varying(&self, block: &Block) -> Axes {
         let has_edge = |axis| self.edges.iter().any(|edge| edge.axis == axis);
         block.axes.filter(|axis| self.strides[axis] != 0 || has_edge(axis))
     }
 
     /// Where the strides find the block's origin.
     #[inline]
-    pub fn first(&self, block: &Block) -> *const u8 {
+    pub(crate) fn first(&self, block: &Block) -> *const u8 {
         self.start.wrapping_offset(block.offset(self.strides) * self.size as isize)
     }
 
@@ -44,7 +44,7 @@ impl Source<'_> {
     /// # Safety
     /// The source has an element at each of the block's positions, and `room` can hold them.
     #[inline]
-    pub unsafe fn read(&self, block: &Block, axes: Axes, room: *mut u8) -> *const u8 {
+    pub(crate) unsafe fn read(&self, block: &Block, axes: Axes, room: *mut u8) -> *const u8 {
         if self.edges.is_empty() && block.is_packed(axes, self.strides) {
             return self.first(block);
         }
