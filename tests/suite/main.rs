@@ -34,5 +34,6 @@ mod sorting;
 mod statistics;
 mod stencils;
 mod support;
+mod surface;
 mod updates;
 mod views;
