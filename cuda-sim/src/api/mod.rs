@@ -1,6 +1,7 @@
-//! The exported functions, with the names and signatures of NVIDIA's driver API.
+//! The exported functions: NVIDIA's driver API, and two of the simulator's own.
 
 mod context;
+mod control;
 mod copy;
 mod device;
 mod kernel;
@@ -8,6 +9,7 @@ mod memory;
 mod stream;
 
 pub use context::*;
+pub use control::*;
 pub use copy::*;
 pub use device::*;
 pub use kernel::*;

@@ -18,6 +18,10 @@ impl<T> Table<T> {
         Self { kind, entries: BTreeMap::new() }
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn insert(&mut self, device: usize, object: T) -> usize {
         let handle = NEXT.fetch_add(16, Ordering::Relaxed);
         self.entries.insert(handle, (device, object));

@@ -13,7 +13,7 @@ pub(crate) use modules::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS};
 
 use crate::error::{Result, Status};
 use crate::memory::Global;
-use crate::settings::Settings;
+use crate::settings::{Failure, Settings};
 use contexts::Device;
 use handles::Table;
 use locked::Locked;
@@ -49,14 +49,14 @@ static DRIVER: LazyLock<std::result::Result<Mutex<Driver>, String>> = LazyLock::
 
 /// Runs the body of the driver function `name`, and reports its error.
 pub(crate) fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> Status {
-    let result = match &*DRIVER {
-        Ok(driver) => {
-            let mut driver = driver.lock().unwrap_or_else(PoisonError::into_inner);
-            driver.admit(name).and_then(|()| body(&mut driver))
-        }
-        Err(problem) => Err(Status::INVALID_VALUE.because(problem)),
-    };
+    let result = with(|driver| driver.admit(name).and_then(|()| body(driver))).flatten();
     result.map_or_else(|error| error.report(name), |()| Status::SUCCESS)
+}
+
+/// Runs `body` with the lock held, unless the settings could not be read.
+pub(crate) fn with<T>(body: impl FnOnce(&mut Driver) -> T) -> Result<T> {
+    let driver = DRIVER.as_ref().map_err(|problem| Status::INVALID_VALUE.because(problem))?;
+    Ok(body(&mut driver.lock().unwrap_or_else(PoisonError::into_inner)))
 }
 
 /// [`call`] for a function that needs a healthy current context, whose device `body` gets.
@@ -88,6 +88,13 @@ impl Driver {
             functions: Table::new("function"),
             counted_calls: 0,
         }
+    }
+
+    /// Starts counting calls anew, and says whether the old failure has happened.
+    pub fn replace_failure(&mut self, failure: Option<Failure>) -> bool {
+        let counted = std::mem::take(&mut self.counted_calls);
+        std::mem::replace(&mut self.settings.failure, failure)
+            .is_some_and(|old| counted >= old.ordinal)
     }
 
     fn admit(&mut self, name: &str) -> Result {
