@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
-    io::{self, BufReader, BufWriter, ErrorKind, Read, Write},
+    io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write},
 };
 
 use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
@@ -22,6 +22,14 @@ pub(super) fn decode(source: Box<dyn Source>, size: u64) -> Result<BTreeMap<Stri
     let not_an_archive =
         |error: ZipError| Fault::from(error).within("not an npz file (`load` reads npy files)");
     let mut archive = ZipArchive::new(BufReader::new(source)).map_err(not_an_archive)?;
+    let packed = (0..archive.len()).try_fold(0u64, |packed, position| {
+        archive.by_index_raw(position).map(|member| packed.saturating_add(member.compressed_size()))
+    })?;
+    if packed > size {
+        return Err(Fault::Format(format!(
+            "its members overlap or are cut short: they claim {packed} bytes of a file of {size}"
+        )));
+    }
     let mut arrays = BTreeMap::new();
     for position in 0..archive.len() {
         let mut member = archive.by_index(position)?;
@@ -32,7 +40,7 @@ pub(super) fn decode(source: Box<dyn Source>, size: u64) -> Result<BTreeMap<Stri
         let name = name.strip_suffix(SUFFIX).unwrap_or(&name);
         let ratio =
             if member.compression() == CompressionMethod::Stored { 1 } else { MAX_DEFLATE_RATIO };
-        let present = member.size().min(member.compressed_size().min(size).saturating_mul(ratio));
+        let present = member.size().min(member.compressed_size().saturating_mul(ratio));
         let array = decode_member(&mut member, present)
             .map_err(|fault| fault.within(&format!("member {name}")))?;
         if arrays.insert(name.to_owned(), array).is_some() {
@@ -43,14 +51,12 @@ pub(super) fn decode(source: Box<dyn Source>, size: u64) -> Result<BTreeMap<Stri
 }
 
 fn decode_member(member: &mut dyn Read, size: u64) -> Result<Array, Fault> {
-    let mut member = member.take(size.saturating_add(1));
     let mut decode = || {
-        let array = codec::decode(&mut member, size)?;
+        let array = codec::decode(member, size)?;
         // The checksum is tested only once the end has been read.
-        io::copy(&mut member, &mut io::sink())?;
-        match member.limit() {
-            0 => Err(Fault::Format(format!("it inflates past the {size} bytes that it claims"))),
-            _ => Ok(array),
+        match member.read(&mut [0])? {
+            0 => Ok(array),
+            _ => Err(Fault::Format("it inflates past the array that its header claims".into())),
         }
     };
     decode()
@@ -70,13 +76,45 @@ pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), 
     eval(&members.iter().map(|&(_, array)| array).collect::<Vec<_>>())?;
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    let mut archive = ZipWriter::new(BufWriter::new(file));
+    let mut archive = ZipWriter::new(Fuse { sink: Some(BufWriter::new(file)), position: 0 });
     for (name, array) in members {
         let encoder = Encoder::new(array)?;
         archive.start_file(format!("{name}{SUFFIX}"), options)?;
         encoder.write(&mut archive)?;
     }
     Ok(archive.finish()?.flush()?)
+}
+
+/// Reports its sink's first failure, and then takes anything and does nothing. A `ZipWriter` that is
+/// dropped tries to finish the archive, and would print to standard error that it cannot.
+struct Fuse<W> {
+    sink: Option<W>,
+    position: u64,
+}
+
+impl<W> Fuse<W> {
+    fn pass<T>(&mut self, blown: T, act: impl FnOnce(&mut W) -> io::Result<T>) -> io::Result<T> {
+        self.sink.as_mut().map_or(Ok(blown), act).inspect_err(|_| self.sink = None)
+    }
+}
+
+impl<W: Write> Write for Fuse<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.position += bytes.len() as u64;
+        self.pass((), |sink| sink.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.pass((), W::flush)
+    }
+}
+
+impl<W: Seek> Seek for Fuse<W> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let blown = if let SeekFrom::Start(position) = to { position } else { self.position };
+        self.position = self.pass(blown, |sink| sink.seek(to))?;
+        Ok(self.position)
+    }
 }
 
 /// Decompressors and checksums report damage as I/O errors, but not as the system's own.

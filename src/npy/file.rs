@@ -63,8 +63,13 @@ pub(super) fn open(path: &Path) -> Result<(Box<dyn Source>, u64)> {
             return Ok((Box::new(file), metadata.len()));
         }
         let mut contents = Vec::new();
-        let size = file.read_to_end(&mut contents)?;
-        Ok((Box::new(Cursor::new(contents)), size as u64))
+        (&mut file).take(8).read_to_end(&mut contents)?;
+        // Anything else is refused by its start, and may have no end.
+        if matches!(contents[..], [0x93, b'N', ..] | [b'P', b'K', ..]) {
+            file.read_to_end(&mut contents)?;
+        }
+        let size = contents.len() as u64;
+        Ok((Box::new(Cursor::new(contents)), size))
     };
     open().map_err(|error| Fault::Io(error).reading(path))
 }
