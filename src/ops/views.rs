@@ -148,9 +148,10 @@ impl Array {
             ));
         };
         let batches = self.layout().axes().take(self.ndim() - 2);
-        Ok(self.with_layout(
-            self.layout().with_axes(batches.chain([(rows.min(columns), down + across)])),
-        ))
+        let len = rows.min(columns);
+        // A stride that is never taken may be of any size, and must not add up from call to call.
+        let stride = if len > 1 { down + across } else { across };
+        Ok(self.with_layout(self.layout().with_axes(batches.chain([(len, stride)]))))
     }
 
     /// `shape` holds as many elements as this array.
