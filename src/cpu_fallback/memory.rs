@@ -1,15 +1,21 @@
 //! Buffers. Faulting in fresh pages costs more than most arithmetic on them, so large buffers are
 //! mappings of our own, on huge pages, and are kept for reuse.
+//!
+//! Nodes, messages and a kernel's working memory come from Rust's allocator, which aborts when it
+//! fails. So a buffer is refused if it would take the headroom that those need.
 
 use std::{
     alloc::{self, Layout},
     collections::VecDeque,
     mem::ManuallyDrop,
     ptr::NonNull,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
-use super::pages;
+use super::{pages, threads::WORKING_BYTES};
 
 const ALIGNMENT: usize = 64;
 
@@ -22,10 +28,19 @@ const MAX_CACHED_MAPPINGS: usize = 256;
 /// An aligned allocation misses the allocator's own fast path, so the latest small buffers are kept too.
 const SPARES: usize = 8;
 
+/// Less than this may be taken from the headroom unasked.
+const UNCHECKED_BYTES: usize = 1 << 20;
+
+/// What an array takes beside its buffer, generously.
+const ARRAY_BYTES: usize = 2 << 10;
+
 pub(super) struct Memory {
     spares: Mutex<[Option<Spare>; SPARES]>,
     cache: Mutex<Cache>,
     max_cached_bytes: usize,
+    headroom: usize,
+    /// Roughly how much small arrays have grown by since the headroom was last checked.
+    small_growth: AtomicUsize,
 }
 
 /// A small buffer that nothing uses.
@@ -52,30 +67,59 @@ struct Cache {
 }
 
 impl Memory {
-    pub(super) fn new() -> Self {
-        Self::caching(pages::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30)))
-    }
-
-    fn caching(max_cached_bytes: usize) -> Self {
-        Self { spares: Mutex::default(), cache: Mutex::default(), max_cached_bytes }
+    pub(super) fn new(threads: usize) -> Self {
+        let max_cached_bytes =
+            pages::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30));
+        Self {
+            spares: Mutex::default(),
+            cache: Mutex::default(),
+            max_cached_bytes,
+            headroom: 2 * UNCHECKED_BYTES + threads * WORKING_BYTES,
+            small_growth: AtomicUsize::new(0),
+        }
     }
 
     pub(super) fn allocate(&self, bytes: usize) -> Option<NonNull<u8>> {
-        self.allocate_once(bytes).or_else(|| {
+        self.insist(|| if bytes < LARGE { self.allocate_small(bytes) } else { self.map(bytes) })
+    }
+
+    /// Whether Rust's allocator has `bytes` to give beside the headroom, or can be made to.
+    pub(super) fn make_room(&self, bytes: usize) -> bool {
+        bytes < UNCHECKED_BYTES || self.insist(|| self.spare_room(bytes)).is_some()
+    }
+
+    /// Tries again with the cache emptied.
+    fn insist<T>(&self, attempt: impl Fn() -> Option<T>) -> Option<T> {
+        attempt().or_else(|| {
             self.release_cached();
-            self.allocate_once(bytes)
+            attempt()
         })
     }
 
-    fn allocate_once(&self, bytes: usize) -> Option<NonNull<u8>> {
-        if bytes < LARGE {
-            // SAFETY: the layout is not empty.
-            let new = || NonNull::new(unsafe { alloc::alloc(small_layout(bytes)) });
-            return self.take_spare(bytes).or_else(new);
+    fn spare_room(&self, bytes: usize) -> Option<()> {
+        pages::has_room(bytes.checked_add(self.headroom)?).then_some(())
+    }
+
+    fn allocate_small(&self, bytes: usize) -> Option<NonNull<u8>> {
+        let mut growth = self.small_growth.load(Relaxed) + bytes + ARRAY_BYTES;
+        if growth > UNCHECKED_BYTES {
+            self.spare_room(bytes)?;
+            growth = 0;
         }
+        self.small_growth.store(growth, Relaxed);
+        // SAFETY: the layout is not empty.
+        let new = || NonNull::new(unsafe { alloc::alloc(small_layout(bytes)) });
+        self.take_spare(bytes).or_else(new)
+    }
+
+    fn map(&self, bytes: usize) -> Option<NonNull<u8>> {
         let len = size_class(bytes)?;
         let cached = self.cache().take(len);
-        cached.map(Mapping::leak).or_else(|| pages::map(len))
+        let mapping = cached.or_else(|| {
+            let new = Mapping { start: pages::map(len)?, len };
+            self.spare_room(0).map(|()| new)
+        });
+        mapping.map(Mapping::leak)
     }
 
     /// # Safety
@@ -83,6 +127,8 @@ impl Memory {
     pub(super) unsafe fn free(&self, start: *mut u8, bytes: usize) {
         let start = NonNull::new(start).expect("it was allocated");
         if bytes < LARGE {
+            let growth = self.small_growth.load(Relaxed);
+            self.small_growth.store(growth.saturating_sub(bytes + ARRAY_BYTES), Relaxed);
             return self.keep_spare(Spare { start, bytes });
         }
         let len = size_class(bytes).expect("it was allocated");
@@ -186,6 +232,10 @@ mod tests {
 
     const MIB: usize = 1 << 20;
 
+    fn caching(max_cached_bytes: usize) -> Memory {
+        Memory { max_cached_bytes, ..Memory::new(1) }
+    }
+
     /// Allocates all the sizes, writes to both ends of each, and frees them in order.
     fn cycle(memory: &Memory, sizes: &[usize]) -> Vec<NonNull<u8>> {
         let starts: Vec<_> = sizes.iter().map(|&bytes| memory.allocate(bytes).unwrap()).collect();
@@ -203,7 +253,7 @@ mod tests {
 
     #[test]
     fn large_buffers_of_nearly_one_size_share_a_mapping() {
-        let memory = Memory::caching(64 * MIB);
+        let memory = caching(64 * MIB);
         assert_eq!(cycle(&memory, &[5 * MIB]), cycle(&memory, &[5 * MIB - 1000]));
         assert_eq!(memory.cached_bytes(), 5 * MIB);
         memory.release_cached();
@@ -212,7 +262,7 @@ mod tests {
 
     #[test]
     fn only_the_latest_small_buffers_are_kept() {
-        let memory = Memory::caching(64 * MIB);
+        let memory = caching(64 * MIB);
         assert_eq!(cycle(&memory, &[LARGE - 1]), cycle(&memory, &[LARGE - 1]));
         cycle(&memory, &[100; SPARES + 1]);
         assert_eq!(memory.cached_bytes(), 100 * SPARES);
@@ -222,10 +272,10 @@ mod tests {
 
     #[test]
     fn the_cache_is_bounded_and_drops_the_oldest() {
-        let memory = Memory::caching(8 * MIB);
+        let memory = caching(8 * MIB);
         cycle(&memory, &[4 * MIB, 3 * MIB, 2 * MIB, 9 * MIB]);
         assert_eq!(memory.cached_bytes(), 5 * MIB);
-        let memory = Memory::caching(usize::MAX);
+        let memory = caching(usize::MAX);
         cycle(&memory, &[LARGE; MAX_CACHED_MAPPINGS + 9]);
         assert_eq!(memory.cached_bytes(), LARGE * MAX_CACHED_MAPPINGS);
     }
@@ -239,7 +289,7 @@ mod tests {
 
     #[test]
     fn an_impossible_size_fails_after_emptying_the_cache() {
-        let memory = Memory::caching(64 * MIB);
+        let memory = caching(64 * MIB);
         cycle(&memory, &[MIB]);
         for bytes in [1 << 62, usize::MAX] {
             assert_eq!(memory.allocate(bytes), None);

@@ -71,7 +71,8 @@ impl Cpu {
                 Operation::Scatter => scatter::build,
             }
         });
-        Self { registry, programs: Programs::default(), threads, memory: Memory::new() }
+        let memory = Memory::new(threads.count());
+        Self { registry, programs: Programs::default(), threads, memory }
     }
 
     /// # Safety
@@ -97,6 +98,10 @@ fn address(pointer: *const u8) -> Address {
     Address(pointer.expose_provenance())
 }
 
+fn out_of_memory(bytes: usize) -> Error {
+    Error::OutOfMemory { device: "cpu".into(), bytes }
+}
+
 impl Backend for Cpu {
     fn description(&self) -> String {
         let threads = self.threads.count();
@@ -109,10 +114,12 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
-        match self.memory.allocate(bytes) {
-            Some(start) => Ok(address(start.as_ptr())),
-            None => Err(Error::OutOfMemory { device: "cpu".into(), bytes }),
-        }
+        let start = self.memory.allocate(bytes).ok_or_else(|| out_of_memory(bytes))?;
+        Ok(address(start.as_ptr()))
+    }
+
+    fn make_room(&self, bytes: usize) -> Result<()> {
+        self.memory.make_room(bytes).then_some(()).ok_or_else(|| out_of_memory(bytes))
     }
 
     unsafe fn free(&self, address: Address, bytes: usize) {

@@ -2,6 +2,13 @@
 
 pub(super) use system::{map, move_to_huge_pages, physical_bytes, unmap};
 
+/// Whether Rust's allocator could give this many bytes now. No page is touched.
+pub(super) fn has_room(bytes: usize) -> bool {
+    // The system is asked first, as asking the allocator changes how much that keeps.
+    system::could_map(bytes)
+        || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(bytes).is_ok()
+}
+
 #[cfg(target_os = "linux")]
 mod system {
     use std::{
@@ -20,19 +27,26 @@ mod system {
         setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
     }
 
+    fn map_anywhere(len: usize) -> Option<NonNull<u8>> {
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: a new mapping disturbs no other.
+        let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
+        NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)
+    }
+
+    pub(crate) fn could_map(len: usize) -> bool {
+        // SAFETY: the mapping is new, and unused.
+        map_anywhere(len).map(|start| unsafe { unmap(start, len) }).is_some()
+    }
+
     pub(crate) fn map(len: usize) -> Option<NonNull<u8>> {
         let len = len.checked_next_multiple_of(setting(libc::_SC_PAGESIZE)?)?;
         let slack = if len < HUGE_PAGE { 0 } else { HUGE_PAGE };
-        let padded = len.checked_add(slack)?;
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: the mapping is new, and the later calls name whole pages of it. They trim it to
+        let mut start = map_anywhere(len.checked_add(slack)?)?.as_ptr().cast::<libc::c_void>();
+        // SAFETY: the mapping is new, and these calls name whole pages of it. They trim it to
         // start on a huge page and give a hint, so it is usable even if they fail.
         unsafe {
-            let mut start = libc::mmap(ptr::null_mut(), padded, protection, flags, -1, 0);
-            if start == libc::MAP_FAILED {
-                return None;
-            }
             if slack > 0 {
                 let before = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
                 if before > 0 {
@@ -78,6 +92,10 @@ mod system {
 
     pub(crate) fn physical_bytes() -> Option<usize> {
         None
+    }
+
+    pub(crate) fn could_map(_len: usize) -> bool {
+        false
     }
 
     pub(crate) fn map(len: usize) -> Option<NonNull<u8>> {

@@ -6,7 +6,9 @@
 
 use std::{
     any::Any,
-    env, hint, mem,
+    env, fmt, hint,
+    io::{self, Write},
+    mem,
     num::NonZero,
     ops::Range,
     panic::{self, AssertUnwindSafe},
@@ -19,6 +21,8 @@ use std::{
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::pages;
 
 /// Work, in bytes that pass through a cheap SIMD loop: about 64 to the nanosecond.
 pub(super) type Cost = usize;
@@ -36,6 +40,10 @@ const VARIABLE: &str = "ARRAYFUSE_THREADS";
 
 /// More threads than this are taken for a mistake.
 const MAX_THREADS: usize = 4096;
+
+/// What a thread may take from Rust's allocator for a kernel: its blocks, counts and panels.
+pub(super) const WORKING_BYTES: usize = 2 << 20;
+const STACK_BYTES: usize = 2 << 20;
 
 pub(super) struct Threads {
     count: usize,
@@ -56,10 +64,9 @@ impl Threads {
         }
         Self::new(setting.to_str().and_then(parse_count).unwrap_or_else(|| {
             let count = available();
-            eprintln!(
-                "arrayfuse: {VARIABLE} is {setting:?}, but must be a number from 1 to \
-                 {MAX_THREADS}; using {count}"
-            );
+            warn(format_args!(
+                "{VARIABLE} is {setting:?}, but must be a number from 1 to {MAX_THREADS}; using {count}"
+            ));
             count
         }))
     }
@@ -97,16 +104,27 @@ impl Threads {
     }
 
     fn helpers(&self) -> Option<&ThreadPool> {
+        // A thread that starts with no memory left aborts the process. There may be some next time.
+        let needed = self.count * (STACK_BYTES + WORKING_BYTES);
+        if self.helpers.get().is_none() && !pages::has_room(needed) {
+            return None;
+        }
         let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.count - 1);
+            let builder =
+                ThreadPoolBuilder::new().num_threads(self.count - 1).stack_size(STACK_BYTES);
             let pool = builder.thread_name(|index| format!("arrayfuse-{index}")).build();
             pool.inspect_err(|error| {
-                eprintln!("arrayfuse: using one thread, as no more would start: {error}");
+                warn(format_args!("using one thread, as no more would start: {error}"));
             })
             .ok()
         };
         self.helpers.get_or_init(start).as_ref()
     }
+}
+
+/// A warning that cannot be written is no reason to stop.
+fn warn(message: fmt::Arguments<'_>) {
+    let _ = writeln!(io::stderr(), "arrayfuse: {message}");
 }
 
 fn parse_count(setting: &str) -> Option<usize> {

@@ -76,6 +76,11 @@ impl Launches {
 }
 
 impl Executable for Launches {
+    /// A kernel that can run in place writes its output in its last pass alone.
+    fn is_all_or_nothing(&self) -> bool {
+        self.launches.last().is_none_or(|(_, launch)| launch.blocks <= self.max_blocks)
+    }
+
     unsafe fn run(&self, _: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
         for (function, launch) in &self.launches {
             let mut words = launch.arguments.resolve(addresses, scratch);

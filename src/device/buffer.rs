@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use super::{Device, profile};
+use super::{Device, host, profile};
 use crate::{
     dtype::Element,
     error::{Error, Result},
@@ -86,7 +86,7 @@ impl Buffer {
     ) -> Result<Self, E> {
         // SAFETY: the pieces cover the whole buffer before it is returned.
         let buffer = unsafe { Self::uninit(device, bytes)? };
-        let mut staging = vec![0; bytes.min(PIECE_BYTES)];
+        let mut staging = host::zeros(bytes.min(PIECE_BYTES))?;
         for piece in pieces(0..bytes) {
             let staging = &mut staging[..piece.len()];
             fill(piece.clone(), staging)?;
@@ -201,7 +201,7 @@ impl Buffer {
         range: Range<usize>,
         mut visit: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut staging = vec![0; range.len().min(PIECE_BYTES)];
+        let mut staging = host::zeros(range.len().min(PIECE_BYTES))?;
         pieces(range).try_for_each(|piece| {
             let staging = &mut staging[..piece.len()];
             self.read(piece.start, staging)?;

@@ -88,5 +88,6 @@ fn named(name: &str) -> Device {
             format!("{name:?} names no device; use cpu, cuda or cuda:N"),
         )),
     };
-    device.unwrap_or_else(|error| Device::unusable(ordinal, error))
+    let name = ordinal.map_or_else(|| name.to_owned(), |ordinal| format!("cuda:{ordinal}"));
+    device.unwrap_or_else(|error| Device::new(name, ordinal, Err(error)))
 }

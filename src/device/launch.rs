@@ -30,14 +30,22 @@ impl Device {
             // SAFETY: only the kernel sees its scratch, and it writes before it reads.
             bytes => Some(unsafe { Buffer::uninit(self, bytes)? }),
         };
+        if let bytes @ 1.. = prepared.executable.heap_bytes() {
+            self.backend()?.make_room(bytes)?;
+        }
         let scratch_address = scratch.as_ref().map(Buffer::address).unwrap_or_default();
         // SAFETY: the scratch is the kernel's own, and the caller vouches for the rest.
-        let mut run = || unsafe { prepared.executable.run(kernel, addresses, scratch_address) };
+        let run = || unsafe { prepared.executable.run(kernel, addresses, scratch_address) };
         if !profile::is_recording() {
             return run();
         }
-        let time = self.backend()?.time(&mut run)?;
-        profile::record(|profile| profile.add_launch(kernel, time));
+        let mut has_run = false;
+        match self.backend()?.time(&mut || run().inspect(|()| has_run = true)) {
+            Ok(time) => profile::record(|profile| profile.add_launch(kernel, time)),
+            // It may have overwritten an input, so it must not be taken for one that has to run again.
+            Err(error) if has_run => profile::spoil(&error),
+            Err(error) => return Err(error),
+        }
         Ok(())
     }
 }

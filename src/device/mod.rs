@@ -2,6 +2,7 @@
 
 mod buffer;
 mod choice;
+pub(crate) mod host;
 mod info;
 mod launch;
 mod memory;
@@ -46,6 +47,8 @@ pub struct Device(&'static State);
 
 /// Lives until the process ends, so arrays in statics and thread-locals may outlast anything.
 struct State {
+    /// As `ARRAYFUSE_DEVICE` names it.
+    name: String,
     /// The GPU's number; `None` for the CPU.
     ordinal: Option<usize>,
     /// An error if `ARRAYFUSE_DEVICE` names a device that cannot be used.
@@ -60,7 +63,7 @@ impl Device {
     /// The host's processors.
     pub fn cpu() -> Self {
         static CPU: LazyLock<Device> =
-            LazyLock::new(|| Device::new(None, Ok(Box::new(Cpu::new()))));
+            LazyLock::new(|| Device::new("cpu".into(), None, Ok(Box::new(Cpu::new()))));
         CPU.clone()
     }
 
@@ -74,7 +77,8 @@ impl Device {
         if let Some(gpu) = gpus.get(&ordinal) {
             return Ok(gpu.clone());
         }
-        let gpu = Self::new(Some(ordinal), Ok(Box::new(Cuda::open(ordinal)?)));
+        let gpu =
+            Self::new(format!("cuda:{ordinal}"), Some(ordinal), Ok(Box::new(Cuda::open(ordinal)?)));
         gpus.insert(ordinal, gpu.clone());
         Ok(gpu)
     }
@@ -132,13 +136,10 @@ impl Device {
         gpus.values().cloned().chain([Self::cpu()]).collect()
     }
 
-    fn new(ordinal: Option<usize>, backend: Result<Box<dyn Backend>>) -> Self {
-        Self(Box::leak(Box::new(State { ordinal, backend, account: memory::Account::default() })))
-    }
-
-    /// A stand-in on which every allocation and launch gives `error`.
-    fn unusable(ordinal: Option<usize>, error: Error) -> Self {
-        Self::new(ordinal, Err(error))
+    /// With an error for a back end, it is a stand-in on which every allocation and launch gives that.
+    fn new(name: String, ordinal: Option<usize>, backend: Result<Box<dyn Backend>>) -> Self {
+        let account = memory::Account::default();
+        Self(Box::leak(Box::new(State { name, ordinal, backend, account })))
     }
 
     pub(crate) fn backend(&self) -> Result<&'static dyn Backend> {
@@ -162,10 +163,7 @@ impl Hash for Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.ordinal {
-            Some(ordinal) => f.pad(&format!("cuda:{ordinal}")),
-            None => f.pad("cpu"),
-        }
+        f.pad(&self.0.name)
     }
 }
 

@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use crate::{error::Result, kernel::Kernel};
+use crate::{
+    error::{Error, Result},
+    kernel::Kernel,
+};
 
 /// What ran during a call to [`profile`]. It prints as a table of time by kernel.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +29,7 @@ pub struct Profile {
 
 thread_local! {
     /// One profile for each `profile` call in progress, outermost first.
-    static OPEN: RefCell<Vec<Profile>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<Result<Profile>>> = const { RefCell::new(Vec::new()) };
     /// The length of `OPEN`. It has no destructor, so it can be asked while the thread ends.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
@@ -47,7 +50,7 @@ thread_local! {
 /// ```
 ///
 /// # Errors
-/// Whatever `body` returns.
+/// Whatever `body` returns, and [`Error::Device`] if a kernel could not be timed.
 pub fn profile<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Profile)> {
     /// Closes the profile even if `body` panics.
     struct Close(usize);
@@ -59,10 +62,10 @@ pub fn profile<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Profile)> {
         }
     }
 
-    OPEN.with_borrow_mut(|open| open.push(Profile::default()));
+    OPEN.with_borrow_mut(|open| open.push(Ok(Profile::default())));
     let close = Close(DEPTH.replace(DEPTH.get() + 1));
     let value = body()?;
-    Ok((value, OPEN.with_borrow_mut(|open| open.remove(close.0))))
+    Ok((value, OPEN.with_borrow_mut(|open| open.remove(close.0))?))
 }
 
 pub(super) fn is_recording() -> bool {
@@ -72,8 +75,13 @@ pub(super) fn is_recording() -> bool {
 /// Applies `update` to each of this thread's open profiles.
 pub(super) fn record(update: impl FnMut(&mut Profile)) {
     if is_recording() {
-        OPEN.with_borrow_mut(|open| open.iter_mut().for_each(update));
+        OPEN.with_borrow_mut(|open| open.iter_mut().flatten().for_each(update));
     }
+}
+
+/// Makes each of this thread's open profiles end in `error`.
+pub(super) fn spoil(error: &Error) {
+    OPEN.with_borrow_mut(|open| open.fill(Err(error.clone())));
 }
 
 impl Profile {

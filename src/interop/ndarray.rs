@@ -4,6 +4,7 @@ use ndarray::{ArrayBase, ArrayD, Data, Dimension};
 
 use crate::{
     array::Array,
+    device::host,
     dtype::Element,
     error::{Error, Result},
 };
@@ -13,10 +14,13 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> TryFrom<&ArrayBase<S, D>> for 
     type Error = Error;
 
     fn try_from(array: &ArrayBase<S, D>) -> Result<Self> {
-        match array.as_slice() {
-            Some(items) => Self::from_slice(items, array.shape()),
-            None => Self::from_vec(array.iter().copied().collect(), array.shape()),
+        if let Some(items) = array.as_slice() {
+            return Self::from_slice(items, array.shape());
         }
+        let mut items = Vec::new();
+        host::reserve(&mut items, array.len())?;
+        array.iter().for_each(|&item| items.push(item));
+        Self::from_vec(items, array.shape())
     }
 }
 

@@ -25,6 +25,12 @@ pub(crate) trait Backend: Send + Sync {
     /// Empties the cache and tries again before it gives [`OutOfMemory`](crate::Error::OutOfMemory).
     fn allocate(&self, bytes: usize) -> Result<Address>;
 
+    /// Sees to it that Rust's allocator has `bytes` to give, by emptying the cache if need be, or
+    /// gives [`OutOfMemory`](crate::Error::OutOfMemory). Only the CPU shares that memory.
+    fn make_room(&self, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes memory back, once the work submitted so far is done with it.
     ///
     /// # Safety
@@ -85,7 +91,17 @@ pub(crate) struct Prepared {
 
 /// The back end's half of a [`Prepared`] kernel.
 pub(crate) trait Executable: Send + Sync {
-    /// Submits the kernel. If that fails, no buffer that it reads has changed.
+    /// What a run takes from Rust's allocator, if that grows with the kernel's lengths.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+
+    /// Whether a run that fails leaves the outputs as they were, so that one may hold an input.
+    fn is_all_or_nothing(&self) -> bool {
+        true
+    }
+
+    /// Submits the kernel.
     ///
     /// # Safety
     /// - `kernel` is the one that was prepared, and `addresses[i]` is the start of the buffer

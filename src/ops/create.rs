@@ -1,8 +1,8 @@
 //! Making arrays: from host data, and from nothing.
 
 use crate::{
-    array::{Array, IntoShape, checked_shape},
-    device::{Buffer, Device},
+    array::{Array, IntoShape, MAX_LEN, checked_shape},
+    device::{Buffer, Device, host},
     dtype::{DType, Element, Scalar},
     error::{Error, Result},
     graph::{Bounds, Primitive},
@@ -221,6 +221,12 @@ impl<T: Element, const L: usize, const M: usize, const N: usize> From<[[[T; N]; 
 
 impl<T: Element> FromIterator<T> for Array {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Vec::from_iter(items).into()
+        let (mut source, mut items) = (items.into_iter(), Vec::new());
+        let Err(error) = host::extend(&mut items, &mut source) else { return items.into() };
+        let left = match source.size_hint() {
+            (least, most) if most == Some(least) || least > MAX_LEN => least,
+            _ => source.count(),
+        };
+        or_failed::<T>(&[items.len().saturating_add(left).min(MAX_LEN)], Err(error))
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use crate::{
     array::Array,
+    device::host,
     dtype::{DType, Number, Scalar},
     error::Result,
     layout::{Layout, MAX_RANK},
@@ -26,15 +27,20 @@ const LINE_WIDTH: usize = 88;
 /// ```
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cells: Vec<String> = match shown_values(self) {
-            Ok(values) => values.into_iter().map(|value| cell(value, f.precision())).collect(),
+        let bytes = match shown_elements(self) {
+            Ok(bytes) => bytes,
             Err(error) => return write!(f, "<error: {error}>"),
         };
         if self.is_empty() {
             return f.write_str("[]");
         }
-        let width = cells.iter().map(String::len).chain(f.width()).max().unwrap_or(0);
-        write_nested(f, self, 0, width, &mut cells.iter())
+        // Each is formatted twice, since millions may be shown, and their text would dwarf them.
+        let (dtype, precision) = (self.dtype(), f.precision());
+        let mut cells = bytes
+            .chunks(dtype.size())
+            .map(|element| cell(Scalar::from_bytes(dtype, element), precision));
+        let width = cells.clone().map(|cell| cell.len()).chain(f.width()).max().unwrap_or(0);
+        write_nested(f, self, 0, width, &mut cells)
     }
 }
 
@@ -52,7 +58,7 @@ fn is_elided(array: &Array, len: usize) -> bool {
 }
 
 /// The elements that are printed, in order. No others are computed.
-fn shown_values(array: &Array) -> Result<Vec<Scalar>> {
+fn shown_elements(array: &Array) -> Result<Vec<u8>> {
     // An elided axis becomes two: which end, and where in that end.
     let split = |(len, stride): (usize, isize)| match is_elided(array, len) {
         true => [(2, (len - END_LEN) as isize * stride), (END_LEN, stride)],
@@ -67,25 +73,22 @@ fn shown_values(array: &Array) -> Result<Vec<Scalar>> {
             .flat_map(|offset| (0..len as isize).map(move |at| offset + at * stride))
             .collect()
     });
-    let mut values = Vec::new();
+    let len: usize = axes.iter().map(|&(len, _)| len).product();
+    let mut bytes = Vec::new();
+    host::reserve(&mut bytes, len * array.dtype().size())?;
     for offset in offsets {
         let layout = Layout { offset, ..array.layout().with_axes(viewed.iter().copied()) };
-        let bytes: Vec<u8> = array.with_layout(layout).host_copy()?;
-        values.extend(
-            bytes
-                .chunks(array.dtype().size())
-                .map(|element| Scalar::from_bytes(array.dtype(), element)),
-        );
+        bytes.extend(array.with_layout(layout).host_copy::<u8>()?);
     }
-    Ok(values)
+    Ok(bytes)
 }
 
-fn write_nested<'a>(
+fn write_nested(
     f: &mut fmt::Formatter<'_>,
     array: &Array,
     axis: usize,
     width: usize,
-    cells: &mut impl Iterator<Item = &'a String>,
+    cells: &mut impl Iterator<Item = String>,
 ) -> fmt::Result {
     if axis == array.ndim() {
         return cells.next().map_or(Ok(()), |cell| write!(f, "{cell:>width$}"));

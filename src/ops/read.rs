@@ -4,7 +4,7 @@ use std::{any::type_name, mem::MaybeUninit, ops::Range, slice};
 
 use crate::{
     array::Array,
-    device::{Buffer, Device},
+    device::{Buffer, Device, host},
     dtype::{DType, Element},
     error::{Error, Result},
     layout::Layout,
@@ -79,9 +79,7 @@ impl Array {
         let (buffer, bytes) = self.row_major_bytes()?;
         let len = bytes.len() / size_of::<T>();
         let mut items = Vec::<T>::new();
-        let out_of_memory =
-            |_| Error::OutOfMemory { device: Device::cpu().to_string(), bytes: bytes.len() };
-        items.try_reserve_exact(len).map_err(out_of_memory)?;
+        host::reserve(&mut items, len)?;
         // SAFETY: the capacity is `bytes.len()` bytes. The read fills them with elements of the
         // array's dtype, whose bit patterns `T` has.
         unsafe {

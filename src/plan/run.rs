@@ -9,7 +9,7 @@ use crate::{
     device::{Buffer, Device},
     error::Result,
     graph::{Node, Survey},
-    kernel::{Address, Instr, Kernel, Skeleton},
+    kernel::{Address, Instr, Kernel, Prepared, Skeleton},
 };
 
 /// Below this size, a map's new buffer costs less than proving that an input's is free.
@@ -52,8 +52,9 @@ impl Step {
             })
         });
         for launch in copy.iter().chain(&launches) {
+            let prepared = device.prepare(&launch.kernel)?;
             // SAFETY: the outputs are new.
-            unsafe { launch.run(&device, &buffers)? };
+            unsafe { launch.run(&device, &prepared, &buffers)? };
         }
         outputs
             .iter()
@@ -84,8 +85,13 @@ fn run_in_place(
     };
     let Some(Input { buffer, .. }) = candidates.into_iter().find(is_free) else { return Ok(false) };
     for launch in launches {
+        let prepared = device.prepare(&launch.kernel)?;
+        if !prepared.executable.is_all_or_nothing() {
+            // After a failure the node is still lazy, and needs its input as it was.
+            return Ok(false);
+        }
         // SAFETY: nothing else can reach the buffer, and the kernel reads it only as a map may.
-        unsafe { launch.run(device, slice::from_ref(buffer))? };
+        unsafe { launch.run(device, &prepared, slice::from_ref(buffer))? };
     }
     output.resolve(op, buffer.clone());
     Ok(true)
@@ -118,15 +124,14 @@ impl Bound {
     }
 
     /// # Safety
-    /// `outputs` fit the kernel's stores, and nothing else is using them.
-    unsafe fn run(&self, device: &Device, outputs: &[Buffer]) -> Result<()> {
+    /// `device` prepared the kernel, `outputs` fit its stores, and nothing else is using them.
+    unsafe fn run(&self, device: &Device, prepared: &Prepared, outputs: &[Buffer]) -> Result<()> {
         let inputs = self.inputs.iter().map(|input| {
             input.as_ref().map(|input| input.buffer.address_for(&self.kernel)).unwrap_or_default()
         });
         let addresses: SmallVec<[Address; 8]> =
             outputs.iter().map(Buffer::address).chain(inputs).collect();
-        let prepared = device.prepare(&self.kernel)?;
         // SAFETY: the inputs are the buffers that the accesses were made for.
-        unsafe { device.run(&self.kernel, &prepared, &addresses) }
+        unsafe { device.run(&self.kernel, prepared, &addresses) }
     }
 }

@@ -4,19 +4,32 @@ use std::{
     ffi::{CStr, OsStr, c_char},
     os::unix::ffi::OsStrExt,
     path::PathBuf,
+    ptr::NonNull,
 };
+
+use arrayfuse::Device;
 
 use super::{
     enums::AF_ERR_NO_MEM,
-    failure::{Result, ensure},
+    failure::{Failure, Result},
 };
 
 /// `bytes` from C's own allocator, as ArrayFire's are, so that no size is needed to free them.
 pub fn allocate(bytes: usize) -> Result<*mut libc::c_void> {
     // SAFETY: `malloc` takes any size.
-    let pointer = unsafe { libc::malloc(bytes.max(1)) };
-    ensure!(!pointer.is_null(), AF_ERR_NO_MEM, "could not allocate {bytes} bytes on the host");
-    Ok(pointer)
+    let malloc = || NonNull::new(unsafe { libc::malloc(bytes.max(1)) });
+    Ok(insist(bytes, malloc)?.as_ptr())
+}
+
+/// Makes an attempt to get `bytes` of the host's memory, and another with the CPU's cache emptied.
+pub fn insist<T>(bytes: usize, mut attempt: impl FnMut() -> Option<T>) -> Result<T> {
+    let outcome = attempt().or_else(|| {
+        Device::cpu().release_cached();
+        attempt()
+    });
+    outcome.ok_or_else(|| {
+        Failure::new(AF_ERR_NO_MEM, format!("could not allocate {bytes} bytes on the host"))
+    })
 }
 
 /// A terminated copy of `text` in memory from [`allocate`].

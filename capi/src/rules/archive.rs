@@ -16,8 +16,9 @@ use super::{
     dtypes,
 };
 use crate::abi::{
-    enums::{AF_ERR_ARG, AF_ERR_NO_MEM},
+    enums::AF_ERR_ARG,
     failure::{Failure, Result, ensure},
+    host,
 };
 
 const VERSION: u8 = 1;
@@ -112,8 +113,7 @@ impl Reader {
     fn bytes(&mut self, len: u64) -> Result<Vec<u8>> {
         self.claim(len)?;
         let mut bytes = Vec::new();
-        let has_room = bytes.try_reserve_exact(len as usize).is_ok();
-        ensure!(has_room, AF_ERR_NO_MEM, "could not allocate {len} bytes on the host");
+        host::insist(len as usize, || bytes.try_reserve_exact(len as usize).ok())?;
         bytes.resize(len as usize, 0);
         self.file.read_exact(&mut bytes)?;
         Ok(bytes)

@@ -6,8 +6,9 @@ use arrayfuse::{Array, Complex64, DType, Element};
 
 use super::dims::{ColumnMajor, Dims};
 use crate::abi::{
-    enums::{AF_ERR_ARG, AF_ERR_NO_MEM},
+    enums::AF_ERR_ARG,
     failure::{Result, ensure},
+    host,
 };
 
 /// No double has a digit past this.
@@ -47,8 +48,8 @@ impl Page {
             (1..=self.dims.ndims()).map(|dims| self.dims.0[..dims].iter().product()).collect();
         for (item, count) in array.to_vec()?.into_iter().zip(1usize..) {
             let (item, width) = (show(item), self.width);
-            let has_room = self.text.try_reserve(item.len() + width + 1 + periods.len()).is_ok();
-            ensure!(has_room, AF_ERR_NO_MEM, "the text does not fit the host's memory");
+            let room = item.len() + width + 1 + periods.len();
+            host::insist(self.text.len() + room, || self.text.try_reserve(room).ok())?;
             let _ = write!(self.text, "{item:>width$} ");
             let ended = periods.iter().filter(|&&period| count.is_multiple_of(period));
             self.text.extend(ended.map(|_| '\n'));

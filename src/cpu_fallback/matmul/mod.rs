@@ -39,7 +39,9 @@ pub(super) fn build(
     let tiles = Tiles::new(kernel, skeleton(kernel));
     let bytes = kernel.shape.iter().product::<usize>().saturating_mul(dtype.size());
     let scratch_bytes = bytes.saturating_mul(tiles.slices() - usize::from(home.is_some()));
+    let packed_bytes = threads.count().min(tiles.len()) * tiles.packed_len() * dtype.size();
     let matmul = Matmul {
+        packed_bytes,
         multiply: product::multiply_for(dtype),
         add: product::add_for(dtype),
         tiles,
@@ -64,6 +66,8 @@ struct Matmul {
     tiles: Tiles,
     /// The size of all the products. The scratch has as much for each slice but the first.
     bytes: usize,
+    /// The most that the threads' packed factors take.
+    packed_bytes: usize,
     /// The output in which the product waits for the tail; the scratch's end if none has its size.
     home: Option<usize>,
     tail: Option<Map>,
@@ -71,6 +75,10 @@ struct Matmul {
 }
 
 impl Executable for Matmul {
+    fn heap_bytes(&self) -> usize {
+        self.packed_bytes
+    }
+
     unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
         let size = skeleton(kernel).dtype.size();
         // SAFETY: these are the arguments of `run`, and the product's home has room for it.

@@ -91,6 +91,13 @@ impl Tiles {
         self.batches * self.counts().iter().product::<usize>()
     }
 
+    /// The most elements that `gemm` copies a tile's factors into, a slice of the depth at a time.
+    pub(super) fn packed_len(&self) -> usize {
+        const MAX_PACKED_DEPTH: usize = 1024;
+        let [m, n, depth] = self.tile;
+        (m + n) * depth.min(MAX_PACKED_DEPTH)
+    }
+
     /// The arithmetic of a tile, and its traffic.
     pub(super) fn cost(&self) -> Cost {
         let [m, n, depth] = self.tile;

@@ -45,6 +45,8 @@ impl DiskCache {
     /// The image that was stored under `identity`, which spells out all that it was made from.
     pub(super) fn load(&self, identity: &str) -> Option<Image> {
         let path = self.path(identity);
+        // Anything else is damage, and reading it might never end.
+        fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= self.max_bytes)?;
         let image = decode(&fs::read(&path).ok()?, identity)?;
         // Eviction goes by this time.
         let _ =
@@ -150,6 +152,28 @@ mod tests {
         }
         cache.store("a", &image(1));
         assert_eq!(cache.load("a"), Some(image(1)));
+    }
+
+    /// The checksum is made right again, so the damage gets as far as the lengths.
+    #[test]
+    fn an_entry_that_lies_is_a_miss_or_holds_what_it_gives() {
+        let whole = encode("a", &image(1));
+        let (fields, mut hits) = ([0, 9, 57], 0);
+        for seed in 0..20_000u32 {
+            let [field, value, cut, at, byte, ..] =
+                xxh3_128(&seed.to_le_bytes()).to_le_bytes().map(usize::from);
+            let mut body = whole[16..].to_vec();
+            let lengths = [value % 64, usize::MAX - value % 64, 1 << (value % 64)];
+            body[fields[field % 3]..][..8].copy_from_slice(&lengths[field / 3 % 3].to_le_bytes());
+            body.get_mut(at).into_iter().for_each(|place| *place = byte as u8);
+            body.truncate(cut);
+            let file = [&xxh3_128(&body).to_le_bytes(), &body[..]].concat();
+            if let Some(image) = decode(&file, "a") {
+                assert!(body.starts_with(&encode("a", &image)[16..]), "seed {seed}");
+                hits += 1;
+            }
+        }
+        assert!(hits > 100);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use super::{
     compiler::Compiler,
     memory,
     module::Modules,
+    release::{Leftovers, Resource},
     staging::Staging,
 };
 use crate::error::{Error, Result};
@@ -67,6 +68,7 @@ pub(crate) struct Gpu {
     pub(super) compiler: Compiler,
     pub(super) modules: Modules,
     pub(super) staging: Staging,
+    pub(super) leftovers: Leftovers,
 }
 
 // SAFETY: the raw pointers are handles that the driver lets any thread use, and memory behind a
@@ -93,20 +95,24 @@ impl Gpu {
         }
         let compiler = Compiler::new(api::driver()?.version, architecture)?;
         let device = device(ordinal)?;
-        let connect = || -> Result<Self, Failure> {
-            // In order with the default stream, where a program's own kernels and copies usually go.
-            let flags = CUstream_flags::CU_STREAM_DEFAULT as u32;
-            // SAFETY: `device` is valid, and the context is bound before the stream is made in it.
-            let (context, stream) = unsafe {
-                let context = query!(cuDevicePrimaryCtxRetain(device))?;
-                call!(cuCtxSetCurrent(context))?;
-                (context, query!(cuStreamCreate(flags))?)
-            };
-            let (name, pool, modules) = (name(device)?, memory::pool(device)?, Modules::default());
-            let staging = Staging::default();
-            Ok(Self { ordinal, name, limits, context, stream, pool, compiler, modules, staging })
+        let assemble = || -> Result<Self, Failure> {
+            let name = name(device)?;
+            let (context, pool, stream) = connect(device)?;
+            let (modules, staging, leftovers) = Default::default();
+            Ok(Self {
+                ordinal,
+                name,
+                limits,
+                context,
+                stream,
+                pool,
+                compiler,
+                modules,
+                staging,
+                leftovers,
+            })
         };
-        connect().map_err(|failure| format!("{failure}; see whether `nvidia-smi` shows it free"))
+        assemble().map_err(|failure| format!("{failure}; see whether `nvidia-smi` shows it free"))
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -193,7 +199,21 @@ impl<'a> Event<'a> {
 impl Drop for Event<'_> {
     fn drop(&mut self) {
         // SAFETY: the event is live, and is not used again.
-        let _ = self.1.bind().and_then(|()| unsafe { call!(cuEventDestroy_v2(self.0)) });
+        unsafe { self.1.release(Resource::Event(self.0)) }
+    }
+}
+
+/// The device's primary context, its pool and a new stream. A failure keeps nothing.
+fn connect(device: CUdevice) -> Result<(CUcontext, Option<CUmemoryPool>, CUstream), Failure> {
+    // In order with the default stream, where a program's own kernels and copies usually go.
+    let flags = CUstream_flags::CU_STREAM_DEFAULT as u32;
+    // SAFETY: `device` is valid, the context is bound before the stream is made in it, and it is
+    // released only if nothing was.
+    unsafe {
+        let context = query!(cuDevicePrimaryCtxRetain(device))?;
+        call!(cuCtxSetCurrent(context))
+            .and_then(|()| Ok((context, memory::pool(device)?, query!(cuStreamCreate(flags))?)))
+            .inspect_err(|_| _ = call!(cuDevicePrimaryCtxRelease_v2(device)))
     }
 }
 

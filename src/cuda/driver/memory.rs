@@ -11,6 +11,7 @@ use super::{
     Gpu,
     api::{Failure, call, query},
     gpu::attribute,
+    release::Resource,
 };
 use crate::{
     error::{Error, Result},
@@ -35,54 +36,54 @@ pub(super) fn pool(device: CUdevice) -> Result<Option<CUmemoryPool>, Failure> {
 /// These methods keep the contracts of their namesakes in [`Backend`](crate::kernel::Backend).
 impl Gpu {
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Address> {
-        let address = self.bound("allocate", || match self.try_allocate(bytes)? {
-            None => self.trim().and_then(|()| self.try_allocate(bytes)),
-            address => Ok(address),
-        })?;
-        address
-            .ok_or_else(|| Error::OutOfMemory { device: format!("cuda:{}", self.ordinal), bytes })
-    }
-
-    /// Gives `None` when memory has run out.
-    fn try_allocate(&self, bytes: usize) -> Result<Option<Address>, Failure> {
         // No device has this much, and a driver that rounded it up could overflow.
         if bytes > isize::MAX as usize {
-            return Ok(None);
+            return Err(self.out_of_memory(bytes));
         }
         // SAFETY: the stream is live, and no pointer is passed but the result's.
-        let address = unsafe {
+        let allocate = || unsafe {
             match self.pool {
                 Some(_) => query!(cuMemAllocAsync(bytes, self.stream)),
                 None => query!(cuMemAlloc_v2(bytes)),
             }
         };
-        match address {
-            Ok(address) => Ok(Some(Address(address as usize))),
+        let address = self.bound("allocate", || match self.insist(allocate) {
             Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => Ok(None),
-            Err(failure) => Err(failure),
+            address => address.map(Some),
+        })?;
+        address.map(|address| Address(address as usize)).ok_or_else(|| self.out_of_memory(bytes))
+    }
+
+    /// Makes `calls`, and if they run out of memory, makes them again with the cache emptied.
+    pub(super) fn insist<T>(
+        &self,
+        mut calls: impl FnMut() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        match calls() {
+            Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => {
+                self.trim().and_then(|()| calls())
+            }
+            outcome => outcome,
         }
+    }
+
+    pub(super) fn out_of_memory(&self, bytes: usize) -> Error {
+        Error::OutOfMemory { device: format!("cuda:{}", self.ordinal), bytes }
     }
 
     /// # Safety
     /// `allocate` returned `address`, and no later work uses it.
     pub(crate) unsafe fn free(&self, address: Address, _bytes: usize) {
-        let address = address.0 as u64;
-        // This fails only when the context is lost or the process is exiting: the memory is gone.
-        // SAFETY: earlier work ends first, by stream order or by waiting.
-        let _ = self.bind().and_then(|()| unsafe {
-            match self.pool {
-                Some(_) => call!(cuMemFreeAsync(address, self.stream)),
-                None => self.wait().and_then(|()| call!(cuMemFree_v2(address))),
-            }
-        });
+        let kind = if self.pool.is_some() { Resource::Pooled } else { Resource::Plain };
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.release(kind(address)) }
     }
 
     /// # Safety
     /// `cuMemAlloc` returned `address`, and no later work uses it.
     pub(crate) unsafe fn free_adopted(&self, address: Address) {
-        let idle = self.bind().and_then(|()| self.wait());
-        // SAFETY: earlier work has ended.
-        let _ = idle.and_then(|()| unsafe { call!(cuMemFree_v2(address.0 as u64)) });
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.release(Resource::Plain(address)) }
     }
 
     pub(crate) fn cached_bytes(&self) -> usize {
@@ -103,7 +104,8 @@ impl Gpu {
     }
 
     /// Lets the queued frees happen, then returns all unused memory to the system.
-    pub(super) fn trim(&self) -> Result<(), Failure> {
+    fn trim(&self) -> Result<(), Failure> {
+        self.release_leftovers();
         self.wait()?;
         // SAFETY: a default pool lives as long as its device.
         self.pool.map_or(Ok(()), |pool| unsafe { call!(cuMemPoolTrimTo(pool, 0)) })

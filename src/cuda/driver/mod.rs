@@ -6,10 +6,12 @@
 mod api;
 mod cache;
 mod compiler;
+mod exit;
 mod gpu;
 mod memory;
 mod module;
 mod nvrtc;
+mod release;
 mod search;
 mod staging;
 #[cfg(test)]

@@ -19,6 +19,7 @@ use super::{
     Gpu,
     api::{Failure, call, query},
     nvrtc::Image,
+    release::Resource,
 };
 use crate::error::{Error, Result};
 
@@ -66,13 +67,13 @@ impl Gpu {
         let refused = |log| Error::Compile { kernel: name.to_owned(), log };
         let symbol = CString::new(name).map_err(|error| refused(error.to_string()))?;
         let image = self.compiler.compile(name, source).map_err(refused)?;
-        let loaded = self.bound("compile", || match self.load(&symbol, &image) {
+        match self.bound("compile", || Ok(self.insist(|| self.load(&symbol, &image))))? {
+            Ok(function) => Ok(*slot.insert(function)),
             Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => {
-                self.trim().and_then(|()| self.load(&symbol, &image)).map(Ok)
+                Err(self.out_of_memory(image.cubin.len()))
             }
-            loaded => Ok(loaded),
-        })?;
-        Ok(*slot.insert(loaded.map_err(|failure| refused(failure.to_string()))?))
+            Err(failure) => Err(refused(failure.to_string())),
+        }
     }
 
     fn load(&self, name: &CStr, image: &Image) -> Result<Function, Failure> {
@@ -86,14 +87,16 @@ impl Gpu {
             }
         }?;
         // SAFETY: the module is live, and `name` is a C string.
-        unsafe {
+        let function = || unsafe {
             let function = query!(cuModuleGetFunction(module, name.as_ptr()))?;
             let fixed = query!(cuFuncGetAttribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
             let rest = self.limits().max_shared_bytes as i32 - fixed;
             let dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             call!(cuFuncSetAttribute(function, dynamic, rest))?;
             Ok(Function(function))
-        }
+        };
+        // SAFETY: nothing of the module has been handed out.
+        function().inspect_err(|_| unsafe { self.release(Resource::Module(module)) })
     }
 
     /// Submits a kernel.
@@ -110,7 +113,7 @@ impl Gpu {
         let Geometry { grid, block, shared_bytes } = geometry;
         let mut arguments = [params.as_ptr().cast_mut().cast()];
         // SAFETY: the caller vouches for the kernel, and the driver copies `params` in the call.
-        self.bound("launch", || unsafe {
+        let launch = || unsafe {
             call!(cuLaunchKernel(
                 function.0,
                 grid[0],
@@ -124,6 +127,8 @@ impl Gpu {
                 arguments.as_mut_ptr(),
                 ptr::null_mut(),
             ))
-        })
+        };
+        // A kernel's first launch may need memory for its code and its threads' stacks.
+        self.bound("launch", || self.insist(launch))
     }
 }

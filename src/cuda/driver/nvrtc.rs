@@ -8,12 +8,15 @@ use std::{
     mem::ManuallyDrop,
     path::{Path, PathBuf},
     ptr,
-    sync::{Mutex, PoisonError},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use libloading::Library;
 
-use super::{Version, search};
+use super::{Version, exit, search};
 
 type Program = *mut c_void;
 type Status = c_int;
@@ -38,6 +41,7 @@ pub(super) struct Nvrtc {
     pub version: Version,
     /// Each `XX` for which it compiles `sm_XX`.
     pub architectures: Vec<u32>,
+    has_compiled: AtomicBool,
     create:
         unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> Status,
     compile: unsafe extern "C" fn(Program, c_int, *const Text) -> Status,
@@ -56,10 +60,11 @@ impl Nvrtc {
         if let Some(nvrtc) = loaded.iter().find(|nvrtc| nvrtc.path == path) {
             return Ok(nvrtc);
         }
-        let nvrtc = Self::bind(path).map_err(|error| {
+        let explain = |error: libloading::Error| {
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             format!("{} does not load as NVRTC ({cause})", path.display())
-        })?;
+        };
+        let nvrtc = exit::delayed_by(true, || Self::bind(path).map_err(explain))?;
         let nvrtc = &*Box::leak(Box::new(nvrtc));
         loaded.push(nvrtc);
         Ok(nvrtc)
@@ -90,6 +95,7 @@ impl Nvrtc {
                 path: path.to_owned(),
                 version,
                 architectures,
+                has_compiled: AtomicBool::new(false),
                 create: *library.get("nvrtcCreateProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
@@ -114,12 +120,14 @@ impl Nvrtc {
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let (mut program, none) = (ptr::null_mut(), ptr::null());
         // SAFETY: the strings outlive the program, which is used only between these two calls.
-        unsafe {
+        let compile = || unsafe {
             self.check((self.create)(&mut program, source.as_ptr(), file.as_ptr(), 0, none, none))?;
             let built = self.build(program, &options);
             (self.destroy)(&mut program);
             built
-        }
+        };
+        exit::delayed_by(!self.has_compiled.load(Ordering::Acquire), compile)
+            .inspect(|_| self.has_compiled.store(true, Ordering::Release))
     }
 
     /// # Safety
