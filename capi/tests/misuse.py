@@ -2,9 +2,10 @@
 
 usage: misuse.py PREFIX [CALLS [SEED]]
 
-First each pointer, handle, enum and list of dims is spoiled in turn, which must be refused. Then
-each function gets CALLS sets of random arguments. No call may crash or report an internal error, a
-failure must name its function and write nothing, and every array that is returned must be readable.
+First each pointer, handle, enum, list of dims, sequence and offset is spoiled in turn, which must
+be refused. Then each function gets CALLS sets of random arguments, with vast dims, arrays and
+indices among them. No call may crash or report an internal error, a failure must name its function
+and write nothing, and every small array that is returned must be readable.
 """
 
 import ctypes as c
@@ -13,13 +14,15 @@ import math
 import os
 import random
 import re
+import resource
 import struct
 import sys
 import tempfile
 from pathlib import Path
 
-SUCCESS, INTERNAL = 0, 998
-ON_HOST = 1
+SUCCESS, NO_MEMORY, INTERNAL = 0, 101, 998
+ON_HOST = ON_CPU = 1
+MEMORY_CAP = 1 << 30
 ROOM = 1 << 16
 PATTERN = b"\x5a" * ROOM
 READABLE_ELEMENTS = 4096
@@ -39,8 +42,28 @@ BY_VALUE = {
     "size_t": c.c_size_t,
     "unsigned long long": c.c_ulonglong,
 }
-EXTREMES = [-1, -2, 4, 5, 100, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
+EXTREMES = [-1, -2, 4, 5, 100, 2**31 - 1, -(2**31), 2**32, 2**58, 2**63 - 1, -(2**63)]
 REALS = [0.0, -0.0, 1.0, 2.0, -1.0, 0.5, -2.5, 3.0, 1e300, math.inf, -math.inf, math.nan]
+FAR_REALS = [5e-324, 2.0**31, -(2.0**31), 2.0**32, 2.0**58, 2.0**63, -(2.0**63), 2.0**64, -1e300]
+# Within the limit on elements, but beyond any memory.
+VAST_DIMS = [[2**58, 1, 1, 1], [1, 2**40, 1, 1], [2**29, 2**29, 1, 1], [2, 3, 2**20, 2**33]]
+VAST_EMPTY_DIMS = [[0, 2**58, 1, 1], [2**40, 0, 1, 1], [2**29, 2**29, 0, 1]]
+# Negative, past the limit, and with products that wrap to 0, 1 or a negative number.
+BAD_DIMS = [[2, -1], [-(2**63), 2], [2**58, 2], [2**32] * 2, [2**63 - 1] * 2, [2**62, 3]]
+BAD_SEQUENCES = [
+    (math.nan, 1, 1),
+    (0, math.nan, 1),
+    (0, 1, math.nan),
+    (0, 1, 0),
+    (0, 2.0**64, 1),
+    (0, math.inf, 1),
+    (-1e300, 0, 1),
+]
+# These only rearrange or describe an array, so a vast one takes them no time.
+TAKES_VAST_ARRAYS = re.compile(
+    r"af_(index(_gen)?|assign_\w+|lookup|moddims|flat|tile|reorder|flip|shift|join(_many)?|pad"
+    r"|transpose|diag_\w+|lower|upper|select|diff\d|get_(dims|strides|offset|allocated_bytes))"
+)
 
 
 def declarations(include):
@@ -73,6 +96,7 @@ class Caller:
         self.backend = c.c_int()
         assert self.af.af_get_active_backend(c.byref(self.backend)) == SUCCESS
         self.usual_dims, self.usual_dtype, self.is_wild = [], 0, False
+        self.vast_dims = []
 
     def pick(self, usual, others, chance=0.3):
         return self.dice.choice(others) if self.is_wild and self.dice.random() < chance else usual
@@ -81,9 +105,35 @@ class Caller:
         rank = self.dice.randint(1, 4)
         return self.dice.choices([0, 1, 2, 3, 5], [1, 6, 6, 6, 2], k=rank) + [1] * (4 - rank)
 
-    def array(self):
+    def vast_array(self):
+        single, vast = c.c_void_p(), c.c_void_p()
+        dims = self.dice.choice(self.vast_dims)
+        if 0 in dims:
+            code = self.af.af_create_handle(c.byref(vast), 4, lengths(*dims), self.usual_dtype)
+        else:
+            assert self.af.af_range(c.byref(single), 4, lengths(*dims), 0, 0) == SUCCESS
+            code = self.af.af_cast(c.byref(vast), single, self.usual_dtype)
+        assert code == SUCCESS
+        self.made += [single, vast]
+        return vast
+
+    def real(self, usual, chance):
+        return self.pick(self.pick(usual, REALS, chance), FAR_REALS, 0.1)
+
+    def dims(self, function, name):
         dims = self.pick(self.usual_dims, [self.random_dims()])
-        values = [self.pick(1.0, REALS, 0.8) for _ in range(math.prod(dims))]
+        if name == "strides":
+            # One that is taken spans more than the limit, rather than leave the caller's data.
+            return [self.pick(n, [-1, 0, 2**59, 2**63 - 1], 0.1) for n in (1, 5, 25, 125)]
+        if not re.match("af_(create_(strided_)?array|device_array)", function):
+            dims = self.pick(dims, VAST_DIMS + VAST_EMPTY_DIMS, 0.2)
+        return self.pick(dims, [[*bad, 1, 1] for bad in BAD_DIMS], 0.05)
+
+    def array(self):
+        if self.vast_dims and self.pick(False, [True], 0.15):
+            return self.vast_array()
+        dims = self.pick(self.usual_dims, [self.random_dims()])
+        values = [self.real(1.0, 0.8) for _ in range(math.prod(dims))]
         plain, cast, view = c.c_void_p(), c.c_void_p(), c.c_void_p()
         data = (c.c_double * len(values))(*values)
         assert self.af.af_create_array(c.byref(plain), data, 4, lengths(*dims), 2) == SUCCESS
@@ -99,8 +149,8 @@ class Caller:
         return engine
 
     def sequence(self):
-        bounds = [self.pick(0.0, REALS, 0.7) for _ in range(2)]
-        return struct.pack("3d", *self.pick([*bounds, self.pick(1.0, REALS)], [[1, 1, 0]]))
+        bounds = [self.real(0.0, 0.5) for _ in range(2)]
+        return struct.pack("3d", *self.pick([*bounds, self.real(1.0, 0.3)], [[1, 1, 0]]))
 
     def indexer(self):
         if self.pick(True, [False], 0.5):
@@ -115,7 +165,8 @@ class Caller:
             if name == "offset":  # It must stay inside the caller's data.
                 return c.c_longlong(self.pick(0, [-1, 1, 7, 2**63 - 1]))
             usual = self.pick(4 if name == "bytes" else 0, [1, 1, 2, 3], 0.7)
-            return BY_VALUE[kind](self.pick(usual, REALS if kind == "double" else EXTREMES, 0.15))
+            extremes = REALS + FAR_REALS if kind == "double" else EXTREMES
+            return BY_VALUE[kind](self.pick(usual, extremes, 0.15))
         if kind == "af_source":
             return c.c_int(ON_HOST)  # Memory on the device would be given away.
         if kind in self.enums:
@@ -132,7 +183,7 @@ class Caller:
             case "af_random_engine *" if "_set_" in function:
                 return c.pointer(self.engine())
             case "const dim_t *":
-                return lengths(*self.pick(self.usual_dims, [self.random_dims()]))
+                return lengths(*self.dims(function, name))
             case "const af_seq *":
                 return b"".join(self.sequence() for _ in range(4))
             case "const af_index_t *":
@@ -162,11 +213,18 @@ class Caller:
         if kind in self.enums:
             yield from map(c.c_int, (-1, 12345))
         if kind == "const dim_t *":
-            yield from (lengths(2, -1), lengths(2**62, 2**62), lengths(2**63 - 1, 3))
+            bad = [[1, -1], [1, 0], [1, 2**58], [1, 2**63 - 1]] if name == "strides" else BAD_DIMS
+            yield from (lengths(*dims) for dims in bad)
+        if kind == "dim_t" and name == "offset":
+            yield from map(c.c_longlong, (-1, 2**58, 2**63 - 1))
+        if kind in ("const af_seq *", "const af_index_t *") and "indexer" not in function:
+            flag = struct.pack("?7x", True) if "index_t" in kind else b""
+            yield from ((struct.pack("3d", *bad) + flag) * 4 for bad in BAD_SEQUENCES)
 
     def call(self, function, parameters, replacement=None):
         self.usual_dims = self.pick([3, 3, 1, 1], [self.random_dims()], 0.9)
         self.usual_dtype = self.pick(0, self.enums["af_dtype"], 0.7)
+        self.vast_dims = VAST_EMPTY_DIMS + VAST_DIMS * bool(TAKES_VAST_ARRAYS.fullmatch(function))
         arguments = [self.argument(function, *parameter) for parameter in parameters]
         blame = function
         if replacement:
@@ -198,7 +256,8 @@ class Caller:
         code = self.af.af_get_elements(c.byref(elements), array)
         if code == SUCCESS and elements.value <= READABLE_ELEMENTS:
             code = self.af.af_get_data_ptr(c.create_string_buffer(ROOM), array)
-        if code != SUCCESS:
+        # A small part of a vast array may need all of it.
+        if code not in (SUCCESS, NO_MEMORY):
             self.faults.append(f"{blame}: its result cannot be read: {self.last_error()}")
 
     def last_error(self):
@@ -217,6 +276,8 @@ def main(prefix, calls="40", seed="1"):
     faulthandler.enable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Some functions print.
     caller = Caller(Path(prefix), int(seed))
+    if caller.backend.value == ON_CPU:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     functions = list(declarations(Path(prefix, "include")))
     refusals = successes = 0
     for function, parameters in functions:

@@ -1,8 +1,8 @@
-//! Devices, memory accounts, threads and the end of the process.
+//! Choosing a device, and its memory accounts.
 
-use std::{panic, process, sync::OnceLock, thread};
+use std::{panic, thread};
 
-use arrayfuse::{Array, DType, Device, Result, info};
+use arrayfuse::{Array, BinaryOp, DType, Device, Result, info};
 
 use crate::support::{Child, assert_error, assert_values, floats, isolated};
 
@@ -51,56 +51,57 @@ fn memory_is_accounted_for() {
 }
 
 #[test]
-fn threads_share_a_lazy_array() {
-    isolated(|| {
-        let y = floats([1.0, 2.0, 3.0]) + 1;
-        let readers: Vec<_> = (1..=8)
-            .map(|t| (t, y.clone()))
-            .map(|(t, y)| {
-                thread::spawn(move || assert_values((y * t).sum(..).unwrap(), &[9.0 * t as f32]))
-            })
-            .collect();
-        drop(y);
-        readers.into_iter().for_each(|reader| reader.join().unwrap());
-    });
-}
-
-#[test]
-fn threads_race_to_evaluate_an_array_in_place() {
-    let n = 1 << 15;
-    for _ in 0..10 {
-        let y = Array::from(vec![1f32; n]) + 1.0;
-        thread::scope(|scope| {
-            scope.spawn(|| assert!(y.to_vec::<f32>().unwrap() == vec![2.0; n]));
-            scope.spawn(|| assert!(y.to_vec::<f32>().unwrap() == vec![2.0; n]));
-            scope.spawn(|| assert_values(y.sum(..).unwrap(), &[2.0 * n as f32]));
-        });
-    }
-}
-
-#[test]
-fn exit_is_quiet_with_arrays_alive_and_work_in_flight() {
-    static GLOBAL: OnceLock<Array> = OnceLock::new();
-    thread_local!(static LOCAL: Array = floats([1.0, 2.0]).sin());
-
-    let start_work = || {
-        GLOBAL.get_or_init(|| Array::arange(10_000, DType::F32).unwrap().sqrt()).eval().unwrap();
-        LOCAL.with(Array::eval).unwrap();
-    };
-    let by_return = Child::new("return").run(start_work);
-    let by_exit = Child::new("exit").run_then(start_work, || process::exit(0));
-    assert_eq!(by_return.unwrap_or_default() + &by_exit.unwrap_or_default(), "");
-}
-
-#[test]
 fn a_device_that_does_not_exist_is_an_error_and_never_a_fallback() {
     assert_error!(Device::cuda(4096), Device, "4096");
-    for (setting, cause) in [("cuda:4096", "GPU 4096"), ("tpu", "cpu, cuda or cuda:N")] {
+    let malformed = ["tpu", "cuda:", "cuda:-1", "cuda:0,1", "cpu:0", "cuda:99999999999999999999"];
+    let malformed = malformed.map(|setting| (setting, "cpu, cuda or cuda:N"));
+    for (setting, cause) in [("cuda:4096", "GPU 4096")].into_iter().chain(malformed) {
         Child::new(setting).env("ARRAYFUSE_DEVICE", setting).run(|| {
-            assert_error!((floats([1.0, 2.0]) + 1).to_vec::<f32>(), Device, cause);
+            let (x, on_cpu) = (floats([1.0, 2.0]), Device::cpu().scope(|| floats([1.0, 2.0])));
+            assert_error!((&x + 1).to_vec::<f32>(), Device, cause);
             assert_error!(Array::ones([2], DType::F32).unwrap().eval(), Device, cause);
-            assert!(info().to_string().contains(cause));
-            assert_values(Device::cpu().scope(|| floats([1.0, 2.0])) + 1, &[2f32, 3.]);
+            assert_error!(x.try_binary(BinaryOp::Add, &on_cpu), Device, setting);
+            assert_eq!(x.device().to_string(), setting);
+            let report = info().to_string();
+            assert!(report.contains(cause) && report.contains(&format!("device: {setting},")));
+            assert_values(on_cpu + 1, &[2f32, 3.]);
         });
     }
+}
+
+#[test]
+fn a_device_is_named_in_any_case() {
+    Child::new("upper")
+        .env("ARRAYFUSE_DEVICE", " CPU ")
+        .run(|| assert_eq!(Device::current(), Device::cpu()));
+}
+
+#[test]
+fn a_bad_thread_count_gives_one_warning_and_the_default() {
+    let available = thread::available_parallelism().unwrap();
+    for (setting, warnings) in [("0", 1), ("-1", 1), ("all", 1), ("1000000", 1), ("", 0)] {
+        let child = Child::new(setting).env("ARRAYFUSE_DEVICE", "cpu");
+        let printed = child.env("ARRAYFUSE_THREADS", setting).run(|| {
+            assert!(Device::cpu().description().starts_with(&format!("{available} thread")));
+            assert_values(floats([1.0, 2.0]) + 1, &[2f32, 3.]);
+        });
+        let Some(printed) = printed else { continue };
+        assert_eq!(printed.matches("ARRAYFUSE_THREADS").count(), warnings, "{printed}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn settings_need_not_be_text() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+    let variables = ["DEVICE", "THREADS", "NVRTC", "CACHE_DIR"];
+    let child = variables.iter().fold(Child::new("bytes"), |child, name| {
+        child.env(&format!("ARRAYFUSE_{name}"), OsStr::from_bytes(b"\xff"))
+    });
+    child.run(|| {
+        assert_error!(floats([1.0]).to_vec::<f32>(), Device, "names no device");
+        assert!(info().to_string().contains("ARRAYFUSE_NVRTC is"));
+        assert_values(Device::cpu().scope(|| floats([1.0, 2.0])) + 1, &[2f32, 3.]);
+    });
 }

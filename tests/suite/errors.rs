@@ -56,13 +56,3 @@ fn wrong_dtypes() {
     assert_error!(x.gather(&x, 0), DType, "indices", "F32");
     assert_error!(x.try_select(1, 2), DType, "Bool");
 }
-
-#[test]
-fn an_array_too_large_for_the_device_is_an_error_at_the_read() -> Result<()> {
-    let x = floats([1.0, 2.0]);
-    let huge = x.broadcast_to([1 << 50, 2])? + 1.0;
-    assert_error!(huge.eval(), OutOfMemory, &(1u64 << 53).to_string());
-    assert_error!(Array::zeros([1 << 40, 1 << 40], DType::U8), Shape, "limit");
-    assert_values(x + 1, &[2f32, 3.]);
-    Ok(())
-}

@@ -5,19 +5,15 @@ use std::{fs, path::Path};
 use arrayfuse::{Array, Complex32, DType, Result, npy};
 use tempfile::tempdir;
 
-use crate::support::{Dice, assert_error, assert_values, counts, floats};
+use crate::support::{
+    Dice,
+    archives::{dictionary, npy_file},
+    assert_error, assert_values, counts, floats,
+};
 
 /// Loads a format 1.0 file with this header and data.
 fn load(dictionary: &str, data: &[u8]) -> Result<Array> {
-    load_bytes(
-        &[
-            b"\x93NUMPY\x01\x00",
-            &(dictionary.len() as u16).to_le_bytes()[..],
-            dictionary.as_bytes(),
-            data,
-        ]
-        .concat(),
-    )
+    load_bytes(&npy_file(1, dictionary.as_bytes(), data))
 }
 
 fn load_bytes(contents: &[u8]) -> Result<Array> {
@@ -25,10 +21,6 @@ fn load_bytes(contents: &[u8]) -> Result<Array> {
     let path = folder.path().join("x.npy");
     fs::write(&path, contents).unwrap();
     npy::load(path)
-}
-
-fn dictionary(descr: &str, shape: &str) -> String {
-    format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}")
 }
 
 fn saved(array: &Array) -> Vec<u8> {
@@ -57,13 +49,16 @@ fn headers_are_as_numpy_writes_them() -> Result<()> {
     assert!(bytes[10..].starts_with(dictionary("'<f4'", "(3,)").as_bytes()));
     let scalar = saved(&Array::scalar(2.5));
     assert!(scalar[10..].starts_with(dictionary("'<f8'", "()").as_bytes()));
-    assert_eq!(load_bytes(&scalar)?, Array::scalar(2.5));
+    let loaded = load_bytes(&scalar)?;
+    assert_eq!((loaded.shape(), loaded.len(), loaded.item::<f64>()?), (&[][..], 1, 2.5));
     Ok(())
 }
 
 #[test]
 fn old_and_unusual_headers_load() -> Result<()> {
-    assert_eq!(load(&dictionary("u'|u1'", "(3L, 2L)"), &[0; 6])?.shape(), [3, 2]);
+    // Old releases padded to 16 bytes, not 64.
+    let old = format!("{:69}\n", dictionary("u'|u1'", "(3L, 2L)"));
+    assert_eq!(load(&old, &[1, 2, 3, 4, 5, 6])?, Array::from([[1u8, 2], [3, 4], [5, 6]]));
     assert_values(
         load(&dictionary("'|b1'", "(4,)"), &[0, 1, 2, 255])?.cast(DType::U8),
         &[0u8, 1, 1, 1],
@@ -74,15 +69,7 @@ fn old_and_unusual_headers_load() -> Result<()> {
     let expected = [(1., 2.), (5., 6.), (3., 4.), (7., 8.)].map(|(re, im)| Complex32::new(re, im));
     assert_values(load(header, &data)?, &expected);
     for major in [2, 3] {
-        let contents = [
-            b"\x93NUMPY",
-            &[major, 0][..],
-            &(header.len() as u32).to_le_bytes(),
-            header.as_bytes(),
-            &data,
-        ]
-        .concat();
-        assert_values(load_bytes(&contents)?, &expected);
+        assert_values(load_bytes(&npy_file(major, header.as_bytes(), &data))?, &expected);
     }
     Ok(())
 }
@@ -105,7 +92,6 @@ fn a_header_is_not_trusted() {
             "structured dtype"
         );
         assert_error!(load(&"(".repeat(5000), &[]), Format, "nested");
-        assert_error!(load_bytes(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), Format, "limit");
         assert_error!(load_bytes(b"1,2,3\n4,5,6\n"), Format, "not an npy file");
         Ok(())
     });
@@ -141,6 +127,33 @@ fn a_failed_save_leaves_the_old_file() -> Result<()> {
     assert_eq!(npy::load(path)?, old);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_leaves_the_old_file_and_no_litter() {
+    use crate::support::{Child, caps::with_file_size};
+
+    type Save = fn(&Path, &Array) -> Result<()>;
+    let saves: [Save; 2] =
+        [|path, x| npy::save(path, x), |path, x| npy::save_npz(path, &[("a", x), ("b", x)])];
+    let printed = Child::new("full").run(|| {
+        let (folder, x) = (tempdir().unwrap(), Array::from(vec![1u8; 9000]));
+        let (old, new) = (folder.path().join("old"), folder.path().join("new"));
+        for save in saves {
+            save(&old, &x).unwrap();
+            let size = fs::metadata(&old).unwrap().len() as usize;
+            fs::write(&old, "old").unwrap();
+            for room in (0..size).rev().step_by(53).chain([0]) {
+                for path in [&old, &new] {
+                    assert_error!(with_file_size(room, || save(path, &x)), Io, "write", "large");
+                }
+                assert_eq!(fs::read(&old).unwrap(), b"old");
+                assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+            }
+        }
+    });
+    assert_eq!(printed.unwrap_or_default(), "");
 }
 
 #[cfg(unix)]

@@ -1,10 +1,11 @@
-//! Machines that only the simulator can conjure: other cards, old drivers, little memory.
+//! Machines that only the simulator can conjure: other cards, old drivers, failing calls.
 
-use std::fs;
+mod driver_failures;
+mod kernel_cache;
 
 use arrayfuse::{Array, BinaryOp, DType, Device, Keep, Result, eval, info};
 
-use crate::support::{Child, Dice, assert_error, assert_values, counts, floats};
+use crate::support::{Child, Dice, assert_error, assert_values, floats};
 
 fn add_one() {
     assert_values(floats([1.0, 2.0]) + 1, &[2f32, 3.]);
@@ -50,14 +51,19 @@ fn kernels_run_on_the_oldest_and_newest_cards() {
 #[test]
 #[ignore = "needs the simulator"]
 fn an_unusable_gpu_gives_one_warning_or_an_error() {
+    let not_a_library = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     let cases = [
         ("ARRAYFUSE_NVRTC", "no-such-folder", ["ARRAYFUSE_NVRTC", "no-such-folder"]),
+        ("ARRAYFUSE_NVRTC", not_a_library, ["ARRAYFUSE_NVRTC", "does not load as NVRTC"]),
         ("CUDA_SIM_DRIVER_VERSION", "12020", ["NVRTC 13.0", "CUDA 12.2"]),
+        ("CUDA_SIM_DRIVER_VERSION", "11080", ["CUDA 11.8", "update it"]),
         ("CUDA_SIM_COMPUTE_CAPABILITY", "7.0", ["sm_70", "sm_75"]),
     ];
     for (variable, value, [cause, detail]) in cases {
-        let warnings =
-            Child::new(variable).env(variable, value).without("ARRAYFUSE_DEVICE").run(|| {
+        let warnings = Child::new(&format!("unasked {value}"))
+            .env(variable, value)
+            .without("ARRAYFUSE_DEVICE")
+            .run(|| {
                 add_one();
                 add_one();
                 assert!(!Device::current().is_cuda() && info().to_string().contains(cause));
@@ -102,44 +108,6 @@ fn two_gpus_keep_their_arrays_apart() -> Result<()> {
     let derivative = leaf.grad(&(leaf.to(&second)? * &b).backward()?).unwrap();
     assert_eq!((derivative.device(), derivative), (first, b));
     Ok(())
-}
-
-#[test]
-#[ignore = "needs the simulator"]
-fn running_out_of_memory_loses_nothing() {
-    Child::new("capped").env("CUDA_SIM_MEMORY", (5 << 20).to_string()).run(|| {
-        let two_mebibytes = || Array::from(vec![1f32; 1 << 19]);
-        let (kept, ballast) = (two_mebibytes(), two_mebibytes());
-        let sum = &kept + 1.0;
-        assert_error!(sum.eval(), OutOfMemory, "cuda:0", "2097152");
-        drop(ballast);
-        assert!(sum.to_vec::<f32>().unwrap() == vec![2.0; 1 << 19]);
-    });
-}
-
-#[test]
-#[ignore = "needs the simulator"]
-fn damaged_cache_files_are_rebuilt() {
-    let cache = tempfile::tempdir().unwrap();
-    let run = || {
-        Child::new("cached").env("ARRAYFUSE_CACHE_DIR", cache.path()).run(|| {
-            assert_eq!(counts(|| (floats([1.0, 2.0]) + 1).eval().map(|()| add_one())).compiles, 1)
-        })
-    };
-    if run().is_none() {
-        return;
-    }
-    let files: Vec<_> =
-        fs::read_dir(cache.path()).unwrap().map(|entry| entry.unwrap().path()).collect();
-    let [file] = &files[..] else { panic!("expected one cached kernel, found {files:?}") };
-    let intact = fs::read(file).unwrap();
-    let mut flipped = intact.clone();
-    flipped[intact.len() / 2] ^= 1;
-    for damaged in [&[][..], &intact[..intact.len() / 2], &flipped] {
-        fs::write(file, damaged).unwrap();
-        assert_eq!(run().unwrap(), "");
-        assert!(fs::read(file).unwrap() == intact);
-    }
 }
 
 #[test]

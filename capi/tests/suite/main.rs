@@ -3,7 +3,11 @@
 #![allow(non_upper_case_globals, reason = "the names of the dtypes are C's")]
 
 mod alone;
+#[path = "../../../tests/suite/support/caps.rs"]
+mod caps;
 mod lines;
+#[path = "../../../tests/suite/support/mutator.rs"]
+mod mutator;
 mod support;
 
 mod arith;

@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use crate::{
     alone::alone,
+    caps::{FRUGAL, with_file_size, with_memory},
+    mutator::{Mutator, seeds},
     support::{Af, call, get, last_error, make},
 };
 
@@ -153,18 +155,48 @@ fn damaged_files_are_refused_and_left_alone() {
 }
 
 #[test]
+fn mutated_files_are_refused_or_hold_what_they_give() {
+    let (archive, x, mut loaded) = (Archive::new(), Af::column(&[7]), 0);
+    let first = file(2, 37, 10, [1, 2, 1, 1]);
+    let whole = [&[1, 2], &first[2..], &first[5..]].concat();
+    // The version, the count, and each record's key length, size, dtype and dims.
+    let in_record = [5, 11, 19, 20, 28, 36, 44];
+    let fields = [&[0, 1][..], &in_record, &in_record.map(|at| at + first.len() - 5)].concat();
+    for seed in seeds(3000) {
+        let mut bytes = whole.clone();
+        Mutator(seed).damage(&mut bytes, &fields);
+        fs::write(archive.path(), &bytes).unwrap();
+        for read in [archive.read(c"ab"), make!(af_read_array_index(archive.1.as_ptr(), 1))] {
+            match read {
+                Ok(array) => {
+                    assert!(array.dims().iter().product::<i64>() < bytes.len() as i64);
+                    loaded += 1;
+                }
+                Err(AF_ERR_ARG | AF_ERR_TYPE | AF_ERR_SIZE | AF_ERR_INVALID_ARRAY) => {}
+                Err(code) => panic!("seed {seed}: code {code}, {}", last_error()),
+            }
+        }
+        // Appending waits for the disk, so it is tried less often.
+        match seed.is_multiple_of(32).then(|| archive.save(c"new", &x, true)) {
+            Some(Ok(_)) => assert_eq!(archive.read(c"new").unwrap().items::<i32>(), [7]),
+            _ => assert_eq!(fs::read(archive.path()).unwrap(), bytes, "seed {seed}"),
+        }
+        fs::remove_file(archive.path()).unwrap();
+    }
+    assert!(loaded > 300);
+}
+
+#[test]
 fn a_failed_save_leaves_the_old_file_whole() {
     alone(&[], || {
         let (archive, large) = (Archive::new(), Af::column(&[0u8; 5000]));
         archive.save(c"old", &Af::column(&[1]), false).unwrap();
         let old = fs::read(archive.path()).unwrap();
-        // SAFETY: both calls only change this process's settings.
-        unsafe {
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 1000, rlim_max: 1000 });
-        }
         for append in [false, true] {
-            assert_eq!(archive.save(c"new", &large, append), Err(AF_ERR_ARG));
+            assert_eq!(
+                with_file_size(1000, || archive.save(c"new", &large, append)),
+                Err(AF_ERR_ARG)
+            );
             assert_eq!(
                 archive.save(c"new", &Af::column(&[arrayfuse::f16::ONE]), append),
                 Err(AF_ERR_TYPE)
@@ -172,5 +204,27 @@ fn a_failed_save_leaves_the_old_file_whole() {
             assert_eq!(fs::read(archive.path()).unwrap(), old);
         }
         assert_eq!(fs::read_dir(archive.0.path()).unwrap().count(), 1);
+    });
+}
+
+#[test]
+fn copies_on_the_host_fail_cleanly_or_take_the_cache() {
+    const MIB: usize = 1 << 20;
+    alone(&FRUGAL, || {
+        let (archive, x) = (Archive::new(), Af::column(&vec![0.5f64; MIB / 4]));
+        archive.save(c"x", &x, false).unwrap();
+        let free = |pointer| call!(af_free_host(pointer)).unwrap();
+        let copies: [&dyn Fn() -> Result<(), af_err>; 4] = [
+            &|| archive.save(c"x", &x, false).map(drop),
+            &|| archive.read(c"x").map(drop),
+            &|| get!(af_array_to_string(c"x".as_ptr(), x.0, 4, true)).map(|text| free(text.cast())),
+            &|| get!(af_alloc_host(2 * MIB as dim_t)).map(free),
+        ];
+        for copy in copies {
+            call!(af_device_gc()).unwrap();
+            assert_eq!(with_memory(MIB / 2, copy), Err(AF_ERR_NO_MEM));
+            drop(Af::column(&vec![0u8; 32 * MIB]));
+            assert_eq!(with_memory(MIB / 2, copy), Ok(()));
+        }
     });
 }

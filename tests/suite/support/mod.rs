@@ -1,12 +1,17 @@
 //! What the tests share.
 
+pub mod archives;
+#[cfg(target_os = "linux")]
+pub mod caps;
+pub mod jobs;
 mod model;
+pub mod mutator;
 mod process;
 mod steps;
 
 use arrayfuse::{Array, Complex64, DType, Element, Profile, Result, profile};
 pub use model::Model;
-pub use process::{Child, isolated};
+pub use process::{Child, fail_if_stuck, isolated};
 pub use steps::{Step, both_ways};
 
 /// The dtypes for which gradient, gather and GEMM are tuned.

@@ -1,12 +1,27 @@
 //! Running a test's body in a process of its own, for what is global: memory, caches, the driver.
 
-use std::{env, ffi::OsStr, process::Command, thread};
+use std::{
+    env,
+    ffi::OsStr,
+    process::{self, Command},
+    thread,
+    time::Duration,
+};
 
 const MARKER: &str = "ARRAYFUSE_TEST_CHILD";
 
 /// Runs `body` alone in a new process.
 pub fn isolated(body: impl FnOnce()) {
     Child::new("isolated").run(body);
+}
+
+/// Ends this process, which must be a child, if it is still running long after any test would be done.
+pub fn fail_if_stuck() {
+    thread::spawn(|| {
+        thread::sleep(Duration::from_secs(600));
+        eprintln!("the child is stuck");
+        process::abort();
+    });
 }
 
 /// The current test again, in a new process that runs only the body with this label.
@@ -21,6 +36,14 @@ impl Child {
         let test = thread::current().name().unwrap().to_owned();
         command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(MARKER, label);
         Self { label: label.into(), command }
+    }
+
+    /// One in which memory can be capped.
+    #[cfg(target_os = "linux")]
+    pub fn frugal(label: &str) -> Self {
+        super::caps::FRUGAL
+            .iter()
+            .fold(Self::new(label), |child, (name, value)| child.env(name, value))
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

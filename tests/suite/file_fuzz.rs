@@ -1,0 +1,113 @@
+//! Mutated `.npy` and `.npz` files are refused as broken, or load as what they say, in little memory.
+
+#![cfg(target_os = "linux")]
+
+use std::{fs, path::Path};
+
+use arrayfuse::{Array, Error, Result, npy, raw};
+
+use crate::support::{
+    Child,
+    archives::{npy_file, npz_file},
+    caps::with_memory,
+    fail_if_stuck,
+    mutator::{Mutator, seeds},
+};
+
+#[rustfmt::skip]
+const TOKENS: &[&str] = &[
+    "{", "}", "(", ")", "[", "]", ",", ":", "'", "\"", "\\", "u", "L", "-", " ", "\n", "\0", "é",
+    "\u{2003}", "True", "False", "None", "'descr'", "'shape'", "'fortran_order'", "'<f8'", "'>c16'",
+    "'?'", "'|O'", "'<U3'", "''", "'é'", "'\\''", "[('a', '<i4')]", "0", "1", "2", "-1", "1e3",
+    "1,1,1,1,1,1,1", "4294967296", "288230376151711744", "18446744073709551615",
+    "170141183460469231731687303715884105728", "((((((((((((((((((((((((((((((((((((((((",
+];
+
+/// A `.npy` file of 6 elements, with up to `changes` of its header's tokens changed.
+fn npy_with_changes(dice: &mut Mutator, changes: usize) -> Vec<u8> {
+    let types = [("'|b1'", 1), ("'>i2'", 2), ("'<f4'", 4), ("u'<u8'", 8), ("'>c8'", 8)];
+    let ((descr, size), order) = (dice.pick(&types), dice.pick(&["False", "True"]));
+    let text = format!("{{ 'descr' : {descr} , 'fortran_order' : {order} , 'shape' : ( 2 , 3 ) }}");
+    let mut tokens: Vec<&str> = text.split(' ').collect();
+    for _ in 0..dice.below(changes + 1) {
+        let at = dice.below(tokens.len());
+        match dice.below(4) {
+            0 => _ = tokens.remove(at),
+            1 => tokens.insert(at, dice.pick(TOKENS)),
+            _ => tokens[at] = dice.pick(TOKENS),
+        }
+    }
+    let data: Vec<u8> = (0..6 * size).collect();
+    npy_file(dice.pick(&[1, 2, 3]), tokens.concat().as_bytes(), &data)
+}
+
+/// Calls `case` for each seed, with a name for its file. Both loading and refusal must be common.
+fn fuzz(count: u64, case: fn(&mut Mutator, &Path) -> Result<()>) {
+    Child::frugal("fuzz").run(|| {
+        fail_if_stuck();
+        let (folder, mut counts) = (tempfile::tempdir().unwrap(), [0; 2]);
+        let path = folder.path().join("x");
+        with_memory(32 << 20, || {
+            for seed in seeds(count) {
+                match case(&mut Mutator(seed), &path) {
+                    Ok(()) => counts[0] += 1,
+                    Err(Error::Format { .. }) => counts[1] += 1,
+                    Err(other) => panic!("seed {seed}: {other}"),
+                }
+                // Some file systems flush a file that is overwritten.
+                fs::remove_file(&path).unwrap();
+            }
+        });
+        assert!(counts.iter().all(|&found| found > seeds(count).end / 20), "{counts:?}");
+    });
+}
+
+fn contents(array: &Array) -> (String, Vec<u8>) {
+    (format!("{} {:?}", array.dtype(), array.shape()), raw::to_bytes(array).unwrap())
+}
+
+fn load(path: &Path, file: &[u8]) -> Result<Array> {
+    fs::write(path, file).unwrap();
+    npy::load(path)
+}
+
+#[test]
+fn npy_files() {
+    fuzz(10_000, |dice, path| {
+        let mut file = npy_with_changes(dice, 4);
+        if dice.below(4) == 0 {
+            dice.damage(&mut file, &[6, 7, 8]);
+        }
+        let (_, bytes) = contents(&load(path, &file)?);
+        assert!(bytes.len() < file.len(), "{}", file.escape_ascii());
+        Ok(())
+    });
+}
+
+/// The checksum is right, so the damage gets as far as the member's parser.
+#[test]
+fn npz_members() {
+    fuzz(2000, |dice, path| {
+        let member = npy_with_changes(dice, 3);
+        fs::write(path, npz_file(&[&member], dice.below(4) == 0, dice.below(2) == 0)).unwrap();
+        let inside = contents(&npy::load_npz(path)?["0"]);
+        assert_eq!(inside, contents(&load(&path.with_extension("npy"), &member).unwrap()));
+        Ok(())
+    });
+}
+
+#[test]
+fn npz_directories() {
+    fuzz(5000, |dice, path| {
+        let member = npy_with_changes(dice, 0);
+        let mut file = npz_file(&[&member, &member], dice.below(4) == 0, dice.below(2) == 0);
+        let records = (0..file.len()).filter(|&at| file[at..].starts_with(b"PK"));
+        let fields: Vec<_> = records.flat_map(|at| at + 4..at + 72).collect();
+        dice.damage(&mut file, &fields);
+        fs::write(path, &file).unwrap();
+        let arrays = npy::load_npz(path)?;
+        let expected = contents(&load(&path.with_extension("npy"), &member).unwrap());
+        assert!(arrays.values().all(|array| contents(array) == expected));
+        Ok(())
+    });
+}
