@@ -16,7 +16,7 @@ pub extern "C" fn cuSimFailCall(ordinal: u64, status: Status) -> bool {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuSimCountHandles() -> usize {
     let count = with(|driver| {
-        let contexts: usize = driver.devices.iter().map(|device| device.references as usize).sum();
+        let contexts: usize = driver.devices.iter().map(|device| device.references).sum();
         contexts + driver.streams.len() + driver.events.len() + driver.modules.len()
     });
     count.unwrap_or(0)
