@@ -147,14 +147,14 @@ impl<T: Part> MatrixByVector<T> {
             let whole = self.depth / LANES * LANES;
             let mut sums: Sums<T, { 2 * LANES }> = Default::default();
             for first in (0..whole as isize).step_by(LANES) {
-                for part in 0..2 * LANES {
+                let [by_re, by_im] = &mut sums;
+                for (part, (by_re, by_im)) in by_re.iter_mut().zip(by_im).enumerate() {
                     let at = first + part as isize / 2;
                     // SAFETY: `at` is below the depth.
                     let (item, [re, im]) = unsafe {
                         ((*items.offset(at * step))[part % 2], *weights.offset(at * vector_step))
                     };
-                    sums[0][part] = sums[0][part] + item * re;
-                    sums[1][part] = sums[1][part] + item * im;
+                    (*by_re, *by_im) = (*by_re + item * re, *by_im + item * im);
                 }
             }
             // Indexed at run time where it lies, it could not stay in registers above.
