@@ -4,7 +4,11 @@
 //! CPU, and holds its fused and compiled runs to the bits of its steps. A script that fails is shrunk
 //! and printed as Rust.
 //!
-//! `DIFFERENTIAL_COUNT` sets how many scripts are drawn, and `DIFFERENTIAL_SEED` the first seed.
+//! | variable | meaning |
+//! |---|---|
+//! | `DIFFERENTIAL_COUNT` | how many scripts are drawn |
+//! | `DIFFERENTIAL_SEED` | the first seed; on the simulator a seed gives a shorter script |
+//! | `DIFFERENTIAL_PROGRESS` | the scripts between two lines of progress; 1 finds one that crashes |
 
 mod claim;
 mod draw;
@@ -28,7 +32,7 @@ use shrink::shrink;
 use crate::support::sized;
 
 /// Failures after this many are only listed.
-const MOST_SHRUNK: usize = 5;
+const MOST_SHRUNK: usize = 3;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| {
@@ -43,24 +47,26 @@ fn log(line: &str) {
 
 #[test]
 fn random_programs_agree() {
-    let (first, count) =
-        (setting("DIFFERENTIAL_SEED", 0), setting("DIFFERENTIAL_COUNT", sized(20, 4000)));
-    let mut failures = Vec::new();
+    let first = setting("DIFFERENTIAL_SEED", 0);
+    let count = setting("DIFFERENTIAL_COUNT", sized(20, 4000));
+    let progress = setting("DIFFERENTIAL_PROGRESS", sized(100, 10_000));
+    let mut failures = 0;
     for (done, seed) in (1..=count).zip(first..) {
-        if let Err(Disagreement { comparison, step, detail }) = judge(&draw(seed)) {
-            let name = draw(seed).steps[step].op.name();
+        let script = draw(seed);
+        if let Err(Disagreement { comparison, step, detail }) = judge(&script) {
+            let name = script.steps[step].op.name();
             log(&format!("seed {seed}: {comparison:?} at x{step} ({name}): {detail}"));
-            failures.push((seed, comparison));
+            failures += 1;
+            if failures <= MOST_SHRUNK {
+                let script = shrink(script, sized(200, 5000), |script| {
+                    judge(script).is_err_and(|other| other.comparison == comparison)
+                });
+                log(&format!("\n// Shrunk: {:?}\n{script}", judge(&script)));
+            }
         }
-        if done % sized(100, 10_000) == 0 {
-            log(&format!("{done} of {count} programs run, {} failed", failures.len()));
+        if done.is_multiple_of(progress) {
+            log(&format!("seeds {first} to {seed}: {failures} failed"));
         }
     }
-    for &(seed, comparison) in failures.iter().take(MOST_SHRUNK) {
-        let script = shrink(draw(seed), sized(200, 5000), |script| {
-            judge(script).is_err_and(|other| other.comparison == comparison)
-        });
-        log(&format!("\n// Seed {seed}, shrunk: {:?}\n{script}", judge(&script)));
-    }
-    assert!(failures.is_empty(), "{} of {count} programs failed", failures.len());
+    assert!(failures == 0, "{failures} of {count} programs failed");
 }

@@ -202,6 +202,10 @@ impl Script {
         (0..self.steps.len()).filter(|&step| self.steps[step].is_output)
     }
 
+    pub fn is_used(&self, step: usize) -> bool {
+        self.steps[step..].iter().flat_map(Step::inputs).any(|input| input == step)
+    }
+
     /// The handles that nothing needs once step `now` has its arguments.
     pub fn dropped_at(&self, now: usize) -> impl Iterator<Item = usize> {
         let previous = now.checked_sub(1).into_iter();

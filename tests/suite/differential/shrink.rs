@@ -11,42 +11,28 @@ use super::{
     script::{Arg, Op, Script, Step},
 };
 
-/// Stops after `tries` scripts at the latest.
-pub fn shrink(
-    mut script: Script,
-    mut tries: usize,
-    mut fails: impl FnMut(&Script) -> bool,
-) -> Script {
-    loop {
-        let mut candidates = simpler(&script).take(tries).inspect(|_| tries -= 1);
-        let Some(smaller) = candidates.find(&mut fails) else {
-            drop(candidates);
-            return script;
-        };
-        drop(candidates);
-        script = smaller;
-    }
-}
+type Candidates<'a> = Box<dyn Iterator<Item = Script> + 'a>;
 
-fn simpler(script: &Script) -> impl Iterator<Item = Script> {
-    let steps = || (0..script.steps.len()).rev();
-    let cut = (0..script.steps.len() - 1).map(|last| ending_at(script, last));
-    let removed = steps().filter_map(|step| without(script, step, None));
-    let bypassed = steps().flat_map(move |step| {
-        script.steps[step].inputs().filter_map(move |input| without(script, step, Some(input)))
-    });
-    let frozen = steps().filter_map(|step| frozen(script, step));
-    let unread = script
-        .outputs()
-        .filter(|_| script.outputs().count() > 1)
-        .map(|step| edited(script, step, |step| step.is_output = false));
-    let zeroed = steps().flat_map(|step| with_zeros(script, step));
-    cut.chain(removed)
-        .chain(bypassed)
-        .chain(frozen)
-        .chain(unread)
-        .chain(shortened(script))
-        .chain(zeroed)
+/// The ways to simplify a script at one step, the boldest first.
+const PASSES: [fn(&Script, usize) -> Candidates<'_>; 6] =
+    [alone, removed, frozen, unread, shortened, zeroed];
+
+/// Stops after `tries` scripts at the latest.
+pub fn shrink(mut script: Script, mut tries: usize, fails: impl Fn(&Script) -> bool) -> Script {
+    let mut has_shrunk = true;
+    while std::mem::take(&mut has_shrunk) {
+        for pass in PASSES {
+            for step in (0..script.steps.len()).rev() {
+                while step < script.steps.len() && tries > 0 {
+                    let smaller =
+                        pass(&script, step).take(tries).inspect(|_| tries -= 1).find(&fails);
+                    let Some(smaller) = smaller else { break };
+                    (script, has_shrunk) = (smaller, true);
+                }
+            }
+        }
+    }
+    script
 }
 
 fn edited(script: &Script, step: usize, edit: impl FnOnce(&mut Step)) -> Script {
@@ -55,53 +41,78 @@ fn edited(script: &Script, step: usize, edit: impl FnOnce(&mut Step)) -> Script 
     script
 }
 
-fn ending_at(script: &Script, last: usize) -> Script {
+/// Only the step, as the last output, and what it is made from.
+fn ancestry(script: &Script, last: usize) -> Script {
     let mut script = edited(script, last, |step| step.is_output = true);
     script.steps.truncate(last + 1);
+    for step in (0..last).rev() {
+        if !script.is_used(step) {
+            remove(&mut script, step, step);
+        }
+    }
     script
 }
 
-/// Removes a step. Its users, if it has any, take the result of `substitute` instead.
-fn without(script: &Script, removed: usize, substitute: Option<usize>) -> Option<Script> {
-    let mut script = script.clone();
-    let step = script.steps.remove(removed);
-    if let Some(substitute) = substitute {
-        script.steps[substitute].is_output |= step.is_output;
-    }
-    for arg in script.steps.iter_mut().flat_map(|step| &mut step.args) {
+fn alone(script: &Script, step: usize) -> Candidates<'_> {
+    let smaller = Some(ancestry(script, step)).filter(|rest| rest.steps.len() < script.steps.len());
+    Box::new(smaller.into_iter())
+}
+
+/// The step's users take the result of `substitute` instead.
+fn remove(script: &mut Script, step: usize, substitute: usize) {
+    script.steps[substitute].is_output |= script.steps[step].is_output;
+    script.steps.remove(step);
+    for arg in script.steps[step..].iter_mut().flat_map(|step| &mut step.args) {
         match arg {
-            Arg::Array(input) if *input == removed => *input = substitute?,
-            Arg::Array(input) if *input > removed => *input -= 1,
+            Arg::Array(input) if *input == step => *input = substitute,
+            Arg::Array(input) if *input > step => *input -= 1,
             _ => {}
         }
     }
-    Some(script).filter(|script| !script.steps.is_empty())
 }
 
-/// Replaces a step by the data that it gives.
-fn frozen(script: &Script, step: usize) -> Option<Script> {
-    if matches!(script.steps[step].op, Op::FromVec(_)) {
-        return None;
+/// Drops the step if nothing uses it, or puts one of its inputs in its place.
+fn removed(script: &Script, step: usize) -> Candidates<'_> {
+    let nothing = (!script.is_used(step) && script.steps.len() > 1).then_some(step);
+    Box::new(nothing.into_iter().chain(script.steps[step].inputs()).map(move |substitute| {
+        let mut script = script.clone();
+        remove(&mut script, step, substitute);
+        script
+    }))
+}
+
+fn data(script: &Script, step: usize) -> Option<&Grid> {
+    match &script.steps[step].op {
+        Op::FromVec(grid) => Some(grid),
+        _ => None,
     }
-    let seen = Device::cpu()
-        .scope(|| run::read(&run::step_by_step(&ending_at(script, step))[step]))
-        .ok()?;
-    Some(edited(script, step, |step| (step.op, step.args) = (Op::FromVec(seen.grid), Vec::new())))
 }
 
-/// Cuts every axis of one length in the data at once, so that shapes go on fitting.
-fn shortened(script: &Script) -> impl Iterator<Item = Script> {
-    let shapes = script.steps.iter().flat_map(|step| match &step.op {
-        Op::FromVec(grid) => &grid.shape[..],
-        _ => &[],
-    });
-    let mut lengths: Vec<usize> = shapes.copied().filter(|&len| len > 1).collect();
-    lengths.sort_unstable();
-    lengths.dedup();
-    let cuts = lengths.into_iter().rev().flat_map(|len| {
+/// Replaces the step by the data that it gives.
+fn frozen(script: &Script, step: usize) -> Candidates<'_> {
+    let value = || {
+        let handles = Device::cpu().scope(|| run::step_by_step(&ancestry(script, step)));
+        run::read(handles.last()?).ok()
+    };
+    let seen = data(script, step).is_none().then(value).flatten();
+    Box::new(seen.into_iter().map(move |seen| {
+        edited(script, step, |step| (step.op, step.args) = (Op::FromVec(seen.grid), Vec::new()))
+    }))
+}
+
+fn unread(script: &Script, step: usize) -> Candidates<'_> {
+    let is_one_of_many = script.steps[step].is_output && script.outputs().count() > 1;
+    Box::new(
+        is_one_of_many.then(|| edited(script, step, |step| step.is_output = false)).into_iter(),
+    )
+}
+
+/// Cuts an axis of the step's data, and every other of that length, so that shapes go on fitting.
+fn shortened(script: &Script, step: usize) -> Candidates<'_> {
+    let cuts = data(script, step).into_iter().flat_map(|grid| &grid.shape).flat_map(|&len| {
         halvings(len / 2).flat_map(move |cut| [(len, 0..len - cut), (len, cut..len)])
     });
-    cuts.map(|(len, kept)| {
+    Box::new(cuts.map(|(len, kept)| {
         let (mut script, kept) = (script.clone(), Vec::from_iter(kept));
         for step in &mut script.steps {
             let Op::FromVec(grid) = &mut step.op else { continue };
@@ -112,16 +123,12 @@ fn shortened(script: &Script) -> impl Iterator<Item = Script> {
             }
         }
         script
-    })
+    }))
 }
 
-/// Sets all, a half, a quarter and so on of a step's data to zero.
-fn with_zeros(script: &Script, step: usize) -> impl Iterator<Item = Script> {
-    let grid = match &script.steps[step].op {
-        Op::FromVec(grid) => Some(grid),
-        _ => None,
-    };
-    grid.into_iter().flat_map(move |grid: &Grid| {
+/// Sets all, a half, a quarter and so on of the step's data to zero.
+fn zeroed(script: &Script, step: usize) -> Candidates<'_> {
+    Box::new(data(script, step).into_iter().flat_map(move |grid| {
         let (len, zero) = (grid.items.len(), Number::zero(grid.dtype));
         let runs = halvings(len).take(6).flat_map(move |run| {
             (0..len).step_by(run).map(move |start| start..len.min(start + run))
@@ -133,7 +140,7 @@ fn with_zeros(script: &Script, step: usize) -> impl Iterator<Item = Script> {
                 edited(script, step, |step| step.op = Op::FromVec(grid))
             },
         )
-    })
+    }))
 }
 
 fn halvings(from: usize) -> impl Iterator<Item = usize> {

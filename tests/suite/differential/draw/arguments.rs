@@ -2,7 +2,7 @@
 
 use arrayfuse::{BinaryOp, DType, MAX_RANK, Pad, SliceItem};
 
-use super::{Drawer, SHORT, values};
+use super::{Drawer, SHORT, extent, values};
 use crate::differential::{
     grid::Grid,
     library::LEFT_SCALARS,
@@ -14,7 +14,7 @@ use crate::differential::{
 impl Drawer {
     /// A length that leaves room for the `others`.
     pub(super) fn length(&mut self, others: &[usize]) -> usize {
-        let room = self.scale.room / others.iter().map(|&len| len.max(1)).product::<usize>();
+        let room = self.scale.room / extent(others);
         let lengths =
             self.dice.pick(&[self.scale.lengths, self.scale.lengths, self.scale.lengths, SHORT]);
         let fitting =
@@ -101,7 +101,9 @@ impl Drawer {
     }
 
     /// A new array: mostly plain data, else a view of some, or one of the library's own making.
+    /// With no room for it, it has rank 0, which its user then broadcasts or refuses.
     pub(super) fn source(&mut self, shape: &[usize], dtype: DType) -> usize {
+        let shape = if self.has_room_for(shape) { shape } else { &[] };
         let (seed, is_inexact) = (self.dice.below(usize::MAX) as u64, kind(dtype) >= Kind::Float);
         let op = match (self.dice.below(30), shape) {
             (0, _) => {

@@ -66,17 +66,25 @@ pub fn draw(seed: u64) -> Script {
     })
 }
 
+/// An empty axis counts as 1, since a reduction or a product may take it away.
+fn extent(shape: &[usize]) -> usize {
+    shape.iter().map(|&len| len.max(1)).product()
+}
+
 impl Drawer {
     fn finish(mut self, len: usize) -> Script {
         let shape = self.shape();
         self.source(&shape, self.dtype);
-        // Mostly elementwise scripts make long kernels.
-        let elementwise_tenths = self.dice.pick(&[2, 4, 4, 8]) + if len > 100 { 2 } else { 0 };
+        // Some scripts make long kernels, and some push view after view down through one.
+        let mixes = [(2, 0), (4, 0), (4, 0), (8, 0), (4, 6), (10, 0)];
+        let (elementwise_tenths, view_tenths) =
+            self.dice.pick(&mixes[..5 + usize::from(len > 100)]);
         while self.results.len() < len {
             let before = self.results.len();
             let x = self.recent();
             let (op, args) = match self.dice.below(10) {
                 roll if roll < elementwise_tenths => self.elementwise(x),
+                roll if roll < elementwise_tenths + view_tenths => self.reframing(x),
                 _ => self.other(x),
             };
             let step = self.push(op, args);
@@ -92,9 +100,7 @@ impl Drawer {
         }
         self.differentiate();
         for step in 0..self.results.len() {
-            let is_used =
-                self.script.steps.iter().any(|user| user.inputs().any(|input| input == step));
-            self.script.steps[step].is_output = !is_used || self.one_in(8);
+            self.script.steps[step].is_output = !self.script.is_used(step) || self.one_in(8);
         }
         let outputs: Vec<usize> =
             self.script.outputs().filter(|&step| self.results[step].is_ok()).collect();
@@ -122,7 +128,7 @@ impl Drawer {
     }
 
     fn has_room_for(&self, shape: &[usize]) -> bool {
-        shape.iter().map(|&len| len.max(1)).product::<usize>() <= 2 * self.scale.room
+        extent(shape) <= 2 * self.scale.room
     }
 
     fn one_in(&mut self, count: usize) -> bool {

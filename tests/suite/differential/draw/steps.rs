@@ -2,7 +2,7 @@
 
 use arrayfuse::{BinaryOp, DType, INFER, Order, UnaryOp};
 
-use super::{Drawer, arguments::crop};
+use super::{Drawer, arguments::crop, extent};
 use crate::differential::{
     library::{LEFT_SCALARS, OPERATORS},
     script::{Along, Arg, Fold, Op},
@@ -121,6 +121,17 @@ impl Drawer {
                 on(x, Op::Eval, others)
             }
         }
+    }
+
+    /// Often a slice of a reshape, whose walk may cross the rows of what it shows.
+    pub(super) fn reframing(&mut self, x: usize) -> Call {
+        let shape = self.shape_of(x);
+        if self.one_in(2) {
+            return on(x, self.view(&shape), []);
+        }
+        let reshape = Op::Reshape(self.factors(shape.iter().product()));
+        let reshaped = self.push(reshape, vec![Arg::Array(x)]);
+        on(reshaped, Op::Slice(self.slice_items(&self.shape_of(reshaped))), [])
     }
 
     fn view(&mut self, shape: &[usize]) -> Op {
@@ -316,7 +327,7 @@ impl Drawer {
 
     /// A length by which to multiply the work on `shape`, for a factor with `depth` rows.
     fn across(&mut self, shape: &[usize], depth: usize) -> usize {
-        self.length(&[depth.max(shape.iter().product::<usize>() / 32)])
+        self.length(&[depth.max(extent(shape) / 32)])
     }
 
     fn einsum(&mut self, x: usize, formula: &'static str) -> Call {
