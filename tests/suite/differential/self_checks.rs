@@ -102,11 +102,10 @@ fn a_failure_shrinks_to_its_cause_and_prints_as_rust() {
     let fails = |script: &Script| {
         let has_three =
             |grid: &Grid| grid.dtype == DType::I16 && grid.items.contains(&Number::Int(3));
-        let mut steps = script
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| matches!(step.op, Op::Along(Along::Cummax, _)));
+        let mut steps =
+            script.steps.iter().enumerate().filter(|(_, step)| {
+                step.is_output && matches!(step.op, Op::Along(Along::Cummax, _))
+            });
         steps.any(|(now, _)| outcomes(script)[now].as_ref().is_ok_and(|seen| has_three(&seen.grid)))
     };
     let is_large = |script: &Script| script.steps.len() > 8;
