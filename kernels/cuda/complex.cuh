@@ -317,9 +317,27 @@ template <class T> __device__ Complex<T> whole_power(Complex<T> z, int n) {
     return product;
 }
 
+// a b as in C99, where a NaN part does not hide an infinity.
+template <class T> __device__ Complex<T> unbounded_product(Complex<T> a, Complex<T> b) {
+    const auto direction = [](Complex<T> z) {
+        const auto part = [&](T x) { return plane::infinite(x) ? copysign(T(1), x) : x != x || is_infinite(z) ? 0 : x; };
+        return Complex<T>{part(z.re), part(z.im)};
+    };
+    const Complex<T> product = a * b;
+    const bool lost = product.re != product.re && product.im != product.im && (is_infinite(a) || is_infinite(b));
+    return lost ? direction(a) * direction(b) * plane::infinity<T>() : product;
+}
+
+// NumPy's power of operands that are not zero, and not both finite.
+template <class T> __device__ Complex<T> unbounded_power(Complex<T> z, Complex<T> w) {
+    if (w.im != 0 || w.re != rint(w.re) || fabs(w.re) >= 100) return exp(unbounded_product(w, ln(z)));
+    return w.re >= 1 && w.re <= 3 ? whole_power(z, w.re) : Complex<T>{1, 1} * plane::not_a_number<T>();
+}
+
 template <class T> __device__ __noinline__ Complex<T> any_power(Complex<T> z, Complex<T> w) {
     if (w == Complex<T>{}) return {1, 0};
     if (z == Complex<T>{}) return w.re > 0 ? Complex<T>{} : Complex<T>{1, 1} * plane::not_a_number<T>();
+    if (!is_finite(z) || !is_finite(w)) return unbounded_power(z, w);
     if (w.im != 0) return exp(w * ln(z));
     if (z.im == 0 && z.re > 0) return {::pow(z.re, w.re), z.im * copysign(T(1), w.re)};
     if (w.re != rint(w.re) || fabs(w.re) > 100) return exp(ln(z) * w.re);
@@ -332,7 +350,7 @@ template <class T> __device__ __noinline__ Complex<T> any_power(Complex<T> z, Co
 
 // The exponent magnifies the logarithm's rounding error, so c32 is widened, except to square it.
 template <class T> __device__ Complex<T> pow(Complex<T> z, Complex<T> w) {
-    return w == Complex<T>{2, 0} ? z * z : cast<Complex<T>>(any_power(cast<c64>(z), cast<c64>(w)));
+    return w == Complex<T>{2, 0} && is_finite(z * z) ? z * z : cast<Complex<T>>(any_power(cast<c64>(z), cast<c64>(w)));
 }
 
 } // namespace op

@@ -80,7 +80,9 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
             UNROLLED(p, PACKS) UNROLLED(n, LINES) {
                 const Fold other{exchange(total[p][n].value, mask)};
                 if (threadIdx.x & mask) before[p][n] = joined(other, before[p][n]);
-                total[p][n].take(other);
+                // Of complex numbers with a NaN part, an extreme keeps the earlier.
+                if (is_complex<T> && threadIdx.x & mask) total[p][n] = joined(other, total[p][n]);
+                else total[p][n].take(other);
             }
         }
         Fold round[LINES], start[LINES];

@@ -146,10 +146,10 @@ def with_ordered_zeros(choose: Callable[..., Values]) -> Callable[..., Values]:
     return ordered
 
 
-def either_complex_nan(wanted: Values, actual: Values) -> Values:
-    """`min` and `max` propagate NaN, in an order of their own. So of several complex numbers with a
-    NaN part, they may give another than NumPy does."""
-    return np.isnan(wanted) & np.isnan(actual)
+def in_row_major_order(fold: Callable[..., Values]) -> Callable[..., Values]:
+    """Of complex numbers with a NaN part, `min` and `max` keep the first in row-major order, and
+    NumPy the first in memory."""
+    return lambda values, *rest, **options: fold(values.copy(order="C"), *rest, **options)
 
 
 def c99_unspecified_sign(wanted: Values, actual: Values) -> Values:
@@ -159,11 +159,10 @@ def c99_unspecified_sign(wanted: Values, actual: Values) -> Values:
     )
 
 
-def open_complex_values(wanted: Values, *operands: Values) -> Values:
-    """C99 has no special values for complex `pow` and `expm1`. They are left open where an operand
-    is not finite, or where NumPy's formula multiplies an infinity by zero."""
-    is_open = reduce(np.logical_or, (~np.isfinite(z) for z in operands), np.isnan(wanted))
-    return is_open & np.iscomplexobj(wanted)
+def expm1(x: Values) -> Values:
+    """Where NumPy's formula for a complex `expm1` gives no finite result, it is `exp(x) - 1`."""
+    plain = np.expm1(x)
+    return np.where(np.isfinite(plain), plain, np.exp(x) - 1)
 
 
 def accumulator(dtype: DType) -> DType:

@@ -54,21 +54,12 @@ def near(function: Function, ulps: float = ULPS, slack: Function | None = None) 
     return reference
 
 
-def circular(function: Function) -> Reference:
+def circular(function: Function, slack: Function | None = None) -> Reference:
     """For the functions that C99 defines by way of `exp`, where a sign may be unspecified."""
 
-    def reference(x: Operand) -> Expected:
-        expected = near(function)(x)
-        return replace(expected, excused=partial(departures.c99_unspecified_sign, expected.values))
-
-    return reference
-
-
-def where_defined(complete: Reference) -> Reference:
     def reference(*operands: Operand) -> Expected:
-        expected = complete(*operands)
-        is_open = partial(departures.open_complex_values, expected.values, *expected.inputs)
-        return replace(expected, excused=lambda _: is_open())
+        expected = near(function, slack=slack)(*operands)
+        return replace(expected, excused=partial(departures.c99_unspecified_sign, expected.values))
 
     return reference
 
@@ -195,7 +186,7 @@ UNARY: dict[str, Reference] = {
     "recip": rounded_once(lambda x: 1 / x),
     "exp": circular(np.exp),
     "exp2": near(np.exp2, slack=exp2_slack),
-    "expm1": where_defined(near(np.expm1)),
+    "expm1": circular(departures.expm1),
     "ln": near(np.log),
     "ln_1p": near(ln_1p),
     "log2": near(np.log2),
@@ -251,7 +242,7 @@ BINARY: dict[str, Reference] = {
     "pow": by_kind(
         exact(departures.truncating_power),
         near(real_power),
-        where_defined(near(np.power, slack=power_slack)),
+        circular(np.power, slack=power_slack),
     ),
     "atan2": near(np.arctan2),
     "hypot": near(np.hypot),

@@ -113,12 +113,11 @@ def extremes(function: Fold) -> Reference:
 
 def extremum(function: Fold) -> Reference:
     def reference(x: Operand, axes: Axes, keeps: bool) -> Expected:
-        expected = extremes(reducing(function))(x, axes, keeps)
+        expected = extremes(reducing(departures.in_row_major_order(function)))(x, axes, keeps)
         if x.dtype.kind != Kind.COMPLEX:
             return expected
         # Complex numbers that differ only in the sign of a zero are tied, so either may be chosen.
-        is_excused = partial(departures.either_complex_nan, expected.values)
-        return replace(expected, tolerance=0.0, excused=is_excused)
+        return replace(expected, tolerance=0.0)
 
     return reference
 

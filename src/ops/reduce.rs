@@ -45,7 +45,7 @@ impl Array {
     /// # Errors
     /// As [`sum`](Self::sum), and [`Error::Shape`] if one of the axes is empty.
     pub fn min(&self, axes: impl Axes) -> Result<Self> {
-        self.reduce(ReduceOp::Min, Reduction::new("min", &axes, self)?)
+        self.extreme(ReduceOp::Min, Reduction::new("min", &axes, self)?)
     }
 
     /// The greatest value over `axes`; NaN if any is.
@@ -53,7 +53,7 @@ impl Array {
     /// # Errors
     /// As [`min`](Self::min).
     pub fn max(&self, axes: impl Axes) -> Result<Self> {
-        self.reduce(ReduceOp::Max, Reduction::new("max", &axes, self)?)
+        self.extreme(ReduceOp::Max, Reduction::new("max", &axes, self)?)
     }
 
     /// Whether no value over `axes` is zero, as `Bool`.
@@ -100,6 +100,21 @@ impl Array {
     /// As [`min`](Self::min).
     pub fn argmax(&self, axis: impl Axis) -> Result<Self> {
         self.reduce(ReduceOp::ArgMax, Reduction::new("argmax", &axis, self)?)
+    }
+
+    /// Complex numbers with a NaN part differ in their other part, and the first one is wanted. A
+    /// fold keeps whichever it meets first, so that one is looked for apart.
+    fn extreme(&self, op: ReduceOp, over: Reduction) -> Result<Self> {
+        let folded = self.reduce(op, over)?;
+        if !self.dtype().is_complex() {
+            return Ok(folded);
+        }
+        let mut first_nan = self.clone();
+        for axis in (0..self.ndim()).rev().filter(|&axis| over.axes.contains(axis)) {
+            let positions = first_nan.is_nan().argmax(axis)?.unsqueeze(axis)?;
+            first_nan = first_nan.take_along_axis(&positions, axis)?;
+        }
+        Ok(folded.is_nan().select(over.finish(&first_nan), &folded))
     }
 
     pub(super) fn reduce(&self, op: ReduceOp, over: Reduction) -> Result<Self> {

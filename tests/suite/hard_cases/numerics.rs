@@ -1,6 +1,6 @@
 //! Faults of arithmetic.
 
-use arrayfuse::{Array, BinaryOp, Complex32, Complex64, DType, bf16, f16};
+use arrayfuse::{Array, BinaryOp, Complex32, Complex64, DType, bf16, f16, s};
 
 use crate::support::{assert_error, assert_values, both_ways, floats};
 
@@ -122,6 +122,43 @@ fn rust_and_numpy_disagree() {
         assert_values(step(floats([NAN, 1.]).maximum(floats([1., NAN]))), &[NAN, NAN]);
         assert_values(step(floats([NAN]).relu()), &[NAN]);
         assert_values(step(floats([2.]).clamp(3.0, 1.0)), &[1f32]);
+        Ok(())
+    });
+}
+
+/// The parts of each element, with the sign of a zero or of an infinity beside NaN left out.
+fn parts(array: Array) -> String {
+    let plain = |x: f64, other: f64| if x == 0.0 || other.is_nan() { x.abs() } else { x };
+    let items = array.cast(DType::C64).to_vec::<Complex64>().unwrap();
+    format!("{:?}", Vec::from_iter(items.iter().map(|z| [plain(z.re, z.im), plain(z.im, z.re)])))
+}
+
+#[test]
+fn complex_powers_that_are_not_finite() {
+    // The base, the power and NumPy's result.
+    let cases = [
+        [[INF, 0.], [0., 0.], [1., 0.]],
+        [[INF, 1.], [1., 0.], [INF, 1.]],
+        [[INF, 0.], [2., 0.], [INF, NAN]],
+        [[INF, 1.], [2., 0.], [INF, INF]],
+        [[INF, 0.], [4., 0.], [NAN, NAN]],
+        [[INF, 0.], [-1., 0.], [NAN, NAN]],
+        [[INF, 0.], [0.5, 0.], [INF, NAN]],
+        [[INF, NAN], [-0.5, 0.], [0., 0.]],
+        [[2., 0.], [-INF, 0.], [0., 0.]],
+        [[2., 1.], [INF, NAN], [INF, NAN]],
+        [[1., 0.], [NAN, 0.], [NAN, NAN]],
+        [[0., 0.], [INF, 1.], [0., 0.]],
+    ];
+    let column = |n: usize| Array::from(cases.map(|case| Complex32::new(case[n][0], case[n][1])));
+    both_ways(|step| {
+        for dtype in [DType::C32, DType::C64] {
+            let [base, power] = [0, 1].map(|n| step(column(n).cast(dtype)));
+            assert_eq!(parts(step(base.pow(power))), parts(column(2)));
+        }
+        let z = Array::from([[1e30; 2], [INF, 0.], [-INF, INF]].map(|[x, y]| Complex32::new(x, y)));
+        assert_eq!(parts(step(z.slice(s![..1])?.pow(2.0))), "[[0.0, inf]]");
+        assert_eq!(parts(step(z.slice(s![1..])?.expm1())), "[[inf, 0.0], [-1.0, 0.0]]");
         Ok(())
     });
 }

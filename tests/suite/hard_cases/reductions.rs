@@ -86,3 +86,17 @@ fn sort_keys() {
         Ok(())
     });
 }
+
+#[test]
+fn which_complex_nan_wins() {
+    // From position 37 on, each has a NaN part, and the other part tells which it is.
+    let item = |i: usize| Complex32::new(if i < 37 { 1. } else { NAN }, i as f32);
+    let z = Array::from_iter((0..1200).map(item));
+    both_ways(|step| {
+        assert_values(step(z.min(..)?), &[item(37)]);
+        assert_values(step(z.reshape([40, 30])?.t().max(..)?), &[item(60)]);
+        assert_values(step(z.reshape([600, 2])?.max(0)?), &[item(38), item(37)]);
+        assert_values(step(z.cummax(0)?), &Vec::from_iter((0..1200).map(|i| item(i.min(37)))));
+        Ok(())
+    });
+}

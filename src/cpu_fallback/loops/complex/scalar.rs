@@ -13,6 +13,8 @@ use super::super::math::any_angle;
 const NEAR_OVERFLOW: f64 = 700.0;
 /// Above this magnitude, `z² ± 1` rounds to `z²`.
 const DWARFS_ONE: f64 = 1e9;
+/// Up to this power, multiplying out loses less than going through a logarithm.
+const MULTIPLIED_OUT: f64 = 100.0;
 
 fn greater_part(z: Complex64) -> f64 {
     z.re.abs().max(z.im.abs())
@@ -176,13 +178,40 @@ pub(super) fn ln_1p(z: Complex64) -> Complex64 {
     }
 }
 
+/// `a * b` as in C99, where a NaN part does not hide an infinity.
+fn unbounded_product(a: Complex64, b: Complex64) -> Complex64 {
+    let direction = |z: Complex64| {
+        let part = |x: f64| match x {
+            _ if x.is_infinite() => x.signum(),
+            _ if x.is_nan() || has_infinity(z) => 0.0,
+            _ => x,
+        };
+        c64(part(z.re), part(z.im))
+    };
+    let product = a * b;
+    let is_lost =
+        product.re.is_nan() && product.im.is_nan() && (has_infinity(a) || has_infinity(b));
+    if is_lost { direction(a) * direction(b) * f64::INFINITY } else { product }
+}
+
+/// NumPy's power of operands that are not zero, and not both finite.
+fn unbounded_power(base: Complex64, power: Complex64) -> Complex64 {
+    match power.re {
+        n if power.im != 0.0 || n.fract() != 0.0 || n.abs() >= MULTIPLIED_OUT => {
+            exp(unbounded_product(power, ln(base)))
+        }
+        n @ 1.0..=3.0 => base.powu(n as u32),
+        _ => c64(f64::NAN, f64::NAN),
+    }
+}
+
 pub(super) fn pow(base: Complex64, power: Complex64) -> Complex64 {
-    /// Up to this, multiplying out loses less than going through a logarithm.
-    const MULTIPLIED_OUT: f64 = 100.0;
     if power == Complex64::ZERO {
         Complex64::ONE
     } else if base == Complex64::ZERO {
         if power.re > 0.0 { Complex64::ZERO } else { c64(f64::NAN, f64::NAN) }
+    } else if !base.is_finite() || !power.is_finite() {
+        unbounded_power(base, power)
     } else if power.im != 0.0 {
         exp(power * ln(base))
     } else if base.im == 0.0 && base.re > 0.0 {
