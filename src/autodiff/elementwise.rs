@@ -2,6 +2,7 @@
 //!
 //! Where a formula is singular but the derivative is defined as 0, the singular input is replaced
 //! before it is used. Masking only the outcome would leave NaN in the next derivative.
+//! Half types are widened, as a step of a formula may overflow where the derivative does not.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
@@ -15,8 +16,9 @@ use crate::{
 
 pub(super) fn unary(site: &Site, op: UnaryOp) -> Array {
     use UnaryOp::*;
-    let (g, x, y) = (&site.cotangent, || site.input(0), || site.result());
+    let (g, x, y) = (&site.cotangent, || widened(site.input(0)), || widened(site.result()));
     let one_minus_square = |x: Array| (1 - &x) * (1 + &x);
+    let cosine_of_arc = |x: Array| shifted(-&x, 1.0).sqrt() * shifted(x, 1.0).sqrt();
     match op {
         Neg => -g,
         Real => g.clone(),
@@ -44,15 +46,17 @@ pub(super) fn unary(site: &Site, op: UnaryOp) -> Array {
         Sin => site.times(x().cos()),
         Cos => site.times(-x().sin()),
         Tan => site.times(1 + y().square()),
-        Asin => site.over(one_minus_square(x()).sqrt()),
-        Acos => site.over(-one_minus_square(x()).sqrt()),
+        Asin => site.over(cosine_of_arc(x())),
+        Acos => site.over(-cosine_of_arc(x())),
         Atan => site.over(1 + x().square()),
         Sinh => site.times(x().cosh()),
         Cosh => site.times(x().sinh()),
         Tanh => site.times(one_minus_square(y())),
-        Asinh if g.dtype().is_complex() => site.over((1 + x().square()).sqrt()),
+        Asinh if g.dtype().is_complex() => {
+            site.over(cosine_of_arc(Array::complex(-x().imag(), x().real())))
+        }
         Asinh => site.over(x().hypot(1)),
-        Acosh => site.over((x() - 1).sqrt() * (x() + 1).sqrt()),
+        Acosh => site.over(shifted(x(), -1.0).sqrt() * shifted(x(), 1.0).sqrt()),
         Atanh => site.over(one_minus_square(x())),
         Erf => site.times(FRAC_2_SQRT_PI * (-x().square()).exp()),
         Erfc => site.times(-FRAC_2_SQRT_PI * (-x().square()).exp()),
@@ -66,8 +70,9 @@ pub(super) fn unary(site: &Site, op: UnaryOp) -> Array {
 
 pub(super) fn binary(site: &Site, op: BinaryOp, position: usize) -> Array {
     use BinaryOp::*;
-    let (g, a, b, y) = (&site.cotangent, || site.input(0), || site.input(1), || site.result());
-    let (this, other) = (|| site.input(position), || site.input(1 - position));
+    let input = |position: usize| widened(site.input(position));
+    let (g, a, b, y) = (&site.cotangent, || input(0), || input(1), || widened(site.result()));
+    let (this, other) = (|| input(position), || input(1 - position));
     let share = |loses: Array| loses.select(0, a().equal(b()).select(g * 0.5, g));
     match (op, position) {
         (Add, _) | (Sub | Rem | RemEuclid, 0) => g.clone(),
@@ -76,7 +81,10 @@ pub(super) fn binary(site: &Site, op: BinaryOp, position: usize) -> Array {
         (Div, 0) => site.over(b()),
         (Div, _) => site.times(-(y() / b())),
         (Rem | RemEuclid, _) => g * ((y() - a()) / b()).round(),
-        (Pow, 0) => site.times(b() * a().pow((a().equal(0) & b().equal(0)).select(0, b() - 1))),
+        (Pow, 0) => {
+            let is_singular = b().equal(0) & !a().recip().is_finite();
+            site.times(b() * a().pow(is_singular.select(0, b() - 1)))
+        }
         (Pow, _) => {
             site.times(y() * (a().equal(0) & b().real().greater_equal(0)).select(1, a()).ln())
         }
@@ -94,6 +102,16 @@ pub(super) fn binary(site: &Site, op: BinaryOp, position: usize) -> Array {
             unreachable!("its result cannot be tracked")
         }
     }
+}
+
+fn widened(x: Array) -> Array {
+    let dtype = x.dtype().widened();
+    x.into_dtype(dtype)
+}
+
+/// `x + by`, with the sign of a zero imaginary part kept: it tells the side of a branch cut.
+fn shifted(x: Array, by: f64) -> Array {
+    if x.dtype().is_complex() { x + Complex64::new(by, -0.0) } else { x + by }
 }
 
 /// A denominator for a numerator that is 0 wherever this is.

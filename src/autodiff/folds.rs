@@ -28,7 +28,7 @@ pub(super) fn reduce(site: &Site, op: ReduceOp, axes: AxisSet) -> Result<Array> 
             let after =
                 product_before(&lines.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
             Ok(site.times(
-                (before * after)
+                absorbing_product(&before, &after)
                     .reshape(sorted.shape())?
                     .permute(&inverse_permutation(&order)[..])?,
             ))

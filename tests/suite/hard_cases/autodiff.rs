@@ -1,6 +1,6 @@
 //! Faults of derivatives.
 
-use arrayfuse::{Array, Complex32, DType, autodiff::vjp};
+use arrayfuse::{Array, Complex32, DType, autodiff::vjp, f16};
 
 use super::indices;
 use crate::support::{assert_values, both_ways, derivative, derivatives, floats};
@@ -61,7 +61,8 @@ fn powers_at_0_and_below() {
         let [dx, dy] = derivatives(points, |[x, y]| Ok(step(x.pow(y))));
         assert_values(dx, &[0f32, 1., -4.]);
         assert_values(dy, &[0., 0., NAN]);
-        assert_values(derivative(floats([0.]), |x| Ok(step(x.pow(0.0)))), &[0f32]);
+        let bases = floats([0., 1e-40, NAN, f32::INFINITY]);
+        assert_values(derivative(bases, |x| Ok(step(x.pow(0.0)))), &[0f32; 4]);
         let x = floats([0.]).require_grad();
         let mut y = step(x.pow(3.0));
         for _ in 0..3 {
@@ -99,6 +100,39 @@ fn a_wrong_adjoint() {
         assert_values(derivative(weights.clone(), weighted), &[-2f32, -0.5, -3., 5.5]);
         let widened = |x: &Array| Ok(step(step(x.cast(DType::F64)) * Array::from([2f64, 3.])));
         assert_values(derivative(floats([1., 1.]), widened), &[2f32, 3.]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_wrong_side_of_a_branch_cut() {
+    type Function = fn(&Array) -> Array;
+    let along = |x: f32, off: f32| Complex32::new(x, off);
+    let across = |y: f32, off: f32| Complex32::new(off, y);
+    let cuts: [(Function, fn(f32, f32) -> Complex32); 4] =
+        [(Array::asin, along), (Array::acos, along), (Array::acosh, along), (Array::asinh, across)];
+    both_ways(|step| {
+        for (function, point) in cuts {
+            let [on, beside] = [0.0, 1e-9].map(|off: f32| {
+                let z = [2., -2., 1e30].map(|at| [point(at, off), point(at, -off)]);
+                derivative(Array::from(z), |z| Ok(step(function(z))))
+            });
+            let (on, beside) = (on.to_vec::<Complex32>()?, beside.to_vec::<Complex32>()?);
+            let is_near = |(a, b): (&Complex32, &Complex32)| (a - b).norm() < 1e-6 * b.norm();
+            assert!(on.iter().zip(&beside).all(is_near), "{on:?} against {beside:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_step_of_a_rule_overflows() {
+    both_ways(|step| {
+        let x = step(floats([300.]).cast(DType::F16));
+        let slope = derivative(x, |x| Ok(step(x.atan())));
+        assert_values(slope, &[f16::from_f32(1. / 90_001.)]);
+        let factors = derivative(floats([1e30, 1e30, 2., 0.]), |x| x.prod(..).map(step));
+        assert_values(factors, &[0., 0., 0., f32::INFINITY]);
         Ok(())
     });
 }
