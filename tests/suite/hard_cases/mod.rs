@@ -3,7 +3,9 @@
 //! A case runs twice: lazily, and with every step evaluated as soon as it is made.
 
 mod autodiff;
+mod bounds;
 mod gradient;
+mod graphs;
 mod indexing;
 mod laziness;
 mod matmul;
