@@ -137,7 +137,11 @@ impl Device {
     }
 
     /// With an error for a back end, it is a stand-in on which every allocation and launch gives that.
-    fn new(name: String, ordinal: Option<usize>, backend: Result<Box<dyn Backend>>) -> Self {
+    pub(crate) fn new(
+        name: String,
+        ordinal: Option<usize>,
+        backend: Result<Box<dyn Backend>>,
+    ) -> Self {
         let account = memory::Account::default();
         Self(Box::leak(Box::new(State { name, ordinal, backend, account })))
     }

@@ -8,6 +8,7 @@ mod rig;
 mod sketch;
 mod values;
 mod variants;
+mod wide;
 
 use super::{Machine, driver::Limits, launch::Plan};
 use crate::kernel::Kernel;

@@ -106,10 +106,11 @@ fn a_wrong_adjoint() {
 
 #[test]
 fn the_wrong_side_of_a_branch_cut() {
-    type Function = fn(&Array) -> Array;
+    /// A function, and the point that lies so far along its cut and so far off it.
+    type Cut = (fn(&Array) -> Array, fn(f32, f32) -> Complex32);
     let along = |x: f32, off: f32| Complex32::new(x, off);
     let across = |y: f32, off: f32| Complex32::new(off, y);
-    let cuts: [(Function, fn(f32, f32) -> Complex32); 4] =
+    let cuts: [Cut; 4] =
         [(Array::asin, along), (Array::acos, along), (Array::acosh, along), (Array::asinh, across)];
     both_ways(|step| {
         for (function, point) in cuts {
