@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{
     block::{Axes, Block, Tiling, transposed_axis},
-    evaluator::{Heads, Launch, Machine, NoHeads, PIECE_BYTES, Program, Route, Seams, Unmended},
+    evaluator::{
+        Destination, Heads, Launch, Machine, NoHeads, PIECE_BYTES, Program, Route, Seams, Unmended,
+    },
     loops::{finish_streaming, stream},
     threads::Threads,
 };
@@ -22,7 +24,7 @@ const BLOCK_BYTES: usize = 4096;
 const SCATTERED_BYTES: usize = 16384;
 
 /// A block that goes from its inputs to its output in one loop, and so needs no room in the cache.
-const PASSING_BYTES: usize = 32768;
+pub(super) const PASSING_BYTES: usize = 32768;
 
 /// The first and last blocks cannot read past their seams, so it takes this many to gain by it.
 const MIN_BLOCKS_WITH_SEAMS: usize = 8;
@@ -134,9 +136,10 @@ impl Writer<'_> {
     unsafe fn write(&mut self, block: &Block, streams: bool, seams: Option<&Seams>) {
         let (launch, strides) = (self.launch, &self.launch.kernel.accesses[0].strides[..]);
         let (offset, is_packed) = (block.offset(strides), block.is_packed(block.axes, strides));
-        let output_offset = (is_packed && !self.reads_outputs).then_some(offset);
+        let destination =
+            (is_packed && !self.reads_outputs).then_some(Destination::Outputs(offset));
         // SAFETY: passed on.
-        unsafe { self.machine.evaluate(block, Route { output_offset, streams, seams }) };
+        unsafe { self.machine.evaluate(block, Route { destination, streams, seams }) };
         for (output, dtype) in launch.kernel.output_dtypes().enumerate() {
             let (values, size) = (self.machine.result(output), dtype.size());
             let to = launch.start(output, size).wrapping_offset(offset * size as isize);

@@ -1,7 +1,7 @@
 //! Seeded random stencils with arithmetic after them, at sizes where the CPU reads shifted rows in
 //! place and chains its steps. Fused, they must give the bits that single steps give.
 
-use arrayfuse::{Array, DType, Pad, Result, Rng, SliceItem, eval};
+use arrayfuse::{Array, DType, Order, Pad, Result, Rng, SliceItem, eval};
 
 use crate::support::{Dice, sized};
 
@@ -109,7 +109,7 @@ impl Builder {
             let other =
                 if self.dice.below(4) == 0 { self.dice.pick(&values) } else { self.term(&grid)? };
             let (a, b) = self.dice.pick(&[(&latest, &other), (&other, &latest)]);
-            let value = match self.dice.below(14) {
+            let value = match self.dice.below(16) {
                 0..=2 => a + b,
                 3..=5 => a - b,
                 6 => a * b,
@@ -119,14 +119,23 @@ impl Builder {
                 10 => self.step(-a)? + self.step(b.abs())?,
                 11 => self.step(2 - a)? * b,
                 12 => a / b,
+                13 => a * self.stored(&[])?,
+                14 => {
+                    let factor = self.stored(&[])?;
+                    let (x, y) = self.dice.pick(&[(b, &factor), (&factor, b)]);
+                    a - self.step(x * y)?
+                }
                 _ => self.step(a.less(b))?.select(1, a),
             };
             values.push(self.step(value)?);
         }
         let mut outputs = vec![values[values.len() - 1].clone()];
         outputs.extend((0..self.dice.pick(&[0, 0, 1, 2])).map(|_| self.dice.pick(&values)));
+        let rows = outputs[0].to_order(Order::RowMajor)?;
+        let total = if self.dice.below(2) == 0 { rows.sum(..) } else { rows.sum(0) }?;
+        outputs.push(total.eval().map(|()| total)?);
         // With the other handles gone, an output may take over an input.
-        drop((values, grid));
+        drop((values, grid, rows));
         eval(&outputs).map(|()| outputs)
     }
 }

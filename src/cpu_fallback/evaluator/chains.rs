@@ -1,7 +1,9 @@
 //! Finding the runs of cheap arithmetic in an expression that one loop can compute.
 
+use smallvec::SmallVec;
+
 use crate::{
-    cpu_fallback::loops::{Link, MAX_FEEDS},
+    cpu_fallback::loops::{Feed, Link, MAX_FEEDS},
     dtype::DType,
     kernel::{BinaryOp, Expr, Instr, UnaryOp, Value},
 };
@@ -23,6 +25,27 @@ pub(super) fn find(expr: &Expr, uses: &[usize]) -> Vec<Option<Chain>> {
         finder.chains.push(chain);
     }
     finder.chains
+}
+
+/// The links with each product by a uniform feed in its form for a scalar, which loads less. Puts
+/// such a feed before the other factor.
+pub(super) fn scaled(links: &[Link], feeds: &mut [Feed]) -> SmallVec<[Link; 16]> {
+    let mut next = 1;
+    let mut scale = |link: Link| {
+        let (count, scaled) = match link {
+            Link::Square | Link::Neg | Link::Abs => (0, link),
+            Link::Add | Link::Sub | Link::SubFrom => (1, link),
+            Link::Mul | Link::Scale => (1, Link::Scale),
+            Link::AddProduct | Link::AddScaled => (2, Link::AddScaled),
+            Link::SubProduct | Link::SubScaled => (2, Link::SubScaled),
+        };
+        let taken = &mut feeds[next..next + count];
+        next += count;
+        let Some(uniform) = taken.iter().position(|feed| feed.is_uniform) else { return link };
+        taken.swap(0, uniform);
+        scaled
+    };
+    links.iter().map(|&link| scale(link)).collect()
 }
 
 struct Finder<'a> {

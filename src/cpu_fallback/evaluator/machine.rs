@@ -5,7 +5,7 @@ use std::{array, ptr};
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Lookahead, PIECE_BYTES, Program, Seams, Source, gather,
+    Lookahead, PIECE_BYTES, Program, Seams, Source, chains, gather,
     program::{Action, Operand, Step},
 };
 use crate::{
@@ -24,6 +24,9 @@ const SPARES: usize = 3;
 
 /// Room for an element of any dtype.
 const SCALAR_BYTES: usize = 16;
+
+/// A chain this long repays looking for factors that are uniform.
+const MIN_SCALED_LEN: usize = 2048;
 
 /// A kernel with its buffers. It stands for the promises made to
 /// [`Executable::run`](crate::kernel::Executable::run): every access stays inside its buffer.
@@ -141,12 +144,21 @@ impl Heads for NoHeads {
 /// The shortcuts that an evaluation may take.
 #[derive(Clone, Copy, Default)]
 pub(in crate::cpu_fallback) struct Route<'a> {
-    /// Where the block lies packed in the outputs, if results may be computed there.
-    pub output_offset: Option<isize>,
+    /// Where results may be computed, so that they need no copy.
+    pub destination: Option<Destination>,
     /// Whether the outputs are written past the cache, which only a chain can do.
     pub streams: bool,
     /// Where the results may be wrong.
     pub seams: Option<&'a Seams>,
+}
+
+/// Room for a block's results, packed.
+#[derive(Clone, Copy)]
+pub(in crate::cpu_fallback) enum Destination {
+    /// At this offset in each output.
+    Outputs(isize),
+    /// For the only result.
+    Room(*mut u8),
 }
 
 /// One thread's registers for a launch.
@@ -204,8 +216,8 @@ impl<'a> Machine<'a> {
     /// Computes the results over `block`.
     ///
     /// # Safety
-    /// The block lies in the launch's shape and fits the machine's capacity. With an offset, no
-    /// other thread uses that part of the outputs, and no load or head reads it. Any seams are
+    /// The block lies in the launch's shape and fits the machine's capacity. With a destination,
+    /// no other thread uses it, and no load or head reads it. Any seams are
     /// those of this kernel, and then no output is an input.
     pub(crate) unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {
         for step in &self.program.steps {
@@ -226,9 +238,13 @@ impl<'a> Machine<'a> {
         let spare = |spare: usize| spares.wrapping_add(spare * register_bytes);
         let size = step.size;
         let output = |axes| {
-            let (output, offset) = step.output.zip(route.output_offset)?;
-            (axes == block.axes)
-                .then(|| launch.start(output, size).wrapping_offset(offset * size as isize))
+            let (output, destination) = step.output.zip(route.destination)?;
+            (axes == block.axes).then(|| match destination {
+                Destination::Outputs(offset) => {
+                    launch.start(output, size).wrapping_offset(offset * size as isize)
+                }
+                Destination::Room(room) => room,
+            })
         };
         let room =
             |axes| output(axes).filter(|_| !route.streams).unwrap_or(register(step.register));
@@ -324,7 +340,10 @@ impl<'a> Machine<'a> {
                     }
                     let (out, streams) =
                         streamed(axes).map_or((room(axes), false), |to| (to, true));
-                    run(&Chain { links, feeds: &feeds, out, len: block.count(axes), streams });
+                    let len = block.count(axes);
+                    let scaled = (len >= MIN_SCALED_LEN).then(|| chains::scaled(links, &mut feeds));
+                    let links = scaled.as_deref().unwrap_or(links);
+                    run(&Chain { links, feeds: &feeds, out, len, streams });
                     Values { data: out, axes }
                 }
                 Action::Philox { loops: [any, one_stream], operands, half, other } => {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use crate::{
     cpu_fallback::{
         block::{Block, Tiling, transposed_axis},
-        evaluator::{Launch, Machine, NoHeads, Program, Route},
+        evaluator::{Destination, Launch, Machine, NoHeads, Program, Route, Seams, Unmended},
+        map::PASSING_BYTES,
         scratch::Scratch,
     },
     dtype::DType,
@@ -17,8 +18,10 @@ use crate::{
 const BAND_ROWS: usize = 16;
 const MAX_BAND_BYTES: usize = 1 << 20;
 
+/// The slabs in a stencil's band: enough to repay mending its seams, and few enough for the cache.
+const STENCIL_SLABS: usize = 16;
+
 /// How the values are come by. It has no bearing on the order in which they are folded.
-#[derive(Clone, Copy)]
 pub(super) enum Supply {
     /// They lie in order behind this access, as elements of this size.
     Stored { access: usize, size: usize },
@@ -26,6 +29,8 @@ pub(super) enum Supply {
     Computed,
     /// A load lies along this axis, so they are computed in tiles, for a band of rows across it.
     Banded { axis: usize },
+    /// They are computed a band at a time, from shifted rows that are read where they lie.
+    Stencil(Seams),
 }
 
 impl Supply {
@@ -43,14 +48,17 @@ impl Supply {
             .then_some((access.into(), dtype))
     }
 
-    /// For values of `size` bytes that will be read in order, or nearly so.
-    pub(super) fn computed_in_order(kernel: &Kernel, size: usize, slab: usize) -> Self {
+    /// For values of `size` bytes that will be read nearly in order, and `run` of them exactly so.
+    pub(super) fn computed_in_order(kernel: &Kernel, size: usize, slab: usize, run: usize) -> Self {
         let mut loads = kernel.accesses[1..].iter();
         let axis = loads.find_map(|load| transposed_axis(&kernel.shape, &load.strides));
         let suits = |&axis: &usize| {
             let len = BAND_ROWS.saturating_mul(row_len(&kernel.shape, axis));
             (2 * slab..=MAX_BAND_BYTES / size).contains(&len)
         };
+        if axis.is_none() && run >= STENCIL_SLABS * slab {
+            return Seams::find(kernel).map_or(Self::Computed, Self::Stencil);
+        }
         axis.filter(suits).map_or(Self::Computed, |axis| Self::Banded { axis })
     }
 }
@@ -62,13 +70,17 @@ fn row_len(shape: &Shape, axis: usize) -> usize {
 /// One thread's reader.
 pub(super) struct Input<'a> {
     launch: Launch<'a>,
-    supply: Supply,
+    supply: &'a Supply,
     machine: Machine<'a>,
     size: usize,
     slab: usize,
+    /// The most positions that the machine takes.
+    capacity: usize,
     room: Scratch,
     /// The positions whose values are in the room, if they are a band.
     band: Range<usize>,
+    /// Where the positions end that will be read in order next, if that is known.
+    pub run_end: usize,
 }
 
 impl<'a> Input<'a> {
@@ -76,16 +88,21 @@ impl<'a> Input<'a> {
     pub(super) fn new(
         launch: Launch<'a>,
         program: &'a Program,
-        supply: Supply,
+        supply: &'a Supply,
         size: usize,
         slab: usize,
     ) -> Self {
-        let len = match supply {
-            Supply::Banded { axis } => BAND_ROWS * row_len(&launch.kernel.shape, axis),
-            _ => slab,
+        let (len, capacity) = match *supply {
+            Supply::Banded { axis } => (BAND_ROWS * row_len(&launch.kernel.shape, axis), slab),
+            Supply::Stencil(_) if program.is_one_chain() => {
+                (STENCIL_SLABS * slab, PASSING_BYTES / size)
+            }
+            Supply::Stencil(_) => (STENCIL_SLABS * slab, slab),
+            _ => (slab, slab),
         };
-        let machine = Machine::new(launch, program, &NoHeads, slab);
-        Self { launch, supply, machine, size, slab, room: Scratch::new(len * size), band: 0..0 }
+        let (machine, room) =
+            (Machine::new(launch, program, &NoHeads, capacity), Scratch::new(len * size));
+        Self { launch, supply, machine, size, slab, capacity, room, band: 0..0, run_end: 0 }
     }
 
     /// # Safety
@@ -94,7 +111,7 @@ impl<'a> Input<'a> {
     pub(super) unsafe fn read(&mut self, start: usize, len: usize) -> *const u8 {
         // SAFETY: passed on.
         unsafe {
-            match self.supply {
+            match *self.supply {
                 Supply::Stored { access, size } => {
                     self.launch.start(access, size).add(start * size)
                 }
@@ -106,6 +123,13 @@ impl<'a> Input<'a> {
                     if start + len > self.band.end {
                         self.band = 0..0;
                         return self.compute(start, len);
+                    }
+                    self.room.start().add((start - self.band.start) * self.size)
+                }
+                Supply::Stencil(ref seams) => {
+                    if start < self.band.start || start + len > self.band.end {
+                        let end = self.run_end.clamp(start + len, start + STENCIL_SLABS * len);
+                        self.compute_stencil(seams, start..end);
                     }
                     self.room.start().add((start - self.band.start) * self.size)
                 }
@@ -130,6 +154,34 @@ impl<'a> Input<'a> {
             done += block.len;
         }
         room
+    }
+
+    /// Computes `band`, which lies in the kernel's shape and fits the room.
+    unsafe fn compute_stencil(&mut self, seams: &Seams, band: Range<usize>) {
+        let (shape, size, capacity) = (&self.launch.kernel.shape, self.size, self.capacity);
+        let (room, strides) = (self.room.start(), Layout::row_major(*shape).strides);
+        // With no seams to pass over, the block is one of them.
+        let mut write = |block: &Block, seams: Option<&Seams>| {
+            let to = room.wrapping_add((block.offset(&strides) as usize - band.start) * size);
+            let destination = seams.map(|_| Destination::Room(to));
+            // SAFETY: the block fits the machine, and lies in the band: packed, unless it is a seam.
+            unsafe {
+                self.machine.evaluate(block, Route { destination, streams: false, seams });
+                let values = self.machine.result(0);
+                if values.data != to {
+                    values.store(block, size, block.axes, (to, &strides));
+                }
+            }
+        };
+        let (mut unmended, mut start) = (Unmended::new(seams, capacity), band.start);
+        while start < band.end {
+            let block = Block::starting_at(shape, start, capacity.min(band.end - start));
+            write(&block, Some(seams));
+            unmended.add(&block, |seam| write(seam, None));
+            start += block.len;
+        }
+        unmended.finish(|seam| write(seam, None));
+        self.band = band;
     }
 
     /// Computes a band from the row in which `position` lies.

@@ -40,7 +40,9 @@ const SMALL_GROUP: usize = 256;
 /// A long fold is cut into parts until there are about this many tasks for the threads.
 const TASKS: usize = 256;
 
+/// The least slabs in a part. A line's parts may be shorter, as each leaves only one partial.
 const MIN_SLABS_PER_PART: usize = 32;
+const MIN_SLABS_PER_PART_OF_LINE: usize = 16;
 
 pub(super) fn build(
     kernel: &Kernel,
@@ -64,8 +66,12 @@ pub(super) fn build(
         folds.map(|folds| (Supply::Stored { access, size: from.size() }, folds))
     });
     let (supply, input_folds) = stored.unwrap_or_else(|| match plan.strips {
+        1 => (
+            Supply::computed_in_order(kernel, size, slab, plan.part_len.min(plan.len) * plan.inner),
+            folds,
+        ),
+        2 => (Supply::computed_in_order(kernel, size, slab, plan.width), folds),
         // Each strip would compute a band again.
-        ..=2 => (Supply::computed_in_order(kernel, size, slab), folds),
         _ => (Supply::Computed, folds),
     });
     let scratch_bytes = plan.partials() * (size + size_of::<i64>());
@@ -95,7 +101,8 @@ impl Plan {
         let (width, strips) = (inner.min(slab), inner.div_ceil(slab));
         let rows_per_slab = slab / width;
         let slabs = len.div_ceil(rows_per_slab);
-        let parts = TASKS.div_ceil(outer * strips).min(slabs / MIN_SLABS_PER_PART).max(1);
+        let least = if inner == 1 { MIN_SLABS_PER_PART_OF_LINE } else { MIN_SLABS_PER_PART };
+        let parts = TASKS.div_ceil(outer * strips).min(slabs / least).max(1);
         let part_len = slabs.div_ceil(parts) * rows_per_slab;
         let parts = len.div_ceil(part_len);
         Self { outer, len, inner, slab, width, strips, rows_per_slab, part_len, parts }
@@ -196,7 +203,7 @@ impl Executable for Reduce {
 
 impl Reduce {
     fn input<'a>(&'a self, launch: Launch<'a>) -> Input<'a> {
-        Input::new(launch, &self.program, self.supply, self.size, self.plan.slab)
+        Input::new(launch, &self.program, &self.supply, self.size, self.plan.slab)
     }
 
     /// Reads a slab of whole lines, and folds each straight into the output.
@@ -257,6 +264,7 @@ impl Reduce {
             for mut task in tasks {
                 let (strip, part) = (take_digit(&mut task, strips), take_digit(&mut task, parts));
                 let rows = part * part_len..len.min((part + 1) * part_len);
+                input.run_end = (task * len + rows.end) * inner;
                 let (slabs, column) = self.plan.strip(strip, rows);
                 let at = (task * parts + part) * inner + column;
                 // SAFETY: the slabs lie in the input, and the results at `at` are this task's.
