@@ -141,7 +141,7 @@ impl CompiledProgram {
             )));
         }
         let placeholders: Vec<_> =
-            parameters.0.iter().map(|(_, array)| array.node().clone()).collect();
+            parameters.placeholders.iter().map(|(_, array)| array.node().clone()).collect();
         let targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
         tracing::evaluate_captured(&targets, first_id);
         let describe = |output: &Array| Output {

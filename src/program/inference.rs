@@ -49,7 +49,8 @@ pub(super) fn output_shapes(
         variables.iter().map(|dim| dim.min.saturating_add(1).min(dim.max)).collect(),
         variables.iter().map(|dim| dim.max.saturating_sub(1).max(dim.min)).collect(),
     ];
-    let mut mixed = distinct((0..variables.len()).flat_map(one_moved).chain(inset).collect());
+    let ranged = (0..variables.len()).filter(|&position| least[position] < greatest[position]);
+    let mut mixed = distinct(ranged.flat_map(one_moved).chain(inset).collect());
     mixed.retain(|point| !required.contains(point));
     let mut samples: Vec<_> = required.into_iter().map(sample).collect::<Result<_>>()?;
     samples.extend(mixed.into_iter().filter_map(|point| sample(point).ok()));

@@ -7,6 +7,8 @@ mod signature;
 
 use std::{fmt, ops::Index, sync::Arc};
 
+use rustc_hash::FxHashMap;
+
 pub use compiled::CompiledProgram;
 pub use dim::Dim;
 use signature::{Parameter, Signature};
@@ -58,7 +60,10 @@ pub struct ProgramBuilder {
 }
 
 /// The placeholders that a program's closure is given. Index it by name: `p["x"]`.
-pub struct Parameters(Vec<(Arc<str>, Array)>);
+pub struct Parameters {
+    placeholders: Vec<(Arc<str>, Array)>,
+    positions: Arc<FxHashMap<Arc<str>, usize>>,
+}
 
 impl Program {
     /// Starts a program with no parameters.
@@ -138,7 +143,10 @@ impl ProgramBuilder {
 impl Definition {
     /// The placeholders and the outputs, with each of the signature's variables at its length.
     fn trace(&self, device: &Device, lengths: &[usize]) -> Result<(Parameters, Vec<Array>)> {
-        let parameters = Parameters(self.signature.placeholders(device, lengths)?);
+        let parameters = Parameters {
+            placeholders: self.signature.placeholders(device, lengths)?,
+            positions: self.signature.positions.clone(),
+        };
         let outputs = device.scope(|| tracing::trace(|| (self.body)(&parameters)))?;
         Ok((parameters, outputs))
     }
@@ -150,8 +158,8 @@ impl Index<&str> for Parameters {
 
     #[track_caller]
     fn index(&self, name: &str) -> &Array {
-        match self.0.iter().find(|(known, _)| **known == *name) {
-            Some((_, placeholder)) => placeholder,
+        match self.positions.get(name) {
+            Some(&position) => &self.placeholders[position].1,
             None => tracing::fail(Error::program(format!(
                 "there is no parameter {name:?}, only {self:?}"
             ))),
@@ -161,7 +169,7 @@ impl Index<&str> for Parameters {
 
 impl fmt::Debug for Parameters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+        f.debug_list().entries(self.placeholders.iter().map(|(name, _)| name)).finish()
     }
 }
 

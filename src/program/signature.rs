@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Dim;
 use crate::{
     array::{Array, checked_shape},
@@ -21,6 +23,8 @@ pub(super) struct Parameter {
 
 pub(super) struct Signature {
     pub parameters: Vec<Parameter>,
+    /// Each parameter's position, by name.
+    pub positions: Arc<FxHashMap<Arc<str>, usize>>,
     /// One for each length that is chosen on its own: tied axes share theirs.
     pub variables: Vec<Dim>,
     /// The variable behind each axis of each parameter.
@@ -30,8 +34,9 @@ pub(super) struct Signature {
 impl Signature {
     pub(super) fn new(parameters: Vec<Parameter>) -> Result<Self> {
         let (mut variables, mut axes) = (Vec::new(), Vec::new());
+        let mut positions = FxHashMap::default();
         for (position, Parameter { name, dims, .. }) in parameters.iter().enumerate() {
-            if parameters[..position].iter().any(|earlier| earlier.name == *name) {
+            if positions.insert(name.clone(), position).is_some() {
                 return Err(Error::program(format!("parameter {name:?} is declared twice")));
             }
             let declare = |(axis, dim)| {
@@ -41,7 +46,7 @@ impl Signature {
             };
             axes.push(dims.iter().enumerate().map(declare).collect::<Result<_>>()?);
         }
-        Ok(Self { parameters, variables, axes })
+        Ok(Self { parameters, positions: Arc::new(positions), variables, axes })
     }
 
     /// A row-major array with no values for each parameter, given each variable's length.
@@ -74,9 +79,7 @@ impl Signature {
     ) -> Result<(Vec<&'a Array>, Vec<usize>)> {
         let mut given = vec![None; self.parameters.len()];
         for (name, array) in arguments {
-            let Some(position) =
-                self.parameters.iter().position(|parameter| *parameter.name == *name)
-            else {
+            let Some(&position) = self.positions.get(name) else {
                 let names: Vec<_> =
                     self.parameters.iter().map(|parameter| &parameter.name).collect();
                 return Err(Error::program(format!(
@@ -147,9 +150,8 @@ fn declare(variables: &mut Vec<Dim>, dim: &Dim) -> Result<usize, String> {
     if let Some(optimal) = dim.optimals.iter().find(|optimal| !dim.lengths().contains(optimal)) {
         return Err(format!("whose optimal {optimal} is out of range"));
     }
-    let Some(position) =
-        variables.iter().position(|known| known.name.is_some() && known.name == dim.name)
-    else {
+    let tied = |name| variables.iter().position(|known| known.name() == Some(name));
+    let Some(position) = dim.name().and_then(tied) else {
         variables.push(dim.clone());
         return Ok(variables.len() - 1);
     };
