@@ -3,6 +3,7 @@
 mod args;
 mod operand;
 mod slice_item;
+mod sliver;
 
 use std::{
     iter,
@@ -116,13 +117,17 @@ impl Array {
             op.inputs.iter().all(|input| input.node.device == device),
             "operands share a device"
         );
-        let history = (!traces.is_empty()).then(|| (op.primitive.clone(), op.inputs.clone()));
+        let history = (!traces.is_empty()).then(|| {
+            traces.resize(op.inputs.len(), None);
+            sliver::set_apart_saved(&mut op, &mut traces);
+            (op.primitive.clone(), op.inputs.clone())
+        });
         let node = Node::lazy(dtype, device, layout, op);
         let trace = history.and_then(|(primitive, inputs)| {
             Trace::new(
                 &node,
                 Cause::Primitive(primitive),
-                inputs.iter().zip(traces.iter().map(Option::as_ref).chain(iter::repeat(None))),
+                inputs.iter().zip(traces.iter().map(Option::as_ref)),
             )
         });
         plan::keep_bounded(&node);

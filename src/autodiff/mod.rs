@@ -19,7 +19,9 @@ mod elementwise;
 mod folds;
 mod rules;
 mod site;
+mod sparse;
 mod sweep;
+mod total;
 mod unview;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};

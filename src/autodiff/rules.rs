@@ -1,11 +1,11 @@
 //! One derivative for each primitive, written in ordinary operations.
 
-use super::{elementwise, folds, site::Site};
+use super::{elementwise, folds, site::Site, sparse};
 use crate::{
     array::Array,
     error::Result,
-    graph::Primitive,
-    kernel::{Boundary, Edge, LINE_AXIS, ScatterOp},
+    graph::{Op, Primitive, View},
+    kernel::{BinaryOp, Boundary, Edge, LINE_AXIS, ScatterOp},
     layout::Layout,
     trace::{Cause, Trace},
 };
@@ -24,9 +24,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Primitive::Binary(op) => elementwise::binary(site, op, position),
         Primitive::Select if position == 1 => site.input(0).select(cotangent, 0),
         Primitive::Select => site.input(0).select(0, cotangent),
-        Primitive::Window(ref edges) => {
-            edges.iter().try_fold(cotangent.clone(), |wide, edge| unfold(site, &wide, edge))?
-        }
+        Primitive::Window(ref edges) => window(site, edges)?,
         Primitive::Gather { axis } => {
             site.scattered(&site.input_shape(0), &site.input(1), cotangent, axis)?
         }
@@ -47,7 +45,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Primitive::Assign(ref part) if position == 0 => {
             cotangent.with_part(dense, **part, site.zeros(&part.shape)?)
         }
-        Primitive::Assign(ref part) => set_apart(cotangent.seen_as(dense, **part)),
+        Primitive::Assign(ref part) => cotangent.seen_as(dense, **part).set_apart(),
         Primitive::Scatter(op) => scatter(site, op, position == 0)?,
         Primitive::Failed(_)
         | Primitive::Parameter(_)
@@ -61,17 +59,32 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
     Ok(cotangent.into_dtype(source.dtype))
 }
 
-/// Copies a sliver of a large cotangent out at once. Left lazy, it would keep that cotangent from
-/// being updated in place, and a loop of assignments would be quadratic.
-fn set_apart(part: Array) -> Array {
-    const SLIVER_RATIO: usize = 16;
-    if part.len().saturating_mul(SLIVER_RATIO) > part.node().layout.len() {
-        return part;
+/// A shifted array is read from memory. Shifting comes before any scaling by one value, such as a
+/// time step, so that a stencil's cotangent is not stored both with and without that factor.
+fn window(site: &Site, edges: &[Edge]) -> Result<Array> {
+    let unfolded =
+        |wide: Array| edges.iter().try_fold(wide, |wide, edge| unfold(site, &wide, edge));
+    let only_moves = |edge: &Edge| {
+        edge.boundary == Boundary::Wrap && site.trace.layout.shape[edge.axis] == edge.len
+    };
+    match as_scaled(&site.cotangent).filter(|_| edges.iter().all(only_moves)) {
+        Some((plain, factor)) => Ok(unfolded(plain)? * factor),
+        None => unfolded(site.cotangent.clone()),
     }
-    let copy = part.copied_to(part.dense_layout());
-    // A failure leaves it lazy, for the read of the derivative to report.
-    let _ = copy.eval();
-    copy
+}
+
+/// The factors of an array that is still to be computed as another times one value.
+fn as_scaled(array: &Array) -> Option<(Array, Array)> {
+    let op = array.node().lock_op();
+    let Op { primitive: Primitive::Binary(BinaryOp::Mul), inputs } = op.as_ref()? else {
+        return None;
+    };
+    let is_uniform =
+        |view: &View| view.layout().axes().all(|(len, stride)| len == 1 || stride == 0);
+    let untracked = |view: &View| Array::from_parts(view.node.clone(), *view.layout(), None);
+    let is_plain = !array.is_tracked() && *array.layout() == array.node().layout;
+    (is_plain && (is_uniform(&inputs[1]) || inputs[1].node.constant().is_some()))
+        .then(|| (untracked(&inputs[0]), untracked(&inputs[1])))
 }
 
 /// Sends each position along a window's axis back to the element that it showed.
@@ -115,10 +128,8 @@ fn scatter(site: &Site, op: ScatterOp, by_values: bool) -> Result<Array> {
         (ScatterOp::Add, true) => cotangent.gather(&indices, LINE_AXIS),
         (ScatterOp::Replace, false) => cotangent.scatter(&indices, 0, LINE_AXIS),
         (ScatterOp::Replace, true) => {
-            let turns = site.positions(indices.len())?;
-            let last_turns =
-                site.positions(cotangent.shape()[LINE_AXIS])?.scatter(&indices, &turns, 0)?;
-            let stays = last_turns.gather(&indices, 0)?.equal(turns).unsqueeze(1)?;
+            let stays =
+                sparse::are_last(site, &indices, cotangent.shape()[LINE_AXIS])?.unsqueeze(1)?;
             Ok(stays.select(cotangent.gather(&indices, LINE_AXIS)?, 0))
         }
         (ScatterOp::Place, _) => unreachable!("only positions are placed"),

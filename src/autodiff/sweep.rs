@@ -1,15 +1,17 @@
 //! The backward pass: one visit to each trace, latest first.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{rules, site::Site, unview};
+use super::{
+    rules,
+    site::Site,
+    sparse::Gathered,
+    total::{Share, Total},
+    unview,
+};
 use crate::{
     array::Array,
     error::Result,
-    layout::Layout,
     trace::{Cause, Trace},
 };
 
@@ -20,39 +22,35 @@ pub(super) enum Goal {
     Inputs(BTreeSet<u64>),
 }
 
-/// The cotangents that have been summed so far, by trace id.
-#[derive(Default)]
-struct Pending(BTreeMap<u64, (Arc<Trace>, Array)>);
-
-impl Pending {
-    /// Adds the cotangent of one view of a trace's node.
-    fn add(&mut self, trace: &Arc<Trace>, view: &Layout, cotangent: Array) -> Result<()> {
-        let so_far = self.0.remove(&trace.id).map(|(_, total)| total);
-        let total = unview::accumulate(so_far, cotangent, view, &trace.layout)?;
-        self.0.insert(trace.id, (trace.clone(), total));
-        Ok(())
-    }
-}
-
 /// The cotangents of the goal's nodes, by trace id. Those that `output` does not depend on are absent.
 pub(super) fn sweep(output: &Array, seed: Array, goal: Goal) -> Result<BTreeMap<u64, Array>> {
-    let (mut pending, mut found) = (Pending::default(), BTreeMap::new());
+    let (mut pending, mut found) = (BTreeMap::new(), BTreeMap::new());
     // Nothing older than the oldest input can depend on one.
     let oldest = match &goal {
         Goal::Leaves => 0,
         Goal::Inputs(ids) => ids.first().copied().unwrap_or(u64::MAX),
     };
     if let Some(trace) = output.trace() {
-        pending.add(trace, output.layout(), seed)?;
+        let total = pending.entry(trace.id).or_insert(Total::new(trace));
+        total.add(Share::Viewed(*output.layout(), seed))?;
     }
-    while let Some((id, (trace, cotangent))) = pending.0.pop_last() {
+    while let Some((id, total)) = pending.pop_last() {
+        let (trace, cotangent) = total.finish()?;
+        if is_folded_and_passed_on(&trace) && cotangent.covers_node() {
+            // The fold may run first, and would compute it only in passing.
+            cotangent.node().store_when_computed();
+        }
         let site =
             Site { trace: &trace, cotangent, keeps_history: matches!(goal, Goal::Inputs(_)) };
         for (position, operand) in trace.operands.iter().enumerate() {
             let Some(source) = operand.trace.as_ref().filter(|source| source.id >= oldest) else {
                 continue;
             };
-            pending.add(source, &operand.layout, rules::pull_back(&site, position, source)?)?;
+            let share = match Gathered::at(&site) {
+                Some(gathered) => Share::Gathered(gathered),
+                None => Share::Viewed(operand.layout, rules::pull_back(&site, position, source)?),
+            };
+            pending.entry(source.id).or_insert_with(|| Total::new(source)).add(share)?;
         }
         let is_wanted = match &goal {
             Goal::Leaves => matches!(trace.cause, Cause::Leaf),
@@ -63,4 +61,10 @@ pub(super) fn sweep(output: &Array, seed: Array, goal: Goal) -> Result<BTreeMap<
         }
     }
     Ok(found)
+}
+
+/// Whether a trace's cotangent is summed for a broadcast operand, and needed by another as well.
+fn is_folded_and_passed_on(trace: &Trace) -> bool {
+    let mut tracked = trace.operands.iter().filter(|operand| operand.trace.is_some());
+    tracked.clone().count() > 1 && tracked.any(|operand| unview::may_overlap(&operand.layout))
 }

@@ -7,8 +7,13 @@ use crate::{
     array::{Array, Keep},
     dtype::Scalar,
     error::Result,
+    graph::is_sliver,
     layout::{Layout, PerAxis, inverse_permutation},
+    plan,
 };
+
+/// A cotangent of this size repays being planned on its own.
+const LARGE_BYTES: usize = 256 << 10;
 
 /// Adds `cotangent`, which belongs to `view` of a node laid out as `dense`, to the node's `total`.
 pub(super) fn accumulate(
@@ -24,27 +29,55 @@ pub(super) fn accumulate(
     if view == dense {
         return Ok(add_to(total, cotangent));
     }
-    let zeros =
-        || Array::constant(Scalar::integer(0, cotangent.dtype()), cotangent.device(), *dense);
     if view.is_empty() {
-        return Ok(total.unwrap_or_else(zeros));
+        return Ok(total.unwrap_or_else(|| zeros(&cotangent, dense)));
     }
+    let is_large = cotangent.len() * cotangent.dtype().size() >= LARGE_BYTES;
     let (cotangent, part) = straightened(&cotangent, view)?;
+    if total.is_some() && is_large && is_sliver(part.len(), view.len()) {
+        // Every round of a loop sends such a sum. Each would hold its arrays until they left the cache.
+        plan::hasten(cotangent.node());
+    }
     if part.len() == dense.len() && part.is_row_major() {
         return Ok(add_to(total, refolded(&cotangent, dense)));
     }
     if may_overlap(&part) {
-        let memory = Layout::row_major([dense.len()].into_iter().collect());
         let offsets = Array::positions(&cotangent.device(), dense.len())?.with_layout(part);
-        let wide = total.unwrap_or_else(zeros).into_dtype(cotangent.dtype().widened());
-        let sums = wide.seen_as(*dense, memory).scatter_add(&offsets, &cotangent, 0)?;
-        return Ok(sums.into_dtype(cotangent.dtype()).seen_as(memory, *dense));
+        return add_at(
+            total.unwrap_or_else(|| zeros(&cotangent, dense)),
+            &offsets,
+            &cotangent,
+            dense,
+        );
     }
     // Updating only the part keeps a loop over slices linear.
     Ok(match total.map(|total| total.whole_in(*dense)) {
         Some(total) => total.with_part(*dense, part, total.with_layout(part) + cotangent),
-        None => zeros().with_part(*dense, part, cotangent),
+        None => zeros(&cotangent, dense).with_part(*dense, part, cotangent),
     })
+}
+
+/// The total, laid out as `dense`, before `cotangent` is added as its first share.
+pub(super) fn zeros(cotangent: &Array, dense: &Layout) -> Array {
+    Array::constant(Scalar::integer(0, cotangent.dtype()), cotangent.device(), *dense)
+}
+
+/// Adds `values` to the elements of `total` that lie at `offsets` in `dense`.
+pub(super) fn add_at(
+    total: Array,
+    offsets: &Array,
+    values: &Array,
+    dense: &Layout,
+) -> Result<Array> {
+    let memory = Layout::row_major([dense.len()].into_iter().collect());
+    let sums = widened(total, dense).with_layout(memory).scatter_add(offsets, values, 0)?;
+    Ok(sums.with_layout(*dense))
+}
+
+/// `total` as all of a node laid out as `dense`. Half types are added in `F32`, as in a sum.
+pub(super) fn widened(total: Array, dense: &Layout) -> Array {
+    let dtype = total.dtype().widened();
+    total.into_dtype(dtype).whole_in(*dense)
 }
 
 /// Sums over the view's broadcast axes, and turns the rest to run forwards through memory, slowest

@@ -6,7 +6,7 @@ use rustc_hash::FxHasher;
 
 use super::{Op, Primitive};
 
-/// Upper estimates: what several inputs share is counted for each of them.
+/// Upper estimates: what several inputs share is counted for each, unless it is the latest [`Count`].
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Burden {
     /// Unevaluated operations, sources aside.
@@ -18,21 +18,34 @@ pub(crate) struct Burden {
     pub landmark: u64,
     /// After a failure, how many more operations to let pass before evaluating unasked again.
     pub respite: usize,
+    /// The part of `steps` and `bytes` that was last counted exactly.
+    pub counted: Count,
+}
+
+/// The exact burden of one node.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Count {
+    pub node_id: u64,
+    pub steps: usize,
+    pub bytes: usize,
 }
 
 impl Burden {
     /// The burden of a new node with this op, signature and size.
     pub(super) fn of(op: &Op, signature: u64, bytes: usize) -> Self {
         let mut burden = Self {
-            steps: usize::from(!op.primitive.is_source()),
+            steps: op.steps(),
             bytes: if op.primitive.is_temporary() { bytes } else { 0 },
             landmark: signature,
-            respite: 0,
+            ..Self::default()
         };
         let mut longest = 0;
         for below in op.inputs.iter().map(|input| input.node.burden()) {
-            burden.steps = burden.steps.saturating_add(below.steps);
-            burden.bytes = burden.bytes.saturating_add(below.bytes);
+            let shared =
+                if below.counted == burden.counted { below.counted } else { Count::default() };
+            burden.steps = burden.steps.saturating_add(below.steps - shared.steps);
+            burden.bytes = burden.bytes.saturating_add(below.bytes - shared.bytes);
+            burden.counted = burden.counted.max(below.counted);
             burden.respite = burden.respite.max(below.respite.saturating_sub(1));
             if below.steps > longest {
                 (longest, burden.landmark) = (below.steps, below.landmark.max(signature));

@@ -7,12 +7,16 @@ mod bounds;
 mod burden;
 mod node;
 mod primitive;
+mod readers;
 mod survey;
 mod view;
+mod walk;
 
 pub(crate) use bounds::Bounds;
-pub(crate) use burden::Burden;
+pub(crate) use burden::{Burden, Count};
 pub(crate) use node::{Node, Origin};
 pub(crate) use primitive::{AxisSet, Op, Primitive};
+pub(crate) use readers::{Readers, is_sliver};
 pub(crate) use survey::Survey;
 pub(crate) use view::View;
+pub(crate) use walk::walk;

@@ -2,12 +2,12 @@
 
 use std::sync::{
     Arc, Mutex, MutexGuard, OnceLock, PoisonError,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed},
 };
 
 use smallvec::SmallVec;
 
-use super::{Bounds, Burden, Op, Primitive, burden::signature};
+use super::{Bounds, Burden, Op, Primitive, Readers, burden::signature, is_sliver};
 use crate::{
     device::{Buffer, Device},
     dtype::{DType, Scalar},
@@ -26,6 +26,10 @@ pub(crate) struct Node {
     pub origin: Origin,
     /// Whether it was made as a gradient, or elementwise from all of a lazy one.
     pub follows_gradient: bool,
+    /// Whether it was made from a lazy update of an update, or is one.
+    pub follows_updates: bool,
+    /// Kept only if the node is itself an update.
+    pub readers: Option<Box<Readers>>,
     /// Equal for nodes that end the same short run of operations.
     pub signature: u64,
     /// How many windows, one after another, lead to it: in a stencil loop, the round.
@@ -34,6 +38,8 @@ pub(crate) struct Node {
     buffer: OnceLock<Buffer>,
     facts: Mutex<Facts>,
     was_fused: AtomicBool,
+    /// How many more times it may be computed on the way to something else, and not stored.
+    passes_left: AtomicU8,
     is_windowed: AtomicBool,
 }
 
@@ -67,7 +73,16 @@ impl Node {
         let signature = signature(&op);
         let burden = Burden::of(&op, signature, layout.len() * dtype.size());
         let facts = Facts { bounds: Bounds::of(&op, dtype, layout.len()), burden };
-        Self::new(dtype, device, layout, facts, signature, Some(op), OnceLock::new())
+        let is_glimpsed = |input: &&Arc<Self>| {
+            input.readers.is_some() && is_sliver(layout.len(), input.layout.len())
+        };
+        let glimpsed: SmallVec<[_; 2]> =
+            op.inputs.iter().map(|input| &input.node).filter(is_glimpsed).cloned().collect();
+        let node = Self::new(dtype, device, layout, facts, signature, Some(op), OnceLock::new());
+        for readers in glimpsed.iter().flat_map(|input| &input.readers) {
+            readers.add(&node);
+        }
+        node
     }
 
     pub(crate) fn parameter(
@@ -122,12 +137,15 @@ impl Node {
             layout,
             origin,
             follows_gradient,
+            follows_updates: op.as_ref().is_some_and(Op::follows_updates),
+            readers: op.as_ref().and_then(Op::base).map(|_| Box::default()),
             generation: op.as_ref().map_or(0, Op::generation),
             signature,
             op: Mutex::new(op),
             buffer,
             facts: Mutex::new(facts),
             was_fused: AtomicBool::new(false),
+            passes_left: AtomicU8::new(1),
             is_windowed: AtomicBool::new(false),
         })
     }
@@ -141,6 +159,11 @@ impl Node {
             Origin::Constant(scalar) => Some(scalar),
             _ => None,
         }
+    }
+
+    /// Whether it is a constant or an iota that has not been stored.
+    pub(crate) fn is_lazy_source(&self) -> bool {
+        !matches!(self.origin, Origin::Other) && self.buffer().is_none()
     }
 
     /// The values, once the node is evaluated.
@@ -174,6 +197,25 @@ impl Node {
 
     pub(crate) fn mark_fused(&self) {
         self.was_fused.store(true, Relaxed);
+        // A race could lose a count, which only puts the store off.
+        self.passes_left.store(self.passes_left.load(Relaxed).saturating_sub(1), Relaxed);
+    }
+
+    /// Whether the next kernel to need this node should store it.
+    pub(crate) fn is_due(&self) -> bool {
+        self.passes_left.load(Relaxed) == 0
+    }
+
+    pub(crate) fn store_when_computed(&self) {
+        self.passes_left.store(0, Relaxed);
+    }
+
+    /// Notes that a derivative will need this node too. That use is foreseen, and so is no sign
+    /// that more will follow.
+    pub(crate) fn expect_derivative(&self) {
+        if !self.was_fused() && !self.is_due() {
+            self.passes_left.store(2, Relaxed);
+        }
     }
 
     pub(crate) fn bounds(&self) -> Bounds {

@@ -19,6 +19,29 @@ pub(crate) struct Op {
 }
 
 impl Op {
+    /// The array that the result starts as, if this only updates one.
+    pub(crate) fn base(&self) -> Option<&View> {
+        match self.primitive {
+            Primitive::Assign(_) => self.inputs.first(),
+            Primitive::Scatter(_) => self.inputs.get(3),
+            _ => None,
+        }
+    }
+
+    /// How many operations this counts as. Each piece of an assembly is a launch of its own.
+    pub(super) fn steps(&self) -> usize {
+        match &self.primitive {
+            Primitive::Assemble(parts) => parts.len(),
+            primitive => usize::from(!primitive.is_source()),
+        }
+    }
+
+    pub(super) fn follows_updates(&self) -> bool {
+        self.base().is_some_and(|base| base.node.readers.is_some())
+            || (self.inputs.iter())
+                .any(|input| input.node.follows_updates && input.node.buffer().is_none())
+    }
+
     pub(super) fn generation(&self) -> usize {
         let latest = self.inputs.iter().map(|input| input.node.generation).max().unwrap_or(0);
         latest + usize::from(matches!(self.primitive, Primitive::Window(_)))

@@ -1,6 +1,12 @@
 //! An exact count of what one op keeps alive.
 
-use std::{collections::BinaryHeap, sync::Arc};
+use std::{
+    collections::BinaryHeap,
+    sync::{
+        Arc,
+        atomic::{Ordering, fence},
+    },
+};
 
 use super::{Node, Op};
 
@@ -58,8 +64,12 @@ impl Survey {
         let mut frontier = Frontier::default();
         survey.visit(op, true, &mut frontier);
         while let Some((node, references, are_all_private)) = frontier.pop() {
+            // Any thread may evaluate a lazy node through a weak handle. It takes a strong one
+            // before it lets go of that, so the weak ones are counted first.
+            let is_watched = Arc::weak_count(&node) > 0 && node.buffer().is_none();
+            fence(Ordering::Acquire);
             let is_orphan = Arc::strong_count(&node) == references + 1;
-            let is_private = is_orphan && are_all_private;
+            let is_private = is_orphan && are_all_private && !is_watched;
             if let Some(op) = &*node.lock_op() {
                 survey.visit(op, is_private, &mut frontier);
                 if op.primitive.is_temporary() {
@@ -77,7 +87,9 @@ impl Survey {
     }
 
     fn visit(&mut self, op: &Op, is_private: bool, frontier: &mut Frontier) {
-        self.steps += usize::from(!op.primitive.is_source());
-        op.inputs.iter().for_each(|input| frontier.push(&input.node, is_private));
+        self.steps += op.steps();
+        for input in op.inputs.iter().filter(|input| !input.node.is_lazy_source()) {
+            frontier.push(&input.node, is_private);
+        }
     }
 }

@@ -5,6 +5,7 @@
 
 use std::{collections::BinaryHeap, sync::Arc};
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{
@@ -39,9 +40,10 @@ struct Cutter {
     pending: BinaryHeap<(u64, Demand)>,
 }
 
+/// The nodes whose ids are `given` count as evaluated.
 pub(super) fn cut<'a>(
     targets: impl IntoIterator<Item = &'a Arc<Node>>,
-    parameters: &[Arc<Node>],
+    given: &FxHashSet<u64>,
 ) -> Result<Vec<Group>> {
     let targets: SmallVec<[_; 4]> =
         targets.into_iter().filter(|node| node.buffer().is_none()).collect();
@@ -60,12 +62,11 @@ pub(super) fn cut<'a>(
                 Demand::Use { group, id } => uses.push((group, id)),
             }
         }
-        if let Some(op) = &*node.lock_op() {
+        if !given.contains(&node_id)
+            && let Some(op) = &*node.lock_op()
+        {
             match &op.primitive {
                 Primitive::Failed(error) => return Err((**error).clone()),
-                Primitive::Parameter(_) if parameters.iter().any(|given| given.id == node_id) => {
-                    continue;
-                }
                 Primitive::Parameter(name) => {
                     return Err(unreadable(&format!("a value that depends on parameter {name:?}")));
                 }
@@ -90,7 +91,7 @@ impl Cutter {
             return self.store(node, op, None);
         };
         let level = self.groups[host].level;
-        let needed_again = node.was_fused()
+        let needed_again = node.is_due()
             && uses.iter().any(|&(group, id)| self.groups[group].uses[id].has_new_user);
         let must_store = is_target || needed_again || uses.len() > 1;
         // The user of the highest level can compute the node, and store it for the others.

@@ -139,7 +139,7 @@ impl Group {
 
     /// Finds or adds the use of `view`.
     pub(super) fn use_of(&mut self, view: View, need: Need, has_new_user: bool) -> UseId {
-        let is_source = view.node.origin != Origin::Other && view.node.buffer().is_none();
+        let is_source = view.node.is_lazy_source();
         let need = if need == Need::Value && is_source { Need::Source } else { need };
         let known = self.find(&view, need);
         // A value is shared by its users, but each user of memory makes an access of its own.

@@ -6,10 +6,10 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{Step, evaluate, plan, tracing};
+use super::{Step, evaluate, plan, tracing, updates::clear_the_way};
 use crate::{
     error::Result,
-    graph::{Burden, Node, Op, Primitive, Survey},
+    graph::{Burden, Count, Node, Op, Primitive, Survey},
 };
 
 /// With this many operations waiting, a graph is cut at its next landmark. A loop is then cut at
@@ -45,10 +45,21 @@ pub(crate) fn keep_bounded(node: &Arc<Node>) {
             queue_reduction(node);
         }
     } else if shorten(node).is_err() {
-        // Trying again at every operation would make a long failing chain quadratic.
-        let burden = node.burden();
-        node.set_burden(Burden { respite: burden.steps, ..burden });
+        grant_respite(node);
     }
+}
+
+/// Evaluates a node that nothing will fuse with. If that fails it stays lazy, and a read reports why.
+pub(crate) fn hasten(node: &Arc<Node>) {
+    if node.burden().respite == 0 && evaluate([node]).is_err() {
+        grant_respite(node);
+    }
+}
+
+/// Trying again at every operation would make a long failing chain quadratic.
+fn grant_respite(node: &Node) {
+    let burden = node.burden();
+    node.set_burden(Burden { respite: burden.steps, ..burden });
 }
 
 /// Whether holding on to all of `node` is out of proportion to what it is made from.
@@ -64,13 +75,15 @@ fn queue_reduction(node: &Arc<Node>) {
         mem::replace(older, mem::replace(newer, Arc::downgrade(node)))
     });
     if let Some(oldest) = oldest.ok().and_then(|oldest| oldest.upgrade()) {
-        // A failure leaves it lazy, for its own read to report.
-        let _ = evaluate([&oldest]);
+        hasten(&oldest);
     }
 }
 
 /// Evaluates as little as will do, so that the cut falls between kernels that would run anyway.
 fn shorten(node: &Arc<Node>) -> Result<()> {
+    if clear_the_way([node]) && !is_over(node, ENOUGH_STEPS / 2) {
+        return Ok(());
+    }
     // The node may be only half of a loop's round, and need only some of the round before. Earlier
     // rounds are whole, and so run as the same kernels each time.
     for (lowest_level, max_steps) in [(2, ENOUGH_STEPS), (1, ENOUGH_STEPS / 2)] {
@@ -91,7 +104,8 @@ fn shorten(node: &Arc<Node>) -> Result<()> {
 fn is_over(node: &Node, max_steps: usize) -> bool {
     let Some(survey) = node.lock_op().as_ref().map(Survey::of) else { return false };
     let bytes = survey.pinned_bytes.saturating_add(survey.temporary_bytes);
-    node.set_burden(Burden { steps: survey.steps, bytes, ..node.burden() });
+    let counted = Count { node_id: node.id, steps: survey.steps, bytes };
+    node.set_burden(Burden { steps: survey.steps, bytes, counted, ..node.burden() });
     let largest = node.bytes().max(survey.largest_bytes);
     survey.steps >= max_steps
         || survey.orphan_bytes > allowance(node.bytes(), MAX_RATIO)

@@ -2,7 +2,8 @@
 //!
 //! [`cut`] assigns nodes to groups, [`fuse`] says whether one node fits one group, [`schedule`]
 //! orders the groups, [`emit`] writes each as a kernel, and [`run`] launches it. [`laziness`] decides
-//! when not to wait for a read. For programs, [`tracing`] holds evaluation back, and [`replay`] keeps
+//! when not to wait for a read, and [`updates`] what must run ahead of an update in place.
+//! For programs, [`tracing`] holds evaluation back, and [`replay`] keeps
 //! a plan to run again.
 
 mod check;
@@ -17,14 +18,16 @@ mod replay;
 mod run;
 mod schedule;
 pub(crate) mod tracing;
+mod updates;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub use explain::Explanation;
 pub(crate) use explain::explain;
-pub(crate) use laziness::keep_bounded;
+pub(crate) use laziness::{hasten, keep_bounded};
 pub(crate) use replay::Recording;
 
 use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};
@@ -54,15 +57,15 @@ struct Launch {
 
 /// The steps that evaluate `targets`, in the order in which they must run.
 fn plan<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Vec<Step>> {
-    steps(targets, &[])
+    steps(targets, &FxHashSet::default())
 }
 
-/// As [`plan`], taking `parameters` as given.
+/// As [`plan`], as if the nodes whose ids are `given` were evaluated.
 fn steps<'a>(
     targets: impl IntoIterator<Item = &'a Arc<Node>>,
-    parameters: &[Arc<Node>],
+    given: &FxHashSet<u64>,
 ) -> Result<Vec<Step>> {
-    let groups = schedule::schedule(cut::cut(targets, parameters)?);
+    let groups = schedule::schedule(cut::cut(targets, given)?);
     let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
     for step in groups.into_iter().map(emit::emit) {
         match steps.last_mut() {
@@ -78,10 +81,11 @@ fn steps<'a>(
 }
 
 /// Evaluates `targets` together. After an error, what was not reached is still lazy and intact.
-pub(crate) fn evaluate<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<()> {
+pub(crate) fn evaluate<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>> + Clone) -> Result<()> {
     if tracing::is_active() {
         // A program's plan decides for itself what to store.
         return Ok(());
     }
+    updates::clear_the_way(targets.clone());
     plan(targets)?.into_iter().try_for_each(Step::run)
 }

@@ -1,15 +1,20 @@
 //! A plan with its nodes replaced by numbered slots, to be run many times with no graph.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Launch, Step, check::IndexCheck, emit, steps};
+use super::{
+    Launch, Step,
+    check::IndexCheck,
+    emit, steps,
+    updates::{Obstacle, obstacles},
+};
 use crate::{
     device::{Buffer, Device},
     error::{Error, Result},
-    graph::{Bounds, Node, View},
+    graph::{Bounds, Node, View, walk},
     kernel::{Address, Kernel, Prepared},
 };
 
@@ -74,7 +79,7 @@ impl Recording {
             );
             return Err(Error::device("program", reason));
         }
-        let steps = steps(targets, parameters)?;
+        let steps = all_steps(targets, parameters)?;
         let mut recorder = Recorder {
             device: device.clone(),
             slot_by_node: FxHashMap::default(),
@@ -131,6 +136,26 @@ impl Recording {
         }
         Ok(self.outputs.iter().map(|&slot| filled(&slots, slot).clone()).collect())
     }
+}
+
+/// The steps that evaluate `targets`, with the obstacles to each update ahead of it.
+fn all_steps(targets: &[Arc<Node>], parameters: &[Arc<Node>]) -> Result<Vec<Step>> {
+    let mut given: FxHashSet<u64> = parameters.iter().map(|parameter| parameter.id).collect();
+    let (obstacles, mut needed, mut all) = (obstacles(targets), FxHashSet::default(), Vec::new());
+    if obstacles.len() > 0 {
+        walk(targets, |node, _| needed.insert(node.id));
+    }
+    for Obstacle { mut operands, readers } in obstacles {
+        let readers = readers.iter().filter_map(Weak::upgrade);
+        operands.extend(readers.filter(|reader| needed.contains(&reader.id)));
+        for step in steps(&operands, &given)? {
+            given.extend(step.outputs.iter().map(|output| output.id));
+            step.fused.iter().for_each(|node| node.mark_fused());
+            all.push(step);
+        }
+    }
+    all.extend(steps(targets, &given)?);
+    Ok(all)
 }
 
 fn filled(slots: &[Option<Buffer>], slot: Slot) -> &Buffer {

@@ -6,12 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use rustc_hash::FxHashSet;
-
 use super::{evaluate, laziness::dwarfs_its_inputs, plan};
 use crate::{
     error::{Error, Result},
-    graph::Node,
+    graph::{Node, walk},
 };
 
 thread_local! {
@@ -62,17 +60,13 @@ pub(crate) fn permit_read(node: &Arc<Node>) -> Result<()> {
 /// Evaluates the lazy arrays from before `first_id` that a trace captured, or each replay would
 /// compute them again. One that fails, or would be vast, stays part of the plan.
 pub(crate) fn evaluate_captured(targets: &[Arc<Node>], first_id: u64) {
-    let (mut unvisited, mut seen, mut captured) =
-        (targets.to_vec(), FxHashSet::default(), Vec::new());
-    while let Some(node) = unvisited.pop() {
-        let Some(op) = &*node.lock_op() else { continue };
-        if node.id >= first_id {
-            let inputs = op.inputs.iter().filter(|input| seen.insert(input.node.id));
-            unvisited.extend(inputs.map(|input| input.node.clone()));
-        } else if !op.primitive.is_source() && !dwarfs_its_inputs(&node) {
+    let mut captured = Vec::new();
+    walk(targets, |node, op| {
+        if node.id < first_id && !op.primitive.is_source() && !dwarfs_its_inputs(node) {
             captured.push(node.clone());
         }
-    }
+        node.id >= first_id
+    });
     let _ = evaluate(&captured);
 }
 

@@ -10,6 +10,8 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+pub(crate) use needs::Needs;
+
 use crate::{
     device::Device,
     dtype::DType,
@@ -61,14 +63,18 @@ impl Trace {
         let tracked = inputs.clone().enumerate().filter(|(_, (_, trace))| trace.is_some());
         let needs = match &cause {
             Cause::Primitive(primitive) => {
-                tracked.map(|(position, _)| needs::of(primitive, position)).collect()
+                Needs::of(primitive, tracked.map(|(position, _)| position))
             }
             Cause::Leaf | Cause::Transfer => needs::NOTHING,
+        };
+        let save = |node: &Arc<Node>| {
+            node.expect_derivative();
+            node.clone()
         };
         let operand = |(position, (view, trace)): (usize, (&View, Option<&Arc<Self>>))| Operand {
             layout: *view.layout(),
             trace: trace.cloned(),
-            node: needs.input(position).then(|| view.node.clone()),
+            node: needs.input(position).then(|| save(&view.node)),
         };
         Some(Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
@@ -77,7 +83,7 @@ impl Trace {
             layout: node.layout,
             cause,
             operands: inputs.enumerate().map(operand).collect(),
-            result: needs.result().then(|| node.clone()),
+            result: needs.result().then(|| save(node)),
         }))
     }
 

@@ -9,7 +9,7 @@ use crate::{
 
 /// A set of a primitive's first three inputs and its result.
 #[derive(Clone, Copy)]
-pub(super) struct Needs(u8);
+pub(crate) struct Needs(u8);
 
 pub(super) const NOTHING: Needs = Needs(0);
 const FIRST: Needs = Needs(1);
@@ -18,7 +18,12 @@ const THIRD: Needs = Needs(4);
 const RESULT: Needs = Needs(8);
 
 impl Needs {
-    pub(super) fn input(self, position: usize) -> bool {
+    /// What the derivatives of `primitive` by its inputs at the `tracked` positions read.
+    pub(crate) fn of(primitive: &Primitive, tracked: impl Iterator<Item = usize>) -> Self {
+        tracked.map(|position| of_input(primitive, position)).fold(NOTHING, Self::bitor)
+    }
+
+    pub(crate) fn input(self, position: usize) -> bool {
         position < 3 && self.0 >> position & 1 == 1
     }
 
@@ -35,14 +40,8 @@ impl BitOr for Needs {
     }
 }
 
-impl FromIterator<Self> for Needs {
-    fn from_iter<I: IntoIterator<Item = Self>>(needs: I) -> Self {
-        needs.into_iter().fold(NOTHING, Self::bitor)
-    }
-}
-
 /// What the derivative of `primitive` by its input at `position` reads.
-pub(super) fn of(primitive: &Primitive, position: usize) -> Needs {
+fn of_input(primitive: &Primitive, position: usize) -> Needs {
     use Primitive::*;
     let other_input = if position == 0 { SECOND } else { FIRST };
     match *primitive {

@@ -3,7 +3,7 @@
 use arrayfuse::{Array, DType, Device, Pad, Result, Rng, autodiff::vjp, s};
 
 use crate::support::{
-    assert_error, assert_values, counts, derivative, derivatives, floats, isolated,
+    assert_error, assert_values, counts, derivative, derivatives, floats, isolated, sized,
 };
 
 #[test]
@@ -134,18 +134,30 @@ fn half_cotangents_are_summed_in_f32() {
 }
 
 #[test]
-fn a_loop_of_assignments_differentiates_in_linear_memory() {
-    let n = 500;
-    let fill = |a: &Array| {
-        let mut y = Array::zeros([n], DType::F32)?;
-        (0..n).try_for_each(|i| y.assign(s![i], a.slice(s![i])? * 2))?;
-        Ok(y)
-    };
-    let profile = counts(|| {
-        assert_values(derivative(Array::from(vec![1f32; n]), fill), &vec![2f32; n]);
-        Ok(())
-    });
-    assert!(profile.allocated_bytes < 40 * 4 * n, "{profile}");
+fn a_saved_value_is_stored_only_for_a_use_after_its_derivative() -> Result<()> {
+    let x = floats([1., 2.]).require_grad();
+    let saved = &x + 1.0;
+    let y = saved.sin();
+    y.eval()?;
+    let allocated = || counts(|| x.grad(&y.backward()?).unwrap().eval()).allocated_bytes;
+    assert_eq!([allocated(), allocated()], [8, 16]);
+    assert_eq!(counts(|| saved.eval()).launches, 0);
+    Ok(())
+}
+
+#[test]
+fn a_stencil_is_taken_back_with_one_array_a_step() -> Result<()> {
+    let (len, steps) = (sized(64, 1 << 18), 30);
+    let rate = Array::scalar(0.25f32).require_grad();
+    let mut u = Array::from(vec![1f32; len]);
+    for _ in 0..steps {
+        u += &rate * (u.roll(1, 0)? + u.roll(-1, 0)? - 2.0 * &u);
+    }
+    let loss = u.square().sum(..)?;
+    loss.eval()?;
+    let profile = counts(|| rate.grad(&loss.backward()?).unwrap().eval());
+    assert!(profile.allocated_bytes < (steps + 4) * 4 * len, "{profile}");
+    Ok(())
 }
 
 #[test]

@@ -32,6 +32,7 @@ mod raw;
 mod rearrange;
 mod reduce;
 mod reference_data;
+mod scaling;
 mod simulated;
 mod sorting;
 mod statistics;

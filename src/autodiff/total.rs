@@ -1,0 +1,65 @@
+//! Summing the shares that one node's users send back to it.
+
+use std::sync::Arc;
+
+use super::{sparse::Gathered, unview};
+use crate::{array::Array, error::Result, graph::is_sliver, layout::Layout, trace::Trace};
+
+/// The most slivers that wait for a larger share.
+const MAX_WAITING: usize = 64;
+
+/// One user's part of a node's cotangent.
+pub(super) enum Share {
+    /// The cotangent of a view with this layout.
+    Viewed(Layout, Array),
+    Gathered(Gathered),
+}
+
+/// A node's cotangent, as far as it is known.
+pub(super) struct Total {
+    trace: Arc<Trace>,
+    /// Of a half type, it may have been widened.
+    sum: Option<Array>,
+    /// Slivers that came first. A whole share takes them in place, but could be added to their sum
+    /// only by a pass over both.
+    waiting: Vec<Share>,
+}
+
+impl Total {
+    pub(super) fn new(trace: &Arc<Trace>) -> Self {
+        Self { trace: trace.clone(), sum: None, waiting: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, share: Share) -> Result<()> {
+        let is_small = match &share {
+            Share::Viewed(view, _) => is_sliver(view.len(), self.trace.layout.len()),
+            Share::Gathered(_) => true,
+        };
+        if is_small && self.sum.is_none() && self.waiting.len() < MAX_WAITING {
+            self.waiting.push(share);
+            return Ok(());
+        }
+        self.add_now(share)?;
+        self.add_waiting()
+    }
+
+    /// The trace and its cotangent. At least one share must have been added.
+    pub(super) fn finish(mut self) -> Result<(Arc<Trace>, Array)> {
+        self.add_waiting()?;
+        let sum = self.sum.expect("a total is made for a share").into_dtype(self.trace.dtype);
+        Ok((self.trace, sum))
+    }
+
+    fn add_waiting(&mut self) -> Result<()> {
+        std::mem::take(&mut self.waiting).into_iter().try_for_each(|share| self.add_now(share))
+    }
+
+    fn add_now(&mut self, share: Share) -> Result<()> {
+        let (sum, dense) = (self.sum.take(), &self.trace.layout);
+        self.sum = Some(match share {
+            Share::Viewed(view, cotangent) => unview::accumulate(sum, cotangent, &view, dense),
+            Share::Gathered(gathered) => gathered.accumulate(sum, dense),
+        }?);
+        Ok(())
+    }
+}
