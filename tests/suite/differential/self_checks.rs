@@ -100,8 +100,7 @@ fn the_reference_notices_small_errors() {
 fn a_failure_shrinks_to_its_cause_and_prints_as_rust() {
     // Stands for a `cummax` that goes wrong once it reaches 3.
     let fails = |script: &Script| {
-        let has_three =
-            |grid: &Grid| grid.dtype == DType::I16 && grid.items.contains(&Number::Int(3));
+        let has_three = |grid: &Grid| grid.items.contains(&Number::Int(3));
         let mut steps =
             script.steps.iter().enumerate().filter(|(_, step)| {
                 step.is_output && matches!(step.op, Op::Along(Along::Cummax, _))
@@ -109,15 +108,16 @@ fn a_failure_shrinks_to_its_cause_and_prints_as_rust() {
         steps.any(|(now, _)| outcomes(script)[now].as_ref().is_ok_and(|seen| has_three(&seen.grid)))
     };
     let is_large = |script: &Script| script.steps.len() > 8;
-    let script = scripts(20_000).find(|script| is_large(script) && fails(script)).unwrap();
+    let script = scripts(2000).find(|script| is_large(script) && fails(script)).unwrap();
     let small = shrink(script, 5000, fails);
     let [Op::FromVec(data), Op::Along(_, axis)] =
         &Vec::from_iter(small.steps.iter().map(|step| step.op.clone()))[..]
     else {
         panic!("{small}")
     };
+    let ty = format!("{:?}", data.dtype).to_lowercase();
     let expected = format!(
-        "let x0 = Array::from_vec::<i16>(vec![3i16], {:?})?;\n\
+        "let x0 = Array::from_vec::<{ty}>(vec![3{ty}], {:?})?;\n\
          let x1 = x0.cummax({axis})?; drop(x0);\n\
          println!(\"{{x1:?}}\");\n",
         data.shape
