@@ -48,6 +48,7 @@ pub fn expect(op: &Op, inputs: &[Input]) -> Result<Expected> {
         Err(_) if op.panics_on_mismatch() => return Err(Refusal::Mismatch),
         claims => claims?,
     };
+    rules::require_rank(claims.rank())?;
     match op {
         _ if !is_spoiled => Ok(Expected { claims, is_spoiled }),
         Op::ZerosLike | Op::OnesLike => Ok(Expected { claims, is_spoiled: false }),

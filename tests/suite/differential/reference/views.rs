@@ -24,7 +24,6 @@ pub fn view(op: &Op, x: &Grid) -> Result<Grid> {
         Op::Reshape(ref shape) => reshape(x, shape)?,
         Op::Flatten => reshape(x, &[x.items.len()])?,
         Op::BroadcastTo(ref shape) => {
-            require_rank(shape.len())?;
             require(broadcast(&[&x.shape, shape])? == *shape, Refusal::Shape)?;
             x.stretched(shape)
         }
@@ -81,7 +80,6 @@ pub fn view(op: &Op, x: &Grid) -> Result<Grid> {
 }
 
 fn reshape(x: &Grid, wanted: &[usize]) -> Result<Grid> {
-    require_rank(wanted.len())?;
     let mut shape = wanted.to_vec();
     if let Some(unknown) = wanted.iter().position(|&len| len == INFER) {
         let known: usize = spliced(wanted, unknown, &[]).iter().product();
