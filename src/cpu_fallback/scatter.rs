@@ -41,7 +41,7 @@ pub(super) fn build(
     let Skeleton::Scatter(scatter) = kernel.skeleton else {
         unreachable!("the registry sends only scatters here")
     };
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let dtype = kernel.expr.result_dtype();
     let loops = Loops::new(scatter.op, dtype);
     (Box::new(Scatter { threads, scatter, size: dtype.size(), loops }), 0)
 }

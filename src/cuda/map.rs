@@ -35,7 +35,7 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
     let index = index_type(kernel, machine);
     let width = pack_width(kernel);
     // A gather waits for its index before it can ask for its data, so it asks for more at once.
-    let gathers = kernel.expr.instrs.iter().any(|(instr, _)| matches!(instr, Instr::Gather(..)));
+    let gathers = kernel.expr.gathers();
     let packs = packs_in_flight(kernel, width, if gathers { 64 } else { 32 });
 
     let (line_len, lines_in_sector) = transposed_lines(kernel, width).unwrap_or((len, 1));

@@ -56,11 +56,11 @@ fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machi
     let Skeleton::Reduce(Reduce { op, axes }) = &kernel.skeleton else {
         unreachable!("the registry goes by the skeleton")
     };
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let dtype = kernel.expr.result_dtype();
     let width = match dtype.kind() {
         // The order of the fold shows in the result, so the expression has no say in it.
         Kind::Float | Kind::Complex => WIDEST / dtype.size(),
-        _ if is_search(*op) => pack_width(kernel).min(8),
+        _ if op.is_search() => pack_width(kernel).min(8),
         _ => pack_width(kernel),
     };
     let parts = [0..axes.start, axes.clone(), axes.end..kernel.shape.len()];
@@ -70,17 +70,13 @@ fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machi
     let mut reserve = |element_bytes: usize| plan.reserve(results * element_bytes).offset as usize;
     let partials = (order.segments > 1).then(|| Partials {
         values: reserve(dtype.size()),
-        positions: if is_search(*op) { reserve(size_of::<i64>()) } else { 0 },
+        positions: if op.is_search() { reserve(size_of::<i64>()) } else { 0 },
     });
     plan.passes.push(pass(kernel, *op, &order, [earlier, partials], machine));
     if let Some(partials) = partials {
         let shape = [order.outer, order.segments, order.inner];
         add_passes(plan, &fold_of(partials, shape, *op, dtype), Some(partials), machine);
     }
-}
-
-fn is_search(op: ReduceOp) -> bool {
-    matches!(op, ReduceOp::ArgMin | ReduceOp::ArgMax)
 }
 
 /// All that decides the order of one pass's fold. The fields are those of `ReduceParams`.
@@ -148,7 +144,7 @@ impl Order {
     }
 
     pub(super) fn constants(&self, kernel: &Kernel, op: ReduceOp) -> [Constant; 3] {
-        let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+        let dtype = kernel.expr.result_dtype();
         let across = if self.inner == 1 { 0 } else { ACROSS };
         [Constant::Name(fold_name(op)), Constant::Type(dtype), Constant::Number(across)]
     }
@@ -209,10 +205,10 @@ fn pass(
 
     let arguments = &mut pass.launch.arguments;
     let output = if partials.is_some() { Buffer::Scratch } else { Buffer::Access(0) };
-    if is_search(op) {
+    if op.is_search() {
         arguments.point(offset_of!(ReduceParams, positions), output);
     }
-    if !is_search(op) || partials.is_some() {
+    if !op.is_search() || partials.is_some() {
         arguments.point(offset_of!(ReduceParams, values), output);
     }
     if earlier.is_some() {

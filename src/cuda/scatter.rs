@@ -39,7 +39,7 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
     let Skeleton::Scatter(scatter) = kernel.skeleton else {
         unreachable!("the registry goes by the skeleton")
     };
-    let (dtype, index) = (kernel.expr.dtype(kernel.expr.results[0]), index_type(kernel, machine));
+    let (dtype, index) = (kernel.expr.result_dtype(), index_type(kernel, machine));
     let target_len = kernel.accesses[0].extra.expect("a scatter has an indexed axis").len;
     let is_atomic = scatter.op == ScatterOp::Add && dtype.is_integer() && dtype.size() >= 4;
 

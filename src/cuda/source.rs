@@ -61,7 +61,7 @@ impl Source {
     }
 
     pub(super) fn dtype(&self) -> DType {
-        self.kernel.expr.dtype(self.kernel.expr.results[0])
+        self.kernel.expr.result_dtype()
     }
 
     pub(super) fn pass(&self, call: Call<'_, impl Pod>) -> Pass {

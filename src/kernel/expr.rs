@@ -74,6 +74,15 @@ impl Expr {
         self.instrs[value.index()].1
     }
 
+    /// The dtype of the first result, which in most skeletons is the only one.
+    pub(crate) fn result_dtype(&self) -> DType {
+        self.dtype(self.results[0])
+    }
+
+    pub(crate) fn gathers(&self) -> bool {
+        self.instrs.iter().any(|(instr, _)| matches!(instr, Instr::Gather(..)))
+    }
+
     pub(crate) fn push(&mut self, instr: Instr, dtype: DType) -> Value {
         let value = Value(self.instrs.len() as u16);
         self.instrs.push((instr, dtype));

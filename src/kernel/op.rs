@@ -245,11 +245,13 @@ impl ReduceOp {
         }
     }
 
+    /// Whether the result is a position, and not a value.
+    pub(crate) const fn is_search(self) -> bool {
+        matches!(self, Self::ArgMin | Self::ArgMax)
+    }
+
     pub(crate) const fn result_dtype(self, operand: DType) -> DType {
-        match self {
-            Self::ArgMin | Self::ArgMax => DType::I64,
-            _ => operand,
-        }
+        if self.is_search() { DType::I64 } else { operand }
     }
 }
 

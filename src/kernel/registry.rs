@@ -141,7 +141,7 @@ fn keys() -> impl Iterator<Item = Key> {
 impl Kernel {
     /// The registry row that serves this kernel.
     pub(crate) fn key(&self) -> Key {
-        let result = self.expr.dtype(self.expr.results[0]);
+        let result = self.expr.result_dtype();
         match &self.skeleton {
             Skeleton::Map => {
                 let gather = self.expr.instrs.iter().find_map(|&(instr, dtype)| match instr {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::{
     cpu_fallback::block::Block,
-    kernel::{Access, Instr, Kernel},
+    kernel::{Access, Kernel},
 };
 
 /// Seams are computed an element at a time, so they pay in rows this many times as long.
@@ -36,8 +36,7 @@ impl Seams {
             .fold([0, 0], |widest, widths| [0, 1].map(|side| widest[side].max(widths[side])))
             .map(isize::unsigned_abs);
         // A stray element must not be taken for an index.
-        let gathers =
-            kernel.expr.instrs.iter().any(|(instr, _)| matches!(instr, Instr::Gather(..)));
+        let gathers = kernel.expr.gathers();
         ((1..=len / MIN_ROW_RATIO).contains(&(left + right)) && !gathers).then(|| Self {
             axis,
             columns: [0..left, len - right..len],

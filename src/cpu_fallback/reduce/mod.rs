@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    kernel::{Address, Executable, Kernel, ReduceOp, Skeleton},
+    kernel::{Address, Executable, Kernel, Skeleton},
 };
 
 /// The most bytes in a slab, and the most elements.
@@ -52,14 +52,13 @@ pub(super) fn build(
     let Skeleton::Reduce(reduce) = &kernel.skeleton else {
         unreachable!("the registry sends only reductions here")
     };
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let dtype = kernel.expr.result_dtype();
     let count = |axes: Range<usize>| kernel.shape[axes].iter().product();
     let (Range { start, end }, size) = (reduce.axes.clone(), dtype.size());
     let slab = MAX_SLAB.min(SLAB_BYTES / size);
     let plan = Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()), slab);
     let folds = Folds::new(reduce.op, dtype);
-    let is_search = matches!(reduce.op, ReduceOp::ArgMin | ReduceOp::ArgMax);
-    let search = is_search.then(|| Search::new(reduce.op, dtype));
+    let search = reduce.op.is_search().then(|| Search::new(reduce.op, dtype));
     let stored = Supply::stored(kernel).and_then(|(access, from)| {
         let widening = Folds::widening(reduce.op, from, dtype).filter(|_| !plan.has_small_groups());
         let folds = if from == dtype { Some(folds) } else { widening };

@@ -42,7 +42,7 @@ pub(super) fn build(
     let (&Skeleton::Scan(op), &[outer, len, inner]) = (&kernel.skeleton, &kernel.shape[..]) else {
         unreachable!("the registry sends only scans here")
     };
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let dtype = kernel.expr.result_dtype();
     let folder = Folder::new(op, dtype);
     let (width, strips) = (inner.min(SLAB), inner.div_ceil(SLAB));
     let rows = len.min(SLAB / width);

@@ -46,7 +46,7 @@ pub(super) fn build(
         unreachable!("the registry sends only sorts here")
     };
     let shape @ [_, inner, len] = LINES_LAST.map(|axis| kernel.shape[axis]);
-    let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+    let dtype = kernel.expr.result_dtype();
     let sorter = Sorter::new(dtype, sort.positions, len);
     let is_long = len > radix::SHARED_LEN;
     let lines = if is_long { 1 } else { inner.min(NEIGHBOURS) };

@@ -16,6 +16,7 @@ use crate::{
     },
     dtype::DType,
     kernel::{Access, Boundary, Edge, Instr, Kernel, Skeleton, Value},
+    layout::Layout,
 };
 
 /// What a kernel does with an access.
@@ -124,12 +125,7 @@ fn path(kernel: &Kernel, walk: Walk, access: &Access, dtype: DType) -> Path {
 }
 
 fn is_row_major(kernel: &Kernel, access: &Access) -> bool {
-    let mut expected = 1;
-    kernel.shape.iter().zip(&access.strides).rev().all(|(&len, &stride)| {
-        let fits = len == 1 || stride == expected;
-        expected *= len as isize;
-        fits
-    })
+    Layout { shape: kernel.shape, strides: access.strides, offset: 0 }.is_row_major()
 }
 
 fn has_row_edge(kernel: &Kernel, access: &Access) -> bool {

@@ -70,7 +70,7 @@ fn fraction(bits: u64) -> f64 {
 /// NaN, and its last line ends in infinity, so that whatever leaks from past an edge shows.
 fn check(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
     let mut buffers = rig::inputs(kernel, draw);
-    let (dtype, rank) = (kernel.expr.dtype(kernel.expr.results[0]), kernel.shape.len());
+    let (dtype, rank) = (kernel.expr.result_dtype(), kernel.shape.len());
     for number in [1, 2].into_iter().filter(|_| !dtype.is_integer()) {
         let (access, buffer) = (&kernel.accesses[number], &mut buffers[number]);
         let axes = kernel.shape.into_iter().zip(access.strides).filter(|&(_, stride)| stride != 0);
@@ -199,7 +199,7 @@ fn segments_add_up_to_the_same_bits_with_and_without_a_tail() {
         assert_eq!(plan(&kernel, &cuda.machine).unwrap().passes.len(), 2, "{kernel}");
         check(cuda, &kernel, whole);
 
-        let dtype = kernel.expr.dtype(kernel.expr.results[0]);
+        let dtype = kernel.expr.result_dtype();
         let mut bare = Kernel { expr: Expr::default(), ..kernel.clone() };
         bare.expr.results = [bare.expr.push(Instr::Head(0), dtype)].into_iter().collect();
         let buffers = rig::inputs(&kernel, fraction);
