@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{
     block::{Axes, Block, Tiling, transposed_axis},
     evaluator::{
-        Destination, Heads, Launch, Machine, NoHeads, PIECE_BYTES, Program, Route, Seams, Unmended,
+        Destination, Heads, Launch, Machine, NoHeads, PASSING_BYTES, PIECE_BYTES, Program, Route,
+        Seams, Unmended,
     },
     loops::{finish_streaming, stream},
     threads::Threads,
@@ -22,9 +23,6 @@ const BLOCK_BYTES: usize = 4096;
 
 /// A block that is transposed or gathered, and so must ask for many cache lines at once.
 const SCATTERED_BYTES: usize = 16384;
-
-/// A block that goes from its inputs to its output in one loop, and so needs no room in the cache.
-pub(super) const PASSING_BYTES: usize = 32768;
 
 /// The first and last blocks cannot read past their seams, so it takes this many to gain by it.
 const MIN_BLOCKS_WITH_SEAMS: usize = 8;

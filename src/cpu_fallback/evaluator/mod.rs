@@ -15,6 +15,6 @@ mod source;
 
 pub(super) use lookahead::{Lookahead, PIECE_BYTES};
 pub(super) use machine::{Destination, Heads, Launch, Machine, NoHeads, Route, Values};
-pub(super) use program::{Program, Programs};
+pub(super) use program::{PASSING_BYTES, Program, Programs};
 pub(super) use seams::{Seams, Unmended};
 pub(super) use source::Source;

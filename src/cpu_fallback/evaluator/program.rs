@@ -14,6 +14,9 @@ use crate::{
     kernel::{BinaryOp, Expr, Instr, UnaryOp, Value},
 };
 
+/// The size of a block that goes from its inputs to its output in [one chain](Program::is_one_chain),
+/// and so needs no room in the cache.
+pub(in crate::cpu_fallback) const PASSING_BYTES: usize = 32768;
 /// A process that keeps making new expressions starts afresh at this many.
 const MAX_PROGRAMS: usize = 1 << 14;
 

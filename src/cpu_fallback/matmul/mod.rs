@@ -4,7 +4,7 @@ mod complex;
 mod product;
 mod tiles;
 
-use std::sync::Arc;
+use std::{num::Wrapping, sync::Arc};
 
 use self::{
     product::{AddTo, Matrix, Multiply, Product},
@@ -20,6 +20,7 @@ use super::{
     threads::Threads,
 };
 use crate::{
+    dtype::DType,
     error::Result,
     kernel::{self, Address, Executable, Factor, Instr, Kernel, Skeleton},
 };
@@ -42,7 +43,7 @@ pub(super) fn build(
     let packed_bytes = threads.count().min(tiles.len()) * tiles.packed_len() * dtype.size();
     let matmul = Matmul {
         packed_bytes,
-        multiply: product::multiply_for(dtype),
+        multiply: multiply_for(dtype),
         add: product::add_for(dtype),
         tiles,
         bytes,
@@ -57,6 +58,18 @@ fn skeleton(kernel: &Kernel) -> &kernel::Matmul {
     match &kernel.skeleton {
         Skeleton::Matmul(matmul) => matmul,
         _ => unreachable!("the registry sends only matrix products here"),
+    }
+}
+
+fn multiply_for(dtype: DType) -> Multiply {
+    match dtype {
+        DType::F32 => product::floats::<f32>,
+        DType::F64 => product::floats::<f64>,
+        DType::C32 => complex::multiply::<f32>,
+        DType::C64 => complex::multiply::<f64>,
+        DType::I32 => product::integers::<Wrapping<i32>, 64>,
+        DType::I64 => product::integers::<Wrapping<i64>, 16>,
+        _ => unreachable!("the registry multiplies no {dtype}"),
     }
 }
 

@@ -5,7 +5,6 @@ use std::ops::{Add, Mul};
 
 use num_complex::{Complex32, Complex64};
 
-use super::complex;
 use crate::{
     cpu_fallback::{copy, loops::vectorized, scratch::Scratch},
     dtype::DType,
@@ -51,18 +50,6 @@ impl Product {
 
 /// Overwrites `out`. The factors must be readable, and `out` writable and apart from them.
 pub(super) type Multiply = unsafe fn(&Product);
-
-pub(super) fn multiply_for(dtype: DType) -> Multiply {
-    match dtype {
-        DType::F32 => floats::<f32>,
-        DType::F64 => floats::<f64>,
-        DType::C32 => complex::multiply::<f32>,
-        DType::C64 => complex::multiply::<f64>,
-        DType::I32 => integers::<Wrapping<i32>, 64>,
-        DType::I64 => integers::<Wrapping<i64>, 16>,
-        _ => unreachable!("the registry multiplies no {dtype}"),
-    }
-}
 
 /// Adds `len` values to as many totals, which lie apart from them.
 pub(super) type AddTo = unsafe fn(totals: *mut u8, values: *const u8, len: usize);
@@ -112,7 +99,7 @@ impl Float for Complex64 {
     const ONE: Self = Self::ONE;
 }
 
-unsafe fn floats<T: Float>(product: &Product) {
+pub(super) unsafe fn floats<T: Float>(product: &Product) {
     // SAFETY: passed on.
     unsafe { multiply_floats::<T>(product, false) }
 }
@@ -151,7 +138,7 @@ pub(super) unsafe fn multiply_floats<T: Float>(product: &Product, accumulates: b
 }
 
 /// Packs panels of `rhs` that fit the nearest cache, and keeps `WIDTH` sums in registers.
-unsafe fn integers<T: Ring, const WIDTH: usize>(product: &Product) {
+pub(super) unsafe fn integers<T: Ring, const WIDTH: usize>(product: &Product) {
     const PANEL_DEPTH: usize = 64;
     let &Product { rows, columns, depth, lhs, rhs, out, out_stride } = product;
     if columns < WIDTH / 8 + 2 {

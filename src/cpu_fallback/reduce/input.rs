@@ -5,8 +5,9 @@ use std::ops::Range;
 use crate::{
     cpu_fallback::{
         block::{Block, Tiling, transposed_axis},
-        evaluator::{Destination, Launch, Machine, NoHeads, Program, Route, Seams, Unmended},
-        map::PASSING_BYTES,
+        evaluator::{
+            Destination, Launch, Machine, NoHeads, PASSING_BYTES, Program, Route, Seams, Unmended,
+        },
         scratch::Scratch,
     },
     dtype::DType,

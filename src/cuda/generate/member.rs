@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::{
     Walk,
     print::Type,
+    role::{Role, roles, row_stride},
     walk::{Packing, Tile, WIDEST},
 };
 use crate::{
@@ -18,41 +19,6 @@ use crate::{
     kernel::{Access, Boundary, Edge, Instr, Kernel, Skeleton, Value},
     layout::Layout,
 };
-
-/// What a kernel does with an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Role {
-    Store,
-    Load,
-    Gather(Value),
-    Position,
-    /// The skeleton reads it, as `expr.source`.
-    Source,
-}
-
-/// The accesses that the generated struct holds.
-pub(super) fn roles(kernel: &Kernel) -> impl Iterator<Item = (usize, DType, Role)> {
-    let stores = kernel.output_dtypes().enumerate().map(|(i, dtype)| (i, dtype, Role::Store));
-    let stores_results =
-        matches!(kernel.skeleton, Skeleton::Map | Skeleton::Gradient(_) | Skeleton::Matmul(_));
-    let stores = stores.filter(move |_| stores_results);
-    let source = match &kernel.skeleton {
-        Skeleton::Gradient(it) => Some((it.source, it.source_dtype, Role::Source)),
-        _ => None,
-    };
-    let reads = kernel.expr.instrs.iter().filter_map(|&(instr, dtype)| match instr {
-        Instr::Load(access) => Some((access.into(), dtype, Role::Load)),
-        Instr::Gather(access, index) => Some((access.into(), dtype, Role::Gather(index))),
-        Instr::Position(access) => Some((access.into(), dtype, Role::Position)),
-        _ => None,
-    });
-    stores.chain(source).chain(reads)
-}
-
-/// The step along a row. A lone element counts as contiguous, so as to need no variant of its own.
-pub(super) fn row_stride(kernel: &Kernel, access: &Access) -> isize {
-    if kernel.shape[..] == [1] { 1 } else { access.strides[kernel.shape.len() - 1] }
-}
 
 /// How the elements of a pack lie in memory; see `access.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

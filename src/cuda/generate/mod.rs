@@ -6,6 +6,7 @@
 
 mod member;
 mod print;
+mod role;
 mod walk;
 
 use std::hash::{Hash, Hasher};

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use super::{Constant, Variant, Walk, member::Role};
+use super::{Constant, Variant, Walk, role::Role};
 use crate::{
     dtype::DType,
     kernel::{Instr, Value},

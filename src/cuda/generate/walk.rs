@@ -1,6 +1,6 @@
 //! Choosing how threads walk a kernel's space: the `Walk` of `walk.cuh`.
 
-use super::member::{Role, roles, row_stride};
+use super::role::{Role, roles, row_stride};
 use crate::{
     cuda::{Machine, arguments::Index},
     kernel::{Access, Kernel},
