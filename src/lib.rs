@@ -36,7 +36,7 @@
 //! | variable | meaning |
 //! |---|---|
 //! | `ARRAYFUSE_DEVICE` | `cpu`, `cuda` or `cuda:N`. Unset: the first usable GPU, else the CPU |
-//! | `ARRAYFUSE_NVRTC` | the NVRTC library or its folder, ahead of the search |
+//! | `ARRAYFUSE_NVRTC` | the NVRTC library or its folder, in place of the search |
 //! | `ARRAYFUSE_CACHE_DIR` | the kernel cache; default: the user's cache folder |
 //! | `ARRAYFUSE_THREADS` | CPU threads; default: all that are available |
 

@@ -5,7 +5,7 @@
 //! | module | its job |
 //! |---|---|
 //! | `abi` | crossing the boundary: C types, handles, checked parameters and error codes |
-//! | `rules` | ArrayFire's dims and dtypes in terms of arrayfuse's |
+//! | `rules` | ArrayFire's dims, dtypes, folds, random streams and formats, in terms of arrayfuse's operations |
 //! | `functions` | the exports, by header |
 
 #![allow(

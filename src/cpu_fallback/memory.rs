@@ -215,7 +215,7 @@ unsafe impl Send for Mapping {}
 
 impl Mapping {
     fn leak(self) -> NonNull<u8> {
-        std::mem::ManuallyDrop::new(self).start
+        ManuallyDrop::new(self).start
     }
 }
 

@@ -1,4 +1,4 @@
-//! The CPU back end: kernels run block by block, one SIMD loop an instruction, on a few threads.
+//! The CPU back end: kernels run block by block, as a list of SIMD loops, on a few threads.
 //!
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space. The
 //! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`]) choose the blocks and share them out

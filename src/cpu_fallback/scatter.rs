@@ -4,7 +4,12 @@
 //! values. Threads take different lines, or else different rows of the array, so every element
 //! meets its values in the order of the indices. Single values go straight to their places.
 
-use std::{mem::MaybeUninit, num::Wrapping, ops::Add, ops::Range, sync::Arc};
+use std::{
+    mem::MaybeUninit,
+    num::Wrapping,
+    ops::{Add, Range},
+    sync::Arc,
+};
 
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};

@@ -120,9 +120,9 @@ impl Backend for Cuda {
         self.gpu.allocate(bytes)
     }
 
-    unsafe fn free(&self, address: Address, bytes: usize) {
+    unsafe fn free(&self, address: Address, _bytes: usize) {
         // SAFETY: the caller's promise is the one needed.
-        unsafe { self.gpu.free(address, bytes) }
+        unsafe { self.gpu.free(address) }
     }
 
     unsafe fn free_adopted(&self, address: Address) {

@@ -105,7 +105,8 @@ pub(crate) trait Executable: Send + Sync {
     ///
     /// # Safety
     /// - `kernel` is the one that was prepared, and `addresses[i]` is the start of the buffer
-    ///   behind `kernel.accesses[i]`, aligned to its element on the CPU and to 16 bytes on a GPU.
+    ///   behind `kernel.accesses[i]`, aligned to 16 bytes on a GPU, and on the CPU to a real
+    ///   element or a complex number's part.
     /// - `scratch` starts `scratch_bytes` allocated bytes.
     /// - Nothing else uses the outputs or the scratch, with one exception: the only output of a
     ///   [`Map`](super::Skeleton::Map) may have the address, access and element size of one load.

@@ -92,7 +92,7 @@ pub fn unlock(handle: af_array, array: &Array) {
 }
 
 /// The address of the array's storage, or 0 if it has none yet.
-pub fn start_of(array: &Array) -> usize {
+fn start_of(array: &Array) -> usize {
     Storage::of(array).map_or(0, |storage| storage.as_ptr().addr())
 }
 

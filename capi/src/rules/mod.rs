@@ -1,4 +1,4 @@
-//! ArrayFire's rules for dims and dtypes, in terms of arrayfuse's.
+//! ArrayFire's rules and formats, in terms of arrayfuse's operations. The exports share them.
 
 pub mod archive;
 pub mod dims;

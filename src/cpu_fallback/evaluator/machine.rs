@@ -217,8 +217,8 @@ impl<'a> Machine<'a> {
     ///
     /// # Safety
     /// The block lies in the launch's shape and fits the machine's capacity. With a destination,
-    /// no other thread uses it, and no load or head reads it. Any seams are
-    /// those of this kernel, and then no output is an input.
+    /// no other thread uses it, and no load or head reads it. Any seams are those of this kernel,
+    /// and then no output is an input.
     pub(crate) unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {
         for step in &self.program.steps {
             // SAFETY: passed on; the program computes each operand before it is used.

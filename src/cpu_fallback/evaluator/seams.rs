@@ -1,8 +1,9 @@
 //! Reading shifted rows where they lie.
 //!
 //! A stencil's row is its source's row moved along by a few elements, but for the columns at each
-//! end that cross the edge: the seams. Rather than copy each row to get those right, a map reads
-//! straight on into the next row, and afterwards computes the seams again, many rows at a time.
+//! end that cross the edge: the seams. Rather than copy each row to get those right, a map or a
+//! reduction reads straight on into the next row, and afterwards computes the seams again, many
+//! rows at a time.
 
 use std::ops::Range;
 

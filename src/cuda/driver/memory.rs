@@ -73,7 +73,7 @@ impl Gpu {
 
     /// # Safety
     /// `allocate` returned `address`, and no later work uses it.
-    pub(crate) unsafe fn free(&self, address: Address, _bytes: usize) {
+    pub(crate) unsafe fn free(&self, address: Address) {
         let kind = if self.pool.is_some() { Resource::Pooled } else { Resource::Plain };
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.release(kind(address)) }

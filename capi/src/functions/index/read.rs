@@ -26,7 +26,7 @@ export! {
 }
 
 fn part(input: Array, indexers: &Indexers) -> Result<Array> {
-    let input = if indexers.flatten(input.dims()) { input.as_column()? } else { input };
+    let input = if indexers.are_flat(input.dims()) { input.as_column()? } else { input };
     let selection = indexers.resolve(input.dims())?;
     let mut part = input.slice(selection.runs())?;
     // The slowest dim first: its gather copies the longest runs.

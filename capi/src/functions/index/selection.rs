@@ -24,7 +24,7 @@ impl Indexers {
     }
 
     /// Whether they address the elements of `dims` as if those were one column.
-    pub(super) fn flatten(&self, dims: Dims) -> bool {
+    pub(super) fn are_flat(&self, dims: Dims) -> bool {
         self.0.len() == 1 && dims.ndims() != 1
     }
 

@@ -21,7 +21,7 @@ export! {
 /// If `*out` is `lhs`, that handle is reused, except where a single indexer flattens it.
 fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Array) -> Result<()> {
     let dims = lhs.array.dims();
-    if indexers.flatten(dims) {
+    if indexers.are_flat(dims) {
         out.set(assigned(lhs.operand()?.as_column()?, indexers, rhs)?.with_dims(dims)?);
     } else if out.handle() != lhs.handle {
         out.set(assigned(lhs.operand()?, indexers, rhs)?);
