@@ -8,8 +8,8 @@
 //! | `driver` | devices, contexts, handles, pools and launch limits |
 //! | `isa` | what each instruction means: turns PTX into a runnable kernel |
 //! | `machine` | runs a kernel: grids, barriers, divergence and registers |
-//! | `memory` | the state spaces, with their checks and counts |
 //! | `ptx` | parses text, resolves names and inlines calls |
+//! | `memory` | the state spaces, with their checks and counts |
 
 pub mod api;
 mod driver;
