@@ -45,7 +45,7 @@ impl Gathered {
         let total = total.unwrap_or_else(|| unview::zeros(&cotangent, dense));
         if !is_along {
             if view == *dense && dense.is_row_major() {
-                return unview::widened(total, dense).scatter_add(&indices, cotangent, axis);
+                return unview::ready_to_add(total, dense).scatter_add(&indices, cotangent, axis);
             }
             let count = indices.len();
             let with_count = |mut shape: Shape| {

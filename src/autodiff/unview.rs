@@ -70,12 +70,12 @@ pub(super) fn add_at(
     dense: &Layout,
 ) -> Result<Array> {
     let memory = Layout::row_major([dense.len()].into_iter().collect());
-    let sums = widened(total, dense).with_layout(memory).scatter_add(offsets, values, 0)?;
+    let sums = ready_to_add(total, dense).with_layout(memory).scatter_add(offsets, values, 0)?;
     Ok(sums.with_layout(*dense))
 }
 
 /// `total` as all of a node laid out as `dense`. Half types are added in `F32`, as in a sum.
-pub(super) fn widened(total: Array, dense: &Layout) -> Array {
+pub(super) fn ready_to_add(total: Array, dense: &Layout) -> Array {
     let dtype = total.dtype().widened();
     total.into_dtype(dtype).whole_in(*dense)
 }

@@ -76,7 +76,7 @@ pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), 
     eval(&members.iter().map(|&(_, array)| array).collect::<Vec<_>>())?;
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    let mut archive = ZipWriter::new(Fuse { sink: Some(BufWriter::new(file)), position: 0 });
+    let mut archive = ZipWriter::new(FailsOnce { sink: Some(BufWriter::new(file)), position: 0 });
     for (name, array) in members {
         let encoder = Encoder::new(array)?;
         archive.start_file(format!("{name}{SUFFIX}"), options)?;
@@ -87,18 +87,22 @@ pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), 
 
 /// Reports its sink's first failure, and then takes anything and does nothing. A `ZipWriter` that is
 /// dropped tries to finish the archive, and would print to standard error that it cannot.
-struct Fuse<W> {
+struct FailsOnce<W> {
     sink: Option<W>,
     position: u64,
 }
 
-impl<W> Fuse<W> {
-    fn pass<T>(&mut self, blown: T, act: impl FnOnce(&mut W) -> io::Result<T>) -> io::Result<T> {
-        self.sink.as_mut().map_or(Ok(blown), act).inspect_err(|_| self.sink = None)
+impl<W> FailsOnce<W> {
+    fn pass<T>(
+        &mut self,
+        pretended: T,
+        act: impl FnOnce(&mut W) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.sink.as_mut().map_or(Ok(pretended), act).inspect_err(|_| self.sink = None)
     }
 }
 
-impl<W: Write> Write for Fuse<W> {
+impl<W: Write> Write for FailsOnce<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.position += bytes.len() as u64;
         self.pass((), |sink| sink.write_all(bytes)).map(|()| bytes.len())
@@ -109,10 +113,10 @@ impl<W: Write> Write for Fuse<W> {
     }
 }
 
-impl<W: Seek> Seek for Fuse<W> {
+impl<W: Seek> Seek for FailsOnce<W> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let blown = if let SeekFrom::Start(position) = to { position } else { self.position };
-        self.position = self.pass(blown, |sink| sink.seek(to))?;
+        let pretended = if let SeekFrom::Start(position) = to { position } else { self.position };
+        self.position = self.pass(pretended, |sink| sink.seek(to))?;
         Ok(self.position)
     }
 }
