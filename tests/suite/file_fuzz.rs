@@ -7,11 +7,11 @@ use std::{fs, path::Path};
 use arrayfuse::{Array, Error, Result, npy, raw};
 
 use crate::support::{
-    Child,
+    Child, Dice,
     archives::{npy_file, npz_file},
     caps::with_memory,
     fail_if_stuck,
-    mutator::{Mutator, seeds},
+    mutator::seeds,
 };
 
 #[rustfmt::skip]
@@ -24,7 +24,7 @@ const TOKENS: &[&str] = &[
 ];
 
 /// A `.npy` file of 6 elements, with up to `changes` of its header's tokens changed.
-fn npy_with_changes(dice: &mut Mutator, changes: usize) -> Vec<u8> {
+fn npy_with_changes(dice: &mut Dice, changes: usize) -> Vec<u8> {
     let types = [("'|b1'", 1), ("'>i2'", 2), ("'<f4'", 4), ("u'<u8'", 8), ("'>c8'", 8)];
     let ((descr, size), order) = (dice.pick(&types), dice.pick(&["False", "True"]));
     let text = format!("{{ 'descr' : {descr} , 'fortran_order' : {order} , 'shape' : ( 2 , 3 ) }}");
@@ -42,14 +42,14 @@ fn npy_with_changes(dice: &mut Mutator, changes: usize) -> Vec<u8> {
 }
 
 /// Calls `case` for each seed, with a name for its file. Both loading and refusal must be common.
-fn fuzz(count: u64, case: fn(&mut Mutator, &Path) -> Result<()>) {
+fn fuzz(count: u64, case: fn(&mut Dice, &Path) -> Result<()>) {
     Child::frugal("fuzz").run(|| {
         fail_if_stuck();
         let (folder, mut counts) = (tempfile::tempdir().unwrap(), [0; 2]);
         let path = folder.path().join("x");
         with_memory(32 << 20, || {
             for seed in seeds(count) {
-                match case(&mut Mutator(seed), &path) {
+                match case(&mut Dice(seed), &path) {
                     Ok(()) => counts[0] += 1,
                     Err(Error::Format { .. }) => counts[1] += 1,
                     Err(other) => panic!("seed {seed}: {other}"),

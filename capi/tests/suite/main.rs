@@ -5,6 +5,9 @@
 mod alone;
 #[path = "../../../tests/suite/support/caps.rs"]
 mod caps;
+#[expect(dead_code, reason = "these tests need only part of it")]
+#[path = "../../../tests/suite/support/dice.rs"]
+mod dice;
 mod lines;
 #[path = "../../../tests/suite/support/mutator.rs"]
 mod mutator;

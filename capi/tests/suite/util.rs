@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use crate::{
     alone::alone,
     caps::{FRUGAL, with_file_size, with_memory},
-    mutator::{Mutator, seeds},
+    dice::Dice,
+    mutator::seeds,
     support::{Af, call, get, last_error, make},
 };
 
@@ -164,7 +165,7 @@ fn mutated_files_are_refused_or_hold_what_they_give() {
     let fields = [&[0, 1][..], &in_record, &in_record.map(|at| at + first.len() - 5)].concat();
     for seed in seeds(3000) {
         let mut bytes = whole.clone();
-        Mutator(seed).damage(&mut bytes, &fields);
+        Dice(seed).damage(&mut bytes, &fields);
         fs::write(archive.path(), &bytes).unwrap();
         for read in [archive.read(c"ab"), make!(af_read_array_index(archive.1.as_ptr(), 1))] {
             match read {

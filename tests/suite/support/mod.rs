@@ -3,6 +3,7 @@
 pub mod archives;
 #[cfg(target_os = "linux")]
 pub mod caps;
+mod dice;
 pub mod jobs;
 mod model;
 pub mod mutator;
@@ -10,6 +11,7 @@ mod process;
 mod steps;
 
 use arrayfuse::{Array, Complex64, DType, Element, Profile, Result, profile};
+pub use dice::Dice;
 pub use model::Model;
 pub use process::{Child, fail_if_stuck, isolated};
 pub use steps::{Step, both_ways};
@@ -74,30 +76,7 @@ pub fn derivative(input: Array, function: impl Fn(&Array) -> Result<Array>) -> A
     derivative
 }
 
-/// A seeded generator (SplitMix64), independent of the library.
-pub struct Dice(pub u64);
-
 impl Dice {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    }
-
-    pub fn below(&mut self, n: usize) -> usize {
-        (self.next() % n as u64) as usize
-    }
-
-    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())].clone()
-    }
-
-    /// Uniform in `-1..1`.
-    pub fn real(&mut self) -> f64 {
-        (self.next() >> 11) as f64 / (1u64 << 52) as f64 - 1.0
-    }
-
     /// Small whole numbers that `dtype` holds, on which sums and products are exact in any order.
     pub fn model(&mut self, shape: &[usize], dtype: DType) -> Model {
         let (low, count) = match dtype {

@@ -2,6 +2,8 @@
 
 use std::{env, ops::Range};
 
+use super::dice::Dice;
+
 const EXTREMES: [u64; 9] =
     [0, 1, 0xff, 0xffff, 0x7fff_ffff, 0xffff_ffff, 1 << 40, i64::MAX as u64, u64::MAX];
 
@@ -10,19 +12,7 @@ pub fn seeds(count: u64) -> Range<u64> {
     0..count * env::var("ARRAYFUSE_FUZZ_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
 
-pub struct Mutator(pub u64);
-
-impl Mutator {
-    pub fn below(&mut self, n: usize) -> usize {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        ((self.0 ^ self.0 >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize % n
-    }
-
-    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())]
-    }
-
+impl Dice {
     /// Makes up to three changes, half of them to a number that starts at one of `fields`.
     pub fn damage(&mut self, bytes: &mut Vec<u8>, fields: &[usize]) {
         for _ in 0..=self.below(3) {
