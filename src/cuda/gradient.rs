@@ -9,7 +9,7 @@ use super::{
     arguments::Index,
     bindings::{GradientParams, Neighbours},
     generate::{Call, Constant, Template, WIDEST, Walk, embed, index_type, pack_width},
-    launch::Plan,
+    plan::Plan,
 };
 use crate::{
     error::Result,

@@ -1,53 +1,18 @@
-//! The launches that make up a kernel, before and after their variants are compiled.
+//! Submitting compiled variants, in as many grids as the device's limits ask for.
 
 use std::mem::offset_of;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
-    arguments::{Arguments, Buffer, Pointer},
+    arguments::Arguments,
     bindings::Space,
     driver::{Function, Geometry, Gpu},
-    generate::Variant,
 };
 use crate::{
     error::Result,
     kernel::{Address, Executable, Kernel},
 };
-
-/// How a kernel runs: its passes, in order.
-#[derive(Default)]
-pub(super) struct Plan {
-    pub passes: SmallVec<[Pass; 1]>,
-    pub scratch_bytes: usize,
-}
-
-impl Plan {
-    /// Adds to the scratch, from the start of a cache line.
-    pub(super) fn reserve(&mut self, bytes: usize) -> Pointer {
-        let offset = self.scratch_bytes as isize;
-        self.scratch_bytes += bytes.next_multiple_of(128);
-        Pointer { buffer: Buffer::Scratch, offset }
-    }
-
-    /// The generated code of each variant.
-    pub(super) fn source(&self) -> String {
-        let mut sources: Vec<_> = self.passes.iter().map(|pass| pass.variant.to_string()).collect();
-        sources.dedup();
-        sources.join("\n")
-    }
-}
-
-impl From<Pass> for Plan {
-    fn from(pass: Pass) -> Self {
-        Self { passes: smallvec![pass], scratch_bytes: 0 }
-    }
-}
-
-pub(super) struct Pass {
-    pub variant: Variant,
-    pub launch: Launch,
-}
 
 /// A row of blocks, of any length. The kernel finds its place in it with `block_index`.
 pub(super) struct Launch {

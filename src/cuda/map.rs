@@ -6,7 +6,7 @@ use super::{
     generate::{
         Call, Constant, Template, Tile, Walk, embed, index_type, pack_width, packs_in_flight,
     },
-    launch::Plan,
+    plan::Plan,
 };
 use crate::{
     error::Result,

@@ -13,6 +13,7 @@ mod gradient;
 mod launch;
 mod map;
 mod matmul;
+mod plan;
 mod reduce;
 mod scan;
 mod scatter;
@@ -35,7 +36,8 @@ pub(crate) use driver::{
     cache_folder, compute_capability, device_count, driver_present, report, set_cache_folder,
 };
 use generate::Variant;
-use launch::{Launches, Plan};
+use launch::Launches;
+use plan::Plan;
 
 use crate::{
     error::Result,

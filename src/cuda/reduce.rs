@@ -10,9 +10,10 @@ use super::{
     arguments::{Buffer, Index, Pointer},
     bindings::ReduceParams,
     generate::{
-        Call, Constant, Template, WIDEST, Walk, embed, index_type, pack_width, packs_in_flight,
+        Call, Constant, Pass, Template, WIDEST, Walk, embed, index_type, pack_width,
+        packs_in_flight,
     },
-    launch::{Pass, Plan},
+    plan::Plan,
 };
 use crate::{
     dtype::{DType, Kind},

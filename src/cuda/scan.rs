@@ -7,7 +7,7 @@ use super::{
     arguments::Pointer,
     bindings::ScanParams,
     generate::{Call, Template, WIDEST, embed, index_type},
-    launch::Plan,
+    plan::Plan,
     reduce::{Order, SHORT_CHAIN, THREADS, totals_pass},
     source::Source,
 };

@@ -10,7 +10,7 @@ use super::{
     arguments::Pointer,
     bindings::ScatterParams,
     generate::{Call, Constant, Template, WIDEST, Walk, embed, index_type},
-    launch::Plan,
+    plan::Plan,
     sort::{self, Sorted},
     source::Source,
 };

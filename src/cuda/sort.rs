@@ -8,8 +8,8 @@ use super::{
     Machine,
     arguments::{Index, Pointer},
     bindings::{RadixParams, SortParams},
-    generate::{Call, Constant, Template, Walk, embed, index_type},
-    launch::{Pass, Plan},
+    generate::{Call, Constant, Pass, Template, Walk, embed, index_type},
+    plan::Plan,
     scan,
     source::Source,
 };

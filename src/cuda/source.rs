@@ -5,8 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{
     arguments::{Buffer, Pointer},
-    generate::Call,
-    launch::Pass,
+    generate::{Call, Pass},
 };
 use crate::{
     dtype::DType,

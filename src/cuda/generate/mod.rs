@@ -17,10 +17,7 @@ use smallvec::SmallVec;
 use member::Member;
 pub(super) use walk::{Tile, WIDEST, Walk, index_type, pack_width, packs_in_flight};
 
-use super::{
-    arguments::Arguments,
-    launch::{Launch, Pass},
-};
+use super::{arguments::Arguments, launch::Launch};
 use crate::{
     dtype::DType,
     kernel::{Expr, Instr, Kernel},
@@ -118,6 +115,12 @@ pub(super) struct Call<'a, P> {
     pub threads: u32,
     /// The blocks that must fit a multiprocessor together, which caps their registers.
     pub resident_blocks: Option<u32>,
+}
+
+/// A variant, and how to launch it.
+pub(super) struct Pass {
+    pub variant: Variant,
+    pub launch: Launch,
 }
 
 impl<P: Pod> Call<'_, P> {

@@ -11,7 +11,7 @@ pub(super) mod tile;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Machine, arguments::Buffer, generate::index_type, launch::Plan};
+use super::{Machine, arguments::Buffer, generate::index_type, plan::Plan};
 use crate::{
     dtype::DType,
     error::Result,

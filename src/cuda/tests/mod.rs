@@ -10,7 +10,7 @@ mod values;
 mod variants;
 mod wide;
 
-use super::{Machine, driver::Limits, launch::Plan};
+use super::{Machine, driver::Limits, plan::Plan};
 use crate::kernel::Kernel;
 
 /// An H100, for planning only.

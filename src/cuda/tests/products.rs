@@ -14,7 +14,7 @@ use super::{
     sketch::{product, strided_product},
 };
 use crate::{
-    cuda::{Cuda, Machine, driver::assemble, launch::Plan, matmul::tile::Tile, plan},
+    cuda::{Cuda, Machine, driver::assemble, matmul::tile::Tile, plan, plan::Plan},
     dtype::DType::{self, *},
     kernel::{Expr, Instr, Kernel, Skeleton, UnaryOp},
 };
