@@ -91,7 +91,7 @@ fn storing_a_conjugate_changes_no_bit() -> Result<()> {
     let thin = [[1, 1, 1], [1, 67, 1], [300, 21, 1], [1, 21, 300], [1, 9000, 40]];
     let blocked = [[2, 3, 2], [5, 513, 7], [20, 2, 30], [33, 600, 17]];
     let shapes = sized(vec![[20, 21, 1], [5, 9, 7]], [&thin[..], &blocked].concat());
-    let (mut dice, views) = (Dice(16), sized(&views[..2], &views));
+    let (mut dice, views) = (Dice(16), sized(&views[1..2], &views));
     for (dtype, [m, k, n]) in [DType::C32, DType::C64]
         .into_iter()
         .flat_map(|dtype| shapes.iter().map(move |&shape| (dtype, shape)))

@@ -48,18 +48,22 @@ fn log(line: &str) {
 #[test]
 fn random_programs_agree() {
     let first = setting("DIFFERENTIAL_SEED", 0);
-    let count = setting("DIFFERENTIAL_COUNT", sized(20, 4000));
+    let count = setting("DIFFERENTIAL_COUNT", sized(30, 4000));
     let progress = setting("DIFFERENTIAL_PROGRESS", sized(100, 10_000));
     let mut failures = 0;
     for (done, seed) in (1..=count).zip(first..) {
-        let script = draw(seed);
+        let mut script = draw(seed);
         if let Err(Disagreement { comparison, step, detail }) = judge(&script) {
             let name = script.steps[step].op.name();
             log(&format!("seed {seed}: {comparison:?} at x{step} ({name}): {detail}"));
             failures += 1;
             if failures <= MOST_SHRUNK {
+                // As an output, the step at fault is one that the printed program shows.
+                script.steps[step].is_output = true;
                 let script = shrink(script, sized(200, 5000), |script| {
-                    judge(script).is_err_and(|other| other.comparison == comparison)
+                    judge(script).is_err_and(|other| {
+                        other.comparison == comparison && script.steps[other.step].is_output
+                    })
                 });
                 log(&format!("\n// Shrunk: {:?}\n{script}", judge(&script)));
             }

@@ -21,7 +21,8 @@ use crate::differential::{
 const WIDE_ERROR: f64 = 64.0 * f64::EPSILON;
 
 pub fn reduce(fold: Fold, x: &Grid, axes: &[isize], keeps: bool) -> Result<Grid<Claim>> {
-    let reduced = rules::axes(axes, x.rank())?;
+    let mut reduced = rules::axes(axes, x.rank())?;
+    reduced.sort_unstable();
     let kept: Vec<usize> = (0..x.rank()).filter(|axis| !reduced.contains(axis)).collect();
     let [count, results] =
         [&reduced, &kept].map(|axes| axes.iter().map(|&axis| x.shape[axis]).product());
@@ -119,12 +120,11 @@ fn variance(row: &[Number], ddof: usize) -> Claim {
     Claim::near(variance, WIDE_ERROR * variance + of_the_mean + f64::MIN_POSITIVE)
 }
 
-/// Which of several complex numbers with a NaN, or with zeros of either sign, is not promised.
+/// Which of several complex numbers that differ only in the signs of zeros is not promised.
 fn running_extremes(towards: Ordering, line: &[Number], dtype: DType) -> Vec<Claim> {
     let mut best = None;
     let claim = |&x: &Number| match *best.insert(extreme(towards, best.unwrap_or(x), x, dtype)) {
-        best if !dtype.is_complex() => Claim::Exact(best),
-        best if best.is_nan() => Claim::SomeNan,
+        best if !dtype.is_complex() || best.is_nan() => Claim::Exact(best),
         best => Claim::near(best.complex(), 0.0),
     };
     line.iter().map(claim).collect()

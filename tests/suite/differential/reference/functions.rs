@@ -90,6 +90,8 @@ fn complex(op: UnaryOp, z: Complex64, dtype: DType) -> Claim {
         Arg => return within(z.arg(), z.arg(), ULPS, dtype),
         Recip => return binary(BinaryOp::Div, Complex64::ONE, z, dtype),
         Expm1 if !z.is_finite() || z.re.exp() > Format::of(dtype).max() => return Claim::Open,
+        // The angle `im * ln 2` is held to twice the dtype's digits, which past this is too few.
+        Exp2 if z.im.is_finite() && Format::of(dtype).ulp(z.im) > 1.0 => return Claim::Open,
         _ if !is_tame(z) => return Claim::Alike,
         _ => {}
     }
