@@ -5,23 +5,44 @@ use std::sync::Arc;
 use super::Array;
 use crate::{
     graph::{Op, Primitive, is_sliver},
+    layout::Layout,
     trace::{Cause, Needs, Trace},
 };
 
 impl Array {
     /// If this shows only a sliver of its node, a lazy copy, which is stored as soon as it is computed.
+    /// Its axes keep their order in memory, which reductions and new layouts follow, and if the
+    /// sliver is packed they keep their very strides.
     pub(crate) fn set_apart(self) -> Self {
-        let once =
-            |(len, stride): (usize, isize)| (if stride == 0 { len.min(1) } else { len }, stride);
-        let shown = self.layout().with_axes(self.layout().axes().map(once));
+        let (layout, shown) = (*self.layout(), shown_once(self.layout()));
         if !is_sliver(shown.len(), self.node().layout.len()) {
             return self;
         }
-        let (original, dense) = ([self.with_layout(shown)], shown.compacted());
+        let dense = shown.compacted();
+        let seen = match is_packed(&layout) {
+            true => Layout { offset: 0, ..layout },
+            false => dense.broadcast_to(layout.shape).expect("only repeated axes were shortened"),
+        };
+        if seen.compacted().squeezed() != layout.compacted().squeezed() {
+            return self;
+        }
+        let original = [self.with_layout(shown)];
         let copy = Self::from_primitive(Primitive::Copy, original, self.dtype(), dense);
         copy.node().store_when_computed();
-        copy.stretched(self.layout().shape)
+        copy.with_layout(seen)
     }
+}
+
+/// `layout` without what it repeats by broadcasting.
+fn shown_once(layout: &Layout) -> Layout {
+    let once = |(len, stride): (usize, isize)| (if stride == 0 { len.min(1) } else { len }, stride);
+    layout.with_axes(layout.axes().map(once))
+}
+
+/// Whether the elements that `layout` shows lie forwards in memory, with no gaps.
+fn is_packed(layout: &Layout) -> bool {
+    let shown = shown_once(layout);
+    shown.compacted().squeezed() == Layout { offset: 0, ..shown.squeezed() }
 }
 
 /// Sets apart the inputs that the trace of `op` will keep, unless they are views of data or of a
@@ -34,7 +55,9 @@ pub(super) fn set_apart_saved(op: &mut Op, traces: &mut [Option<Arc<Trace>>]) {
             Some(trace) => !matches!(trace.cause, Cause::Leaf),
             None => view.node.burden().steps > 0,
         };
-        if needs.input(position) && !view.is_whole() && is_passing() {
+        // The order in which a product is summed follows its factors' strides.
+        let keeps_bits = || !matches!(op.primitive, Primitive::Matmul) || is_packed(view.layout());
+        if needs.input(position) && !view.is_whole() && is_passing() && keeps_bits() {
             Array { view: *view, trace: *trace } =
                 Array { view: view.clone(), trace: trace.take() }.set_apart();
         }

@@ -124,6 +124,24 @@ fn history_keeps_a_sliver_without_its_array() {
     });
 }
 
+#[test]
+fn keeping_a_sliver_changes_no_value() -> Result<()> {
+    let mut dice = Dice(7);
+    let x = Array::from_iter((0..300 * 32).map(|_| dice.real())).reshape([300, 32])?;
+    // A copy of this would have its axes in another order.
+    let repeated =
+        |x: &Array| (x + 1.0).slice(s![..1])?.t().unsqueeze(1)?.broadcast_to([32, 2, 1])?.max(2);
+    assert_eq!(repeated(&x.require_grad())?, repeated(&x)?);
+
+    let stored = &x + 1.0;
+    stored.eval()?;
+    for (factor, sliver) in [(x.t(), s![.., 3]), (x.clone(), s![3, ..])] {
+        let product = factor.require_grad().matmul(&(&x + 1.0).slice(sliver)?)?;
+        assert_eq!(product, factor.matmul(&stored.slice(sliver)?)?);
+    }
+    Ok(())
+}
+
 /// Left lazy, all its pieces would be counted again for each of its users.
 #[test]
 fn each_piece_of_a_concat_counts_towards_the_limit() {
