@@ -83,6 +83,8 @@ fn as_scaled(array: &Array) -> Option<(Array, Array)> {
         |view: &View| view.layout().axes().all(|(len, stride)| len == 1 || stride == 0);
     let untracked = |view: &View| Array::from_parts(view.node.clone(), *view.layout(), None);
     let is_plain = !array.is_tracked() && *array.layout() == array.node().layout;
+    // Or the derivative's layout would tell whether the array had been evaluated.
+    let is_plain = is_plain && inputs[0].layout().compacted() == *array.layout();
     (is_plain && (is_uniform(&inputs[1]) || inputs[1].node.constant().is_some()))
         .then(|| (untracked(&inputs[0]), untracked(&inputs[1])))
 }

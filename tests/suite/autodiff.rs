@@ -161,6 +161,17 @@ fn a_stencil_is_taken_back_with_one_array_a_step() -> Result<()> {
 }
 
 #[test]
+fn a_cotangents_layout_is_passed_on_whether_or_not_it_is_evaluated() -> Result<()> {
+    let x = Array::ones([4, 3, 2], DType::F32)?.require_grad();
+    let across = Array::from(vec![1f32; 12]).reshape([1, 3, 4])?.permute([2, 1, 0])?;
+    let [lazy, stored] = [(); 2].map(|()| &across * Array::full([4, 3, 2], 3f32).unwrap());
+    stored.eval()?;
+    let pulled = |cotangent| vjp(&x.roll(1, 0)?, cotangent, &[&x]);
+    assert_eq!(pulled(&lazy)?[0].strides(), pulled(&stored)?[0].strides());
+    Ok(())
+}
+
+#[test]
 fn odd_inputs_keep_their_history_and_their_errors() -> Result<()> {
     let empty = Array::zeros([0], DType::F32)?;
     assert_values(derivative(empty, |x| x.pad(&[(1, 1)], Pad::Zero)), &[0f32; 0]);
