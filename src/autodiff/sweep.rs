@@ -12,6 +12,7 @@ use super::{
 use crate::{
     array::Array,
     error::Result,
+    plan,
     trace::{Cause, Trace},
 };
 
@@ -36,7 +37,10 @@ pub(super) fn sweep(output: &Array, seed: Array, goal: Goal) -> Result<BTreeMap<
     }
     while let Some((id, total)) = pending.pop_last() {
         let (trace, cotangent) = total.finish()?;
-        if is_folded_and_passed_on(&trace) && cotangent.covers_node() {
+        if is_folded_and_passed_on(&trace)
+            && cotangent.covers_node()
+            && !plan::dwarfs_its_inputs(cotangent.node())
+        {
             // The fold may run first, and would compute it only in passing.
             cotangent.node().store_when_computed();
         }

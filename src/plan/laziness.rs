@@ -63,7 +63,7 @@ fn grant_respite(node: &Node) {
 }
 
 /// Whether holding on to all of `node` is out of proportion to what it is made from.
-pub(super) fn dwarfs_its_inputs(node: &Node) -> bool {
+pub(crate) fn dwarfs_its_inputs(node: &Node) -> bool {
     node.bytes() > allowance(node.burden().bytes, MAX_RATIO)
 }
 

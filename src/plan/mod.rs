@@ -27,7 +27,7 @@ use smallvec::SmallVec;
 
 pub use explain::Explanation;
 pub(crate) use explain::explain;
-pub(crate) use laziness::{hasten, keep_bounded};
+pub(crate) use laziness::{dwarfs_its_inputs, hasten, keep_bounded};
 pub(crate) use replay::Recording;
 
 use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};

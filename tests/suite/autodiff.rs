@@ -172,6 +172,15 @@ fn a_cotangents_layout_is_passed_on_whether_or_not_it_is_evaluated() -> Result<(
 }
 
 #[test]
+fn one_derivative_of_all_pairs_stores_no_pair() -> Result<()> {
+    let [a, b] = [(); 2].map(|()| Array::from(vec![1f64; 800]).require_grad());
+    let loss = (a.unsqueeze(1)? - b).square().sum(..)?;
+    let derivative = a.grad(&loss.backward()?).unwrap();
+    assert!(counts(|| derivative.eval()).allocated_bytes < 800 * 800);
+    Ok(())
+}
+
+#[test]
 fn odd_inputs_keep_their_history_and_their_errors() -> Result<()> {
     let empty = Array::zeros([0], DType::F32)?;
     assert_values(derivative(empty, |x| x.pad(&[(1, 1)], Pad::Zero)), &[0f32; 0]);
