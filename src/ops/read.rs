@@ -8,7 +8,7 @@ use crate::{
     dtype::{DType, Element},
     error::{Error, Result},
     layout::Layout,
-    plan::tracing,
+    plan,
 };
 
 impl Array {
@@ -98,7 +98,7 @@ impl Array {
     /// Evaluates the array, and finds its elements side by side in row-major order.
     /// Of a lazy array, only the part that this view shows is computed.
     pub(crate) fn row_major_bytes(&self) -> Result<(Buffer, Range<usize>)> {
-        tracing::permit_read(self.node())?;
+        plan::permit_read(self.node())?;
         let lies_ready =
             self.layout().is_row_major() && (self.node().buffer().is_some() || self.covers_node());
         let dense = if lies_ready {

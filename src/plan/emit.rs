@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::{
     Launch, Step,
+    allowance::dwarfs_its_inputs,
     group::{Group, Head, Need, Product, Use, UseId, Work},
-    laziness::dwarfs_its_inputs,
 };
 use crate::{
     dtype::{DType, Scalar},

@@ -6,7 +6,12 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{Step, evaluate, plan, tracing, updates::clear_the_way};
+use super::{
+    Step,
+    allowance::{MAX_RATIO, allowance},
+    evaluate, plan, tracing,
+    updates::clear_the_way,
+};
 use crate::{
     error::Result,
     graph::{Burden, Count, Node, Op, Primitive, Survey},
@@ -17,11 +22,7 @@ use crate::{
 const ENOUGH_STEPS: usize = 120;
 /// With this many, it is cut wherever it is.
 const MAX_STEPS: usize = 2 * ENOUGH_STEPS;
-/// Memory this small in all is not worth a launch to release.
-const NEGLIGIBLE_BYTES: usize = 4 << 20;
-/// The most that a node may keep alive by itself, or need at once, as a multiple of its own size.
-const MAX_RATIO: usize = 8;
-/// The most that it may refer to, as a multiple of the largest array involved. This catches inputs
+/// The most that a node may refer to, as a multiple of the largest array involved. This catches inputs
 /// that several lazy nodes keep alive together.
 const MAX_SHARED_RATIO: usize = 32;
 
@@ -60,11 +61,6 @@ pub(crate) fn hasten(node: &Arc<Node>) {
 fn grant_respite(node: &Node) {
     let burden = node.burden();
     node.set_burden(Burden { respite: burden.steps, ..burden });
-}
-
-/// Whether holding on to all of `node` is out of proportion to what it is made from.
-pub(crate) fn dwarfs_its_inputs(node: &Node) -> bool {
-    node.bytes() > allowance(node.burden().bytes, MAX_RATIO)
 }
 
 /// Lets only the latest reductions wait, or a list of statistics would keep every frame alive.
@@ -112,8 +108,4 @@ fn is_over(node: &Node, max_steps: usize) -> bool {
         || survey.temporary_bytes.saturating_add(survey.orphan_bytes)
             > allowance(largest, MAX_RATIO)
         || survey.pinned_bytes > allowance(largest, MAX_SHARED_RATIO)
-}
-
-fn allowance(bytes: usize, ratio: usize) -> usize {
-    bytes.saturating_mul(ratio).max(NEGLIGIBLE_BYTES)
 }

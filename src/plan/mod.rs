@@ -3,9 +3,9 @@
 //! [`cut`] assigns nodes to groups, [`fuse`] says whether one node fits one group, [`schedule`]
 //! orders the groups, [`emit`] writes each as a kernel, and [`run`] launches it. [`laziness`] decides
 //! when not to wait for a read, and [`updates`] what must run ahead of an update in place.
-//! For programs, [`tracing`] holds evaluation back, and [`replay`] keeps
-//! a plan to run again.
+//! For programs, [`tracing`] holds evaluation back, and [`replay`] keeps a plan to run again.
 
+mod allowance;
 mod check;
 mod cut;
 mod dedicated;
@@ -25,10 +25,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+pub(crate) use allowance::dwarfs_its_inputs;
 pub use explain::Explanation;
 pub(crate) use explain::explain;
-pub(crate) use laziness::{dwarfs_its_inputs, hasten, keep_bounded};
-pub(crate) use replay::Recording;
+pub(crate) use laziness::{hasten, keep_bounded};
+pub(crate) use replay::{Recording, evaluate_captured};
 
 use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};
 
@@ -88,4 +89,13 @@ pub(crate) fn evaluate<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>> + Cl
     }
     updates::clear_the_way(targets.clone());
     plan(targets)?.into_iter().try_for_each(Step::run)
+}
+
+/// An error if this thread is tracing, and so may not read `node`.
+pub(crate) fn permit_read(node: &Arc<Node>) -> Result<()> {
+    if !tracing::is_active() {
+        return Ok(());
+    }
+    // Planning stops at the first parameter that it meets, and names it.
+    Err(tracing::refuse(plan([node]).err().unwrap_or_else(|| tracing::unreadable("an array"))))
 }

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::{
     Launch, Step,
+    allowance::dwarfs_its_inputs,
     check::IndexCheck,
-    emit, steps,
+    emit, evaluate, steps,
     updates::{Obstacle, obstacles},
 };
 use crate::{
@@ -250,4 +251,17 @@ impl Check {
         let reach = self.reach.replay(std::slice::from_ref(&node))?.remove(0);
         IndexCheck { indices: View::new(node, layout), ..self.claim }.judge(&reach)
     }
+}
+
+/// Evaluates the lazy arrays from before `first_id` that a trace captured, or each replay would
+/// compute them again. One that fails, or would be vast, stays part of the plan.
+pub(crate) fn evaluate_captured(targets: &[Arc<Node>], first_id: u64) {
+    let mut captured = Vec::new();
+    walk(targets, |node, op| {
+        if node.id < first_id && !op.primitive.is_source() && !dwarfs_its_inputs(node) {
+            captured.push(node.clone());
+        }
+        node.id >= first_id
+    });
+    let _ = evaluate(&captured);
 }

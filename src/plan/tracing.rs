@@ -3,14 +3,9 @@
 use std::{
     cell::{Cell, RefCell},
     panic::{self, AssertUnwindSafe},
-    sync::Arc,
 };
 
-use super::{evaluate, laziness::dwarfs_its_inputs, plan};
-use crate::{
-    error::{Error, Result},
-    graph::{Node, walk},
-};
+use crate::error::{Error, Result};
 
 thread_local! {
     static IS_ACTIVE: Cell<bool> = const { Cell::new(false) };
@@ -47,27 +42,9 @@ pub(crate) fn fail(error: Error) -> ! {
     panic!("{error}")
 }
 
-/// An error if this thread is tracing, and so may not read `node`.
-pub(crate) fn permit_read(node: &Arc<Node>) -> Result<()> {
-    if !is_active() {
-        return Ok(());
-    }
-    // Planning stops at the first parameter that it meets, and names it.
-    let error = plan([node]).err().unwrap_or_else(|| unreadable("an array"));
-    REFUSAL.with_borrow_mut(|refusal| Err(refusal.get_or_insert(error).clone()))
-}
-
-/// Evaluates the lazy arrays from before `first_id` that a trace captured, or each replay would
-/// compute them again. One that fails, or would be vast, stays part of the plan.
-pub(crate) fn evaluate_captured(targets: &[Arc<Node>], first_id: u64) {
-    let mut captured = Vec::new();
-    walk(targets, |node, op| {
-        if node.id < first_id && !op.primitive.is_source() && !dwarfs_its_inputs(node) {
-            captured.push(node.clone());
-        }
-        node.id >= first_id
-    });
-    let _ = evaluate(&captured);
+/// Makes the trace end in `error` unless it has met an earlier one, and returns the first.
+pub(super) fn refuse(error: Error) -> Error {
+    REFUSAL.with_borrow_mut(|refusal| refusal.get_or_insert(error).clone())
 }
 
 pub(super) fn unreadable(what: &str) -> Error {

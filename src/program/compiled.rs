@@ -20,7 +20,7 @@ use crate::{
     graph::Node,
     layout::Layout,
     ops::eval,
-    plan::{Recording, tracing},
+    plan::{Recording, evaluate_captured, tracing},
     raw,
 };
 
@@ -143,7 +143,7 @@ impl CompiledProgram {
         let placeholders: Vec<_> =
             parameters.placeholders.iter().map(|(_, array)| array.node().clone()).collect();
         let targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
-        tracing::evaluate_captured(&targets, first_id);
+        evaluate_captured(&targets, first_id);
         let describe = |output: &Array| Output {
             dtype: output.dtype(),
             dense: output.node().layout,
