@@ -39,6 +39,8 @@ struct Shared {
     twos: Array,
     /// All 6.
     sixes: Array,
+    /// 1 to 9 and then all 1, by a chain of updates that each read the one before.
+    counted: Array,
     program: std::sync::Arc<CompiledProgram>,
 }
 
@@ -46,18 +48,22 @@ impl Shared {
     fn new(len: usize) -> Result<Self> {
         let leaf = Array::from(vec![3f32; len]).require_grad();
         let twos = Array::from(vec![1f32; len]) + 1.0;
+        let mut counted = Array::from(vec![1f32; len]);
+        for at in 1..=8 {
+            counted.assign(s![at], counted.slice(s![at - 1])? + 1.0)?;
+        }
         let program = Program::builder()
             .parameter("x", DType::F32, [Dim::range(1, len)])
             .build(|p| Ok(vec![p["x"].sum(..)?]))?;
         let program = program.compile(&Device::current())?.into();
-        Ok(Self { sixes: &leaf * &twos, leaf, twos, program })
+        Ok(Self { sixes: &leaf * &twos, leaf, twos, counted, program })
     }
 
-    /// Uses the arrays in one of eight ways, and lets go of them.
+    /// Uses the arrays in one of ten ways, and lets go of them.
     fn check(self, way: usize) -> Result<()> {
-        let Self { leaf, mut twos, sixes, program } = self;
+        let Self { leaf, mut twos, sixes, mut counted, program } = self;
         let len = leaf.len();
-        let (array, total) = match way % 8 {
+        let (array, total) = match way % 10 {
             0 => (twos, 2 * len),
             1 => (sixes, 6 * len),
             2 => (twos.sum(..)?, 2 * len),
@@ -68,6 +74,8 @@ impl Shared {
                 let kept = len - 4 * way;
                 (program.eval(&[("x", &twos.slice(s![..kept])?)])?.remove(0), 2 * kept)
             }
+            7 => (counted, len + 36),
+            8 => (counted.assign(s![8], 0.0).map(|()| counted)?, len + 27),
             _ => (twos.assign(s![0], 0.0).map(|()| twos)?, 2 * len - 2),
         };
         let sum: f64 = array.to_vec::<f32>()?.into_iter().map(f64::from).sum();
