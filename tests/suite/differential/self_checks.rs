@@ -108,7 +108,7 @@ fn a_failure_shrinks_to_its_cause_and_prints_as_rust() {
         steps.any(|(now, _)| outcomes(script)[now].as_ref().is_ok_and(|seen| has_three(&seen.grid)))
     };
     let is_large = |script: &Script| script.steps.len() > 8;
-    let script = scripts(2000).find(|script| is_large(script) && fails(script)).unwrap();
+    let script = scripts(20_000).find(|script| is_large(script) && fails(script)).unwrap();
     let small = shrink(script, 5000, fails);
     let [Op::FromVec(data), Op::Along(_, axis)] =
         &Vec::from_iter(small.steps.iter().map(|step| step.op.clone()))[..]

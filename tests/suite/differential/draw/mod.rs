@@ -79,10 +79,15 @@ impl Drawer {
         let mixes = [(2, 0), (4, 0), (4, 0), (8, 0), (4, 6), (10, 0)];
         let (elementwise_tenths, view_tenths) =
             self.dice.pick(&mixes[..5 + usize::from(len > 100)]);
+        let takes_slivers = self.one_in(if self.is_differentiated { 2 } else { 6 });
         while self.results.len() < len {
             let before = self.results.len();
             let x = self.recent();
             let (op, args) = match self.dice.below(10) {
+                _ if takes_slivers && self.one_in(3) => {
+                    let sliver = self.sliver(x);
+                    if self.one_in(4) { self.elementwise(sliver) } else { self.other(sliver) }
+                }
                 roll if roll < elementwise_tenths => self.elementwise(x),
                 roll if roll < elementwise_tenths + view_tenths => self.reframing(x),
                 _ => self.other(x),

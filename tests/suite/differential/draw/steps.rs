@@ -1,6 +1,6 @@
 //! A random operation on an array `x`, with arguments that mostly suit it.
 
-use arrayfuse::{BinaryOp, DType, INFER, Order, UnaryOp};
+use arrayfuse::{BinaryOp, DType, INFER, Order, SliceItem, UnaryOp};
 
 use super::{Drawer, arguments::crop, extent};
 use crate::differential::{
@@ -132,6 +132,37 @@ impl Drawer {
         let reshape = Op::Reshape(self.factors(shape.iter().product()));
         let reshaped = self.push(reshape, vec![Arg::Array(x)]);
         on(reshaped, Op::Slice(self.slice_items(&self.shape_of(reshaped))), [])
+    }
+
+    /// A view of at most a sixteenth of `x`, if it is that large: the library sets those apart, and
+    /// their derivatives take a path of their own. It may then be stretched and permuted.
+    pub(super) fn sliver(&mut self, x: usize) -> usize {
+        let mut shape = self.shape_of(x);
+        if extent(&shape) < 16 || shape.contains(&0) {
+            return x;
+        }
+        let (whole, most) = (shape.clone(), extent(&shape) / 16);
+        while extent(&shape) > most {
+            let axis = self.dice.below(shape.len());
+            shape[axis] = shape[axis].div_ceil(self.dice.pick(&[2, 2, 3, 1000]));
+        }
+        let items = whole.iter().zip(&shape).map(|(&len, &kept)| {
+            let step = self.dice.pick(&[1, 1, len / kept]);
+            let start = self.dice.below(len - (kept - 1) * step);
+            SliceItem::stepped(start..=start + (kept - 1) * step, step)
+        });
+        let slice = Op::Slice(items.collect());
+        let mut sliver = self.push(slice, vec![Arg::Array(x)]);
+        if self.one_in(2) {
+            let stretched = |&len: &usize| if len == 1 { self.dice.pick(&[1, 2, 3]) } else { len };
+            let stretch = Op::BroadcastTo(shape.iter().map(stretched).collect());
+            sliver = self.push(stretch, vec![Arg::Array(sliver)]);
+        }
+        if self.one_in(2) {
+            let permute = Op::Permute(self.shuffled_axes(shape.len()));
+            sliver = self.push(permute, vec![Arg::Array(sliver)]);
+        }
+        if self.results[sliver].is_ok() { sliver } else { x }
     }
 
     fn view(&mut self, shape: &[usize]) -> Op {
