@@ -1,7 +1,7 @@
 //! Compiled kernels on disk.
 //!
-//! An entry is one file: a checksum of the rest, then the identity, the CUBIN and the PTX, each
-//! after its length. The cache only saves time, so every failure here is a miss and no more.
+//! An entry is one file: a checksum, then the CUBIN and the PTX, each after its length. The cache
+//! only saves time, so every failure here is a miss and no more.
 
 use std::{
     ffi::CString,
@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::{nvrtc::Image, search::path_variable};
 
@@ -93,18 +93,27 @@ impl DiskCache {
     }
 }
 
+/// It covers the identity, so another kernel's entry fails it. The identity itself is not stored:
+/// it is larger than most images.
+fn checksum(identity: &str, body: &[u8]) -> [u8; 16] {
+    let mut hasher = Xxh3::new();
+    hasher.update(identity.as_bytes());
+    hasher.update(body);
+    hasher.digest128().to_le_bytes()
+}
+
 fn encode(identity: &str, image: &Image) -> Vec<u8> {
     let mut body = Vec::new();
-    for part in [identity.as_bytes(), &image.cubin, image.ptx.as_bytes()] {
+    for part in [&image.cubin, image.ptx.as_bytes()] {
         body.extend(part.len().to_le_bytes());
         body.extend(part);
     }
-    [&xxh3_128(&body).to_le_bytes(), &body[..]].concat()
+    [&checksum(identity, &body), &body[..]].concat()
 }
 
 fn decode(file: &[u8], identity: &str) -> Option<Image> {
-    let (checksum, mut body) = file.split_first_chunk()?;
-    if u128::from_le_bytes(*checksum) != xxh3_128(body) {
+    let (stored, mut body) = file.split_first_chunk()?;
+    if *stored != checksum(identity, body) {
         return None;
     }
     let mut part = || {
@@ -113,9 +122,6 @@ fn decode(file: &[u8], identity: &str) -> Option<Image> {
         body = rest;
         Some(part)
     };
-    if part()? != identity.as_bytes() {
-        return None;
-    }
     Some(Image { cubin: part()?.to_vec(), ptx: CString::new(part()?).ok()? })
 }
 
@@ -158,16 +164,16 @@ mod tests {
     #[test]
     fn an_entry_that_lies_is_a_miss_or_holds_what_it_gives() {
         let whole = encode("a", &image(1));
-        let (fields, mut hits) = ([0, 9, 57], 0);
+        let (fields, mut hits) = ([0, 48], 0);
         for seed in 0..20_000u32 {
             let [field, value, cut, at, byte, ..] =
                 xxh3_128(&seed.to_le_bytes()).to_le_bytes().map(usize::from);
             let mut body = whole[16..].to_vec();
             let lengths = [value % 64, usize::MAX - value % 64, 1 << (value % 64)];
-            body[fields[field % 3]..][..8].copy_from_slice(&lengths[field / 3 % 3].to_le_bytes());
+            body[fields[field % 2]..][..8].copy_from_slice(&lengths[field / 2 % 3].to_le_bytes());
             body.get_mut(at).into_iter().for_each(|place| *place = byte as u8);
             body.truncate(cut);
-            let file = [&xxh3_128(&body).to_le_bytes(), &body[..]].concat();
+            let file = [&checksum("a", &body), &body[..]].concat();
             if let Some(image) = decode(&file, "a") {
                 assert!(body.starts_with(&encode("a", &image)[16..]), "seed {seed}");
                 hits += 1;
