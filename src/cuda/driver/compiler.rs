@@ -38,6 +38,10 @@ fn options(nvrtc: Version, architecture: u32) -> Vec<String> {
     // Contraction would let fusion change a value.
     let mut options =
         vec![format!("-arch=sm_{architecture}"), "--fmad=false".into(), "-std=c++17".into()];
+    if nvrtc >= Version(12, 4) {
+        // Textures and the runtime API, which no kernel uses, take time to declare.
+        options.push("--minimal".into());
+    }
     if nvrtc >= Version(12, 9) {
         // NVRTC would otherwise start the driver, to keep a second copy in the driver's cache.
         options.push("--no-cache".into());
