@@ -7,18 +7,21 @@ use arrayfuse::Device;
 
 use super::{
     claim::Claim,
+    derivative::slopes,
     grid::Grid,
     library::{apply, attempt},
     reference::{Expected, Input, expect},
     run::{self, Handle, Outcome},
-    script::{Arg, Refusal, Script, Step},
+    script::{Arg, Op, Refusal, Script, Step},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Comparison {
     StepWithReference,
     GpuWithCpu,
+    DerivativeWithDifferences,
     FusedWithSteps,
+    UntrackedWithSteps,
     ProgramWithSteps,
 }
 
@@ -44,6 +47,11 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
             agrees_with_cpu(step, &handles, &stepped[now], expected)
                 .map_err(at(Comparison::GpuWithCpu, now))?;
         }
+        if matches!(step.op, Op::Grad)
+            && let Some(slopes) = slopes(script, &handles, now).filter(|slopes| !slopes.agree())
+        {
+            return Err(at(Comparison::DerivativeWithDifferences, now)(format!("{slopes:?}")));
+        }
     }
     drop(handles);
     for (output, fused) in script.outputs().zip(run::fused(script)) {
@@ -52,6 +60,16 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
         meets(&fused, &the_same(&stepped[output]))
             .and_then(|()| equal("strides", strides, expected))
             .map_err(at(Comparison::FusedWithSteps, output))?;
+    }
+    if script.steps.iter().any(|step| matches!(step.op, Op::RequireGrad)) {
+        let first_derivative = script.steps.iter().position(|step| matches!(step.op, Op::Grad));
+        let is_forward = |output| first_derivative.is_none_or(|first| output < first);
+        for (output, untracked) in script.outputs().zip(run::untracked(script)) {
+            if is_forward(output) {
+                meets(&untracked, &the_same(&stepped[output]))
+                    .map_err(at(Comparison::UntrackedWithSteps, output))?;
+            }
+        }
     }
     let all_are_read =
         stepped.iter().all(|outcome| outcome.as_ref().is_ok_and(|seen| !seen.is_spoiled));

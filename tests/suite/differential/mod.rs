@@ -1,8 +1,8 @@
 //! Random programs over the whole API, run in several ways that must agree.
 //!
 //! A seed gives a [`script`]. The [`judge`] holds its steps to the [`reference`] and, on a GPU, to the
-//! CPU, and holds its fused and compiled runs to the bits of its steps. A script that fails is shrunk
-//! and printed as Rust.
+//! CPU, its [`derivative`]s to differences, and its fused, untracked and compiled runs to the bits of
+//! its steps. A script that fails is shrunk and printed as Rust.
 //!
 //! | variable | meaning |
 //! |---|---|
@@ -11,6 +11,7 @@
 //! | `DIFFERENTIAL_PROGRESS` | the scripts between two lines of progress; 1 finds one that crashes |
 
 mod claim;
+mod derivative;
 mod draw;
 mod grid;
 mod judge;

@@ -1,4 +1,4 @@
-//! The ways to run a script: fused, step by step, and as a compiled `Program`.
+//! The ways to run a script: fused, step by step, untracked, and as a compiled `Program`.
 
 use arrayfuse::{Array, Device, Dim, Program};
 
@@ -81,6 +81,15 @@ fn lazily(script: &Script, given: impl Fn(usize, &[Handle]) -> Option<Handle>) -
 
 pub fn fused(script: &Script) -> Vec<Outcome> {
     lazily(script, |_, _| None).iter().map(read).collect()
+}
+
+/// As `fused`, with each leaf detached as soon as it is made.
+pub fn untracked(script: &Script) -> Vec<Outcome> {
+    let detached = |now: usize, handles: &[Handle]| {
+        let step = &script.steps[now];
+        matches!(step.op, Op::RequireGrad).then(|| Ok(carry_out(step, handles)?.detach()))
+    };
+    lazily(script, detached).iter().map(read).collect()
 }
 
 /// The outputs of the second run of a `Program` whose parameters are the script's data. No step may

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use arrayfuse::{BinaryOp, DType, Device, UnaryOp};
 
 use super::{
+    derivative::{Slopes, slopes},
     draw::draw,
     grid::Grid,
     judge::{expectation, meets},
@@ -94,6 +95,22 @@ fn the_reference_notices_small_errors() {
         }
     }
     assert!(planted > 2000 && noticed * 100 >= planted * 98, "{noticed} of {planted}");
+}
+
+/// Differences cannot judge every derivative, but are sharp where they do.
+#[test]
+fn differences_notice_wrong_derivatives() {
+    let (mut derivatives, mut noticed) = (0, 0);
+    for script in scripts(2000) {
+        let is_derivative = |&step: &usize| matches!(script.steps[step].op, Op::Grad);
+        for step in (0..script.steps.len()).filter(is_derivative) {
+            let found = Device::cpu().scope(|| slopes(&script, &run::step_by_step(&script), step));
+            let planted = found.map(|found| Slopes { by_rules: 1.05 * found.by_rules, ..found });
+            derivatives += 1;
+            noticed += usize::from(planted.is_some_and(|planted| !planted.agree()));
+        }
+    }
+    assert!(derivatives > 200 && noticed * 4 >= derivatives, "{noticed} of {derivatives}");
 }
 
 #[test]

@@ -6,6 +6,8 @@ mod arguments;
 mod steps;
 mod values;
 
+use std::collections::BTreeSet;
+
 use arrayfuse::{Array, DType, Device};
 
 use super::{
@@ -39,30 +41,36 @@ struct Drawer {
     dtype: DType,
     /// Whether its data is tracked, and it ends in derivatives.
     is_differentiated: bool,
+    /// Whether it often slices, gathers and scatters a sixteenth of an array or less.
+    takes_slivers: bool,
     script: Script,
     results: Vec<Result<Array, Refusal>>,
 }
 
 pub fn draw(seed: u64) -> Script {
     let mut dice = Dice(seed.wrapping_mul(0xd6e8_feb8_6659_fd93));
+    let is_differentiated = seed % sized(10, 4) == 3;
+    let takes_slivers = dice.below(if is_differentiated { 2 } else { 6 }) == 0;
     // On the simulator the time goes to compiling, so it is steps that cost there, more than sizes.
     let scale = match dice.below(sized(60, 200)) {
         0 => Scale { lengths: LONG, room: sized(40_000, 300_000) },
         1..=4 => Scale { lengths: LONG, room: 10_000 },
         5..=29 => Scale { lengths: MIDDLING, room: 1_500 },
+        _ if takes_slivers && is_differentiated => Scale { lengths: MIDDLING, room: 400 },
         _ => Scale { lengths: SHORT, room: 150 },
     };
     let usual = dice.pick(&[DType::F32, DType::F32, DType::F64]);
-    let any = dice.pick(DType::ALL);
+    let inexact = [DType::F16, DType::BF16, DType::F32, DType::F64, DType::C32, DType::C64];
+    let any = dice.pick(if is_differentiated { &inexact } else { DType::ALL });
     let dtype = dice.pick(&[usual, any, any, any]);
     let spread = dice.pick(&[8, 12, 12, 30]);
     // The longest fill a kernel, and are evaluated unasked.
     let spread = sized(5, if seed % 100 == 7 && scale.room < 2_000 { 600 } else { spread });
     let len = 4 + dice.below(spread);
     let script = Script { steps: Vec::new(), is_replayed: dice.below(sized(10, 3)) == 0 };
-    let is_differentiated = seed % sized(10, 5) == 4;
+    let results = Vec::new();
     Device::cpu().scope(|| {
-        Drawer { dice, scale, dtype, is_differentiated, script, results: Vec::new() }.finish(len)
+        Drawer { dice, scale, dtype, is_differentiated, takes_slivers, script, results }.finish(len)
     })
 }
 
@@ -79,21 +87,21 @@ impl Drawer {
         let mixes = [(2, 0), (4, 0), (4, 0), (8, 0), (4, 6), (10, 0)];
         let (elementwise_tenths, view_tenths) =
             self.dice.pick(&mixes[..5 + usize::from(len > 100)]);
-        let takes_slivers = self.one_in(if self.is_differentiated { 2 } else { 6 });
         while self.results.len() < len {
             let before = self.results.len();
             let x = self.recent();
             let (op, args) = match self.dice.below(10) {
-                _ if takes_slivers && self.one_in(3) => {
-                    let sliver = self.sliver(x);
-                    if self.one_in(4) { self.elementwise(sliver) } else { self.other(sliver) }
-                }
+                _ if self.takes_slivers && self.one_in(2) => self.use_of_sliver(x),
                 roll if roll < elementwise_tenths => self.elementwise(x),
                 roll if roll < elementwise_tenths + view_tenths => self.reframing(x),
                 _ => self.other(x),
             };
             let step = self.push(op, args);
+            let is_live = |array: &Array| array.is_tracked() && !array.is_empty();
+            let is_live = |step: usize| self.results[step].as_ref().is_ok_and(is_live);
+            let ends_history = is_live(x) && !is_live(step);
             let is_wanted = match &self.results[step] {
+                Ok(array) if ends_history => self.has_room_for(array.shape()) && self.one_in(5),
                 Ok(array) => self.has_room_for(array.shape()),
                 Err(Refusal::Unexpected(_)) => true,
                 Err(_) => self.one_in(6),
@@ -115,12 +123,13 @@ impl Drawer {
         self.script
     }
 
-    /// Adds the derivatives of the last tracked array by the first leaves.
+    /// Adds the derivatives of the last tracked array by two of the leaves.
     fn differentiate(&mut self) {
         let is_sound = |array: &Array| array.is_tracked() && attempt(|| array.eval()).is_ok();
         let Some(&output) = self.earlier(is_sound).last() else { return };
         let is_leaf = |&step: &usize| matches!(self.script.steps[step].op, Op::RequireGrad);
-        for leaf in Vec::from_iter((0..=output).filter(is_leaf).take(2)) {
+        let leaves = Vec::from_iter((0..=output).filter(is_leaf));
+        for leaf in BTreeSet::from([leaves[0], self.dice.pick(&leaves)]) {
             self.push(Op::Grad, vec![Arg::Array(output), Arg::Array(leaf)]);
         }
     }

@@ -134,9 +134,29 @@ impl Drawer {
         on(reshaped, Op::Slice(self.slice_items(&self.shape_of(reshaped))), [])
     }
 
-    /// A view of at most a sixteenth of `x`, if it is that large: the library sets those apart, and
-    /// their derivatives take a path of their own. It may then be stretched and permuted.
-    pub(super) fn sliver(&mut self, x: usize) -> usize {
+    /// The library sets slivers apart, and their derivatives take paths of their own.
+    pub(super) fn use_of_sliver(&mut self, x: usize) -> Call {
+        let shape = self.shape_of(x);
+        if self.one_in(3) {
+            let flip = Op::Along(Along::Flip, self.axis(shape.len()).0);
+            let view = self.dice.pick(&[flip, Op::T, Op::Slice(Vec::new())]);
+            let view = self.push(view, vec![Arg::Array(x)]);
+            return self.indexing(if self.results[view].is_ok() { view } else { x });
+        }
+        // Views of data are not set apart.
+        let computed = self.push(Op::Binary(BinaryOp::Add), vec![Arg::Array(x), Arg::Array(x)]);
+        let whole = self.dice.pick(&[x, computed]);
+        let sliver = self.sliver(whole);
+        match self.dice.below(5) {
+            0 => self.elementwise(sliver),
+            1 => self.product(sliver),
+            2 => on(sliver, self.reduction(shape.len()), []),
+            _ => self.other(sliver),
+        }
+    }
+
+    /// A view of at most a sixteenth of `x`, if it is that large. It may be stretched and permuted.
+    fn sliver(&mut self, x: usize) -> usize {
         let mut shape = self.shape_of(x);
         if extent(&shape) < 16 || shape.contains(&0) {
             return x;
@@ -285,7 +305,8 @@ impl Drawer {
         let (before, after) = (&shape[..axis], &shape[axis + 1..]);
         let mut counts = Vec::new();
         for _ in 0..if roll < 6 { 1 } else { self.dice.pick(&[0, 1, 1, 1, 2]) } {
-            counts.push(self.length(&[before, &counts, after].concat()));
+            let any = self.length(&[before, &counts, after].concat());
+            counts.push(if self.takes_slivers { self.dice.pick(&[1, 2, 3, any]) } else { any });
         }
         let places = [before, &counts, after].concat();
         if roll < 6 {

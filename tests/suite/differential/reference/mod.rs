@@ -72,7 +72,7 @@ fn claims(op: &Op, inputs: &[Input], is_spoiled: &mut bool) -> Result<Grid<Claim
             Ok(exact(&views::view(op, grids[0])?))
         }
         Op::Along(method, axis) => folds::along(method, grids[0], axis),
-        // The rules' values are held to finite differences elsewhere.
+        // `derivative` judges its values.
         Op::Grad => Ok(grids[1].map(grids[1].dtype, |_| Claim::Open)),
         Op::Matmul => products::matmul(grids[0], grids[1]),
         Op::Dot => products::dot(grids[0], grids[1]),
