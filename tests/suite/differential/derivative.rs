@@ -86,8 +86,8 @@ impl<'a> Path<'a> {
     fn new(script: &'a Script, handles: &'a [Handle], leaf: usize, output: usize) -> Option<Self> {
         let inputs = |step: usize| script.steps[step].inputs();
         let mut reached = vec![leaf];
-        for step in leaf + 1..=output {
-            let has_history = handles[step].as_ref().is_ok_and(Array::is_tracked)
+        for (step, handle) in handles[..=output].iter().enumerate().skip(leaf + 1) {
+            let has_history = handle.as_ref().is_ok_and(Array::is_tracked)
                 && !matches!(script.steps[step].op, Op::RequireGrad);
             if has_history && inputs(step).any(|input| reached.contains(&input)) {
                 reached.push(step);
