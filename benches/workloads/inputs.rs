@@ -1,4 +1,4 @@
-//! Inputs made on the host. `scripts/peers/inputs.py` makes the same ones, so answers can be compared.
+//! Inputs made on the host. `tools/peers/inputs.py` makes the same ones, so answers can be compared.
 
 use arrayfuse::{Array, DType, Device, Result};
 use rayon::prelude::*;

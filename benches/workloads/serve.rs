@@ -1,4 +1,4 @@
-//! arrayfuse as a contestant in `scripts/compare`. `scripts/peers/worker.py` gives the protocol.
+//! arrayfuse as a contestant in `scripts/compare`. `tools/peers/worker.py` gives the protocol.
 
 use std::{
     io,

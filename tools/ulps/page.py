@@ -5,7 +5,7 @@ import platform
 from collections.abc import Sequence
 from pathlib import Path
 
-from kernels.page import table
+from kernel_report.page import table
 from oracle.dtypes import BF16, F16, F32, F64, DType
 
 from .sweep import DEVICES, Finding

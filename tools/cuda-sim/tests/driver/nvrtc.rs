@@ -1,4 +1,4 @@
-//! CUDA C++ through the real compiler. `scripts/lib/nvrtc.sh` provides it.
+//! CUDA C++ through the real compiler. `tools/shell/nvrtc.sh` provides it.
 
 use crate::gpu::{Gpu, assert_refused, each, ok};
 use cuda_sim::Status;

@@ -1,7 +1,7 @@
 //! The fragment layouts of `mma.sync`, against an independent account of them.
 //!
 //! NVIDIA's CuTe decides which lane holds which element in the kernel below, so a layout cannot be
-//! wrong in the simulator and in this test alike. `scripts/lib/cute.sh` provides its headers.
+//! wrong in the simulator and in this test alike. `tools/shell/cute.sh` provides its headers.
 
 use crate::gpu::{Gpu, ok};
 use crate::matrix::SHAPES;
