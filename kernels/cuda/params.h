@@ -71,12 +71,13 @@ struct GradientParams {
 // A reduction sees its space as `outer` by `len` by `inner`, and cuts `len` into segments. Each
 // pack of each segment's result is an item.
 struct ReduceParams {
-    // The results' addresses, `outer` by `segments` by `inner`. Only a search has positions, and
-    // its last pass has no values.
+    // The results' addresses, `outer` by `segments` by `inner`. An extra is a 64-bit number that a
+    // fold keeps beside its value: a search's position, or a float product's exponent. The last
+    // pass of a search has no values, and that of a product no extras.
     unsigned long long values;
-    unsigned long long positions;
-    // In a search's later passes, the positions that belong to the values being read.
-    unsigned long long earlier_positions;
+    unsigned long long extras;
+    // In later passes, the extras that belong to the values being read.
+    unsigned long long earlier_extras;
     long long len;
     long long inner;
     long long items;
@@ -94,6 +95,7 @@ struct ScanParams {
     struct ReduceParams order;
     // Where a line has several segments, the running fold of their results.
     unsigned long long carries;
+    unsigned long long carried_extras;
 };
 
 // A sort of `lines` lines that each fit a block.

@@ -24,7 +24,6 @@ template <class T, class Index, bool LEAST> struct Search {
 template <class T, class Index> using ArgMin = Search<T, Index, true>;
 template <class T, class Index> using ArgMax = Search<T, Index, false>;
 
-template <class Fold> constexpr bool is_search = false;
 template <class T, class Index, bool LEAST>
 constexpr bool is_search<Search<T, Index, LEAST>> = true;
 
@@ -42,11 +41,7 @@ template <int THREADS, int ACROSS, int N, class Fold>
 INLINE void fold_team(Fold* folds, const ReduceParams& params) {
     const int across = 1 << params.across_bits, span = across << params.team_bits;
     for (int mask = across; mask < min(span, WARP); mask *= 2) {
-        UNROLLED(k, N) {
-            Fold other{exchange(folds[k].value, mask)};
-            if constexpr (is_search<Fold>) other.position = exchange(folds[k].position, mask);
-            folds[k].take(other);
-        }
+        UNROLLED(k, N) folds[k].take(exchanged(folds[k], mask));
     }
     if (span <= WARP) return;
 
@@ -84,7 +79,8 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         }
         const auto values = expr(at);
         UNROLLED(p, W::PACKS) UNROLLED(k, WIDTH) {
-            Fold next{values[p * WIDTH + k]};
+            const u64 extras = k < at.spot[p].count ? params.earlier_extras : 0;
+            Fold next = state_of<Fold>(values[p * WIDTH + k], extras, at.spot[p].flat + k);
             if constexpr (is_search<Fold>) next.position = positions[p] + (ALONG ? k : 0);
             if (k < at.spot[p].count) folds[k].take(next);
         }
@@ -96,18 +92,20 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
     const int count = min(seat.inner - seat.column, Index(RESULTS));
     if (!is_search<Fold> || params.values) {
         Items<T, RESULTS> values;
-        UNROLLED(k, RESULTS) values.item[k] = folds[k].value;
+        UNROLLED(k, RESULTS) {
+            values.item[k] = value_from(folds[k], k < count ? params.extras : 0, seat.result + k);
+        }
         store_items<RESULTS>(global<T>(params.values) + seat.result, values.item, count);
     }
     if constexpr (is_search<Fold>) {
         Items<i64, RESULTS> positions;
         UNROLLED(k, RESULTS) {
             positions.item[k] = folds[k].position;
-            if (params.earlier_positions && k < count) {
-                const i64* earlier = global<i64>(params.earlier_positions);
+            if (params.earlier_extras && k < count) {
+                const i64* earlier = global<i64>(params.earlier_extras);
                 positions.item[k] = earlier[seat.first + folds[k].position * seat.inner + k];
             }
         }
-        store_items<RESULTS>(global<i64>(params.positions) + seat.result, positions.item, count);
+        store_items<RESULTS>(global<i64>(params.extras) + seat.result, positions.item, count);
     }
 }

@@ -9,12 +9,6 @@ template <class Fold> INLINE Fold joined(Fold earlier, Fold later) {
     return earlier;
 }
 
-// The fold of nothing. For a sum that is -0, which leaves both zeros as they are.
-template <class Fold> INLINE Fold neutral(Fold) { return Fold::identity(); }
-template <class T, class Index> INLINE Sum<T, Index> neutral(Sum<T, Index>) {
-    return {op::neg(T{})};
-}
-
 // Takes each warp's total in `totals`. Leaves the team's there, and in `before` that of its earlier
 // warps. The whole block must call it.
 template <int THREADS, int ACROSS, int N, class Fold>
@@ -53,7 +47,8 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
     UNROLLED(n, LINES) {
         carry[n] = nothing;
         if (seat.segment > 0 && seat.column + n < seat.inner) {
-            carry[n] = {global<T>(params.carries)[seat.result - seat.inner + n]};
+            const Index earlier = seat.result - seat.inner + n;
+            carry[n] = state_of<Fold>(global<T>(params.carries)[earlier], params.carried_extras, earlier);
         }
     }
 #pragma unroll 1
@@ -67,7 +62,9 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
         Fold own[PACKS][WIDTH], before[PACKS][LINES], total[PACKS][LINES];
         UNROLLED(p, PACKS) {
             UNROLLED(k, WIDTH) {
-                own[p][k] = k < at.spot[p].count ? Fold{values[p * WIDTH + k]} : nothing;
+                const u64 extras = params.order.earlier_extras;
+                const bool inside = k < at.spot[p].count;
+                own[p][k] = inside ? state_of<Fold>(values[p * WIDTH + k], extras, at.spot[p].flat + k) : nothing;
                 if (ALONG && k > 0) own[p][k] = joined(own[p][k - 1], own[p][k]);
             }
             UNROLLED(n, LINES) {
@@ -78,7 +75,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
         // A butterfly gives each thread the warp's total, and the part of it that comes earlier.
         for (int mask = across; mask < min(span, WARP); mask *= 2) {
             UNROLLED(p, PACKS) UNROLLED(n, LINES) {
-                const Fold other{exchange(total[p][n].value, mask)};
+                const Fold other = exchanged(total[p][n], mask);
                 if (threadIdx.x & mask) before[p][n] = joined(other, before[p][n]);
                 // Of complex numbers with a NaN part, an extreme keeps the earlier.
                 if (is_complex<T> && threadIdx.x & mask) total[p][n] = joined(other, total[p][n]);
@@ -100,13 +97,14 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
 
         T* output = global<T>(params.order.values);
         UNROLLED(p, PACKS) {
+            const auto& spot = at.spot[p];
             T items[WIDTH];
             UNROLLED(k, WIDTH) {
                 const int n = ALONG ? 0 : k;
                 const Fold in_round = joined(joined(start[n], before[p][n]), own[p][k]);
-                items[k] = joined(carry[n], in_round).value;
+                const u64 extras = k < spot.count ? params.order.extras : 0;
+                items[k] = value_from(joined(carry[n], in_round), extras, spot.flat + k);
             }
-            const auto& spot = at.spot[p];
             if constexpr (W::PACKING == Whole || W::RANK == 1) {
                 store_items<WIDTH, true>(output + spot.flat, items, spot.count);
             } else {

@@ -19,19 +19,12 @@ pub(super) fn reduce(site: &Site, op: ReduceOp, axes: AxisSet) -> Result<Array> 
     match op {
         ReduceOp::Sum => cotangent.broadcast_to(&shape[..]),
         ReduceOp::Prod => {
-            // Each element's factor is the product of those before it and of those after it.
             let count = reduced.iter().map(|&axis| shape[axis]).product();
             let order = [kept, reduced].concat();
             let sorted = site.input(0).permute(&order)?;
             let lines = sorted.reshape([cotangent.len(), count, 1])?;
-            let before = product_before(&lines.cumprod(LINE_AXIS)?)?;
-            let after =
-                product_before(&lines.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
-            Ok(site.times(
-                absorbing_product(&before, &after)
-                    .reshape(sorted.shape())?
-                    .permute(&inverse_permutation(&order)[..])?,
-            ))
+            let others = product_of_the_others(&lines)?.reshape(sorted.shape())?;
+            Ok(site.times(others.permute(&inverse_permutation(&order)[..])?))
         }
         ReduceOp::Min | ReduceOp::Max => {
             let wins = || is_same(&site.input(0), &site.result());
@@ -47,10 +40,11 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
     match op {
         ReduceOp::Sum => backwards(&cotangent.cumsum(LINE_AXIS)?),
         ReduceOp::Prod => {
-            // Products of later factors may overflow where no running product does.
+            // The products before and after an element may each be out of range where theirs is not.
+            let before = product_before(&site.input(0).widest().cumprod(LINE_AXIS)?)?;
             let next_factors = delayed(&backwards(&site.input(0))?, 1)?.conj().widest();
             let onwards = backwards(&recurrence(next_factors, cotangent.widest())?)?;
-            Ok(absorbing_product(&onwards, &product_before(&site.result())?.conj()))
+            Ok(absorbing_product(&onwards, &before.conj()))
         }
         ReduceOp::Min | ReduceOp::Max => {
             // A run is a stretch with one extreme, which the elements so far that equal it share.
@@ -66,6 +60,28 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
         }
         ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("no scan searches"),
     }
+}
+
+/// For each element of a line, the product of those before it and of those after it.
+///
+/// Each of the two may be out of range where their product is not. So every element is first scaled
+/// by the power of two that keeps the running product near 1, and the powers are put back at the end.
+fn product_of_the_others(lines: &Array) -> Result<Array> {
+    let sizes = lines.detach().widest().abs().log2();
+    let running = sizes.is_finite().select(&sizes, 0).cumsum(LINE_AXIS)?.round();
+    let exponents = &running - delayed(&running, 1)?;
+    let balanced = times_power_of_two(&lines.widest(), &-&exponents);
+    let before = product_before(&balanced.cumprod(LINE_AXIS)?)?;
+    let after = product_before(&balanced.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
+    let of_the_others = exponents.sum(Keep(LINE_AXIS))? - &exponents;
+    Ok(times_power_of_two(&absorbing_product(&before, &after), &of_the_others))
+}
+
+/// It takes two steps, as the power may be out of range where the result is not.
+fn times_power_of_two(x: &Array, exponents: &Array) -> Array {
+    let exponents = exponents.clamp(-2000, 2000);
+    let half = (&exponents * 0.5).floor();
+    x * half.exp2() * (exponents - &half).exp2()
 }
 
 /// `a * b`, except that zero times anything is zero. Finite operands keep their derivatives.

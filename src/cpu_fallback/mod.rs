@@ -14,6 +14,7 @@ mod matmul;
 mod memory;
 mod pages;
 mod reduce;
+mod scaled;
 mod scan;
 mod scatter;
 mod scratch;

@@ -61,8 +61,8 @@ pub struct GradientParams {
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct ReduceParams {
     pub values: std::ffi::c_ulonglong,
-    pub positions: std::ffi::c_ulonglong,
-    pub earlier_positions: std::ffi::c_ulonglong,
+    pub extras: std::ffi::c_ulonglong,
+    pub earlier_extras: std::ffi::c_ulonglong,
     pub len: std::ffi::c_longlong,
     pub inner: std::ffi::c_longlong,
     pub items: std::ffi::c_longlong,
@@ -77,6 +77,7 @@ pub struct ReduceParams {
 pub struct ScanParams {
     pub order: ReduceParams,
     pub carries: std::ffi::c_ulonglong,
+    pub carried_extras: std::ffi::c_ulonglong,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]

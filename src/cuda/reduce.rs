@@ -45,11 +45,20 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Where a pass leaves its segments' results, in bytes from the start of the scratch.
+/// The states of folds that one pass leaves for another, in the scratch.
 #[derive(Clone, Copy)]
-struct Partials {
-    values: usize,
-    positions: usize,
+pub(super) struct Partials {
+    pub values: Pointer,
+    /// The positions of a search, or the exponents of a float product, as `I64`.
+    pub extras: Option<Pointer>,
+}
+
+impl Partials {
+    pub(super) fn reserve(plan: &mut Plan, count: usize, op: ReduceOp, dtype: DType) -> Self {
+        let has_extras = op.is_search() || is_scaled(op, dtype);
+        let values = plan.reserve(count * dtype.size());
+        Self { values, extras: has_extras.then(|| plan.reserve(count * size_of::<i64>())) }
+    }
 }
 
 /// Adds the pass for `kernel`, whose input may be `earlier` partials, and the passes after it.
@@ -68,12 +77,12 @@ fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machi
     let order = Order::new(parts.map(|part| kernel.shape[part].iter().product()), width, machine);
 
     let results = order.outer * order.segments * order.inner;
-    let mut reserve = |element_bytes: usize| plan.reserve(results * element_bytes).offset as usize;
-    let partials = (order.segments > 1).then(|| Partials {
-        values: reserve(dtype.size()),
-        positions: if op.is_search() { reserve(size_of::<i64>()) } else { 0 },
-    });
-    plan.passes.push(pass(kernel, *op, &order, [earlier, partials], machine));
+    let partials = (order.segments > 1).then(|| Partials::reserve(plan, results, *op, dtype));
+    let mut pass = pass(kernel, *op, &order, earlier.and_then(|it| it.extras), partials, machine);
+    if earlier.is_some() {
+        pass.launch.arguments.redirect(Buffer::Access(1), Buffer::Scratch);
+    }
+    plan.passes.push(pass);
     if let Some(partials) = partials {
         let shape = [order.outer, order.segments, order.inner];
         add_passes(plan, &fold_of(partials, shape, *op, dtype), Some(partials), machine);
@@ -147,7 +156,7 @@ impl Order {
     pub(super) fn constants(&self, kernel: &Kernel, op: ReduceOp) -> [Constant; 3] {
         let dtype = kernel.expr.result_dtype();
         let across = if self.inner == 1 { 0 } else { ACROSS };
-        [Constant::Name(fold_name(op)), Constant::Type(dtype), Constant::Number(across)]
+        [Constant::Name(fold_name(op, dtype)), Constant::Type(dtype), Constant::Number(across)]
     }
 
     pub(super) fn walk(
@@ -165,38 +174,21 @@ impl Order {
     }
 }
 
-/// The pass that leaves each segment's result at `totals`, in the scratch. The op is no search.
-pub(super) fn totals_pass(
-    kernel: &Kernel,
-    op: ReduceOp,
-    order: &Order,
-    totals: Pointer,
-    machine: &Machine,
-) -> Pass {
-    let partials = Partials { values: totals.offset as usize, positions: 0 };
-    pass(kernel, op, order, [None, Some(partials)], machine)
-}
-
 /// With no `partials` to write, the pass writes the kernel's result.
-fn pass(
+pub(super) fn pass(
     kernel: &Kernel,
     op: ReduceOp,
     order: &Order,
-    [earlier, partials]: [Option<Partials>; 2],
+    earlier_extras: Option<Pointer>,
+    partials: Option<Partials>,
     machine: &Machine,
 ) -> Pass {
     let index = index_type(kernel, machine);
-    let params = ReduceParams {
-        values: partials.map_or(0, |it| it.values as u64),
-        positions: partials.map_or(0, |it| it.positions as u64),
-        earlier_positions: earlier.map_or(0, |it| it.positions as u64),
-        ..order.params(index)
-    };
     let packs = packs_in_flight(kernel, order.width, 64);
     let call = Call {
         template: &REDUCE,
         constants: &order.constants(kernel, op),
-        params,
+        params: order.params(index),
         walk: order.walk(kernel, index, packs, machine),
         blocks: order.blocks(),
         threads: THREADS as u32,
@@ -204,25 +196,28 @@ fn pass(
     };
     let mut pass = call.around(kernel);
 
+    let result = Some(Pointer { buffer: Buffer::Access(0), offset: 0 });
+    let (values, extras) = match partials {
+        Some(Partials { values, extras }) => (Some(values), extras),
+        None if op.is_search() => (None, result),
+        None => (result, None),
+    };
     let arguments = &mut pass.launch.arguments;
-    let output = if partials.is_some() { Buffer::Scratch } else { Buffer::Access(0) };
-    if op.is_search() {
-        arguments.point(offset_of!(ReduceParams, positions), output);
-    }
-    if !op.is_search() || partials.is_some() {
-        arguments.point(offset_of!(ReduceParams, values), output);
-    }
-    if earlier.is_some() {
-        arguments.point(offset_of!(ReduceParams, earlier_positions), Buffer::Scratch);
-        arguments.redirect(Buffer::Access(1), Buffer::Scratch);
-    }
+    arguments.set(offset_of!(ReduceParams, values), values);
+    arguments.set(offset_of!(ReduceParams, extras), extras);
+    arguments.set(offset_of!(ReduceParams, earlier_extras), earlier_extras);
     pass
 }
 
+fn is_scaled(op: ReduceOp, dtype: DType) -> bool {
+    op == ReduceOp::Prod && dtype.kind() >= Kind::Float
+}
+
 /// The fold's name in `fold.cuh` or `reduce.cuh`.
-fn fold_name(op: ReduceOp) -> &'static str {
+pub(super) fn fold_name(op: ReduceOp, dtype: DType) -> &'static str {
     match op {
         ReduceOp::Sum => "Sum",
+        ReduceOp::Prod if is_scaled(op, dtype) => "ScaledProd",
         ReduceOp::Prod => "Prod",
         ReduceOp::Min => "Min",
         ReduceOp::Max => "Max",
@@ -235,7 +230,7 @@ fn fold_name(op: ReduceOp) -> &'static str {
 fn fold_of(partials: Partials, shape: [usize; 3], op: ReduceOp, dtype: DType) -> Kernel {
     let axis = usize::from(shape[0] > 1);
     let shape: Shape = shape.into_iter().filter(|&len| len > 1).collect();
-    let offset = (partials.values / dtype.size()) as isize;
+    let offset = partials.values.offset / dtype.size() as isize;
     let input = Access { offset, ..Access::from(&Layout::row_major(shape)) };
     let mut expr = Expr::default();
     expr.results = smallvec![expr.push(Instr::Load(1), dtype)];

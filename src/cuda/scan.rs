@@ -8,7 +8,7 @@ use super::{
     bindings::ScanParams,
     generate::{Call, Template, WIDEST, embed, index_type},
     plan::Plan,
-    reduce::{Order, SHORT_CHAIN, THREADS, totals_pass},
+    reduce::{self, Order, Partials, SHORT_CHAIN, THREADS},
     source::Source,
 };
 use crate::{
@@ -34,6 +34,17 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
 
 /// Adds the passes that leave the scan of `source`, row-major, at `output`.
 pub(super) fn add_passes(plan: &mut Plan, source: &Source, output: Pointer, machine: &Machine) {
+    add_level(plan, source, None, Partials { values: output, extras: None }, machine);
+}
+
+/// Below the top level, both the source and the output are the states of a longer scan's segments.
+fn add_level(
+    plan: &mut Plan,
+    source: &Source,
+    source_extras: Option<Pointer>,
+    output: Partials,
+    machine: &Machine,
+) {
     let Skeleton::Scan(op) = source.kernel.skeleton else {
         unreachable!("the registry goes by the skeleton")
     };
@@ -42,12 +53,13 @@ pub(super) fn add_passes(plan: &mut Plan, source: &Source, output: Pointer, mach
     let kernel = &squeezed(&source.kernel);
 
     let carries = (order.segments > 1).then(|| {
-        let bytes = outer * order.segments * inner * dtype.size();
-        let [totals, carries] = [(); 2].map(|()| plan.reserve(bytes));
-        plan.passes.push(source.feeding(totals_pass(kernel, op, &order, totals, machine)));
         let shape = [outer, order.segments, inner];
-        let totals = Source::row_major(Skeleton::Scan(op), totals, dtype, shape);
-        add_passes(plan, &totals, carries, machine);
+        let [totals, carries] =
+            [(); 2].map(|()| Partials::reserve(plan, shape.iter().product(), op, dtype));
+        let pass = reduce::pass(kernel, op, &order, source_extras, Some(totals), machine);
+        plan.passes.push(source.feeding(pass));
+        let values = Source::row_major(Skeleton::Scan(op), totals.values, dtype, shape);
+        add_level(plan, &values, totals.extras, carries, machine);
         carries
     });
 
@@ -55,15 +67,19 @@ pub(super) fn add_passes(plan: &mut Plan, source: &Source, output: Pointer, mach
     let call = Call {
         template: &SCAN,
         constants: &order.constants(kernel, op),
-        params: ScanParams { order: order.params(index), carries: 0 },
+        params: ScanParams { order: order.params(index), carries: 0, carried_extras: 0 },
         walk: order.walk(kernel, index, SHORT_CHAIN, machine),
         blocks: order.blocks(),
         threads: THREADS as u32,
         resident_blocks: None,
     };
     let mut pass = source.feeding(call.around(kernel));
-    pass.launch.arguments.set(offset_of!(ScanParams, order.values), output);
-    pass.launch.arguments.set(offset_of!(ScanParams, carries), carries);
+    let arguments = &mut pass.launch.arguments;
+    arguments.set(offset_of!(ScanParams, order.values), output.values);
+    arguments.set(offset_of!(ScanParams, order.extras), output.extras);
+    arguments.set(offset_of!(ScanParams, order.earlier_extras), source_extras);
+    arguments.set(offset_of!(ScanParams, carries), carries.map(|it| it.values));
+    arguments.set(offset_of!(ScanParams, carried_extras), carries.and_then(|it| it.extras));
     plan.passes.push(pass);
 }
 

@@ -32,7 +32,15 @@ impl Array {
         self.reduce(ReduceOp::Sum, Reduction::new("sum", &axes, self)?)
     }
 
-    /// The product over `axes`, with the dtypes of [`sum`](Self::sum).
+    /// The product over `axes`, with the dtypes of [`sum`](Self::sum). A float product overflows or
+    /// underflows only if the result itself is out of range.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// assert_eq!(Array::from([1e30f32, 1e30, 0.0]).prod(..)?.item::<f32>()?, 0.0);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`sum`](Self::sum).

@@ -24,7 +24,7 @@ impl Array {
         self.cast(total_dtype(self.dtype())).scan("cumsum", ReduceOp::Sum, axis)
     }
 
-    /// The running product along `axis`, with the dtype of [`prod`](Self::prod).
+    /// The running product along `axis`, with the dtype and the range of [`prod`](Self::prod).
     ///
     /// # Errors
     /// As [`cumsum`](Self::cumsum).

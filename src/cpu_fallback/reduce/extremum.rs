@@ -2,7 +2,7 @@
 
 use std::{hint::select_unpredictable, mem::MaybeUninit, ops::Range, slice};
 
-use super::folds::{Folds, LANES, Lines};
+use super::folds::{LANES, Lines, Loops};
 use crate::{
     cpu_fallback::loops::{Ordered, vectorized, with_ordered_type},
     dtype::DType,
@@ -27,7 +27,7 @@ pub(super) struct Search {
 impl Search {
     pub(super) fn new(op: ReduceOp, dtype: DType) -> Self {
         with_ordered_type!(dtype, T => Self {
-            best: Folds::new(op, dtype).lines,
+            best: Loops::new(op, dtype).values.lines,
             scan: if op == ReduceOp::ArgMax { scan::<T, true> } else { scan::<T, false> },
             lines: lines::<T>,
         })

@@ -8,6 +8,7 @@ use crate::{
     cpu_fallback::{
         copy::prefetch,
         loops::{Ordered, vectorized, with_ordered_type},
+        scaled::{Factor, Scaled},
     },
     dtype::DType,
     kernel::ReduceOp,
@@ -27,21 +28,57 @@ pub(super) struct Folds {
     pub lines: Lines,
 }
 
-/// Writes one result for each of `count` packed lines of `len` values.
+/// Writes one total for each of `count` packed lines of `len` values.
 pub(super) type Lines = unsafe fn(to: *mut u8, values: *const u8, count: usize, len: usize);
 
-impl Folds {
+/// All the loops of one reduction: from values to totals, and from totals to results. A result has
+/// the values' dtype. So has a total, except in a float product.
+#[derive(Clone, Copy)]
+pub(super) struct Loops {
+    pub values: Folds,
+    pub totals: Folds,
+    pub total_size: usize,
+    /// Makes results of `len` totals, if they differ.
+    pub round: Option<unsafe fn(to: *mut u8, totals: *const u8, len: usize)>,
+}
+
+impl Loops {
     /// For a search, the loops that find its value.
     pub(super) fn new(op: ReduceOp, dtype: DType) -> Self {
-        use ReduceOp::*;
-        match op {
-            Sum => Self::arithmetic::<Add>(dtype),
-            Prod => Self::arithmetic::<Mul>(dtype),
-            Min | ArgMin => with_ordered_type!(dtype, T => Self::of::<Least, T, T>()),
-            Max | ArgMax => with_ordered_type!(dtype, T => Self::of::<Greatest, T, T>()),
+        use {DType::*, ReduceOp::*};
+        match (op, dtype) {
+            (Sum, I64 | U64) => Self::plain::<Add, Wrapping<i64>>(),
+            (Sum, F32) => Self::plain::<Add, f32>(),
+            (Sum, F64) => Self::plain::<Add, f64>(),
+            (Sum, C32) => Self::plain::<Add, Complex32>(),
+            (Sum, C64) => Self::plain::<Add, Complex64>(),
+            (Prod, I64 | U64) => Self::plain::<Mul, Wrapping<i64>>(),
+            (Prod, F32) => Self::scaled::<f32>(),
+            (Prod, F64) => Self::scaled::<f64>(),
+            (Prod, C32) => Self::scaled::<Complex32>(),
+            (Prod, C64) => Self::scaled::<Complex64>(),
+            (Sum | Prod, _) => unreachable!("{dtype} is widened first"),
+            (Min | ArgMin, _) => with_ordered_type!(dtype, T => Self::plain::<Least, T>()),
+            (Max | ArgMax, _) => with_ordered_type!(dtype, T => Self::plain::<Greatest, T>()),
         }
     }
 
+    fn plain<F: Fold<T>, T: Copy>() -> Self {
+        let folds = Folds::of::<F, T, T>();
+        Self { values: folds, totals: folds, total_size: size_of::<T>(), round: None }
+    }
+
+    fn scaled<T: Factor + Widen<Scaled<T::Wide>>>() -> Self {
+        Self {
+            values: Folds::of::<Mul, T, Scaled<T::Wide>>(),
+            totals: Folds::of::<Mul, Scaled<T::Wide>, Scaled<T::Wide>>(),
+            total_size: size_of::<Scaled<T::Wide>>(),
+            round: Some(round::<T>),
+        }
+    }
+}
+
+impl Folds {
     /// The loops that also cast their values, for the commonest casts.
     pub(super) fn widening(op: ReduceOp, from: DType, to: DType) -> Option<Self> {
         match (op, from, to) {
@@ -51,20 +88,6 @@ impl Folds {
                 Some(Self::of::<Add, u8, Wrapping<i64>>())
             }
             _ => None,
-        }
-    }
-
-    fn arithmetic<F>(dtype: DType) -> Self
-    where
-        F: Fold<Wrapping<i64>> + Fold<f32> + Fold<f64> + Fold<Complex32> + Fold<Complex64>,
-    {
-        match dtype {
-            DType::I64 | DType::U64 => Self::of::<F, Wrapping<i64>, Wrapping<i64>>(),
-            DType::F32 => Self::of::<F, f32, f32>(),
-            DType::F64 => Self::of::<F, f64, f64>(),
-            DType::C32 => Self::of::<F, Complex32, Complex32>(),
-            DType::C64 => Self::of::<F, Complex64, Complex64>(),
-            _ => unreachable!("{dtype} is widened first"),
         }
     }
 
@@ -94,6 +117,10 @@ widen! {
     [] f32 => f64, |x| x.into();
     [] i32 => Wrapping<i64>, |x| Wrapping(x.into());
     [] u8 => Wrapping<i64>, |x| Wrapping(x.into());
+    [] f32 => Scaled<f64>, |x| x.scaled();
+    [] f64 => Scaled<f64>, |x| x.scaled();
+    [] Complex32 => Scaled<Complex64>, |z| z.scaled();
+    [] Complex64 => Scaled<Complex64>, |z| z.scaled();
 }
 
 trait Fold<T> {
@@ -152,6 +179,13 @@ unsafe fn absorb<F: Fold<T>, A: Widen<T>, T: Copy>(
             }
         },
     );
+}
+
+unsafe fn round<T: Factor>(to: *mut u8, totals: *const u8, len: usize) {
+    for at in 0..len {
+        // SAFETY: the caller has these totals, and room for the results.
+        unsafe { to.cast::<T>().add(at).write(T::rounded(*totals.cast::<Scaled<_>>().add(at))) }
+    }
 }
 
 unsafe fn lines<F: Fold<T>, A: Widen<T>, T: Copy>(

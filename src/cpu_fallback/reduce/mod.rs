@@ -13,7 +13,7 @@ use std::{ops::Range, sync::Arc};
 
 use self::{
     extremum::Search,
-    folds::Folds,
+    folds::{Folds, Loops},
     input::{Input, Supply},
     pairwise::Pairwise,
 };
@@ -57,7 +57,8 @@ pub(super) fn build(
     let (Range { start, end }, size) = (reduce.axes.clone(), dtype.size());
     let slab = MAX_SLAB.min(SLAB_BYTES / size);
     let plan = Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()), slab);
-    let folds = Folds::new(reduce.op, dtype);
+    let loops = Loops::new(reduce.op, dtype);
+    let folds = loops.values;
     let search = reduce.op.is_search().then(|| Search::new(reduce.op, dtype));
     let stored = Supply::stored(kernel).and_then(|(access, from)| {
         let widening = Folds::widening(reduce.op, from, dtype).filter(|_| !plan.has_small_groups());
@@ -73,8 +74,8 @@ pub(super) fn build(
         // Each strip would compute a band again.
         _ => (Supply::Computed, folds),
     });
-    let scratch_bytes = plan.partials() * (size + size_of::<i64>());
-    let reduce = Reduce { program, threads, supply, input_folds, folds, search, size, plan };
+    let scratch_bytes = plan.partials() * (loops.total_size + size_of::<i64>());
+    let reduce = Reduce { program, threads, supply, input_folds, loops, search, size, plan };
     (Box::new(reduce), scratch_bytes)
 }
 
@@ -171,9 +172,9 @@ struct Reduce {
     program: Arc<Program>,
     threads: &'static Threads,
     supply: Supply,
-    /// The loops for the input as it is supplied, and for totals.
+    /// The loops for the input as it is supplied.
     input_folds: Folds,
-    folds: Folds,
+    loops: Loops,
     search: Option<Search>,
     /// The size of the elements that are folded.
     size: usize,
@@ -211,6 +212,7 @@ impl Reduce {
         let per_slab = slab / len;
         self.threads.share(outer.div_ceil(per_slab), per_slab * len * self.program.cost, |tasks| {
             let mut input = self.input(launch);
+            let mut rounding = self.loops.round.map(|round| (round, self.work()));
             for first in tasks.map(|task| task * per_slab) {
                 let (count, to) = (per_slab.min(outer - first), |size| {
                     launch.start(0, size).wrapping_add(first * size)
@@ -218,9 +220,13 @@ impl Reduce {
                 // SAFETY: the lines lie in the input and fit a slab, and are this task's alone.
                 unsafe {
                     let values = input.read(first * len, count * len);
-                    match self.search {
-                        Some(search) => search.lines(to(size_of::<i64>()), values, count, len),
-                        None => (self.input_folds.lines)(to(self.size), values, count, len),
+                    match (self.search, &mut rounding) {
+                        (Some(search), _) => search.lines(to(size_of::<i64>()), values, count, len),
+                        (None, None) => (self.input_folds.lines)(to(self.size), values, count, len),
+                        (None, Some((round, totals))) => {
+                            (self.input_folds.lines)(totals.start(), values, count, len);
+                            round(to(self.size), totals.start(), count);
+                        }
                     }
                 }
             }
@@ -245,7 +251,8 @@ impl Reduce {
                     let slab = input.read(first * group, groups * group);
                     let from = (slab, &[inner as isize, group as isize, 1][..]);
                     copy::strided(self.size, &[len, groups, inner], to, from);
-                    let read = Read { slab: &mut |_| transposed, lasts: true, folds: self.folds };
+                    let folds = self.loops.values;
+                    let read = Read { slab: &mut |_| transposed, lasts: true, folds };
                     let folded = self.fold(&slabs, read, &mut work);
                     self.finish(launch, first * inner, &folded);
                 }
@@ -279,7 +286,7 @@ impl Reduce {
                         continue;
                     }
                     let (values, rows) = self.partial(scratch, at);
-                    values.copy_from(folded.values, folded.width * self.size);
+                    values.copy_from(folded.values, folded.width * self.loops.total_size);
                     if let Some(found) = folded.rows {
                         rows.copy_from(found, folded.width);
                     }
@@ -298,8 +305,8 @@ impl Reduce {
                 // SAFETY: `fold_parts` wrote every partial, and these results are this task's.
                 unsafe {
                     let slab = &mut |rows: Range<usize>| partial(rows.start).0.cast_const();
-                    let folded =
-                        self.fold(&slabs, Read { slab, lasts: true, folds: self.folds }, &mut work);
+                    let read = Read { slab, lasts: true, folds: self.loops.totals };
+                    let folded = self.fold(&slabs, read, &mut work);
                     // An extremum names the part that won, and that part names the row.
                     if let Some(found) = folded.rows {
                         for column in 0..folded.width {
@@ -317,7 +324,7 @@ impl Reduce {
     fn partial(&self, scratch: Address, at: usize) -> (*mut u8, *mut i64) {
         let rows = pointer(scratch).cast::<i64>();
         let values = rows.wrapping_add(self.plan.partials()).cast::<u8>();
-        (values.wrapping_add(at * self.size), rows.wrapping_add(at))
+        (values.wrapping_add(at * self.loops.total_size), rows.wrapping_add(at))
     }
 
     /// Working memory for [`Self::fold`].
@@ -325,7 +332,7 @@ impl Reduce {
         Scratch::new(
             self.plan.slab
                 * match self.search {
-                    None => pairwise::buffers(self.plan.len) * self.size,
+                    None => pairwise::buffers(self.plan.len) * self.loops.total_size,
                     Some(_) => size_of::<i64>() + self.size,
                 },
         )
@@ -334,12 +341,13 @@ impl Reduce {
     /// # Safety
     /// `read` gives each of the slabs, and `work` came from [`Self::work`].
     unsafe fn fold(&self, slabs: &Slabs, mut read: Read<'_>, work: &mut Scratch) -> Folded {
-        let (work, width, size) = (work.start(), slabs.width, self.size);
+        let (work, width, size) = (work.start(), slabs.width, self.loops.total_size);
         // SAFETY: `work` has the room that either fold asks for.
         unsafe {
             let Some(search) = self.search else {
                 let slab_bytes = self.plan.slab * size;
-                Pairwise { folds: self.folds, size, slabs, slab_bytes }.fold(&mut read, work);
+                let folds = self.loops.totals;
+                Pairwise { folds, size, slabs, slab_bytes }.fold(&mut read, work);
                 return Folded { values: work, rows: None, width };
             };
             let (rows, values) = (work.cast(), work.add(self.plan.slab * size_of::<i64>()));
@@ -364,6 +372,12 @@ impl Reduce {
             None => (folded.values, self.size),
         };
         // SAFETY: passed on.
-        unsafe { launch.start(0, size).add(at * size).copy_from(from, folded.width * size) }
+        unsafe {
+            let to = launch.start(0, size).add(at * size);
+            match self.loops.round {
+                Some(round) => round(to, from, folded.width),
+                None => to.copy_from(from, folded.width * size),
+            }
+        }
     }
 }

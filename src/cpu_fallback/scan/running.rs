@@ -1,11 +1,14 @@
 //! Running totals for each operation and dtype, and the loops that carry them over a slab.
 
-use std::{array, num::Wrapping, ops::Mul, slice};
+use std::{array, num::Wrapping, slice};
 
 use num_complex::{Complex, Complex32, Complex64};
 
 use crate::{
-    cpu_fallback::loops::{Ordered, vectorized, with_ordered_type},
+    cpu_fallback::{
+        loops::{Ordered, vectorized, with_ordered_type},
+        scaled::{Factor, Scaled},
+    },
     dtype::DType,
     kernel::ReduceOp,
 };
@@ -45,7 +48,7 @@ impl Folder {
             (ReduceOp::Sum, DType::F64) => Self::of::<Compensated>(),
             (ReduceOp::Sum, DType::C32) => Self::of::<Complex<Widened>>(),
             (ReduceOp::Sum, DType::C64) => Self::of::<Complex<Compensated>>(),
-            (ReduceOp::Prod, DType::I64 | DType::U64) => Self::of::<Product<Wrapping<u64>>>(),
+            (ReduceOp::Prod, DType::I64 | DType::U64) => Self::of::<IntegerProduct>(),
             (ReduceOp::Prod, DType::F32) => Self::of::<Product<f32>>(),
             (ReduceOp::Prod, DType::F64) => Self::of::<Product<f64>>(),
             (ReduceOp::Prod, DType::C32) => Self::of::<Product<Complex32>>(),
@@ -143,16 +146,23 @@ running! {
     |sum| Complex::new(sum.re.value(), sum.im.value())
 }
 
-/// Taken strictly in order: a later part may overflow where the running product does not.
 #[derive(Clone, Copy)]
-struct Product<T>(T);
+struct IntegerProduct(Wrapping<u64>);
 
 running! {
-    [T: Copy + Mul<Output = T>] Product<T>, T, reorders: false,
+    [] IntegerProduct, Wrapping<u64>, reorders: true,
     |x| Self(x), |a, b| Self(a.0 * b.0), |product| product.0
 }
 
-/// Taken in order too, so that the NaN that stays is the first.
+#[derive(Clone, Copy)]
+struct Product<T: Factor>(Scaled<T::Wide>);
+
+running! {
+    [T: Factor] Product<T>, T, reorders: true,
+    |x| Self(x.scaled()), |a, b| Self(a.0 * b.0), |product| T::rounded(product.0)
+}
+
+/// Taken strictly in order, so that the NaN that stays is the first.
 #[derive(Clone, Copy)]
 struct Extreme<T, const GREATEST: bool>(T);
 

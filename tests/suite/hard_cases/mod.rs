@@ -10,6 +10,7 @@ mod indexing;
 mod laziness;
 mod matmul;
 mod numerics;
+mod products;
 mod reductions;
 
 use std::thread;

@@ -73,41 +73,50 @@ impl Sum {
     }
 }
 
+/// A float product is `value` times 2 to the power `exponent`, so no order of it leaves the range.
 pub struct Product {
     dtype: DType,
     value: Number,
-    /// The products of the magnitudes above 1, and of those below.
-    growth: f64,
-    decay: f64,
+    exponent: i32,
     count: usize,
 }
 
 impl Product {
     pub fn new(dtype: DType) -> Self {
-        Self { dtype, value: Number::Int(1).cast(dtype), growth: 1.0, decay: 1.0, count: 0 }
+        Self { dtype, value: Number::Int(1).cast(dtype), exponent: 0, count: 0 }
     }
 
     pub fn multiply(&mut self, factor: Number) {
-        self.value = times(self.value, factor, self.dtype);
-        let size = factor.complex().norm();
-        if self.dtype.is_complex() && !size.is_finite() {
-            self.growth = f64::INFINITY;
-        } else if size.is_finite() && size > 0.0 {
-            *(if size > 1.0 { &mut self.growth } else { &mut self.decay }) *= size;
-        }
+        let factor = self.normalised(factor.cast(self.dtype));
+        self.value = self.normalised(times(self.value, factor, self.dtype));
         self.count += 1;
     }
 
-    pub fn claim(&self) -> Claim {
-        let format = Format::accumulator(self.dtype);
-        match self.value {
-            Number::Int(_) => Claim::Exact(self.value.cast(self.dtype)),
-            _ if self.growth > 0.25 * format.max() || self.decay < format.least_normal() => {
-                Claim::Open
-            }
-            Number::Float(z) => Claim::near(z, 4.0 * self.count as f64 * format.ulp(z.norm())),
-        }
+    /// Moves the number's exponent to the product's.
+    fn normalised(&mut self, x: Number) -> Number {
+        let Number::Float(z) = x else { return x };
+        let exponent = libm::frexp(z.re.abs().max(z.im.abs())).1;
+        self.exponent += exponent;
+        Number::Float(scaled(z, -exponent))
     }
+
+    pub fn claim(&self) -> Claim {
+        let Number::Float(mantissa) = self.value else {
+            return Claim::Exact(self.value.cast(self.dtype));
+        };
+        let z = scaled(mantissa, self.exponent);
+        // The parts of a complex infinity depend on the order, and no slack is known at the very
+        // end of the range of `f64`.
+        let is_at_the_end = (1023..=1025).contains(&self.exponent);
+        if is_at_the_end || self.dtype.is_complex() && !z.norm().is_finite() {
+            return Claim::Open;
+        }
+        Claim::near(z, 4.0 * self.count as f64 * Format::accumulator(self.dtype).ulp(z.norm()))
+    }
+}
+
+fn scaled(z: Complex64, exponent: i32) -> Complex64 {
+    Complex64::new(libm::scalbn(z.re, exponent), libm::scalbn(z.im, exponent))
 }
 
 /// Not rounded to `dtype`.
