@@ -137,6 +137,27 @@ struct ScatterParams {
     long long target_len;
 };
 
+// A segmented reduction into a row-major array, whose middle axis has the length `target_len`.
+struct SegmentParams {
+    unsigned long long target;
+    // The sorted keys, in the kernel's index type, and the 64-bit position that each came from.
+    unsigned long long keys;
+    unsigned long long positions;
+    // The totals of leaves, by line, entry and column, and which leaf each entry holds.
+    unsigned long long totals;
+    unsigned long long holdings;
+    long long target_len;
+    // An item is a pack of one of the `per_line` entries, slots or keys of a line.
+    long long items;
+    // How many leaves each of the totals being read covers.
+    long long span;
+    struct Divisor per_line;
+    struct Divisor packs_across;
+    // There are at most `1 << part_bits` parts, of `1 << part_len_bits` values.
+    unsigned part_bits;
+    unsigned part_len_bits;
+};
+
 // One factor of a matrix product. Its depth is the contracted axis, and its side is the other.
 struct GemmFactor {
     unsigned long long address;

@@ -111,6 +111,22 @@ pub struct ScatterParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SegmentParams {
+    pub target: std::ffi::c_ulonglong,
+    pub keys: std::ffi::c_ulonglong,
+    pub positions: std::ffi::c_ulonglong,
+    pub totals: std::ffi::c_ulonglong,
+    pub holdings: std::ffi::c_ulonglong,
+    pub target_len: std::ffi::c_longlong,
+    pub items: std::ffi::c_longlong,
+    pub span: std::ffi::c_longlong,
+    pub per_line: Divisor,
+    pub packs_across: Divisor,
+    pub part_bits: std::ffi::c_uint,
+    pub part_len_bits: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct GemmFactor {
     pub address: std::ffi::c_ulonglong,
     pub batch_stride: [std::ffi::c_longlong; 6usize],

@@ -17,6 +17,7 @@ mod plan;
 mod reduce;
 mod scan;
 mod scatter;
+mod segments;
 mod sort;
 mod source;
 #[cfg(test)]

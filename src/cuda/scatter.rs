@@ -1,4 +1,5 @@
-//! Scatters: a sort of the indices, where the order of the writes shows, and then `scatter.cuh`.
+//! Scatters: a sort of the indices, where the order of the writes shows, and then `scatter.cuh`
+//! or, for a sum, a segmented reduction.
 
 use std::mem::offset_of;
 
@@ -11,13 +12,14 @@ use super::{
     bindings::ScatterParams,
     generate::{Call, Constant, Template, WIDEST, Walk, embed, index_type},
     plan::Plan,
+    segments::Segmented,
     sort::{self, Sorted},
     source::Source,
 };
 use crate::{
     dtype::{DType, Scalar},
     error::Result,
-    kernel::{BinaryOp, Instr, Kernel, LINE_AXIS, Scatter, ScatterOp, Skeleton, Sort},
+    kernel::{BinaryOp, Instr, Kernel, LINE_AXIS, ReduceOp, Scatter, ScatterOp, Skeleton, Sort},
 };
 
 static SCATTER: Template = Template {
@@ -26,12 +28,10 @@ static SCATTER: Template = Template {
     has_heads: false,
     code: embed!("scatter.cuh"),
 };
-static ACCUMULATE: Template = Template { name: "accumulate", ..SCATTER };
 
 const THREADS: usize = 256;
-/// The packs that a thread writes, and those that it fetches at once to add to one.
+/// The packs that a thread writes.
 const PACKS: usize = 4;
-const BATCH: usize = 8;
 /// Wider packs of small elements would only crowd the registers.
 const MOST_LANES: usize = 4;
 
@@ -52,33 +52,34 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
 
     let (inner, pack) = (kernel.shape[LINE_AXIS + 1], (WIDEST / dtype.size()).min(MOST_LANES));
     let width = if inner.is_multiple_of(pack) && !is_atomic { pack } else { 1 };
-    let writing = match scatter.op {
-        ScatterOp::Place => Some("Distinct"),
-        ScatterOp::Replace => Some("Last"),
-        ScatterOp::Add => is_atomic.then_some("Atomic"),
-    };
-    let (element, key) = (Constant::Type(dtype), Constant::Type(indices.dtype));
-    let (template, constants, packs, owned): (_, &[_], _, _) = match writing {
-        Some(writing) => (&SCATTER, &[Constant::Name(writing), element, key], PACKS, PACKS),
-        None => (&ACCUMULATE, &[element], BATCH, 1),
+    let target = Pointer::to(kernel, 0, dtype);
+    let writing = match (scatter.op, indices.positions) {
+        (ScatterOp::Place, _) => "Distinct",
+        (ScatterOp::Replace, _) => "Last",
+        (ScatterOp::Add, None) => "Atomic",
+        (ScatterOp::Add, Some(positions)) => {
+            let op = if dtype == DType::Bool { ReduceOp::Max } else { ReduceOp::Sum };
+            Segmented { op, keys: indices.first, positions, target, target_len, index, width }
+                .add_passes(&mut plan, kernel);
+            return Ok(plan);
+        }
     };
     let call = Call {
-        template,
-        constants,
+        template: &SCATTER,
+        constants: &[Constant::Name(writing), Constant::Type(dtype), Constant::Type(indices.dtype)],
         params: ScatterParams {
             index_stride: indices.stride as i64,
             target_len: target_len as i64,
             ..ScatterParams::zeroed()
         },
-        walk: Walk::new(kernel, index, inner, width, packs),
-        blocks: kernel.shape.iter().product::<usize>().div_ceil(width * owned * THREADS),
+        walk: Walk::new(kernel, index, inner, width, PACKS),
+        blocks: kernel.shape.iter().product::<usize>().div_ceil(width * PACKS * THREADS),
         threads: THREADS as u32,
-        // Left to itself, the assembler spills a batch to fit a fourth block.
-        resident_blocks: writing.is_none().then_some(3),
+        resident_blocks: None,
     };
     let mut pass = call.around(kernel);
     let arguments = &mut pass.launch.arguments;
-    arguments.set(offset_of!(ScatterParams, target), Pointer::to(kernel, 0, dtype));
+    arguments.set(offset_of!(ScatterParams, target), target);
     arguments.set(offset_of!(ScatterParams, indices), indices.first);
     arguments.set(offset_of!(ScatterParams, positions), indices.positions);
     plan.passes.push(pass);

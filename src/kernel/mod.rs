@@ -8,6 +8,7 @@ mod backend;
 mod expr;
 mod op;
 mod registry;
+pub(crate) mod segments;
 mod simplify;
 
 use std::{fmt, ops::Range};

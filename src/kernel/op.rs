@@ -220,7 +220,8 @@ op_table! {
 pub(crate) enum ReduceOp {
     /// Over `I64`, `U64`, `F32`, `F64`, `C32` or `C64`; as accurate as pairwise summation.
     Sum,
-    /// Over the same dtypes as `Sum`.
+    /// Over the same dtypes as `Sum`. Float products carry a wide exponent, so that only the result
+    /// itself can overflow or underflow.
     Prod,
     /// By [`BinaryOp::Minimum`].
     Min,
@@ -260,8 +261,8 @@ impl ReduceOp {
 pub(crate) enum ScatterOp {
     /// Replaces the element. Of several values for one element, the last stays.
     Replace,
-    /// Adds to the element, one value after another in the order of the indices, rounding to the
-    /// dtype each time. For `Bool` that is "or".
+    /// Adds to the element. Floats are a segmented reduction, in the order that
+    /// [`segments`](super::segments) gives, with half types added in `F32`. For `Bool` it is "or".
     Add,
     /// Sets the element, which may be uninitialised. No two values have the same one, and here a
     /// negative index means that its value is dropped.

@@ -63,7 +63,9 @@ impl Array {
     }
 
     /// This array with `values` added at the positions that [`gather`](Self::gather) would read.
-    /// They are added in the order of the indices on every device, as `numpy.add.at` does.
+    ///
+    /// The values for one position are added as accurately as [`sum`](Self::sum) would add them, and
+    /// half types in `F32`. The result has the same bits on every device and in every run.
     ///
     /// ```
     /// use arrayfuse::{Array, DType};

@@ -5,7 +5,10 @@ use std::cmp::Ordering;
 use bytemuck::Pod;
 
 use super::*;
-use crate::kernel::{Extent, ReduceOp, Scatter, ScatterOp, Sort};
+use crate::kernel::{
+    Extent, ReduceOp, Scatter, ScatterOp, Sort,
+    segments::{Parts, reference},
+};
 
 /// `[outer, len, inner]`: batches of lines, single slabs, strips, parts and shared lines.
 const COUNTS: [[usize; 3]; 11] = [
@@ -135,16 +138,22 @@ fn sorts_are_stable_and_keep_bits() {
 }
 
 #[test]
-fn scatters_meet_values_in_the_order_of_the_indices() {
+fn scatters_meet_values_in_the_stated_order() {
     let ops = [ScatterOp::Add, ScatterOp::Replace, ScatterOp::Place];
     let counts = COUNTS[..7].iter().chain(&[[1, 3000, 300]]);
-    for ((&[outer, len, inner], op), seed) in counts.flat_map(|c| ops.map(|op| (c, op))).zip(0..) {
+    let spread = counts.flat_map(|&counts| ops.map(|op| (counts, op, counts[1] / 3 + 1)));
+    // Long segments in one part and in many, and arrays with far more rows than there are values.
+    let sums = [[1, 3000, 20], [2, 9000, 3], [1, 150_000, 1], [1, 9000, 17], [2, 300, 2]]
+        .into_iter()
+        .flat_map(|counts| [1, 7, 100_000].map(|rows| (counts, ScatterOp::Add, rows)));
+    for (([outer, len, inner], op, rows), seed) in spread.chain(sums).zip(0..) {
         let mut random = Random(seed);
         let (view, buffer_len) = random.view(shape(&[outer, len, inner]));
         let values: Vec<_> = (0..buffer_len).map(|_| random.below(1 << 24) as f32 / 77.0).collect();
-        let rows = if op == ScatterOp::Place { len } else { len / 3 + 1 };
+        let rows = if op == ScatterOp::Place { len } else { rows };
         let index = |at| match op {
             ScatterOp::Place => random.pick(&[-1, (len - 1 - at) as i32]),
+            _ if at % 3 == 0 => -1,
             _ => random.below(2 * rows) as i32 - rows as i32,
         };
         let indices: Vec<_> = (0..len).map(index).collect();
@@ -163,11 +172,18 @@ fn scatters_meet_values_in_the_order_of_the_indices() {
             Skeleton::Scatter(Scatter { op, indices: access, index_dtype: DType::I32 });
 
         let load = Access::from(&view);
+        let mut arriving = vec![Vec::new(); expected.len()];
         for at in positions(view.shape).filter(|at| op != ScatterOp::Place || indices[at[1]] >= 0) {
             let row = indices[at[1]].rem_euclid(rows as i32) as usize;
-            let place = &mut expected[locate(&store, at, row).unwrap()];
-            let old = if op == ScatterOp::Add { *place } else { 0.0 };
-            *place = old + values[locate(&load, at, 0).unwrap()];
+            let value = values[locate(&load, at, 0).unwrap()];
+            arriving[locate(&store, at, row).unwrap()].push((at[1], value));
+        }
+        for (place, values) in expected.iter_mut().zip(arriving) {
+            let Some(&(_, last)) = values.last() else { continue };
+            *place = match op {
+                ScatterOp::Add => reference(Parts::new(len, rows), *place, &values, &|a, b| a + b),
+                _ => last,
+            };
         }
         assert!(case.run(&[value]).get::<f32>(0) == expected, "{op:?} of {view:?}");
     }

@@ -33,13 +33,15 @@ const CASES: &[Case] = &[
     ("philox", |_| sketch::philox(1 << 24)),
     ("scan of rows", |dtype| sketch::lines([1001, 999, 1], SUM, dtype)),
     ("scan of columns", |dtype| sketch::lines([1, 200, 1000], SUM, dtype)),
+    ("running product", |dtype| sketch::lines([1, 200, 1000], PRODUCT, dtype)),
     ("short sort", |dtype| sketch::lines([1000, 100, 1], ARGSORT, dtype.real())),
     ("long sort", |dtype| sketch::lines([1, 1 << 16, 1], ARGSORT, dtype.real())),
     ("scatter", |dtype| sketch::scatter([1, 99, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
-    ("sum of rows", |dtype| sketch::scatter([1, 99, 64], 9, ScatterOp::Add, dtype, DType::I64)),
+    ("sum of rows", |dtype| sketch::scatter([1, 999, 64], 9, ScatterOp::Add, dtype, DType::I64)),
 ];
 
 const SUM: Skeleton = Skeleton::Scan(ReduceOp::Sum);
+const PRODUCT: Skeleton = Skeleton::Scan(ReduceOp::Prod);
 const ARGSORT: Skeleton = Skeleton::Sort(Sort { positions: true });
 
 #[test]

@@ -14,7 +14,10 @@ use crate::{
         DType::{self, *},
         Number, Scalar,
     },
-    kernel::{Kernel, ReduceOp, ScatterOp, Skeleton, Sort},
+    kernel::{
+        Kernel, ReduceOp, ScatterOp, Skeleton, Sort,
+        segments::{Parts, reference},
+    },
 };
 
 /// For each line, each element's place in the row-major result, and in the buffer of access 1.
@@ -194,30 +197,40 @@ fn check_scatter(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp
     let start = |i| value_of(rounded(((i % 3 / 2) as f64).into(), dtype));
     buffers[0] = (0..outer * n * inner).map(start).collect();
 
-    let mut expected = buffers[0].clone();
+    let mut arriving = vec![Vec::new(); buffers[0].len()];
     for (line, places) in lines(&kernel).enumerate() {
         for (i, (_, from)) in places.into_iter().enumerate() {
             let row = line / inner * n + index(i).rem_euclid(n as isize) as usize;
-            let (element, value) = (&mut expected[row * inner + line % inner], buffers[1][from]);
-            match op {
-                ScatterOp::Add => *element = value_of(rounded(*element + value, dtype)),
-                ScatterOp::Place if index(i) < 0 => {}
-                _ => *element = value,
+            if op != ScatterOp::Place || index(i) >= 0 {
+                arriving[row * inner + line % inner].push((i, buffers[1][from]));
             }
         }
     }
+    let add = |a, b| value_of(rounded(a + b, dtype.widened()));
+    let updated = |(&element, values): (&Complex64, Vec<_>)| match op {
+        ScatterOp::Add => {
+            value_of(rounded(reference(Parts::new(len, n), element, &values, &add), dtype))
+        }
+        _ => values.last().map_or(element, |&(_, last)| last),
+    };
+    let expected: Vec<_> = buffers[0].iter().zip(arriving).map(updated).collect();
     assert_same(cuda, &kernel, &run(cuda, &kernel, &buffers)[0], &expected);
 }
 
 #[test]
 #[ignore = "needs a CUDA device"]
-fn scatters_write_in_the_order_of_the_indices() {
+fn scatters_write_in_the_stated_order() {
     let cases = [([1, 1, 1], 1), ([1, 900, 1], 40), ([3, 70, 5], 9), ([2, 60, 136], 4)];
     for (shape, n) in cases.into_iter().chain([1, 256, 257, 70_000].map(|n| ([1, 4700, 1], n))) {
         check_scatter(&PLAIN, shape, n, ScatterOp::Add, F32);
         check_scatter(&PLAIN, shape, n, ScatterOp::Replace, F32);
         check_scatter(&PLAIN, shape, n + shape[1], ScatterOp::Place, F32);
     }
+    // Parts whose count is no power of two, and segments that take two passes of branches.
+    for (shape, n) in [([1, 20_000, 1], 3), ([2, 9000, 5], 40), ([1, 30_000, 1], 30_000)] {
+        check_scatter(&PLAIN, shape, n, ScatterOp::Add, F32);
+    }
+    check_scatter(&STRAINED, [1, 4700, 2], 30, ScatterOp::Add, F64);
     for dtype in [Bool, U8, F16, I32, U64, C64] {
         check_scatter(&STRAINED, [2, 300, 4], 30, ScatterOp::Add, dtype);
     }

@@ -114,7 +114,9 @@ fn lengths_make_few_variants() {
     assert_eq!(variants(lens().map(|n| sketch::lines([1, n, 1], sum.clone(), F32))), 2);
     assert!(variants(lens().map(|n| sketch::lines([9, n, 1], sum.clone(), F32))) <= 5);
     assert!(variants(lens().map(|n| sketch::lines([1, n, 1], sort.clone(), F32))) <= 5);
-    assert!(variants(lens().map(|n| sketch::scatter([1, n, 1], n, ScatterOp::Add, F32, I64))) <= 8);
+    assert!(
+        variants(lens().map(|n| sketch::scatter([1, n, 1], n, ScatterOp::Add, F32, I64))) <= 10
+    );
 }
 
 #[test]

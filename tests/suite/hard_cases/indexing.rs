@@ -67,7 +67,8 @@ fn duplicates_in_a_scatter() {
         let (zero, thrice) = (step(Array::zeros([1], DType::F32)?), indices([0; 3]));
         assert_values(step(zero.scatter_add(&thrice, floats([1e8, 1., -1e8]), 0)?), &[0f32]);
         let coarse = f16::from_f32(2048.);
-        assert_values(step(Array::from([coarse]).scatter_add(&thrice, 1, 0)?), &[coarse]);
+        let rounded_once = f16::from_f32(2051.);
+        assert_values(step(Array::from([coarse]).scatter_add(&thrice, 1, 0)?), &[rounded_once]);
         Ok(())
     });
 }

@@ -12,6 +12,7 @@ mod matmul;
 mod numerics;
 mod products;
 mod reductions;
+mod scatter_sums;
 
 use std::thread;
 

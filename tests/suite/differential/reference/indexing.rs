@@ -75,25 +75,65 @@ pub fn scatter(
     adds: bool,
     is_spoiled: &mut bool,
 ) -> Result<Grid> {
-    write(x, &places(x, indices, axis, is_spoiled)?, values, adds)
+    let places = places(x, indices, axis, is_spoiled)?;
+    if !adds {
+        return write(x, &places, values);
+    }
+    let (axis, count) = (rules::axis(axis, x.rank())?, indices.items.len());
+    let inner: usize = x.shape[axis + 1..].iter().product();
+    let part_len = (16 * x.shape[axis]).max(4096).max(count.div_ceil(32)).next_power_of_two();
+    let mut segments = vec![vec![Vec::new(); count.div_ceil(part_len).max(1)]; x.items.len()];
+    for (at, (place, value)) in places.items.iter().zip(fitted(x, &places, values)?).enumerate() {
+        if let &Some(place) = place {
+            segments[place][at / inner % count / part_len].push(value);
+        }
+    }
+    let mut result = x.clone();
+    for (item, segments) in result.items.iter_mut().zip(segments) {
+        *item = segmented_sum(*item, &segments, x.dtype);
+    }
+    Ok(result)
+}
+
+/// Adds each part's values in leaves of 32, and then the leaves and the parts in trees.
+fn segmented_sum(item: Number, segments: &[Vec<Number>], dtype: DType) -> Number {
+    let wide = if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype };
+    let add = |a, b| arithmetic(BinaryOp::Add, a, b, wide).expect("addition is exact").cast(wide);
+    let tree = |mut sums: Vec<Option<Number>>| {
+        while sums.len() > 1 {
+            sums = sums.chunks(2).map(|pair| pair.iter().flatten().copied().reduce(add)).collect();
+        }
+        sums.pop().flatten()
+    };
+    let mut start = Some(item);
+    let parts = segments.iter().map(|segment| {
+        let leaf = |leaf: &[Number]| start.take().iter().chain(leaf).copied().reduce(add);
+        tree(segment.chunks(32).map(leaf).collect()).or(start.take())
+    });
+    tree(parts.collect()).expect("the first part has the item").cast(dtype)
 }
 
 pub fn assign(x: &Grid, items: &[SliceItem], values: Input) -> Result<Grid> {
-    write(x, &slice(&offsets(x), items)?.map(x.dtype, Some), values, false)
+    write(x, &slice(&offsets(x), items)?.map(x.dtype, Some), values)
 }
 
-fn write(x: &Grid, places: &Grid<Option<usize>>, values: Input, adds: bool) -> Result<Grid> {
+/// A value for each place.
+fn fitted(x: &Grid, places: &Grid<Option<usize>>, values: Input) -> Result<Vec<Number>> {
     require(kind(values.grid.dtype) <= kind(x.dtype), Refusal::DType)?;
     let mut values = converted(values, x.dtype)?;
     while values.rank() > places.rank() && values.shape[0] == 1 {
         values.shape.remove(0);
     }
     require(broadcast(&[&values.shape, &places.shape])? == places.shape, Refusal::Shape)?;
+    Ok(values.stretched(&places.shape).items)
+}
+
+fn write(x: &Grid, places: &Grid<Option<usize>>, values: Input) -> Result<Grid> {
     let mut result = x.clone();
-    for (place, value) in places.items.iter().zip(values.stretched(&places.shape).items) {
-        let Some(item) = place.map(|place| &mut result.items[place]) else { continue };
-        let sum = arithmetic(BinaryOp::Add, *item, value, x.dtype).expect("addition is exact");
-        *item = if adds { sum.cast(x.dtype) } else { value };
+    for (place, value) in places.items.iter().zip(fitted(x, places, values)?) {
+        if let &Some(place) = place {
+            result.items[place] = value;
+        }
     }
     Ok(result)
 }

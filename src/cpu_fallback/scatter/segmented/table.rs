@@ -1,0 +1,193 @@
+//! Folding one part of a line into a table of totals, in one pass and with no sort of the values.
+//!
+//! A key's row of the table holds its open leaf. When that is full it is closed: set aside, so that
+//! the row can start again. At the end, each key's closed leaves are joined with its open one.
+
+use std::{ops::Range, slice};
+
+use super::fold::Fold;
+use crate::{
+    cpu_fallback::{
+        copy::prefetch,
+        loops::vectorized,
+        scatter::{
+            BYTES_AHEAD, CACHED_BYTES, ITEMS_AHEAD,
+            indices::{BATCH, Indices, Move},
+        },
+    },
+    kernel::segments::{LEAF, pairs},
+};
+
+/// A byte that goes up by this for each value comes round to 0 when a leaf is full.
+const TICK: u8 = (256 / LEAF) as u8;
+
+/// One part of one line of values.
+pub(super) struct Values<T> {
+    /// The start of the line.
+    pub first: *const T,
+    /// Between positions, and between the values of a row.
+    pub strides: [isize; 2],
+    pub positions: Range<usize>,
+    /// Each position's key.
+    pub indices: Indices,
+}
+
+/// A thread's record of leaves, whose memory serves one table after another.
+pub(super) struct Leaves<T> {
+    /// How full each key's open leaf is, in [`TICK`]s.
+    counts: Vec<u8>,
+    /// The key of each closed leaf, and where its row starts among the `totals`.
+    closed: Vec<(usize, usize)>,
+    totals: Vec<T>,
+}
+
+impl<T> Default for Leaves<T> {
+    fn default() -> Self {
+        Self { counts: Vec::new(), closed: Vec::new(), totals: Vec::new() }
+    }
+}
+
+/// The rows of some keys, in a table that has a row of `inner` totals for every key.
+pub(super) struct Table<'a, F: Fold> {
+    totals: *mut F::Total,
+    inner: usize,
+    owned: Range<usize>,
+    leaves: &'a mut Leaves<F::Total>,
+}
+
+impl<'a, F: Fold> Table<'a, F> {
+    pub(super) fn new(
+        totals: *mut F::Total,
+        inner: usize,
+        owned: Range<usize>,
+        leaves: &'a mut Leaves<F::Total>,
+    ) -> Self {
+        leaves.counts.clear();
+        leaves.counts.resize(owned.len(), 0);
+        leaves.closed.clear();
+        leaves.totals.clear();
+        Self { totals, inner, owned, leaves }
+    }
+
+    /// Folds in the values that have an owned key.
+    ///
+    /// # Safety
+    /// The owned rows are initialised, and nothing else uses them. Each position has a key and a row
+    /// of values. A table of single totals is owned whole.
+    pub(super) unsafe fn fold(mut self, values: &Values<F::Item>) {
+        // SAFETY: passed on.
+        unsafe {
+            match (self.inner, values.indices.are_wide) {
+                (1, true) => self.take_items::<i64>(values),
+                (1, false) => self.take_items::<i32>(values),
+                _ => {
+                    let (positions, owned) = (values.positions.clone(), self.owned.clone());
+                    let take = &mut |moves: &[Move]| self.take_rows(values, moves);
+                    values.indices.each_batch(positions, &owned, take);
+                }
+            }
+            self.join_leaves();
+        }
+    }
+
+    fn outgrows_the_cache(&self) -> bool {
+        self.owned.len() * self.inner * size_of::<F::Total>() > CACHED_BYTES
+    }
+
+    unsafe fn take_items<I: Copy + Into<i64>>(&mut self, values: &Values<F::Item>) {
+        let &Values { first, strides: [stride, _], indices, .. } = values;
+        let Range { start, end } = values.positions;
+        let (totals, counts) = (self.totals, self.leaves.counts.as_mut_ptr());
+        let announced = if self.outgrows_the_cache() { end.saturating_sub(ITEMS_AHEAD) } else { 0 };
+        // SAFETY: the caller vouches for each key and value, and each key has a count.
+        unsafe {
+            let mut take = |at: usize| {
+                let key = indices.row::<I>(at);
+                let (total, count) = (totals.offset(key), counts.offset(key));
+                *total = F::join(*total, F::widen(*first.offset(at as isize * stride)));
+                *count = (*count).wrapping_add(TICK);
+                if *count == 0 {
+                    self.close(key as usize);
+                }
+            };
+            for at in start..announced {
+                let later = indices.row::<I>(at + ITEMS_AHEAD);
+                prefetch(totals.offset(later).cast(), 1);
+                prefetch(counts.offset(later), 1);
+                take(at);
+            }
+            (start.max(announced)..end).for_each(take);
+        }
+    }
+
+    unsafe fn take_rows(&mut self, values: &Values<F::Item>, moves: &[Move]) {
+        let &Values { first, strides: [stride, row_stride], .. } = values;
+        let (totals, inner) = (self.totals, self.inner);
+        let announced = (inner * size_of::<F::Total>()).min(BYTES_AHEAD);
+        let ahead = if self.outgrows_the_cache() { BYTES_AHEAD / announced.max(64) } else { BATCH };
+        let rows = move |to: &Move| {
+            let key = to.row as usize;
+            (key, totals.wrapping_add(key * inner), first.wrapping_offset(to.position * stride))
+        };
+        // SAFETY: the caller vouches for each row.
+        vectorized(
+            #[inline(always)]
+            move || unsafe {
+                for (number, next) in moves.iter().enumerate() {
+                    if let Some((_, to, from)) = moves.get(number + ahead).map(rows) {
+                        prefetch(to.cast(), announced);
+                        prefetch(from.cast(), announced);
+                    }
+                    let (key, to, from) = rows(next);
+                    let to = slice::from_raw_parts_mut(to, inner);
+                    // A constant stride lets the compiler vectorise.
+                    if row_stride == 1 {
+                        for (total, &item) in to.iter_mut().zip(slice::from_raw_parts(from, inner))
+                        {
+                            *total = F::join(*total, F::widen(item));
+                        }
+                    } else {
+                        for (at, total) in (0..).zip(to) {
+                            *total = F::join(*total, F::widen(*from.offset(at * row_stride)));
+                        }
+                    }
+                    let count = &mut self.leaves.counts[key - self.owned.start];
+                    *count = count.wrapping_add(TICK);
+                    if *count == 0 {
+                        self.close(key);
+                    }
+                }
+            },
+        );
+    }
+
+    /// # Safety
+    /// The key is owned.
+    #[cold]
+    #[inline(never)]
+    unsafe fn close(&mut self, key: usize) {
+        // SAFETY: passed on.
+        let row =
+            unsafe { slice::from_raw_parts_mut(self.totals.add(key * self.inner), self.inner) };
+        self.leaves.closed.push((key, self.leaves.totals.len()));
+        self.leaves.totals.extend_from_slice(row);
+        row.fill(F::NOTHING);
+    }
+
+    unsafe fn join_leaves(&mut self) {
+        let (inner, set_aside) = (self.inner, self.leaves.totals.as_mut_ptr());
+        self.leaves.closed.sort_by_key(|&(key, _)| key);
+        for closed in self.leaves.closed.chunk_by(|a, b| a.0 == b.0) {
+            // SAFETY: the key is owned, and the rows of its leaves lie apart.
+            unsafe {
+                let open = self.totals.add(closed[0].0 * inner);
+                let leaf = |number: usize| {
+                    let start = closed.get(number).map_or(open, |&(_, at)| set_aside.add(at));
+                    slice::from_raw_parts_mut(start, inner)
+                };
+                pairs(closed.len() + 1).for_each(|(to, from)| F::join_rows(leaf(to), leaf(from)));
+                leaf(closed.len()).copy_from_slice(leaf(0));
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The segmented reduction: the passes of `segments.cuh`, for values whose keys have been sorted.
+
+use std::mem::offset_of;
+
+use bytemuck::Zeroable;
+
+use super::{
+    arguments::{Index, Pointer},
+    bindings::SegmentParams,
+    generate::{Call, Constant, Template, Walk, embed},
+    plan::Plan,
+    reduce::fold_name,
+};
+use crate::kernel::{
+    Kernel, ReduceOp,
+    segments::{LEAF, Parts},
+};
+
+static LEAVES: Template = Template {
+    name: "leaves",
+    params: "SegmentParams",
+    has_heads: false,
+    code: embed!("fold.cuh", "segments.cuh"),
+};
+static BRANCHES: Template = Template { name: "branches", ..LEAVES };
+static SEGMENTS: Template = Template { name: "segments", ..LEAVES };
+
+const THREADS: usize = 256;
+/// The packs of a leaf that a thread fetches at once.
+const BATCH: usize = 8;
+/// As in `segments.cuh`.
+const FAN: usize = 16;
+const SLOTS_PER_ENTRY: usize = LEAF / 2;
+
+/// A fold of a kernel's values, which are `[outer, len, inner]`, by a key for each of `len`.
+pub(super) struct Segmented {
+    /// No search, and no float product.
+    pub op: ReduceOp,
+    /// The keys in rising order, in the index type, and the `I64` position that each came from.
+    pub keys: Pointer,
+    pub positions: Pointer,
+    /// A row-major `[outer, target_len, inner]` array, whose elements the folds start from and replace.
+    pub target: Pointer,
+    pub target_len: usize,
+    pub index: Index,
+    /// The columns that a thread takes. It divides `inner`.
+    pub width: usize,
+}
+
+impl Segmented {
+    pub(super) fn add_passes(&self, plan: &mut Plan, kernel: &Kernel) {
+        let &Self { op, index, width, target_len, .. } = self;
+        let ([outer, len, inner], dtype) =
+            ([0, 1, 2].map(|axis| kernel.shape[axis]), kernel.expr.result_dtype());
+        let parts = Parts::new(len, target_len);
+        let (part_bits, entries) = (parts.count.next_power_of_two().ilog2(), len / SLOTS_PER_ENTRY);
+        let totals = plan.reserve(outer * entries * inner * dtype.widened().size());
+        let holdings = plan.reserve(entries * 2 * index.dtype().size());
+        let constants = [
+            Constant::Name(fold_name(op, dtype)),
+            Constant::Type(dtype),
+            Constant::Type(dtype.widened()),
+        ];
+
+        let mut add_pass = |template, per_line: usize, threads_per_item: usize, span: usize| {
+            let items = outer * per_line * (inner / width);
+            let call = Call {
+                template,
+                constants: &constants,
+                params: SegmentParams {
+                    target_len: target_len as i64,
+                    items: items as i64,
+                    span: span as i64,
+                    per_line: index.divisor(per_line),
+                    packs_across: index.divisor(inner / width),
+                    part_bits,
+                    part_len_bits: parts.len.ilog2(),
+                    ..SegmentParams::zeroed()
+                },
+                walk: Walk::new(kernel, index, inner, width, BATCH),
+                blocks: items.div_ceil(THREADS / threads_per_item),
+                threads: THREADS as u32,
+                // Left to itself, the assembler spills a batch to fit more blocks.
+                resident_blocks: Some(2),
+            };
+            let mut pass = call.around(kernel);
+            let arguments = &mut pass.launch.arguments;
+            arguments.set(offset_of!(SegmentParams, target), self.target);
+            arguments.set(offset_of!(SegmentParams, keys), self.keys);
+            arguments.set(offset_of!(SegmentParams, positions), self.positions);
+            arguments.set(offset_of!(SegmentParams, totals), totals);
+            arguments.set(offset_of!(SegmentParams, holdings), holdings);
+            plan.passes.push(pass);
+        };
+
+        // The keys are not known here, so there are passes enough for a part that has only one.
+        let (most_leaves, mut span) = (len.min(parts.len).div_ceil(LEAF), 1);
+        if most_leaves > 1 {
+            add_pass(&LEAVES, entries, 1, span);
+        }
+        while most_leaves > FAN * span {
+            add_pass(&BRANCHES, entries, 1, span);
+            span *= FAN;
+        }
+        add_pass(&SEGMENTS, if parts.count > 1 { target_len } else { len }, 1 << part_bits, span);
+    }
+}
