@@ -119,6 +119,8 @@ struct RadixParams {
     unsigned long long positions;
     // After the first digit, the positions that belong to the values being read.
     unsigned long long earlier_positions;
+    // The values in a column, whose last line is cut short if that is no whole number of lines.
+    long long count;
     struct Divisor tiles;
     // The bits below the digit.
     unsigned shift;
@@ -140,22 +142,25 @@ struct ScatterParams {
 // A segmented reduction into a row-major array, whose middle axis has the length `target_len`.
 struct SegmentParams {
     unsigned long long target;
-    // The sorted keys, in the kernel's index type, and the 64-bit position that each came from.
+    // Each part's sorted keys, in the kernel's index type, and the 64-bit position in the part that
+    // each came from.
     unsigned long long keys;
     unsigned long long positions;
     // The totals of leaves, by line, entry and column, and which leaf each entry holds.
-    unsigned long long totals;
+    unsigned long long leaf_totals;
     unsigned long long holdings;
-    long long target_len;
-    // An item is a pack of one of the `per_line` entries, slots or keys of a line.
+    // With several parts, the totals of segments, by line, part, key and column.
+    unsigned long long segment_totals;
+    long long parts;
+    // A power of two.
+    long long part_len;
+    // An item is a pack of one of the `per_line` entries, slots, segments or keys of a line.
     long long items;
     // How many leaves each of the totals being read covers.
     long long span;
+    struct Divisor target_len;
     struct Divisor per_line;
     struct Divisor packs_across;
-    // There are at most `1 << part_bits` parts, of `1 << part_len_bits` values.
-    unsigned part_bits;
-    unsigned part_len_bits;
 };
 
 // One factor of a matrix product. Its depth is the contracted axis, and its side is the other.

@@ -42,7 +42,8 @@ template <int THREADS, class W> struct Stretch {
         tile = along.remainder;
         line = outer * value_of<Index>(space.shape[2]) + column;
         start = tile * LEN;
-        count = min(value_of<Index>(space.shape[1]) - start, Index(LEN));
+        const Index len = value_of<Index>(space.shape[1]);
+        count = max(Index(0), min(min(len, Index(params.count) - outer * len) - start, Index(LEN)));
     }
 
     static INLINE int slot(int p) {
@@ -163,7 +164,7 @@ INLINE void run_rank(const Space& space, const RadixParams& params, const Expr& 
     Index origin[N];
     UNROLLED(p, N) {
         origin[p] = stretch.start + Tile::slot(p);
-        if (POSITIONS && params.earlier_positions && origin[p] < len) {
+        if (POSITIONS && params.earlier_positions && Tile::slot(p) < stretch.count) {
             origin[p] = global<Index>(params.earlier_positions)[stretch.line * len + origin[p]];
         }
     }

@@ -96,6 +96,7 @@ pub struct RadixParams {
     pub values: std::ffi::c_ulonglong,
     pub positions: std::ffi::c_ulonglong,
     pub earlier_positions: std::ffi::c_ulonglong,
+    pub count: std::ffi::c_longlong,
     pub tiles: Divisor,
     pub shift: std::ffi::c_uint,
     pub last: std::ffi::c_uint,
@@ -115,15 +116,16 @@ pub struct SegmentParams {
     pub target: std::ffi::c_ulonglong,
     pub keys: std::ffi::c_ulonglong,
     pub positions: std::ffi::c_ulonglong,
-    pub totals: std::ffi::c_ulonglong,
+    pub leaf_totals: std::ffi::c_ulonglong,
     pub holdings: std::ffi::c_ulonglong,
-    pub target_len: std::ffi::c_longlong,
+    pub segment_totals: std::ffi::c_ulonglong,
+    pub parts: std::ffi::c_longlong,
+    pub part_len: std::ffi::c_longlong,
     pub items: std::ffi::c_longlong,
     pub span: std::ffi::c_longlong,
+    pub target_len: Divisor,
     pub per_line: Divisor,
     pub packs_across: Divisor,
-    pub part_bits: std::ffi::c_uint,
-    pub part_len_bits: std::ffi::c_uint,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]

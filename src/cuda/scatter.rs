@@ -19,7 +19,10 @@ use super::{
 use crate::{
     dtype::{DType, Scalar},
     error::Result,
-    kernel::{BinaryOp, Instr, Kernel, LINE_AXIS, ReduceOp, Scatter, ScatterOp, Skeleton, Sort},
+    kernel::{
+        BinaryOp, Instr, Kernel, LINE_AXIS, ReduceOp, Scatter, ScatterOp, Skeleton, Sort,
+        segments::Parts,
+    },
 };
 
 static SCATTER: Template = Template {
@@ -45,9 +48,14 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
 
     let mut plan = Plan::default();
     let indices = Indices::of(kernel, scatter);
-    let indices = match scatter.op == ScatterOp::Place || is_atomic {
-        true => indices,
-        false => indices.sorted(&mut plan, target_len, index.dtype(), machine),
+    let part_len = match scatter.op {
+        ScatterOp::Place => None,
+        ScatterOp::Replace => Some(indices.len),
+        ScatterOp::Add => (!is_atomic).then(|| Parts::new(indices.len, target_len).len),
+    };
+    let indices = match part_len {
+        Some(part_len) => indices.sorted(&mut plan, part_len, target_len, index.dtype(), machine),
+        None => indices,
     };
 
     let (inner, pack) = (kernel.shape[LINE_AXIS + 1], (WIDEST / dtype.size()).min(MOST_LANES));
@@ -91,7 +99,7 @@ struct Indices {
     dtype: DType,
     len: usize,
     stride: isize,
-    /// Where each came from, once they are sorted.
+    /// Where in its part each came from, once they are sorted.
     positions: Option<Pointer>,
 }
 
@@ -101,11 +109,20 @@ impl Indices {
         Self { first: Pointer::to(kernel, indices, dtype), dtype, len, stride, positions: None }
     }
 
-    /// Adds the passes that wrap the indices into `0..target_len`, as `dtype`, and sort them.
-    fn sorted(self, plan: &mut Plan, target_len: usize, dtype: DType, machine: &Machine) -> Self {
+    /// Adds the passes that wrap the indices into `0..target_len`, as `dtype`, and sort each part.
+    fn sorted(
+        self,
+        plan: &mut Plan,
+        part_len: usize,
+        target_len: usize,
+        dtype: DType,
+        machine: &Machine,
+    ) -> Self {
         let skeleton = Skeleton::Sort(Sort { positions: true });
-        let mut source =
-            Source::new(skeleton, self.first, self.dtype, [1, self.len, 1], [0, self.stride, 0]);
+        let len = part_len.min(self.len);
+        let (shape, strides) =
+            ([self.len.div_ceil(len), len, 1], [len as isize * self.stride, self.stride, 0]);
+        let mut source = Source::new(skeleton, self.first, self.dtype, shape, strides);
         let Kernel { expr, scalars, .. } = &mut source.kernel;
         scalars.extend([0, target_len as i128].map(|value| Scalar::integer(value, dtype)));
         let index = expr.cast(expr.results[0], dtype);
@@ -116,7 +133,8 @@ impl Indices {
 
         let [first, positions] = [dtype, DType::I64].map(|it| plan.reserve(self.len * it.size()));
         let sorted = Sorted { values: Some(first), positions: Some(positions) };
-        sort::add_passes(plan, &source, target_len.next_power_of_two().ilog2(), sorted, machine);
+        let bits = target_len.next_power_of_two().ilog2();
+        sort::add_passes(plan, &source, self.len, bits, sorted, machine);
         Self { first, dtype, stride: 1, positions: sorted.positions, ..self }
     }
 }

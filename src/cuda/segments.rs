@@ -24,6 +24,7 @@ static LEAVES: Template = Template {
 };
 static BRANCHES: Template = Template { name: "branches", ..LEAVES };
 static SEGMENTS: Template = Template { name: "segments", ..LEAVES };
+static PARTS: Template = Template { name: "parts", ..LEAVES };
 
 const THREADS: usize = 256;
 /// The packs of a leaf that a thread fetches at once.
@@ -36,7 +37,8 @@ const SLOTS_PER_ENTRY: usize = LEAF / 2;
 pub(super) struct Segmented {
     /// No search, and no float product.
     pub op: ReduceOp,
-    /// The keys in rising order, in the index type, and the `I64` position that each came from.
+    /// The keys of each of the [`Parts`] in rising order, in the index type, and the `I64` position in
+    /// the part that each came from.
     pub keys: Pointer,
     pub positions: Pointer,
     /// A row-major `[outer, target_len, inner]` array, whose elements the folds start from and replace.
@@ -52,9 +54,10 @@ impl Segmented {
         let &Self { op, index, width, target_len, .. } = self;
         let ([outer, len, inner], dtype) =
             ([0, 1, 2].map(|axis| kernel.shape[axis]), kernel.expr.result_dtype());
-        let parts = Parts::new(len, target_len);
-        let (part_bits, entries) = (parts.count.next_power_of_two().ilog2(), len / SLOTS_PER_ENTRY);
-        let totals = plan.reserve(outer * entries * inner * dtype.widened().size());
+        let (parts, entries) = (Parts::new(len, target_len), len / SLOTS_PER_ENTRY);
+        let mut totals = |rows: usize| plan.reserve(outer * rows * inner * dtype.widened().size());
+        let segments = (parts.count > 1).then(|| parts.count * target_len);
+        let (leaf_totals, segment_totals) = (totals(entries), segments.map(totals));
         let holdings = plan.reserve(entries * 2 * index.dtype().size());
         let constants = [
             Constant::Name(fold_name(op, dtype)),
@@ -62,23 +65,23 @@ impl Segmented {
             Constant::Type(dtype.widened()),
         ];
 
-        let mut add_pass = |template, per_line: usize, threads_per_item: usize, span: usize| {
+        let mut add_pass = |template, per_line: usize, span: usize| {
             let items = outer * per_line * (inner / width);
             let call = Call {
                 template,
                 constants: &constants,
                 params: SegmentParams {
-                    target_len: target_len as i64,
+                    parts: parts.count as i64,
+                    part_len: parts.len as i64,
                     items: items as i64,
                     span: span as i64,
+                    target_len: index.divisor(target_len),
                     per_line: index.divisor(per_line),
                     packs_across: index.divisor(inner / width),
-                    part_bits,
-                    part_len_bits: parts.len.ilog2(),
                     ..SegmentParams::zeroed()
                 },
                 walk: Walk::new(kernel, index, inner, width, BATCH),
-                blocks: items.div_ceil(THREADS / threads_per_item),
+                blocks: items.div_ceil(THREADS),
                 threads: THREADS as u32,
                 // Left to itself, the assembler spills a batch to fit more blocks.
                 resident_blocks: Some(2),
@@ -88,7 +91,8 @@ impl Segmented {
             arguments.set(offset_of!(SegmentParams, target), self.target);
             arguments.set(offset_of!(SegmentParams, keys), self.keys);
             arguments.set(offset_of!(SegmentParams, positions), self.positions);
-            arguments.set(offset_of!(SegmentParams, totals), totals);
+            arguments.set(offset_of!(SegmentParams, leaf_totals), leaf_totals);
+            arguments.set(offset_of!(SegmentParams, segment_totals), segment_totals);
             arguments.set(offset_of!(SegmentParams, holdings), holdings);
             plan.passes.push(pass);
         };
@@ -96,12 +100,15 @@ impl Segmented {
         // The keys are not known here, so there are passes enough for a part that has only one.
         let (most_leaves, mut span) = (len.min(parts.len).div_ceil(LEAF), 1);
         if most_leaves > 1 {
-            add_pass(&LEAVES, entries, 1, span);
+            add_pass(&LEAVES, entries, span);
         }
         while most_leaves > FAN * span {
-            add_pass(&BRANCHES, entries, 1, span);
+            add_pass(&BRANCHES, entries, span);
             span *= FAN;
         }
-        add_pass(&SEGMENTS, if parts.count > 1 { target_len } else { len }, 1 << part_bits, span);
+        add_pass(&SEGMENTS, segments.unwrap_or(len), span);
+        if segments.is_some() {
+            add_pass(&PARTS, target_len, span);
+        }
     }
 }

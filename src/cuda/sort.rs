@@ -45,7 +45,8 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
         true => Sorted { values: None, positions: Some(Pointer::to(kernel, 0, DType::I64)) },
         false => Sorted { values: Some(Pointer::to(kernel, 0, dtype)), positions: None },
     };
-    add_passes(&mut plan, &source, 8 * dtype.size() as u32, sorted, machine);
+    let count = kernel.shape[0] * kernel.shape[1];
+    add_passes(&mut plan, &source, count, 8 * dtype.size() as u32, sorted, machine);
     Ok(plan)
 }
 
@@ -56,20 +57,22 @@ pub(super) struct Sorted {
     pub positions: Option<Pointer>,
 }
 
-/// Adds the passes that sort values which differ only in their lowest `bits`.
+/// Adds the passes that sort values which differ only in their lowest `bits`. Each column has `count`
+/// of them, so its last line may stop short.
 pub(super) fn add_passes(
     plan: &mut Plan,
     source: &Source,
+    count: usize,
     bits: u32,
     sorted: Sorted,
     machine: &Machine,
 ) {
-    let index = index_type(&source.kernel, machine);
-    if source.shape()[1] <= BLOCK_THREADS * BLOCK_SHARE {
-        plan.passes.push(block_pass(source, index, sorted));
+    let [outer, len, _] = source.shape();
+    if len <= BLOCK_THREADS * BLOCK_SHARE && count == outer * len {
+        plan.passes.push(block_pass(source, index_type(&source.kernel, machine), sorted));
     } else {
         let digits = bits.div_ceil(DIGITS.ilog2()).max(1);
-        add_radix_passes(plan, source, index, digits, sorted, machine);
+        add_radix_passes(plan, source, count, digits, sorted, machine);
     }
 }
 
@@ -109,12 +112,13 @@ fn block_pass(source: &Source, index: Index, sorted: Sorted) -> Pass {
 fn add_radix_passes(
     plan: &mut Plan,
     source: &Source,
-    index: Index,
+    count: usize,
     digits: u32,
     sorted: Sorted,
     machine: &Machine,
 ) {
     let (shape @ [outer, len, inner], dtype) = (source.shape(), source.dtype());
+    let index = index_type(&source.kernel, machine);
     let position_bytes = sorted.positions.map_or(0, |_| index.dtype().size());
     let share = (RADIX_SHARE_BYTES / (dtype.size() + position_bytes)).min(RADIX_SHARE);
     let (lines, tiles) = (outer * inner, len.div_ceil(share * DIGITS));
@@ -147,6 +151,7 @@ fn add_radix_passes(
                 template,
                 constants,
                 params: RadixParams {
+                    count: count as i64,
                     tiles: index.divisor(tiles),
                     shift: digit * DIGITS.ilog2(),
                     last: (remaining == 0).into(),

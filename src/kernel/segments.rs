@@ -10,8 +10,8 @@
 //! 3. The leaves of a segment are joined in a tree, by [`pairs`], and then so are the parts.
 //!
 //! That is pairwise summation, so it is as accurate as `sum`. It suits a CPU, where a thread streams
-//! through a part with one open leaf for each key and sorts no value. It also suits a GPU, where the
-//! keys are sorted and no thread folds more than one leaf, however many values share a key.
+//! through a part with one open leaf for each key and sorts no value. It also suits a GPU, where each
+//! part's keys are sorted and no thread folds more than one leaf, however many values share a key.
 
 /// The most values that are folded one after another.
 pub(crate) const LEAF: usize = 32;
@@ -25,6 +25,7 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
+    /// `kernels/cuda/segments.cuh` has this number too.
     const MOST: usize = 32;
     const SHORTEST: usize = 4096;
     /// Each part has a total for every key, so it takes this many values a key to repay one.
