@@ -42,10 +42,10 @@ const SIXTEEN_BYTES: &[Tile] = &[
     tile([16, 16, 8], [64, 2, 6, 7]),
 ];
 
-// On tensor cores a step takes a cache line of each row. The largest tiles ask 16 bytes a cycle of
-// an H100's L2 cache; the next ask twice that, which is more than it gives all multiprocessors.
+// On tensor cores a step takes a cache line of each row. They need about four warps for each
+// scheduler to stay busy, so the largest `f64` tile has 512 threads.
 const TENSOR_F64: &[Tile] = &[
-    tile([128, 128, 16], [256, 8, 1, 4]),
+    tile([128, 128, 16], [512, 4, 1, 4]),
     tile([64, 64, 16], [128, 4, 3, 5]),
     tile([32, 32, 16], [128, 2, 4, 9]),
     tile([16, 16, 16], [64, 2, 8, 16]),

@@ -88,8 +88,9 @@ fn sums_have_the_same_bits_on_any_number_of_threads() {
     let printed = ["1", "2", "7"].map(|threads| {
         let child = Child::new(threads).env("ARRAYFUSE_THREADS", threads);
         child.env("ARRAYFUSE_DEVICE", "cpu").run(|| {
-            let mix =
-                |hash: u64, bits: u64| (hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9);
+            let mix = |hash: u64, bits: u64| {
+                (hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9)
+            };
             eprint!("{}", sum_bits(300_000).unwrap().into_iter().fold(0, mix));
         })
     });
