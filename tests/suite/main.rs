@@ -32,6 +32,7 @@ mod raw;
 mod rearrange;
 mod reduce;
 mod reference_data;
+mod released_files;
 mod scaling;
 mod simulated;
 mod sorting;
