@@ -1,6 +1,10 @@
 //! The error type.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -147,6 +151,10 @@ impl Error {
     pub(crate) fn dtype(op: &'static str, reason: impl Into<String>) -> Self {
         let reason = reason.into();
         Self::DType { op, reason }
+    }
+
+    pub(crate) fn io(op: &'static str, path: &Path, source: io::Error) -> Self {
+        Self::Io { op, path: path.into(), source: Arc::new(source) }
     }
 
     pub(crate) fn program(reason: impl Into<String>) -> Self {

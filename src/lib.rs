@@ -23,7 +23,7 @@
 //! | compile once and run many times | [`Program`] |
 //! | choose where they live | [`Device`], [`info`] |
 //! | see what runs | [`explain`], [`profile`] |
-//! | write bindings, or run your own kernels | [`raw`] |
+//! | write bindings, or run your own kernels | [`raw`], [`save_bytes`] |
 //! | handle failures | [`Error`] |
 //!
 //! # Features
@@ -63,6 +63,7 @@ mod ops;
 mod plan;
 mod program;
 pub mod raw;
+mod save;
 mod trace;
 
 pub use array::{
@@ -80,6 +81,7 @@ pub use num_complex::{Complex32, Complex64};
 pub use ops::{Order, Pad, Rng, einsum, eval, explain};
 pub use plan::Explanation;
 pub use program::{CompiledProgram, Dim, Parameters, Program, ProgramBuilder};
+pub use save::save_bytes;
 
 /// Runs the programs in the README and the docs as doctests.
 #[cfg(doctest)]

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::File,
     io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write},
 };
 
@@ -11,8 +10,9 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::Sim
 use super::{
     codec::{self, Encoder},
     file::{Fault, Source},
+    header::Header,
 };
-use crate::{array::Array, ops::eval};
+use crate::{array::Array, ops::eval, save::Sink};
 
 const SUFFIX: &str = ".npy";
 /// No deflate stream expands by more, so a member that claims to is lying.
@@ -63,9 +63,11 @@ fn decode_member(member: &mut dyn Read, size: u64) -> Result<Array, Fault> {
         .map_err(|fault| if let Fault::Io(error) = fault { blame_contents(error) } else { fault })
 }
 
-pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), Fault> {
+/// Checks and evaluates the members, so that a refusal comes before any file is touched.
+pub(super) fn prepare(members: &[(&str, &Array)]) -> Result<(), Fault> {
     let mut seen = BTreeSet::new();
-    for &(name, _) in members {
+    for &(name, array) in members {
+        Header::encode(array.dtype(), array.shape())?;
         if !seen.insert(name) {
             return Err(Fault::Format(format!("two arrays are named {name}")));
         }
@@ -73,10 +75,25 @@ pub(super) fn encode(file: &mut File, members: &[(&str, &Array)]) -> Result<(), 
             return Err(Fault::Format("a name is over 64 KiB long, or has a NUL in it".into()));
         }
     }
-    eval(&members.iter().map(|&(_, array)| array).collect::<Vec<_>>())?;
+    Ok(eval(&members.iter().map(|&(_, array)| array).collect::<Vec<_>>())?)
+}
+
+pub(super) fn encode(sink: &mut dyn Sink, members: &[(&str, &Array)]) -> Result<(), Fault> {
+    let can_seek = sink.can_seek();
+    let sink = FailsOnce { sink: Some(BufWriter::new(sink)), position: 0 };
+    // A stream has each member's size and checksum after its data, where fewer readers look.
+    match can_seek {
+        true => write_members(ZipWriter::new(sink), members),
+        false => write_members(ZipWriter::new_stream(sink), members),
+    }
+}
+
+fn write_members(
+    mut archive: ZipWriter<impl Write + Seek>,
+    members: &[(&str, &Array)],
+) -> Result<(), Fault> {
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    let mut archive = ZipWriter::new(FailsOnce { sink: Some(BufWriter::new(file)), position: 0 });
     for (name, array) in members {
         let encoder = Encoder::new(array)?;
         archive.start_file(format!("{name}{SUFFIX}"), options)?;

@@ -1,10 +1,9 @@
-//! Opening and replacing files, and tying a failure to its file.
+//! Opening files, and tying a failure to its file.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Cursor, Read, Seek},
     path::Path,
-    sync::Arc,
 };
 
 use crate::error::{Error, Result};
@@ -29,10 +28,14 @@ impl Fault {
         self.during("read", path)
     }
 
+    pub(super) fn writing(self, path: &Path) -> Error {
+        self.during("write", path)
+    }
+
     fn during(self, op: &'static str, path: &Path) -> Error {
         match self {
             Self::Format(reason) => Error::Format { path: path.into(), reason },
-            Self::Io(source) => Error::Io { op, path: path.into(), source: Arc::new(source) },
+            Self::Io(source) => Error::io(op, path, source),
             Self::Array(error) => error,
         }
     }
@@ -72,30 +75,4 @@ pub(super) fn open(path: &Path) -> Result<(Box<dyn Source>, u64)> {
         Ok((Box::new(Cursor::new(contents)), size))
     };
     open().map_err(|error| Fault::Io(error).reading(path))
-}
-
-/// Writes a new file beside `path` and renames it into place, keeping links and permissions.
-pub(super) fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> Result<(), Fault>,
-) -> Result<()> {
-    let replace = || -> Result<(), Fault> {
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let old = fs::metadata(&target).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            // A pipe or a device must be written to, not replaced.
-            return write(&mut File::create(&target)?);
-        }
-        let create = |path: &Path| File::create_new(path);
-        let mut new =
-            tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create)?;
-        if let Some(old) = old {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        write(new.as_file_mut())?;
-        new.as_file().sync_all()?;
-        new.persist(&target).map_err(|failure| failure.error)?;
-        Ok(())
-    };
-    replace().map_err(|fault| fault.during("write", path))
 }

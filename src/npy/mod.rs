@@ -38,15 +38,16 @@ pub fn load(path: impl AsRef<Path>) -> Result<Array> {
 
 /// Writes an array, in row-major order.
 ///
-/// The file is replaced atomically: after any failure, what was there before is still there.
+/// If the array cannot be computed or the disk is full, what was there before is still there.
+/// [`save_bytes`](crate::save_bytes) says how links, pipes and shared files are written.
 ///
 /// # Errors
 /// [`Error::Io`](crate::Error::Io) if the file cannot be written,
 /// [`Error::DType`](crate::Error::DType) for `BF16`, which NumPy lacks, and any failure found
 /// while evaluating the array.
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
-    let encoder = codec::Encoder::new(array)?;
-    file::replace(path.as_ref(), |file| encoder.write(file))
+    let (path, encoder) = (path.as_ref(), codec::Encoder::new(array)?);
+    crate::save::save(path, &|sink| encoder.write(sink)).map_err(|fault| fault.writing(path))
 }
 
 /// Reads every array of a `.npz` archive, compressed or not, onto the current device.
@@ -62,7 +63,8 @@ pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
     archive::decode(source, size).map_err(|fault| fault.reading(path))
 }
 
-/// Writes named arrays to an uncompressed `.npz` archive, as `numpy.savez` does, and atomically.
+/// Writes named arrays to an uncompressed `.npz` archive, as `numpy.savez` does, and as safely
+/// as [`save`].
 ///
 /// ```
 /// use arrayfuse::{Array, npy};
@@ -78,5 +80,8 @@ pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
 /// # Errors
 /// As [`save`], and [`Error::Format`](crate::Error::Format) if a name is repeated or cannot be stored.
 pub fn save_npz(path: impl AsRef<Path>, arrays: &[(&str, &Array)]) -> Result<()> {
-    file::replace(path.as_ref(), |file| archive::encode(file, arrays))
+    let path = path.as_ref();
+    archive::prepare(arrays)
+        .and_then(|()| crate::save::save(path, &|sink| archive::encode(sink, arrays)))
+        .map_err(|fault| fault.writing(path))
 }

@@ -33,6 +33,7 @@ mod rearrange;
 mod reduce;
 mod reference_data;
 mod released_files;
+mod saving;
 mod scaling;
 mod simulated;
 mod sorting;
