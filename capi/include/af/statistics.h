@@ -28,7 +28,7 @@ AFAPI af_err af_stdev_all_v2(double *real, double *imag, af_array in, af_var_bia
 AFAPI af_err af_mean_all_weighted(double *real, double *imag, af_array in, af_array weights);
 AFAPI af_err af_var_all_weighted(double *real, double *imag, af_array in, af_array weights);
 
-/** The covariance of two arrays, and their correlation coefficient. */
+/** The covariance of each pair of columns, and the correlation coefficient of two whole arrays. */
 AFAPI af_err af_cov_v2(af_array *out, af_array x, af_array y, af_var_bias bias);
 AFAPI af_err af_corrcoef(double *real, double *imag, af_array x, af_array y);
 

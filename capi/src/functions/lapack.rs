@@ -1,7 +1,10 @@
 //! `af/lapack.h`: norms.
 
 use super::prelude::*;
-use crate::rules::folds::{Fold, Over, read_parts};
+use crate::rules::{
+    folds::{Fold, Over, read_parts},
+    scaling::widest,
+};
 
 export! {
     fn af_norm(input: Array, kind: af_norm_type, p: f64, q: f64) -> (out: f64) {
@@ -37,8 +40,14 @@ fn p_norm(values: &Array, p: f64, over: Over) -> Result<Array> {
         2.0 => values.norm(over.axes())?,
         f64::INFINITY => Fold::Max.reduce(&magnitudes, over)?,
         _ => {
-            let powers = magnitudes.cast(DType::F64).pow(p);
-            powers.sum(over.axes())?.pow(p.recip()).cast(magnitudes.dtype())
+            // Beside the magnitude with the greatest power, no power is over 1.
+            let leading = if p < 0.0 { Fold::Min } else { Fold::Max }.reduce(&magnitudes, over)?;
+            let is_usable = leading.greater(0) & leading.less(f64::INFINITY);
+            let unit = widest(&is_usable.select(&leading, 1));
+            let sum = (widest(&values.abs()) / &unit).pow(p).sum(over.axes())?;
+            // For a small `p` the whole root could overflow, even if the norm does not.
+            let half_root = sum.pow(0.5 / p);
+            (unit * &half_root * &half_root).cast(magnitudes.dtype())
         }
     })
 }

@@ -8,6 +8,7 @@ pub mod indices;
 pub mod operands;
 pub mod order;
 pub mod runs;
+pub mod scaling;
 pub mod streams;
 pub mod text;
 pub mod windows;

@@ -4,7 +4,9 @@ use arrayfuse::{Array, DType, SliceItem, SliceRange, s};
 
 use super::{
     dims::{ColumnMajor, Dim, positions},
+    dtypes::is_inexact,
     folds::Fold,
+    scaling::{exponents, shifted},
 };
 use crate::abi::failure::Result;
 
@@ -27,10 +29,21 @@ pub fn run_starts(keys: &Array, dim: Dim) -> Result<Array> {
 
 /// The fold of each term with those before it in its run. `starts` broadcasts to `terms`, and is
 /// true at the first position.
-///
+pub fn scan_runs(fold: Fold, terms: &Array, starts: &Array, dim: Dim) -> Result<Array> {
+    if fold != Fold::Product || !is_inexact(terms.dtype()) {
+        return scan_in_pairs(fold, terms, starts, dim);
+    }
+    // Each term gives up the power of two by which it grows the running product. Any product of
+    // neighbours is then near 1, so the order in which they are multiplied cannot overflow.
+    let running = scan_in_pairs(Fold::Sum, &exponents(terms), starts, dim)?.round();
+    let earlier = starts.select(0, running.roll(1, dim.axis())?);
+    let balanced = shifted(terms, &(earlier - &running)).cast(terms.dtype());
+    Ok(shifted(&scan_in_pairs(fold, &balanced, starts, dim)?, &running).cast(terms.dtype()))
+}
+
 /// This is Brent and Kung's scan: fold neighbouring pairs, scan those, and fill in the positions
 /// between. The work is linear, and no value ever meets one from another run.
-pub fn scan_runs(fold: Fold, terms: &Array, starts: &Array, dim: Dim) -> Result<Array> {
+fn scan_in_pairs(fold: Fold, terms: &Array, starts: &Array, dim: Dim) -> Result<Array> {
     let len = terms.dims()[dim];
     if len < 2 {
         return Ok(terms.clone());
@@ -40,7 +53,7 @@ pub fn scan_runs(fold: Fold, terms: &Array, starts: &Array, dim: Dim) -> Result<
         |array| -> Result<_> { Ok((part(array, dim, ..2 * pairs, 2)?, part(array, dim, 1.., 2)?)) };
     let ((left, right), (left_starts, right_starts)) = (halves(terms)?, halves(starts)?);
     let pair_terms = right_starts.select(&right, fold.combine(&left, &right));
-    let scanned_pairs = scan_runs(fold, &pair_terms, &(left_starts | right_starts), dim)?;
+    let scanned_pairs = scan_in_pairs(fold, &pair_terms, &(left_starts | right_starts), dim)?;
 
     // The last pair that ends at or before each position.
     let position = || positions(dim, len, DType::I64);

@@ -20,6 +20,7 @@ mod data;
 mod device;
 mod index;
 mod internal;
+mod magnitudes;
 mod memory;
 mod random;
 mod reductions;

@@ -183,9 +183,9 @@ fn covariance_and_correlation_survive_a_large_offset() {
 }
 
 #[test]
-fn the_columns_of_a_covariance_share_one_mean() {
-    let x = Af::new(&[0i64, 2, 4, 6], &[2, 2]);
-    assert_eq!(make!(af_cov(x.0, x.0, false)).unwrap().items::<f64>(), [5.0, 5.0]);
+fn each_column_of_a_covariance_has_its_own_mean() {
+    let x = Af::new(&[0i64, 2, 4, 10], &[2, 2]);
+    assert_eq!(make!(af_cov(x.0, x.0, false)).unwrap().items::<f64>(), [1.0, 9.0]);
     let (cube, flags) = (Af::new(&[0; 4], &[2, 1, 2]), Af::column(&[true, false]));
     assert_eq!(make!(af_cov(cube.0, cube.0, false)).err(), Some(AF_ERR_ARG));
     assert_eq!(make!(af_cov(flags.0, flags.0, false)).err(), Some(AF_ERR_TYPE));

@@ -8,7 +8,8 @@ export! {
     }
 
     fn af_diff2(input: Array, dim: Dim) -> (out: Array) {
-        stencil(&input, dim, |[before, here, after]| after + before - here - here)
+        // Differences come first, since a sum of two large neighbours would overflow.
+        stencil(&input, dim, |[before, here, after]| (after - here) + (before - here))
     }
 }
 

@@ -1,10 +1,13 @@
 //! Means, variances, covariance and correlation.
 
-use super::sample::{Bias, Sample, at_least_single, moment_dtype, widest};
+use super::sample::{Bias, Sample, at_least_single, moment_dtype};
 use crate::{
     abi::output::Optional,
     functions::prelude::*,
-    rules::folds::{Over, read_parts},
+    rules::{
+        folds::{Over, read_parts},
+        scaling::Scale,
+    },
 };
 
 /// ArrayFire has no standard deviation, covariance or correlation for these.
@@ -87,7 +90,7 @@ fn deviation_of_all(input: Array, bias: Bias) -> Result<Array> {
     Sample::whole(input).deviation(bias)
 }
 
-/// One result for each column. As in ArrayFire, all columns deviate from the whole array's mean.
+/// One result for each column.
 fn covariance(x: &Array, y: &Array, bias: Bias) -> Result<Array> {
     ensure!(x.dims().ndims() <= 2, AF_ERR_ARG, "{} has more than two dims", x.dims());
     check_pair(x, y)?;
@@ -95,15 +98,17 @@ fn covariance(x: &Array, y: &Array, bias: Bias) -> Result<Array> {
     if x.is_empty() {
         return Ok(x.clone());
     }
-    let products = Centred::new(x)?.times(&Centred::new(y)?, Over::Dim(Dim(0)))?;
-    Ok((products / (x.dims()[Dim(0)] - bias.correction())).cast(moment_dtype(x.dtype())))
+    let (dtype, divisor) = (moment_dtype(x.dtype()), x.dims()[Dim(0)] - bias.correction());
+    let (x, y) = (Centred::new(x, Over::Dim(Dim(0)))?, Centred::new(y, Over::Dim(Dim(0)))?);
+    Ok(x.scale.times(&y.scale).undo(x.times(&y)? / divisor).cast(dtype))
 }
 
 fn correlation(x: &Array, y: &Array) -> Result<Array> {
     check_pair(x, y)?;
-    let (dtype, x, y) = (moment_dtype(x.dtype()), Centred::new(x)?, Centred::new(y)?);
-    let spread = |values: &Centred| values.times(values, Over::Everything).map(|sum| sum.sqrt());
-    Ok((x.times(&y, Over::Everything)? / (spread(&x)? * spread(&y)?)).cast(dtype))
+    let dtype = moment_dtype(x.dtype());
+    let (x, y) = (Centred::new(x, Over::Everything)?, Centred::new(y, Over::Everything)?);
+    let spread = |values: &Centred| values.times(values).map(|sum| sum.sqrt());
+    Ok((x.times(&y)? / (spread(&x)? * spread(&y)?)).cast(dtype))
 }
 
 fn check_pair(x: &Array, y: &Array) -> Result<()> {
@@ -118,20 +123,23 @@ fn check_pair(x: &Array, y: &Array) -> Result<()> {
     dtypes::refuse(x, HALF_AND_COMPLEX)
 }
 
-/// Values with the mean of them all.
+/// Lines of values, each with its scale and the mean of its scaled values.
 struct Centred<'a> {
     values: &'a Array,
+    scale: Scale,
     mean: Array,
+    over: Over,
 }
 
 impl<'a> Centred<'a> {
-    fn new(values: &'a Array) -> Result<Self> {
-        Ok(Self { values, mean: widest(values).mean(..)? })
+    fn new(values: &'a Array, over: Over) -> Result<Self> {
+        let scale = Scale::of(values, over)?;
+        Ok(Self { values, mean: scale.apply(values).mean(over.axes())?, scale, over })
     }
 
-    /// The sums of the products of two arrays' deviations.
-    fn times(&self, other: &Centred, over: Over) -> Result<Array> {
-        let [ours, theirs] = [self, other].map(|side| widest(side.values) - &side.mean);
-        Ok((ours * theirs).sum(over.axes())?)
+    /// The sums of the products of two arrays' scaled deviations.
+    fn times(&self, other: &Centred) -> Result<Array> {
+        let [ours, theirs] = [self, other].map(|side| side.scale.apply(side.values) - &side.mean);
+        Ok((ours * theirs).sum(self.over.axes())?)
     }
 }

@@ -62,6 +62,12 @@ fn median(input: &Array, dim: Dim) -> Result<Array> {
     let (len, sorted) = (input.dims()[dim], input.sort(dim.axis())?);
     let at = |rank: usize| part(&sorted, dim, rank..=rank, 1).map(|value| value.cast(DType::F64));
     let (below, above, last) = (at((len - 1) / 2)?, at(len / 2)?, at(len - 1)?);
-    let middle = if len % 2 == 1 { below } else { below * 0.5 + above * 0.5 };
+    let middle = if len % 2 == 1 { below } else { midpoint(&below, &above) };
     Ok(last.is_nan().select(&last, middle))
+}
+
+/// Halving first would round the least numbers away, and adding first overflows the greatest.
+fn midpoint(a: &Array, b: &Array) -> Array {
+    let sum = a + b;
+    sum.is_infinite().select(a * 0.5 + b * 0.5, sum * 0.5)
 }

@@ -1,6 +1,13 @@
 //! Values with optional weights, and their moments. All are computed in double precision.
 
-use crate::{abi::param::Param, functions::prelude::*, rules::folds::Over};
+use crate::{
+    abi::param::Param,
+    functions::prelude::*,
+    rules::{
+        folds::Over,
+        scaling::{Scale, widest},
+    },
+};
 
 /// What a variance is divided by. Functions differ in what the default means.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,7 +106,10 @@ impl Sample {
         self.finish(|| match &self.weights {
             None if self.values.is_empty() => Ok(self.values.sum(self.over.axes())?),
             None => Ok(self.values.mean(self.over.axes())?),
-            Some(weights) => self.weighted_mean(weights),
+            Some(weights) => {
+                let scaled = Weighted::new(&self.values, weights, self.over)?;
+                Ok(scaled.value_scale.undo(scaled.mean()?))
+            }
         })
     }
 
@@ -109,10 +119,7 @@ impl Sample {
             let Some(weights) = &self.weights else {
                 return Ok(self.values.var(self.over.axes(), bias.correction())?);
             };
-            let deviations = widest(&self.values) - self.weighted_mean(weights)?;
-            let squares = (&deviations * deviations.conj()).real();
-            let divisor = self.total(widest(weights))? - bias.correction();
-            Ok(self.total(squares * weights)? / divisor)
+            Weighted::new(&self.values, weights, self.over)?.variance(bias)
         })
     }
 
@@ -121,21 +128,57 @@ impl Sample {
         self.finish(|| Ok(self.values.std(self.over.axes(), bias.correction())?))
     }
 
-    fn weighted_mean(&self, weights: &Array) -> Result<Array> {
-        let weight = self.total(widest(weights))?;
-        Ok(weight.equal(0).select(0, self.total(widest(&self.values) * weights)? / &weight))
-    }
-
-    fn total(&self, terms: Array) -> Result<Array> {
-        Ok(terms.sum(self.over.axes())?)
-    }
-
     /// `moment` in the dtype of the result. Along a dim, an empty array gives itself.
     fn finish(&self, moment: impl FnOnce() -> Result<Array>) -> Result<Array> {
         match self.over {
             Over::Dim(_) if self.values.is_empty() => Ok(self.values.clone()),
             _ => Ok(moment()?.cast(moment_dtype(self.values.dtype()))),
         }
+    }
+}
+
+/// Values and weights, each with a scale under which their products stay in range.
+struct Weighted<'a> {
+    values: &'a Array,
+    weights: &'a Array,
+    value_scale: Scale,
+    weight_scale: Scale,
+    over: Over,
+}
+
+impl<'a> Weighted<'a> {
+    fn new(values: &'a Array, weights: &'a Array, over: Over) -> Result<Self> {
+        let value_scale = Scale::of(&weights.equal(0).select(false, values), over)?;
+        Ok(Self { values, weights, value_scale, weight_scale: Scale::of(weights, over)?, over })
+    }
+
+    /// The mean of the scaled values.
+    fn mean(&self) -> Result<Array> {
+        let weight = self.total(self.weights())?;
+        Ok(weight.equal(0).select(0, self.total(self.values() * self.weights())? / &weight))
+    }
+
+    fn variance(&self, bias: Bias) -> Result<Array> {
+        let deviations = self.values() - self.mean()?;
+        let squares = (&deviations * self.weights() * deviations.conj()).real();
+        let correction = self.weight_scale.apply(&Array::scalar(bias.correction() as f64));
+        let variance = self.total(squares)? / (self.total(self.weights())? - correction);
+        Ok(self.value_scale.times(&self.value_scale).undo(variance))
+    }
+
+    fn values(&self) -> Array {
+        // A value with no weight had no say in the scale, and so could overflow under it. A NaN
+        // still counts.
+        let values = widest(self.values);
+        self.value_scale.apply(&self.weights.equal(0).select(&values * 0.0, &values))
+    }
+
+    fn weights(&self) -> Array {
+        self.weight_scale.apply(self.weights)
+    }
+
+    fn total(&self, terms: Array) -> Result<Array> {
+        Ok(terms.sum(self.over.axes())?)
     }
 }
 
@@ -148,9 +191,4 @@ fn check_weights(weights: &Array) -> Result<&Array> {
         dtypes::name(dtype)
     );
     Ok(weights)
-}
-
-/// A new lazy cast each time, so that two passes share the narrow array and not a wide copy.
-pub fn widest(values: &Array) -> Array {
-    values.cast(dtypes::promote(values.dtype(), DType::F64))
 }
