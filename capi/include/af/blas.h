@@ -17,6 +17,7 @@ AFAPI af_err af_matmul(af_array *out, af_array lhs, af_array rhs, af_mat_prop lh
 
 /**
  * Sets `*c` to alpha * a * b + beta * `*c`. `*c` must be an array to update, or NULL for a new one.
+ * If `*c` came from af_index, the array that it is a part of is updated too.
  * `alpha` and `beta` point to host numbers of the result's type.
  */
 AFAPI af_err af_gemm(af_array *c, af_mat_prop a_option, af_mat_prop b_option, const void *alpha,

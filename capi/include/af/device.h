@@ -20,7 +20,10 @@ AFAPI af_err af_info_string(char **text, bool verbose);
 /** Describes the current device into buffers of at least 64, 10, 64 and 10 bytes. */
 AFAPI af_err af_device_info(char *name, char *platform, char *toolkit, char *compute);
 
-/** The devices of the active back end, and this thread's choice among them. */
+/**
+ * The devices of the active back end, and this thread's choice among them. Choosing a GPU makes its
+ * primary context current on the thread.
+ */
 AFAPI af_err af_get_device_count(int *count);
 AFAPI af_err af_set_device(int device);
 AFAPI af_err af_get_device(int *device);
@@ -29,7 +32,10 @@ AFAPI af_err af_get_device(int *device);
 AFAPI af_err af_get_dbl_support(bool *available, int device);
 AFAPI af_err af_get_half_support(bool *available, int device);
 
-/** Waits for the work queued on `device`; -1 means the current one. */
+/**
+ * Finishes the work of `device`; -1 means the current one. Only elementwise expressions are left
+ * for af_eval.
+ */
 AFAPI af_err af_sync(int device);
 
 /** Memory on the current device. The _v2 forms mean the same on these back ends. */

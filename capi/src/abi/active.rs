@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
-use arrayfuse::{Array, Device};
+use arrayfuse::{Array, Device, raw};
 
 use super::{
+    defaults,
     enums::AF_ERR_ARR_BKND_MISMATCH,
     failure::{Result, ensure},
 };
@@ -14,9 +15,16 @@ thread_local! {
     static CHOSEN: RefCell<Option<Device>> = const { RefCell::new(None) };
 }
 
-/// Makes `device` the one for this thread's later calls.
-pub fn choose(device: Device) {
+/// Makes `device` the one for this thread's later calls, and for the thread's own CUDA code.
+pub fn choose(device: Device) -> Result<()> {
+    make_context_current(&device)?;
     CHOSEN.set(Some(device));
+    Ok(())
+}
+
+/// Makes a GPU's primary context the thread's current one. For the CPU it does nothing.
+pub fn make_context_current(device: &Device) -> Result<()> {
+    Ok(raw::stream(device).map(drop)?)
 }
 
 /// Goes back to the process's default device.
@@ -26,7 +34,7 @@ pub fn reset() {
 
 /// Runs `body` with the thread's choice as [`Device::current`].
 pub(super) fn scope<T>(body: impl FnOnce() -> T) -> T {
-    match CHOSEN.with_borrow(Clone::clone) {
+    match CHOSEN.with_borrow(Clone::clone).or_else(defaults::device) {
         Some(device) => device.scope(body),
         None => body(),
     }

@@ -1,4 +1,6 @@
 //! Device memory that C holds by address.
+//!
+//! Each dtype here is a [`carrier`](super::stored::carrier), for which any bits are valid.
 
 use std::{
     collections::BTreeMap,
@@ -14,9 +16,9 @@ use arrayfuse::{
 };
 
 use super::{
+    entry::ARRAYS,
     enums::{AF_ERR_ARG, AF_ERR_SIZE},
     failure::{Result, ensure},
-    handles::ARRAYS,
     loans,
     param::non_null,
     types::af_array,
@@ -111,7 +113,9 @@ pub unsafe fn take(pointer: *mut c_void, len: usize, dtype: DType) -> Result<Arr
         _ => None,
     });
     let (allocated, is_locked) = claim.unwrap_or_default();
-    let known = allocated.clone().or_else(|| ARRAYS.find(|array| Storage::of(array).filter(holds)));
+    let known = allocated
+        .clone()
+        .or_else(|| ARRAYS.find(|entry| Storage::of(&entry.stored.array).filter(holds)));
     if let Some(storage) = &known {
         let room = storage.bytes() - (address - storage.as_ptr().addr());
         ensure!(bytes <= room, AF_ERR_SIZE, "{pointer:p} has {room} bytes, not {bytes}");
@@ -128,9 +132,7 @@ pub unsafe fn take(pointer: *mut c_void, len: usize, dtype: DType) -> Result<Arr
             }
             None => Storage::adopt(&Device::current(), pointer, bytes)?,
         };
-        let array = storage.to_array([len], dtype)?;
-        loans::mend_booleans(&array)?;
-        Ok(array)
+        Ok(storage.to_array([len], dtype)?)
     }
 }
 
@@ -145,7 +147,7 @@ pub unsafe fn copy(pointer: *const c_void, len: usize, dtype: DType) -> Result<A
         return unsafe { copy_from_host(pointer, len, dtype) };
     }
     let lead = non_null(pointer)?.addr().get() % ALIGNMENT;
-    if lead == 0 && dtype != DType::Bool {
+    if lead == 0 {
         // SAFETY: the caller vouches for the elements, and the array is gone before this returns.
         return loans::snapshot(&unsafe {
             raw::from_foreign(&device, pointer, [len], dtype, || ())

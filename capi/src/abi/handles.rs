@@ -6,16 +6,12 @@ use std::{
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
-use arrayfuse::Array;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
 use super::{
-    enums::{AF_ERR_ARG, AF_ERR_INVALID_ARRAY, af_err},
+    enums::{AF_ERR_ARG, af_err},
     failure::{Failure, Result},
 };
-
-/// Every array that C holds. Each has rank 4: ArrayFire's dims, reversed.
-pub static ARRAYS: Table<Array> = Table::new("array", 0xA7, AF_ERR_INVALID_ARRAY);
 
 pub struct Table<T> {
     entries: LazyLock<Mutex<SlotMap<DefaultKey, T>>>,
@@ -42,9 +38,18 @@ impl<T> Table<T> {
         visited.ok_or_else(|| self.refusal(handle))
     }
 
+    pub fn contains(&self, handle: *mut c_void) -> bool {
+        self.key(handle).is_some_and(|key| self.lock().contains_key(key))
+    }
+
     /// What `probe` makes of the first value that it accepts. It must be brief too.
     pub fn find<R>(&self, probe: impl FnMut(&T) -> Option<R>) -> Option<R> {
         self.lock().values().find_map(probe)
+    }
+
+    /// Lends every value to `visit`, which must be brief too.
+    pub fn for_each(&self, visit: impl FnMut(&mut T)) {
+        self.lock().values_mut().for_each(visit);
     }
 
     /// Swaps the value, and returns the old one.

@@ -13,11 +13,16 @@ use std::{
 };
 
 use arrayfuse::{
-    Array, DType, Order,
+    Array, Order,
     raw::{self, Storage},
 };
 
-use super::{failure::Result, handles::ARRAYS, types::af_array};
+use super::{
+    entry::ARRAYS,
+    failure::Result,
+    stored::{Stored, carrier},
+    types::af_array,
+};
 
 static LENT: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 /// Spares the lock in programs that take no pointers.
@@ -33,7 +38,9 @@ pub fn is_lent(handle: af_array) -> bool {
 
 /// Starts a loan. The handle's array must be evaluated, and alone on its memory.
 pub fn begin(handle: af_array) -> Result<()> {
-    ARRAYS.with(handle, |array| *array = raw::reread(array))?;
+    let stored = ARRAYS.with(handle, |entry| entry.stored.clone())?;
+    let view = same_view(&stored, &whole_block(&stored)?)?;
+    ARRAYS.with(handle, |entry| entry.stored = view)?;
     let mut lent = lent();
     lent.insert(handle.addr());
     ANY_LENT.store(true, Relaxed);
@@ -56,24 +63,53 @@ pub fn snapshot(array: &Array) -> Result<Array> {
     Ok(copy)
 }
 
-/// Makes an evaluated array that C has written to fit for use: C takes any byte but 0 for true,
-/// where kernels need 1.
-pub fn mend_booleans(array: &Array) -> Result<()> {
-    let is_suspect = array.dtype() == DType::Bool && !array.is_empty();
-    let Some(storage) = Storage::of(array).filter(|_| is_suspect) else { return Ok(()) };
-    // SAFETY: C has filled the block, and only `array` shows it.
-    unsafe {
-        let bytes = storage.to_array([storage.bytes()], DType::U8)?;
-        if bytes.max(..)?.item::<u8>()? > 1 {
-            storage.write(0, &raw::to_bytes(&bytes.cast(DType::Bool))?)?;
+/// Readies memory that several handles share for C's writes, which then reach them all, as in
+/// ArrayFire. Expressions that are waiting for the old values keep them. `stored` is evaluated, and
+/// is the caller's own clone of one such handle's array.
+pub fn share(stored: &Stored) -> Result<()> {
+    let storage = Storage::of(&stored.array);
+    let (mut handles, mut is_exposed) = (0, false);
+    ARRAYS.for_each(|entry| {
+        if Storage::of(&entry.stored.array) == storage {
+            handles += 1;
+            is_exposed |= entry.is_exposed;
         }
+    });
+    if is_exposed {
+        return Ok(());
     }
+    let mut block = whole_block(stored)?;
+    if raw::placement(&stored.array).users > handles + 1 {
+        block = snapshot(&block)?;
+    }
+    ARRAYS.for_each(|entry| {
+        if Storage::of(&entry.stored.array) == storage {
+            entry.stored = same_view(&entry.stored, &block).expect("the blocks have one size");
+            entry.is_exposed = true;
+        }
+    });
     Ok(())
+}
+
+/// All the memory behind an evaluated array, with nothing known or assumed of its values.
+fn whole_block(stored: &Stored) -> Result<Array> {
+    let storage = Storage::of(&stored.array).expect("the array is evaluated");
+    // SAFETY: the array's own elements fill that much of the block.
+    Ok(unsafe {
+        storage.to_array([raw::placement(&stored.array).capacity], carrier(stored.dtype()))
+    }?)
+}
+
+/// The elements of `block` that lie where those of `stored` lie in its own.
+fn same_view(stored: &Stored, block: &Array) -> Result<Stored> {
+    let view = &stored.array;
+    Ok(stored.with(raw::strided(block, view.shape(), view.strides(), raw::placement(view).offset)?))
 }
 
 /// Puts `value` in the memory of `target`, which is all or part of a lent array, where C will see
 /// it, if it can take that place. Returns whether it could.
-pub fn write_through(target: &Array, value: &Array) -> Result<bool> {
+pub fn write_through(target: &Array, value: &Stored) -> Result<bool> {
+    let value = &value.array.cast(carrier(value.dtype()));
     let fits = target.has_order(Order::RowMajor)
         && (target.shape(), target.dtype()) == (value.shape(), value.dtype());
     let Some(storage) = Storage::of(target).filter(|_| fits) else { return Ok(false) };

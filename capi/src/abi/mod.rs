@@ -2,15 +2,20 @@
 
 pub mod active;
 pub mod blocks;
+pub mod defaults;
+pub mod due;
+pub mod entry;
 pub mod enums;
 mod export;
 pub mod failure;
 pub mod handles;
+pub mod held;
 pub mod host;
 pub mod loans;
 pub mod output;
 pub mod param;
+pub mod stored;
 pub mod types;
 
 pub(crate) use export::export;
-pub use export::guard;
+pub use export::{Argument, guard};

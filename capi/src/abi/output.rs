@@ -5,9 +5,10 @@ use std::ffi::{c_char, c_void};
 use arrayfuse::Array;
 
 use super::{
+    entry::{ARRAYS, Entry},
     enums::AF_ERR_ARG,
     failure::{Result, ensure},
-    handles::ARRAYS,
+    stored::Stored,
     types::{af_array, af_index_t},
 };
 
@@ -35,12 +36,29 @@ macro_rules! as_they_are {
 
 as_they_are!(bool, i32, u32, i64, u64, usize, f64, *mut c_void, *mut c_char, *mut af_index_t);
 
+impl Output for Entry {
+    type C = af_array;
+
+    fn into_c(self) -> af_array {
+        assert_eq!(self.stored.array.ndim(), 4, "an array behind a handle has rank 4");
+        ARRAYS.insert(self)
+    }
+}
+
+/// A plain array is one that ArrayFire computes at once. Other results are an [`Entry::lazy`].
 impl Output for Array {
     type C = af_array;
 
     fn into_c(self) -> af_array {
-        assert_eq!(self.ndim(), 4, "an array behind a handle has rank 4");
-        ARRAYS.insert(self)
+        Entry::eager(self).into_c()
+    }
+}
+
+impl Output for Stored {
+    type C = af_array;
+
+    fn into_c(self) -> af_array {
+        Entry::eager(self).into_c()
     }
 }
 

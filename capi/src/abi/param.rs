@@ -5,15 +5,14 @@ use std::{
     ptr::NonNull,
 };
 
-use arrayfuse::{Array, raw};
+use arrayfuse::Array;
 
 use super::{
-    active::localize,
     enums::AF_ERR_ARG,
     failure::{Failure, Result},
-    handles::ARRAYS,
-    loans,
+    held::Held,
     output::Output,
+    stored::Stored,
     types::af_array,
 };
 
@@ -49,49 +48,12 @@ impl Param for Array {
     }
 }
 
-/// A live handle with its array, on whichever device: to be inspected, read or written to.
-pub struct Held {
-    pub handle: af_array,
-    /// To be inspected or read at once. What is kept or computed with comes from [`Self::value`].
-    pub array: Array,
-}
+/// Elements that are only to be moved, on the current device.
+impl Param for Stored {
+    type C = af_array;
 
-impl Held {
-    pub fn new(handle: af_array) -> Result<Self> {
-        Ok(Self { handle, array: ARRAYS.with(handle, |array| array.clone())? })
-    }
-
-    /// The array, safe from C's later writes through a pointer.
-    pub fn value(&self) -> Result<Array> {
-        self.part(Ok)
-    }
-
-    /// The [`value`](Self::value) of what `pick` takes from the array. No more than that is copied.
-    pub fn part(&self, pick: impl FnOnce(Array) -> Result<Array>) -> Result<Array> {
-        if !loans::is_lent(self.handle) {
-            return pick(self.array.clone());
-        }
-        loans::mend_booleans(&self.array)?;
-        loans::snapshot(&pick(self.array.clone())?)
-    }
-
-    /// The [`value`](Self::value), on the current device.
-    pub fn operand(&self) -> Result<Array> {
-        localize(self.value()?)
-    }
-
-    /// How many other handles and waiting operations use the array's memory.
-    pub fn other_users(&self) -> usize {
-        raw::placement(&self.array).users.saturating_sub(2)
-    }
-
-    /// Gives this handle, and no other, a new value.
-    pub fn store(self, array: Array) -> Result<()> {
-        if loans::is_lent(self.handle) && loans::write_through(&self.array, &array)? {
-            return Ok(());
-        }
-        loans::end(self.handle);
-        ARRAYS.replace(self.handle, array).map(drop)
+    unsafe fn accept(handle: af_array, (): ()) -> Result<Self> {
+        Held::new(handle)?.local()
     }
 }
 
@@ -112,14 +74,13 @@ impl Param for Option<Array> {
     }
 }
 
-/// Operands, on the current device.
-impl Param<c_uint> for Vec<Array> {
+impl Param<c_uint> for Vec<Stored> {
     type C = *const af_array;
 
     unsafe fn accept(handles: *const af_array, count: c_uint) -> Result<Self> {
         // SAFETY: the caller vouches for `count` handles.
         let handles = unsafe { read_list(handles, count.into(), usize::MAX) }?;
-        handles.into_iter().map(|handle| Held::new(handle)?.operand()).collect()
+        handles.into_iter().map(|handle| Held::new(handle)?.local()).collect()
     }
 }
 
@@ -133,7 +94,7 @@ impl InOut {
     }
 
     /// Writes a new handle.
-    pub fn set(self, array: Array) {
+    pub fn set(self, array: Stored) {
         // SAFETY: as above.
         unsafe { self.0.write_unaligned(array.into_c()) }
     }

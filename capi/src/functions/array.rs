@@ -5,10 +5,13 @@ use std::{cell::Cell, ffi::c_void, ptr::NonNull, slice};
 use arrayfuse::raw;
 
 use super::prelude::*;
-use crate::abi::{
-    handles::ARRAYS,
-    loans,
-    param::{Param, non_null, read_list},
+use crate::{
+    abi::{
+        entry::ARRAYS,
+        loans,
+        param::{Param, non_null, read_list},
+    },
+    rules::windows::Arrangement,
 };
 
 thread_local! {
@@ -27,53 +30,57 @@ impl Param<c_int> for Batch {
         let handles = unsafe { read_list(handles, count.into(), c_int::MAX as usize) }?;
         handles
             .into_iter()
-            .map(|handle| Ok(Held::new(handle)?.array))
+            .map(|handle| Ok(Held::new(handle)?.array().clone()))
             .collect::<Result<_>>()
             .map(Self)
     }
 }
 
 export! {
-    fn af_create_array(data: *const c_void, dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Array) {
+    fn af_create_array(data: *const c_void, dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Entry) {
         let bytes = match dims.elements() * dtype.size() {
             0 => &[],
             // SAFETY: the caller vouches for that many elements.
             size => unsafe { slice::from_raw_parts(non_null(data)?.as_ptr().cast(), size) },
         };
-        Ok(raw::from_bytes(bytes, dims.shape(), dtype)?)
+        Stored::from_c(dtype, |dtype| Ok(raw::from_bytes(bytes, dims.shape(), dtype)?))
+            .map(Entry::lazy)
     }
 
-    fn af_create_handle(dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Array) {
-        Ok(Array::zeros(dims.shape(), dtype)?)
+    fn af_create_handle(dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Entry) {
+        Ok(Entry::lazy(Array::zeros(dims.shape(), dtype)?))
     }
 
-    /// Arrays are values, so a copy is made only when either side is written to.
-    fn af_copy_array(input: Held) -> (out: Array) {
-        input.value()
+    /// Arrays are values, so only a window needs memory of its own before either side is written to.
+    fn af_copy_array(input: Held) -> (out: Entry) {
+        match Arrangement::of_window(input.array()) {
+            Some(_) => input.read().clone().map(|window| loans::snapshot(&window)).map(Entry::lazy),
+            None => input.view(Ok, None),
+        }
     }
 
-    fn af_retain_array(input: Held) -> (out: Array) {
-        input.value()
+    fn af_retain_array(input: Held) -> (out: Entry) {
+        input.retained()
     }
 
     fn af_release_array(handle: af_array) {
         loans::end(handle);
-        if handle.is_null() { Ok(()) } else { ARRAYS.remove(handle).map(drop) }
+        if handle.is_null() { Ok(()) } else { ARRAYS.remove(handle).map(Entry::discard) }
     }
 
     fn af_get_data_ptr(data: *mut c_void, input: Held) {
         // SAFETY: the caller vouches for room for every element.
-        unsafe { read_into(data, &input.array) }
+        unsafe { read_into(data, &input.read().array) }
     }
 
     fn af_get_scalar(value: NonNull<c_void>, input: Held) {
-        ensure!(!input.array.is_empty(), AF_ERR_SIZE, "the array is empty");
+        ensure!(!input.array().is_empty(), AF_ERR_SIZE, "the array is empty");
         // SAFETY: the caller vouches for room for one element.
-        unsafe { read_into(value.as_ptr(), &input.array.slice(arrayfuse::s![0, 0, 0, 0])?) }
+        unsafe { read_into(value.as_ptr(), &input.read().array.slice(arrayfuse::s![0, 0, 0, 0])?) }
     }
 
     fn af_eval(input: Held) {
-        Ok(input.array.eval()?)
+        Ok(input.array().eval()?)
     }
 
     fn af_eval_multiple(arrays[count: c_int]: Batch) {
@@ -90,26 +97,26 @@ export! {
     }
 
     fn af_get_elements(input: Held) -> (elements: dim_t) {
-        Ok(input.array.len() as dim_t)
+        Ok(input.array().len() as dim_t)
     }
 
     fn af_get_type(input: Held) -> (dtype: DType) {
-        Ok(input.array.dtype())
+        Ok(input.dtype())
     }
 
     fn af_get_dims(input: Held) -> (d0: dim_t, d1: dim_t, d2: dim_t, d3: dim_t) {
-        Ok(input.array.dims().0.map(|len| len as dim_t).into())
+        Ok(input.dims().0.map(|len| len as dim_t).into())
     }
 
     fn af_get_numdims(input: Held) -> (ndims: c_uint) {
-        Ok(input.array.dims().ndims() as c_uint)
+        Ok(input.dims().ndims() as c_uint)
     }
 }
 
 macro_rules! predicates {
     ($($name:ident: |$dims:pat_param, $dtype:pat_param| $test:expr;)*) => {export! {$(
         fn $name(input: Held) -> (answer: bool) {
-            let ($dims, $dtype) = (input.array.dims(), input.array.dtype());
+            let ($dims, $dtype) = (input.dims(), input.dtype());
             Ok($test)
         }
     )*}};

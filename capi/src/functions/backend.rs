@@ -5,7 +5,7 @@ use std::cell::Cell;
 use arrayfuse::Device;
 
 use super::prelude::*;
-use crate::abi::{active, failure::Failure};
+use crate::abi::{active, defaults, failure::Failure};
 
 thread_local! {
     /// The GPU that the thread last left, and comes back to.
@@ -19,10 +19,11 @@ export! {
         }
         match backend {
             AF_BACKEND_DEFAULT => active::reset(),
-            AF_BACKEND_CPU => active::choose(Device::cpu()),
+            AF_BACKEND_CPU => active::choose(Device::cpu())?,
             AF_BACKEND_CUDA => {
-                let gpu = LAST_GPU.get().map_or_else(first_usable_gpu, Device::cuda);
-                active::choose(gpu.map_err(|error| Failure::new(AF_ERR_LOAD_LIB, error.to_string()))?);
+                let gpu = LAST_GPU.get().map_or_else(default_gpu, Device::cuda);
+                let gpu = gpu.map_err(|error| Failure::new(AF_ERR_LOAD_LIB, error.to_string()))?;
+                active::choose(gpu)?;
             }
             AF_BACKEND_OPENCL | AF_BACKEND_ONEAPI => {
                 fail!(AF_ERR_LOAD_LIB, "only the CPU and CUDA back ends are built")
@@ -45,11 +46,11 @@ export! {
     }
 
     fn af_get_backend_id(input: Held) -> (backend: af_backend) {
-        Ok(backend_of(&input.array.device()))
+        Ok(backend_of(&input.array().device()))
     }
 
     fn af_get_device_id(input: Held) -> (device: c_int) {
-        Ok(id_of(&input.array.device()))
+        Ok(id_of(&input.array().device()))
     }
 }
 
@@ -64,6 +65,10 @@ fn backend_of(device: &Device) -> af_backend {
 
 fn available() -> af_backend {
     AF_BACKEND_CPU | first_usable_gpu().map_or(0, |_| AF_BACKEND_CUDA)
+}
+
+fn default_gpu() -> arrayfuse::Result<Device> {
+    defaults::named_gpu().map_or_else(first_usable_gpu, Ok)
 }
 
 /// If there is none, the error says why the first will not do.

@@ -20,7 +20,8 @@ export! {
         if product.is_empty() { empty(product.dtype()) } else { Ok(product) }
     }
 
-    /// `*c` is updated if it holds a handle. With a `beta` of 0 its values are not read.
+    /// `*c` is updated if it holds a handle, and so is any array that it is a part of. With a
+    /// `beta` of 0 its values are not read.
     fn af_gemm(
         c: InOut,
         lhs_option: af_mat_prop,
@@ -39,14 +40,14 @@ export! {
         };
         let scaled = scale(product, alpha)?;
         if c.handle().is_null() {
-            c.set(scaled);
+            c.set(scaled.into());
             return Ok(());
         }
         let c = Held::new(c.handle()).map_err(|failure| failure.about("c"))?;
-        dtypes::require_same(dtype, c.array.dtype(), AF_ERR_DIFF_TYPE)?;
-        ensure!(dims == c.array.dims(), AF_ERR_SIZE, "the product is {dims}, but c is {}", c.array.dims());
+        dtypes::require_same(dtype, c.dtype(), AF_ERR_DIFF_TYPE)?;
+        ensure!(dims == c.dims(), AF_ERR_SIZE, "the product is {dims}, but c is {}", c.dims());
         let sum = if beta == Complex64::ZERO { scaled } else { scaled + scale(c.operand()?, beta)? };
-        c.store(sum)
+        c.store_output(sum.into())
     }
 
     fn af_dot(lhs: Array, rhs: Array, lhs_option: af_mat_prop, rhs_option: af_mat_prop) -> (out: Array) {
@@ -63,25 +64,27 @@ export! {
         read_parts(&dot(&lhs, &rhs, lhs_option, rhs_option)?)
     }
 
-    fn af_transpose(input: Array, conjugate: bool) -> (out: Array) {
-        Ok(transposed(input, conjugate))
+    fn af_transpose(input: Stored, conjugate: bool) -> (out: Stored) {
+        transposed(input, conjugate)
     }
 
     fn af_transpose_inplace(target: Held, conjugate: bool) {
-        let dims = target.array.dims();
+        let dims = target.dims();
         ensure!(dims.0[0] == dims.0[1], AF_ERR_SIZE, "{dims} is not square");
-        let transposed = transposed(target.operand()?, conjugate);
+        let transposed = transposed(target.local()?, conjugate)?;
         target.store(transposed)
     }
 }
 
 /// The usual empty array stands for no dims at all, so it has none to swap.
-fn transposed(input: Array, conjugate: bool) -> Array {
-    match conjugate {
-        _ if input.dims() == Dims::EMPTY => input,
-        true => input.adjoint(),
-        false => input.t(),
-    }
+fn transposed(input: Stored, conjugate: bool) -> Result<Stored> {
+    input.map(|input| {
+        Ok(match conjugate {
+            _ if input.dims() == Dims::EMPTY => input,
+            true => input.adjoint(),
+            false => input.t(),
+        })
+    })
 }
 
 fn product(

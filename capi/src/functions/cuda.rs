@@ -10,7 +10,10 @@ use crate::abi::active;
 
 export! {
     fn afcu_get_stream(device: c_int) -> (stream: *mut c_void) {
-        Ok(raw::stream(&gpu(device)?)?)
+        let stream = raw::stream(&gpu(device)?)?;
+        // Asking for another GPU's stream must not leave that GPU current.
+        active::make_context_current(&Device::current())?;
+        Ok(stream)
     }
 
     fn afcu_get_native_id(device: c_int) -> (native_id: c_int) {
@@ -18,7 +21,7 @@ export! {
     }
 
     fn afcu_set_native_id(native_id: c_int) {
-        gpu(native_id).map(active::choose)
+        active::choose(gpu(native_id)?)
     }
 }
 

@@ -1,7 +1,6 @@
 //! `af/device.h`: choosing and describing devices. Their memory is in [`memory`](super::memory).
 
 use std::{
-    env,
     ffi::{CString, c_char},
     fmt::Write,
     ptr::NonNull,
@@ -10,7 +9,7 @@ use std::{
 use arrayfuse::{Device, raw};
 
 use super::{backend::id_of, prelude::*, util::VERSION};
-use crate::abi::{active, host, param::Param};
+use crate::abi::{active, defaults, due::Due, entry::ARRAYS, host, param::Param};
 
 /// A device of the active back end, by number.
 impl Param for Device {
@@ -67,8 +66,7 @@ export! {
     }
 
     fn af_set_device(device: Device) {
-        active::choose(device);
-        Ok(())
+        active::choose(device)
     }
 
     fn af_get_dbl_support(_device: Device) -> (available: bool) {
@@ -80,12 +78,14 @@ export! {
     }
 
     fn af_sync(device: c_int) {
-        Ok(numbered_or_active(device)?.sync()?)
+        let device = numbered_or_active(device)?;
+        let computed = compute_due(&device);
+        device.sync()?;
+        computed
     }
 
     fn af_set_kernel_cache_directory(path: CString, override_env: c_int) {
-        let is_set = env::var_os("ARRAYFUSE_CACHE_DIR").is_some_and(|folder| !folder.is_empty());
-        if override_env != 0 || !is_set {
+        if override_env != 0 || !defaults::names_cache_folder() {
             raw::set_cache_folder(host::path(&path));
         }
         Ok(())
@@ -110,6 +110,26 @@ export! {
         }
         Ok(())
     }
+}
+
+/// Computes the device's arrays that are [due](crate::abi::due). One that fails is reported once.
+fn compute_due(device: &Device) -> Result<()> {
+    let (mut arrays, mut dues) = (Vec::new(), Vec::new());
+    ARRAYS.for_each(|Entry { stored, due, .. }| {
+        if let Some(due) =
+            due.as_ref().filter(|due| due.is_pending() && stored.array.device() == *device)
+        {
+            arrays.push(stored.array.clone());
+            dues.push(due.clone());
+        }
+    });
+    let outcome = arrayfuse::eval(&arrays);
+    if outcome.is_err() {
+        // The first failure stopped the others, and is the one to report.
+        arrays.iter().for_each(|array| drop(array.eval()));
+    }
+    dues.iter().for_each(Due::clear);
+    Ok(outcome?)
 }
 
 fn device_count() -> usize {

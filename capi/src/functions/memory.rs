@@ -16,7 +16,7 @@ use arrayfuse::{
 
 use super::{device::numbered_or_active, prelude::*};
 use crate::{
-    abi::{blocks, handles::ARRAYS, host, loans, output::Optional, param::Param},
+    abi::{blocks, entry::ARRAYS, host, loans, output::Optional, param::Param},
     rules::windows::Arrangement,
 };
 
@@ -59,11 +59,8 @@ synonyms! {
     }]
 
     af_unlock_array, af_unlock_device_ptr [(input: Held) {
-        if loans::is_lent(input.handle) {
-            loans::mend_booleans(&input.array)?;
-            loans::end(input.handle);
-        }
-        blocks::unlock(input.handle, &input.array);
+        loans::end(input.handle);
+        blocks::unlock(input.handle, input.array());
         Ok(())
     }]
 }
@@ -96,21 +93,23 @@ export! {
         Ok(())
     }
 
-    fn af_device_array(data: *mut c_void, dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Array) {
+    fn af_device_array(data: *mut c_void, dims[ndims: c_uint]: Dims, dtype: DType) -> (out: Entry) {
         ensure!(dims.elements() > 0, AF_ERR_SIZE, "{dims} has no elements");
         // SAFETY: the caller vouches for the memory.
-        unsafe { blocks::take(data, dims.elements(), dtype) }?.with_dims(dims)
+        let take = |dtype| unsafe { blocks::take(data, dims.elements(), dtype) }?.with_dims(dims);
+        Stored::from_c(dtype, take).map(Entry::lazy)
     }
 
     fn af_get_device_ptr(input: Held) -> (pointer: *mut c_void) {
         let handle = input.handle;
         let storage = lend_dense(input)?;
+        ARRAYS.with(handle, |entry| entry.parents = None)?;
         blocks::lock(&storage, handle);
         Ok(storage.as_ptr())
     }
 
     fn af_is_locked_array(input: Held) -> (answer: bool) {
-        Ok(blocks::is_locked(&input.array))
+        Ok(blocks::is_locked(input.array()))
     }
 
     /// Cached memory counts among the allocated bytes, but its blocks are not counted.
@@ -157,36 +156,43 @@ fn pinned() -> MutexGuard<'static, BTreeSet<usize>> {
     PINNED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The block that the array's [`Arrangement`] describes. It is lent for writing too, unless it is
-/// shared between a window and other arrays, whose common memory is the point of asking.
+/// The block that the array's [`Arrangement`] describes. It is lent to this handle alone, unless it
+/// is shared between a window and other arrays, whose common memory is the point of asking.
 pub(super) fn expose(input: Held) -> Result<Storage> {
-    if Arrangement::of_window(&input.array).is_some() {
-        let storage = evaluated(&input.array)?;
-        if input.other_users() == 0 {
-            loans::begin(input.handle)?;
-        }
-        return Ok(storage);
+    let is_window = Arrangement::of_window(input.array()).is_some();
+    if !is_window && !has_windows(&input)? {
+        return lend_dense(input);
     }
-    if is_dense(&input.array) && input.other_users() > 0 {
-        let storage = evaluated(&input.array)?;
-        let is_its = |array: &Array| Storage::of(array).as_ref() == Some(&storage);
-        if ARRAYS.find(|array| Arrangement::of_window(array).filter(|_| is_its(array))).is_some() {
-            return Ok(storage);
-        }
+    input.array().eval()?;
+    match input.other_users() {
+        0 => loans::begin(input.handle)?,
+        _ => loans::share(input.read())?,
     }
-    lend_dense(input)
+    evaluated(Held::new(input.handle)?.array())
+}
+
+/// Whether the array is dense, and some handle is a window on its memory.
+fn has_windows(input: &Held) -> Result<bool> {
+    if !is_dense(input.array()) || input.other_users() == 0 {
+        return Ok(false);
+    }
+    let storage = evaluated(input.array())?;
+    let is_its = |array: &Array| Storage::of(array).as_ref() == Some(&storage);
+    let window = |array: &Array| Arrangement::of_window(array).filter(|_| is_its(array));
+    Ok(ARRAYS.find(|entry| window(&entry.stored.array)).is_some())
 }
 
 /// Gives the handle dense memory of its own, copying only if it must, and lends that out.
 fn lend_dense(input: Held) -> Result<Storage> {
     let handle = input.handle;
-    if is_dense(&input.array) && input.other_users() == 0 {
-        input.array.eval()?;
+    if is_dense(input.array()) && input.other_users() == 0 {
+        input.array().eval()?;
     } else {
-        drop(ARRAYS.replace(handle, loans::snapshot(&input.array)?)?);
+        let copy = input.read().clone().map(|shared| loans::snapshot(&shared))?;
+        ARRAYS.with(handle, |entry| entry.stored = copy)?;
     }
     loans::begin(handle)?;
-    evaluated(&Held::new(handle)?.array)
+    evaluated(Held::new(handle)?.array())
 }
 
 /// Whether the array is all of its block, in ArrayFire's order.

@@ -47,7 +47,7 @@ mod prelude {
         failure::{ensure, fail},
     };
     pub use crate::{
-        abi::{enums::*, failure::Result, param::Held, types::*},
+        abi::{entry::Entry, enums::*, failure::Result, held::Held, stored::Stored, types::*},
         rules::{
             dims::{ColumnMajor, Dim, Dims, FillDims, RANK, empty, positions},
             dtypes,

@@ -19,27 +19,28 @@ pub(super) const VERSION: (c_int, c_int, c_int) = (3, 10, 0);
 
 export! {
     fn af_print_array(input: Held) {
-        describe("No Name Array", &input.value()?, 4, true).map(|text| host::print(&text))
+        describe("No Name Array", &input.read().array, 4, true).map(|text| host::print(&text))
     }
 
     fn af_print_array_gen(name: CString, input: Held, precision: c_int) {
-        describe(&name.to_string_lossy(), &input.value()?, precision, true).map(|text| host::print(&text))
+        describe(&name.to_string_lossy(), &input.read().array, precision, true)
+            .map(|text| host::print(&text))
     }
 
     fn af_array_to_string(name: CString, input: Held, precision: c_int, transpose: bool) -> (text: *mut c_char) {
-        host::c_string(&describe(&name.to_string_lossy(), &input.value()?, precision, transpose)?)
+        host::c_string(&describe(&name.to_string_lossy(), &input.read().array, precision, transpose)?)
     }
 
     fn af_save_array(key: CString, input: Held, filename: CString, append: bool) -> (index: c_int) {
-        let record = Record::new(key.as_bytes(), &input.array)?;
+        let record = Record::new(key.as_bytes(), input.read())?;
         in_file(&filename, |path| if append { record.append(path) } else { record.save(path) })
     }
 
-    fn af_read_array_index(filename: CString, index: c_uint) -> (out: Array) {
+    fn af_read_array_index(filename: CString, index: c_uint) -> (out: Stored) {
         in_file(&filename, |path| Reader::open(path)?.read(index))
     }
 
-    fn af_read_array_key(filename: CString, key: CString) -> (out: Array) {
+    fn af_read_array_key(filename: CString, key: CString) -> (out: Stored) {
         in_file(&filename, |path| match Reader::open(path)?.find(key.as_bytes())? {
             Some(index) => Reader::open(path)?.read(index as u32),
             None => fail!(AF_ERR_INVALID_ARRAY, "no array has the key {key:?}"),

@@ -5,11 +5,11 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write},
+    io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::Path,
 };
 
-use arrayfuse::{Array, DType, raw};
+use arrayfuse::{DType, Error, raw};
 
 use super::{
     dims::{ColumnMajor, Dims, RANK},
@@ -19,6 +19,7 @@ use crate::abi::{
     enums::AF_ERR_ARG,
     failure::{Failure, Result, ensure},
     host,
+    stored::Stored,
 };
 
 const VERSION: u8 = 1;
@@ -67,7 +68,7 @@ impl Reader {
         Ok(None)
     }
 
-    pub fn read(mut self, index: u32) -> Result<Array> {
+    pub fn read(mut self, index: u32) -> Result<Stored> {
         let count = self.count as u32;
         ensure!(index < count, AF_ERR_ARG, "there is no array {index}; the file has {count}");
         (0..index).try_for_each(|_| self.pass_record().map(drop))?;
@@ -83,7 +84,9 @@ impl Reader {
             "a record of {size} bytes cannot hold {dims} of {}",
             dtypes::name(dtype)
         );
-        Ok(raw::from_bytes(&self.bytes(bytes)?, dims.shape(), dtype)?)
+        Stored::from_c(dtype, |dtype| {
+            Ok(raw::from_bytes(&self.bytes(bytes)?, dims.shape(), dtype)?)
+        })
     }
 
     /// Moves past a record, and returns its key.
@@ -138,8 +141,9 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(key: &[u8], array: &Array) -> Result<Self> {
-        if array.dtype() == DType::F16 {
+    pub fn new(key: &[u8], stored: &Stored) -> Result<Self> {
+        let (array, dtype) = (&stored.array, stored.dtype());
+        if dtype == DType::F16 {
             return Err(dtypes::unsupported(DType::F16));
         }
         ensure!(key.len() <= i32::MAX as usize, AF_ERR_ARG, "the key is too long");
@@ -148,34 +152,20 @@ impl Record {
             &(key.len() as i32).to_ne_bytes(),
             key,
             &(HEAD_BYTES + elements.len() as u64).to_ne_bytes(),
-            &[dtypes::code(array.dtype()) as u8],
+            &[dtypes::code(dtype) as u8],
             &bytemuck::cast::<_, [u8; 8 * RANK]>(array.dims().0),
         ];
         Ok(Self { head: head.concat(), elements })
     }
 
-    /// Makes this the file's only array. An old file stays until the new one is whole.
+    /// Makes this the file's only array.
     pub fn save(&self, path: &Path) -> Result<i32> {
-        let fill = |file: &mut File| {
-            file.write_all(&[&[VERSION], &1i32.to_ne_bytes()[..]].concat())?;
-            self.write(file)
-        };
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let permissions = match File::options().write(true).open(&path) {
-            Ok(mut device) if !device.metadata()?.is_file() => {
-                return Ok(fill(&mut device).map(|()| 0)?);
-            }
-            Ok(old) => Some(old.metadata()?.permissions()),
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => return Err(error.into()),
-        };
-        let folder = path.parent().unwrap_or(&path);
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        permissions.map_or(Ok(()), |permissions| draft.as_file().set_permissions(permissions))?;
-        fill(draft.as_file_mut())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path).map_err(io::Error::from)?;
-        Ok(0)
+        let pieces = [&[VERSION], &1i32.to_ne_bytes()[..], &self.head, &self.elements];
+        match arrayfuse::save_bytes(path, &pieces) {
+            // The caller names the file.
+            Err(Error::Io { source, .. }) => Err(Failure::new(AF_ERR_ARG, source.to_string())),
+            saved => Ok(saved.map(|()| 0)?),
+        }
     }
 
     /// Adds this to the file's arrays, and returns its position. The count changes last.

@@ -7,6 +7,7 @@ pub mod folds;
 pub mod indices;
 pub mod operands;
 pub mod order;
+pub mod parts;
 pub mod runs;
 pub mod scaling;
 pub mod streams;

@@ -1,4 +1,5 @@
-//! Tests that change the whole process, or watch its output, run in one of their own.
+//! Tests that change the whole process, or watch its output, run in one of their own. So do those
+//! that count work which another thread's `af_sync` could do first.
 
 use std::{env, process::Command, thread};
 

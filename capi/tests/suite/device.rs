@@ -67,6 +67,66 @@ fn cuda_is_listed_exactly_where_it_works() {
     assert_eq!((get!(af_get_device()), get!(af_get_seed())), (Ok(last), Ok(8)));
 }
 
+/// The GPU whose context is current on this thread.
+fn context_device() -> Option<c_int> {
+    let mut device = -1;
+    // SAFETY: the place is writable.
+    unsafe { cudarc::driver::sys::cuCtxGetDevice(&mut device) }.result().ok().map(|()| device)
+}
+
+#[test]
+fn choosing_a_gpu_makes_its_context_current() {
+    if call!(af_set_backend(AF_BACKEND_CUDA)).is_err() {
+        assert!(Device::cuda(0).is_err(), "only a machine with no GPU has no context to check");
+        return;
+    }
+    // A GPU that is open already is the one that could be chosen without a call to the driver.
+    let last = Device::cuda_count() as c_int - 1;
+    for id in [last, 0, last, 0] {
+        call!(af_set_device(id)).unwrap();
+        assert_eq!(context_device(), Some(id));
+    }
+    call!(afcu_set_native_id(last)).unwrap();
+    assert_eq!(context_device(), Some(last));
+    get!(afcu_get_stream(0)).unwrap();
+    assert_eq!(context_device(), Some(last));
+}
+
+#[test]
+fn arrayfires_variable_names_the_default_gpu() {
+    let last = Device::cuda_count().saturating_sub(1).to_string();
+    alone(&[("AF_CUDA_DEFAULT_DEVICE", &last)], || {
+        let is_pinned = std::env::var("ARRAYFUSE_DEVICE").is_ok_and(|name| name.contains(':'));
+        let expected = match Device::current().ordinal() {
+            Some(_) if !is_pinned => last.parse().unwrap(),
+            other => other.unwrap_or(0) as c_int,
+        };
+        assert_eq!(get!(af_get_device_id(Af::column(&[1]).0)), Ok(expected));
+        assert_eq!(thread::spawn(|| get!(af_get_device())).join().unwrap(), Ok(expected));
+        call!(af_set_device(0)).unwrap();
+        assert_eq!(get!(af_get_device()), Ok(0));
+    });
+}
+
+#[test]
+fn arrayfires_variables_yield_to_ours_and_serve_where_ours_are_silent() {
+    let last = Device::cuda_count().saturating_sub(1).to_string();
+    let folder = tempfile::tempdir().unwrap();
+    let variables = [
+        ("ARRAYFUSE_DEVICE", "cpu"),
+        ("AF_CUDA_DEFAULT_DEVICE", &last),
+        ("ARRAYFUSE_CACHE_DIR", ""),
+        ("AF_JIT_KERNEL_CACHE_DIRECTORY", folder.path().to_str().unwrap()),
+    ];
+    alone(&variables, || {
+        assert_eq!(get!(af_get_active_backend()), Ok(AF_BACKEND_CPU));
+        let named = std::env::var_os("AF_JIT_KERNEL_CACHE_DIRECTORY").map(Into::into);
+        assert_eq!(arrayfuse::raw::cache_folder(), named);
+        assert_eq!(call!(af_set_backend(AF_BACKEND_CUDA)).is_ok(), Device::cuda(0).is_ok());
+        assert_eq!(get!(af_get_device()).unwrap().to_string(), last);
+    });
+}
+
 #[test]
 fn device_numbers_are_checked() {
     let count = get!(af_get_device_count()).unwrap();

@@ -3,7 +3,10 @@ use std::ptr;
 use af::*;
 use arrayfuse::profile;
 
-use crate::support::{Af, call, get, last_error, make};
+use crate::{
+    alone::alone,
+    support::{Af, call, get, last_error, make},
+};
 
 /// 4 × 3, holding 0 to 11.
 fn matrix() -> Af {
@@ -48,18 +51,31 @@ fn sequences_are_inclusive_and_count_from_the_end() {
 
 #[test]
 fn indices_of_any_dtype_are_mirrored_with_no_check() {
-    let (x, given) = (Af::column(&[10, 20, 30]), Af::column(&[-4.5f64, -1.0, 1.9, 3.0, 5.0, 7.0]));
-    for dtype in [s8, s32, s64, f16, f64] {
-        let indices = make!(af_cast(given.0, dtype)).unwrap();
-        let (items, counts) =
-            profile(|| Ok(make!(af_lookup(x.0, indices.0, 0)).unwrap().items::<i32>())).unwrap();
-        assert_eq!((items, counts.launches), (vec![10, 10, 20, 30, 10, 20], 1));
-    }
-    let wrapped = Af::column(&[!0u32, !1, 3]);
-    assert_eq!(make!(af_lookup(x.0, wrapped.0, 0)).unwrap().items::<i32>(), [10, 20, 30]);
-    assert_eq!(make!(af_lookup(x.0, Af::column(&[u64::MAX]).0, 0)).unwrap().items::<i32>(), [30]);
-    assert_eq!(make!(af_lookup(x.0, Af::column(&[i64::MIN]).0, 0)).unwrap().items::<i32>(), [20]);
-    assert_eq!(make!(af_lookup(Af::column::<i32>(&[]).0, given.0, 0)).unwrap_err(), AF_ERR_SIZE);
+    alone(&[], || {
+        let (x, given) =
+            (Af::column(&[10, 20, 30]), Af::column(&[-4.5f64, -1.0, 1.9, 3.0, 5.0, 7.0]));
+        for dtype in [s8, s32, s64, f16, f64] {
+            let indices = make!(af_cast(given.0, dtype)).unwrap();
+            let (items, counts) =
+                profile(|| Ok(make!(af_lookup(x.0, indices.0, 0)).unwrap().items::<i32>()))
+                    .unwrap();
+            assert_eq!((items, counts.launches), (vec![10, 10, 20, 30, 10, 20], 1));
+        }
+        let wrapped = Af::column(&[!0u32, !1, 3]);
+        assert_eq!(make!(af_lookup(x.0, wrapped.0, 0)).unwrap().items::<i32>(), [10, 20, 30]);
+        assert_eq!(
+            make!(af_lookup(x.0, Af::column(&[u64::MAX]).0, 0)).unwrap().items::<i32>(),
+            [30]
+        );
+        assert_eq!(
+            make!(af_lookup(x.0, Af::column(&[i64::MIN]).0, 0)).unwrap().items::<i32>(),
+            [20]
+        );
+        assert_eq!(
+            make!(af_lookup(Af::column::<i32>(&[]).0, given.0, 0)).unwrap_err(),
+            AF_ERR_SIZE
+        );
+    });
 }
 
 #[test]

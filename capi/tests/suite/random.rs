@@ -3,7 +3,10 @@ use std::{ptr, thread};
 use af::*;
 use arrayfuse::{Complex32, Complex64, profile};
 
-use crate::support::{Af, Item, call, get, last_error, make};
+use crate::{
+    alone::alone,
+    support::{Af, Item, call, get, last_error, make},
+};
 
 /// Long enough to leave the first run of blocks even for one-byte types.
 const LEN: usize = 4400;
@@ -70,11 +73,13 @@ fn uniform_numbers_follow_the_stream_in_every_dtype() {
 
 #[test]
 fn the_counter_counts_parts_and_passes_32_bits() {
-    call!(af_set_seed(SEED)).unwrap();
-    randu((1 << 31) - 1, af::c32);
-    assert_eq!(make!(af_randn(1, &3, af::s32)).err(), Some(AF_ERR_TYPE));
-    let expected: Vec<_> = (0..4).map(|i| field((1 << 32) - 2, i, 4) as u32).collect();
-    assert_eq!(randu(4, af::u32).items::<u32>(), expected);
+    alone(&[], || {
+        call!(af_set_seed(SEED)).unwrap();
+        randu((1 << 31) - 1, af::c32);
+        assert_eq!(make!(af_randn(1, &3, af::s32)).err(), Some(AF_ERR_TYPE));
+        let expected: Vec<_> = (0..4).map(|i| field((1 << 32) - 2, i, 4) as u32).collect();
+        assert_eq!(randu(4, af::u32).items::<u32>(), expected);
+    });
 }
 
 #[test]
@@ -87,14 +92,17 @@ fn every_thread_starts_from_seed_zero() {
 
 #[test]
 fn draws_fuse_into_their_users() {
-    let work = || {
-        let (x, y) = (randu(LEN, af::f32), make!(af_randn(1, &(LEN as dim_t), af::f32)).unwrap());
-        let sum = make!(af_add(x.0, y.0, false)).unwrap();
-        call!(af_eval(sum.0)).unwrap();
-        Ok(())
-    };
-    let ((), profile) = profile(work).unwrap();
-    assert_eq!((profile.launches, profile.allocated_bytes), (1, 4 * LEN));
+    alone(&[], || {
+        let work = || {
+            let (x, y) =
+                (randu(LEN, af::f32), make!(af_randn(1, &(LEN as dim_t), af::f32)).unwrap());
+            let sum = make!(af_add(x.0, y.0, false)).unwrap();
+            call!(af_eval(sum.0)).unwrap();
+            Ok(())
+        };
+        let ((), profile) = profile(work).unwrap();
+        assert_eq!((profile.launches, profile.allocated_bytes), (1, 4 * LEN));
+    });
 }
 
 #[test]

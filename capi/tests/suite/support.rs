@@ -113,6 +113,14 @@ impl Af {
         assert_eq!(outcome, Ok(()), "{}", last_error());
         items
     }
+
+    /// The column-major elements as bytes, whatever the dtype.
+    pub fn bytes(&self) -> Vec<u8> {
+        let len = self.dims().iter().product::<dim_t>() as usize;
+        let mut bytes = vec![0; len * get!(af_get_size_of(self.dtype())).unwrap()];
+        call!(af_get_data_ptr(bytes.as_mut_ptr().cast(), self.0)).unwrap();
+        bytes
+    }
 }
 
 impl Drop for Af {

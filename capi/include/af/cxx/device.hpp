@@ -27,7 +27,7 @@ inline int getDevice() { return detail::query(af_get_device); }
 inline void setDevice(int device) { detail::check(af_set_device(device)); }
 inline bool isDoubleAvailable(int device) { return detail::query(af_get_dbl_support, device); }
 inline bool isHalfAvailable(int device) { return detail::query(af_get_half_support, device); }
-/// Waits for the work queued on `device`; -1 is the active one.
+/// Finishes the work of `device`; -1 is the active one.
 inline void sync(int device = -1) { detail::check(af_sync(device)); }
 
 inline size_t getSizeOf(dtype type) { return detail::query(af_get_size_of, type); }

@@ -7,7 +7,7 @@
 
 namespace af {
 
-/// A moment to measure from. Work is lazy and queued, so call `eval` and `sync` before `stop`.
+/// A moment to measure from. Call `sync` before `stop`, and before that `eval` for elementwise work.
 struct timer {
     std::chrono::steady_clock::time_point val;
 

@@ -6,48 +6,48 @@ use crate::{
 };
 
 export! {
-    fn af_set_unique(input: Array, is_sorted: bool) -> (out: Array) {
-        if input.len() <= 1 {
+    fn af_set_unique(input: Stored, is_sorted: bool) -> (out: Stored) {
+        if input.array.len() <= 1 {
             return Ok(input);
         }
         let [members] = members([input])?;
-        filter_by_run(&if is_sorted { members } else { members.sort(-1)? }, true)
+        members.map(|set| filter_by_run(&if is_sorted { set } else { set.sort(-1)? }, true))
     }
 
     /// One sort does all the work, whether or not the sets are unique already.
-    fn af_set_union(first: Array, second: Array, _is_unique: bool) -> (out: Array) {
-        if first.is_empty() || second.is_empty() {
-            return Ok(if first.is_empty() { second } else { first });
+    fn af_set_union(first: Stored, second: Stored, _is_unique: bool) -> (out: Stored) {
+        if first.array.is_empty() || second.array.is_empty() {
+            return Ok(if first.array.is_empty() { second } else { first });
         }
-        filter_by_run(&merged(members([first, second])?)?, true)
+        let [first, second] = members([first, second])?;
+        first.zip(second, |first, second| filter_by_run(&merged([first, second])?, true))
     }
 
-    fn af_set_intersect(first: Array, second: Array, is_unique: bool) -> (out: Array) {
-        if first.is_empty() || second.is_empty() {
-            return Ok(if first.is_empty() { first } else { second });
+    fn af_set_intersect(first: Stored, second: Stored, is_unique: bool) -> (out: Stored) {
+        if first.array.is_empty() || second.array.is_empty() {
+            return Ok(if first.array.is_empty() { first } else { second });
         }
-        let mut sets = members([first, second])?;
-        if !is_unique {
-            for set in &mut sets {
-                *set = filter_by_run(&set.sort(-1)?, true)?;
-            }
-        }
+        let unique = |set: Array| match is_unique {
+            true => Ok(set),
+            false => filter_by_run(&set.sort(-1)?, true),
+        };
+        let [first, second] = members([first, second])?;
         // What is in both sets comes twice.
-        filter_by_run(&merged(sets)?, false)
+        first.zip(second, |a, b| filter_by_run(&merged([unique(a)?, unique(b)?])?, false))
     }
 }
 
 /// The sets as columns, if they are vectors of one sortable dtype.
-fn members<const N: usize>(mut sets: [Array; N]) -> Result<[Array; N]> {
+fn members<const N: usize>(mut sets: [Stored; N]) -> Result<[Stored; N]> {
     let dtype = sets[0].dtype();
     for set in &mut sets {
-        let dims = set.dims();
-        ensure!(dims.is_vector() || set.len() == 1, AF_ERR_ARG, "{dims} is not a vector");
+        let dims = set.array.dims();
+        ensure!(dims.is_vector() || dims.elements() == 1, AF_ERR_ARG, "{dims} is not a vector");
         let (first, other) = (dtypes::name(dtype), dtypes::name(set.dtype()));
         ensure!(first == other, AF_ERR_ARG, "the sets differ in dtype: {first} and {other}");
-        *set = set.as_column()?;
+        set.array = set.array.as_column()?;
     }
-    dtypes::refuse(&sets[0], UNSORTABLE)?;
+    dtypes::refuse(&sets[0].array, UNSORTABLE)?;
     Ok(sets)
 }
 

@@ -7,37 +7,46 @@ use crate::{
 };
 
 export! {
-    fn af_sort(input: Array, dim: c_uint, ascending: bool) -> (out: Array) {
-        if input.is_empty() {
+    fn af_sort(input: Stored, dim: c_uint, ascending: bool) -> (out: Stored) {
+        if input.array.is_empty() {
             return Ok(input);
         }
-        dtypes::refuse(&input, UNSORTABLE)?;
-        sorted(&input, sorting_dim(dim)?, ascending)
+        dtypes::refuse(&input.array, UNSORTABLE)?;
+        input.map(|input| sorted(&input, sorting_dim(dim)?, ascending))
     }
 
-    fn af_sort_index(input: Array, dim: c_uint, ascending: bool) -> (out: Array, indices: Array) {
-        if input.is_empty() {
-            return Ok((empty(input.dtype())?, empty(input.dtype())?));
+    fn af_sort_index(input: Stored, dim: c_uint, ascending: bool) -> (out: Stored, indices: Array) {
+        if input.array.is_empty() {
+            return Ok((empty(input.dtype())?.into(), empty(input.dtype())?));
         }
-        dtypes::refuse(&input, UNSORTABLE)?;
+        dtypes::refuse(&input.array, UNSORTABLE)?;
         let dim = Dim::new(dim)?;
-        let order = ranking(&input, dim, ascending)?;
-        Ok((input.take_along_axis(&order, dim.axis())?, order.cast(DType::U32)))
+        let order = ranking(&input.array, dim, ascending)?;
+        Ok((reordered(input, &order, dim)?, order.cast(DType::U32)))
     }
 
-    fn af_sort_by_key(keys: Array, values: Array, dim: c_uint, ascending: bool) -> (keys_out: Array, values_out: Array) {
-        let (key_dims, dims) = (keys.dims(), values.dims());
+    fn af_sort_by_key(
+        keys: Stored,
+        values: Stored,
+        dim: c_uint,
+        ascending: bool,
+    ) -> (keys_out: Stored, values_out: Stored) {
+        let (key_dims, dims) = (keys.array.dims(), values.array.dims());
         ensure!(key_dims == dims, AF_ERR_SIZE, "the keys are {key_dims}, but the values {dims}");
-        if keys.is_empty() {
-            return Ok((empty(keys.dtype())?, empty(keys.dtype())?));
+        if keys.array.is_empty() {
+            return Ok((empty(keys.dtype())?.into(), empty(keys.dtype())?.into()));
         }
         ensure!(!keys.dtype().is_complex(), AF_ERR_DIFF_TYPE, "the keys must be real");
-        dtypes::refuse(&keys, UNSORTABLE)?;
-        dtypes::refuse(&values, &[DType::F16])?;
+        dtypes::refuse(&keys.array, UNSORTABLE)?;
+        dtypes::refuse(&values.array, &[DType::F16])?;
         let dim = sorting_dim(dim)?;
-        let order = ranking(&keys, dim, ascending)?;
-        Ok((keys.take_along_axis(&order, dim.axis())?, values.take_along_axis(&order, dim.axis())?))
+        let order = ranking(&keys.array, dim, ascending)?;
+        Ok((reordered(keys, &order, dim)?, reordered(values, &order, dim)?))
     }
+}
+
+fn reordered(input: Stored, order: &Array, dim: Dim) -> Result<Stored> {
+    input.map(|input| Ok(input.take_along_axis(order, dim.axis())?))
 }
 
 /// ArrayFire has a code of its own for this fault, in two of the three sorts.

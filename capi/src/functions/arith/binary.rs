@@ -25,8 +25,9 @@ enum Takes {
 
 macro_rules! binary_functions {
     ($($name:ident: $stretch:ident, $takes:ident, $function:expr;)*) => {export! {$(
-        fn $name(lhs: Array, rhs: Array, batch: bool) -> (out: Array) {
-            apply(&lhs, &rhs, batch || Stretch::$stretch == Stretch::Always, Takes::$takes, $function)
+        fn $name(lhs: Array, rhs: Array, batch: bool) -> (out: Entry) {
+            let stretch = batch || Stretch::$stretch == Stretch::Always;
+            apply(&lhs, &rhs, stretch, Takes::$takes, $function).map(Entry::lazy)
         }
     )*}};
 }
@@ -59,23 +60,25 @@ binary_functions! {
 }
 
 export! {
-    fn af_pow(lhs: Array, rhs: Array, batch: bool) -> (out: Array) {
+    fn af_pow(lhs: Array, rhs: Array, batch: bool) -> (out: Entry) {
         let stretch = batch || rhs.dtype().is_complex();
-        apply(&lhs, &rhs, stretch, Takes::Any, |a, b| arithmetic(BinaryOp::Pow, a, b))
+        apply(&lhs, &rhs, stretch, Takes::Any, |a, b| arithmetic(BinaryOp::Pow, a, b)).map(Entry::lazy)
     }
 
-    fn af_cplx2(real: Array, imag: Array, batch: bool) -> (out: Array) {
+    fn af_cplx2(real: Array, imag: Array, batch: bool) -> (out: Entry) {
         let dtype = dtypes::promote(dtypes::promote(real.dtype(), imag.dtype()), DType::F32);
         ensure!(!dtype.is_complex(), AF_ERR_ARG, "the parts must be real");
         apply(&real.cast(dtype), &imag.cast(dtype), batch, Takes::Any, |a, b| Array::complex(a, b))
+            .map(Entry::lazy)
     }
 
-    fn af_clamp(input: Array, low: Array, high: Array, batch: bool) -> (out: Array) {
+    fn af_clamp(input: Array, low: Array, high: Array, batch: bool) -> (out: Entry) {
         let (dims, dtype) = (low.dims(), low.dtype());
         ensure!(dims == high.dims(), AF_ERR_SIZE, "the bounds' dims {dims} and {} differ", high.dims());
         dtypes::require_same(dtype, high.dtype(), AF_ERR_DIFF_TYPE)?;
         let raised = apply(&input, &low, batch, Takes::Any, greater)?;
         if raised.is_empty() { Ok(raised) } else { apply(&raised, &high, batch, Takes::Any, lesser) }
+            .map(Entry::lazy)
     }
 }
 

@@ -14,8 +14,8 @@ enum Domain {
 
 macro_rules! float_functions {
     ($($domain:ident { $($name:ident: $function:expr,)* })*) => {export! {$($(
-        fn $name(input: Array) -> (out: Array) {
-            on_floats(input, Domain::$domain, $function)
+        fn $name(input: Array) -> (out: Entry) {
+            on_floats(input, Domain::$domain, $function).map(Entry::lazy)
         }
     )*)*}};
 }
@@ -66,8 +66,8 @@ float_functions! {
 /// Functions that take every dtype.
 macro_rules! total_functions {
     ($($name:ident: |$x:ident| $result:expr;)*) => {export! {$(
-        fn $name($x: Array) -> (out: Array) {
-            Ok(if $x.is_empty() { $x } else { $result })
+        fn $name($x: Array) -> (out: Entry) {
+            Ok(Entry::lazy(if $x.is_empty() { $x } else { $result }))
         }
     )*}};
 }
@@ -88,15 +88,16 @@ total_functions! {
 }
 
 export! {
-    fn af_bitnot(input: Array) -> (out: Array) {
+    fn af_bitnot(input: Array) -> (out: Entry) {
         match input.dtype() {
             dtype if input.is_empty() => empty(dtype),
             dtype if dtypes::is_inexact(dtype) => Err(dtypes::unsupported(dtype)),
             _ => Ok(!input),
         }
+        .map(Entry::lazy)
     }
 
-    fn af_cplx(real: Array) -> (out: Array) {
+    fn af_cplx(real: Array) -> (out: Entry) {
         match real.dtype() {
             DType::C32 | DType::C64 => fail!(AF_ERR_ARG, "the array is complex already"),
             _ if real.is_empty() => Ok(real),
@@ -104,16 +105,21 @@ export! {
             DType::F64 => Ok(real.cast(DType::C64)),
             dtype => Err(dtypes::unsupported(dtype)),
         }
+        .map(Entry::lazy)
     }
 
-    fn af_cast(input: Array, dtype: DType) -> (out: Array) {
+    fn af_cast(input: Stored, dtype: DType) -> (out: Entry) {
         ensure!(
             !(input.dtype().is_complex() && dtype.is_float()),
             AF_ERR_TYPE,
             "complex numbers cannot be cast to {}; use af_real, af_imag or af_abs",
             dtypes::name(dtype)
         );
-        if input.is_empty() { empty(dtype) } else { Ok(dtypes::convert(&input, dtype)) }
+        Ok(match input.dtype() == dtype {
+            _ if input.array.is_empty() => Entry::lazy(empty(dtype)?),
+            true => Entry::lazy(input),
+            false => Entry::lazy(dtypes::convert(&input.into_operand(), dtype)),
+        })
     }
 }
 

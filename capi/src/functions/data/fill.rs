@@ -9,8 +9,8 @@ use crate::{
 };
 
 export! {
-    fn af_constant(value: f64, dims[ndims: c_uint]: FillDims, dtype: DType) -> (out: Array) {
-        constant_from_double(value, dims.0, dtype)
+    fn af_constant(value: f64, dims[ndims: c_uint]: FillDims, dtype: DType) -> (out: Entry) {
+        constant_from_double(value, dims.0, dtype).map(Entry::lazy)
     }
 
     fn af_constant_complex(
@@ -18,20 +18,21 @@ export! {
         imag: f64,
         dims[ndims: c_uint]: FillDims,
         dtype: DType,
-    ) -> (out: Array) {
+    ) -> (out: Entry) {
         match dims.0 {
             Dims::EMPTY => empty(dtype),
             dims if dtype.is_complex() => constant(Complex64::new(real, imag), dims, dtype),
             _ => fail!(AF_ERR_TYPE, "{} is not complex", dtypes::name(dtype)),
         }
+        .map(Entry::lazy)
     }
 
-    fn af_constant_long(value: i64, dims[ndims: c_uint]: FillDims) -> (out: Array) {
-        constant(value, dims.0, DType::I64)
+    fn af_constant_long(value: i64, dims[ndims: c_uint]: FillDims) -> (out: Entry) {
+        constant(value, dims.0, DType::I64).map(Entry::lazy)
     }
 
-    fn af_constant_ulong(value: u64, dims[ndims: c_uint]: FillDims) -> (out: Array) {
-        constant(value, dims.0, DType::U64)
+    fn af_constant_ulong(value: u64, dims[ndims: c_uint]: FillDims) -> (out: Entry) {
+        constant(value, dims.0, DType::U64).map(Entry::lazy)
     }
 
     fn af_identity(dims[ndims: c_uint]: FillDims, dtype: DType) -> (out: Array) {

@@ -39,59 +39,63 @@ impl Param<c_uint> for Option<Dims> {
 }
 
 export! {
-    fn af_join(dim: Dim, first: Array, second: Array) -> (out: Array) {
+    fn af_join(dim: Dim, first: Stored, second: Stored) -> (out: Stored) {
         dtypes::require_same(first.dtype(), second.dtype(), AF_ERR_ARG)?;
-        joined(dim, vec![first, second])
+        joined(dim, &[first, second])
     }
 
-    fn af_join_many(dim: Dim, inputs[count: c_uint]: Vec<Array>) -> (out: Array) {
+    fn af_join_many(dim: Dim, inputs[count: c_uint]: Vec<Stored>) -> (out: Stored) {
         ensure!(!inputs.is_empty(), AF_ERR_ARG, "there is nothing to join");
-        joined(dim, inputs)
+        joined(dim, &inputs)
     }
 
-    fn af_tile(input: Array, x: c_uint, y: c_uint, z: c_uint, w: c_uint) -> (out: Array) {
-        if input.is_empty() {
-            return Ok(input);
-        }
-        tiled(&input, Dims([x, y, z, w].map(|count| count as usize)))
+    /// ArrayFire puts off a tiling that only stretches dims of length 1.
+    fn af_tile(input: Stored, x: c_uint, y: c_uint, z: c_uint, w: c_uint) -> (out: Entry) {
+        let (dims, repeats) = (input.array.dims(), Dims([x, y, z, w].map(|count| count as usize)));
+        let only_stretches = Dim::ALL.into_iter().all(|dim| dims[dim] == 1 || repeats[dim] == 1);
+        let result =
+            input.map(|input| if input.is_empty() { Ok(input) } else { tiled(&input, repeats) })?;
+        Ok(if only_stretches { Entry::lazy(result) } else { Entry::eager(result) })
     }
 
-    fn af_reorder(input: Array, x: c_uint, y: c_uint, z: c_uint, w: c_uint) -> (out: Array) {
-        if input.is_empty() {
+    fn af_reorder(input: Stored, x: c_uint, y: c_uint, z: c_uint, w: c_uint) -> (out: Stored) {
+        if input.array.is_empty() {
             return Ok(input);
         }
         let order = [Dim::new(x)?, Dim::new(y)?, Dim::new(z)?, Dim::new(w)?];
         let is_complete = Dim::ALL.iter().all(|dim| order.contains(dim));
         ensure!(is_complete, AF_ERR_SIZE, "the order {x}, {y}, {z}, {w} repeats a dim");
-        Ok(input.permute(Dim::ALL.map(|dim| order[dim.axis()].axis()))?)
+        input.map(|input| Ok(input.permute(Dim::ALL.map(|dim| order[dim.axis()].axis()))?))
     }
 
-    fn af_shift(input: Array, x: c_int, y: c_int, z: c_int, w: c_int) -> (out: Array) {
+    fn af_shift(input: Stored, x: c_int, y: c_int, z: c_int, w: c_int) -> (out: Stored) {
         let mut moves = Dim::ALL.into_iter().zip([x, y, z, w]).filter(|&(_, shift)| shift != 0);
-        Ok(moves.try_fold(input, |array, (dim, shift)| array.roll(shift, dim.axis()))?)
+        input.map(|input| {
+            Ok(moves.try_fold(input, |array, (dim, shift)| array.roll(shift, dim.axis()))?)
+        })
     }
 
-    fn af_moddims(input: Array, dims[ndims: c_uint]: Option<Dims>) -> (out: Array) {
-        let (old, new) = (input.dims(), dims.unwrap_or(input.dims()));
+    fn af_moddims(input: Stored, dims[ndims: c_uint]: Option<Dims>) -> (out: Entry) {
+        let (old, new) = (input.array.dims(), dims.unwrap_or(input.array.dims()));
         ensure!(old.elements() == new.elements(), AF_ERR_SIZE, "{old} and {new} differ in size");
-        input.with_dims(new)
+        input.map(|input| input.with_dims(new)).map(Entry::lazy)
     }
 
-    fn af_flat(input: Array) -> (out: Array) {
-        input.as_column()
+    fn af_flat(input: Stored) -> (out: Entry) {
+        input.map(|input| input.as_column()).map(Entry::lazy)
     }
 
     /// As in ArrayFire, a dim past the fourth counts as one of length 1.
-    fn af_flip(input: Array, dim: c_uint) -> (out: Array) {
-        Dim::new(dim).map_or(Ok(input.clone()), |dim| Ok(input.flip(dim.axis())?))
+    fn af_flip(input: Stored, dim: c_uint) -> (out: Stored) {
+        input.map(|input| Dim::new(dim).map_or(Ok(input.clone()), |dim| Ok(input.flip(dim.axis())?)))
     }
 
     fn af_pad(
-        input: Array,
+        input: Stored,
         before[before_ndims: c_uint]: Margins,
         after[after_ndims: c_uint]: Margins,
         border: af_border_type,
-    ) -> (out: Array) {
+    ) -> (out: Stored) {
         let mode = match border {
             AF_PAD_ZERO => Some(Pad::Zero),
             AF_PAD_CLAMP_TO_EDGE => Some(Pad::Edge),
@@ -99,29 +103,29 @@ export! {
             AF_PAD_SYM => None,
             _ => fail!(AF_ERR_ARG, "{border} is no af_border_type"),
         };
-        if input.is_empty() {
-            return Ok(input);
-        }
         let widths = Dim::ALL.map(|dim| (before.0[dim.axis()], after.0[dim.axis()]));
-        match mode {
+        input.map(|input| match mode {
+            _ if input.is_empty() => Ok(input),
             Some(mode) => Ok(input.pad(&widths, mode)?),
             None => widths.into_iter().enumerate().try_fold(input, padded_symmetrically),
-        }
+        })
     }
 }
 
 /// Empty arrays are left out.
-fn joined(dim: Dim, inputs: Vec<Array>) -> Result<Array> {
-    let pieces: Vec<&Array> = inputs.iter().filter(|piece| !piece.is_empty()).collect();
-    let [first, _, ..] = pieces[..] else {
-        return Ok(pieces.first().copied().unwrap_or(&inputs[0]).clone());
+fn joined(dim: Dim, inputs: &[Stored]) -> Result<Stored> {
+    let mut pieces = Vec::from_iter(inputs.iter().filter(|piece| !piece.array.is_empty()).cloned());
+    let [first, _, ..] = &pieces[..] else {
+        return Ok(pieces.first().unwrap_or(&inputs[0]).clone());
     };
     for piece in &pieces {
         dtypes::require_same(first.dtype(), piece.dtype(), AF_ERR_ARG)?;
-        let (a, b) = (first.dims(), piece.dims());
+        let (a, b) = (first.array.dims(), piece.array.dims());
         ensure!(a == b.with(dim, a[dim]), AF_ERR_SIZE, "{a} and {b} differ beside dim {}", dim.0);
     }
-    Ok(Array::concat(&pieces, dim.axis())?)
+    Stored::align(&mut pieces);
+    let arrays = Vec::from_iter(pieces.iter().map(|piece| &piece.array));
+    Ok(pieces[0].with(Array::concat(&arrays, dim.axis())?))
 }
 
 pub(super) fn tiled(input: &Array, repeats: Dims) -> Result<Array> {

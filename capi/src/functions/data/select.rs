@@ -6,28 +6,30 @@ use crate::{
 };
 
 export! {
-    fn af_select(condition: Array, if_true: Array, if_false: Array) -> (out: Array) {
-        selected(condition, &if_true, &if_false)
+    fn af_select(condition: Array, if_true: Stored, if_false: Stored) -> (out: Stored) {
+        selected(condition, if_true, if_false)
     }
 
-    fn af_replace(target: Held, keep: Array, replacement: Array) {
-        if keep.is_empty() { Ok(()) } else { replace(target, keep, &replacement) }
+    fn af_replace(target: Held, keep: Array, replacement: Stored) {
+        if keep.is_empty() { Ok(()) } else { replace(target, keep, replacement) }
     }
 }
 
 macro_rules! with_scalars {
     ($($ty:ty, $constant:ident: $left:ident, $right:ident, $replace:ident;)*) => {export! {$(
-        fn $left(condition: Array, if_true: $ty, if_false: Array) -> (out: Array) {
-            selected(condition, &$constant(if_true, Dims::SCALAR, if_false.dtype())?, &if_false)
+        fn $left(condition: Array, if_true: $ty, if_false: Stored) -> (out: Stored) {
+            let if_true = $constant(if_true, Dims::SCALAR, if_false.dtype())?;
+            selected(condition, if_true.into(), if_false)
         }
 
-        fn $right(condition: Array, if_true: Array, if_false: $ty) -> (out: Array) {
-            selected(condition, &if_true, &$constant(if_false, Dims::SCALAR, if_true.dtype())?)
+        fn $right(condition: Array, if_true: Stored, if_false: $ty) -> (out: Stored) {
+            let if_false = $constant(if_false, Dims::SCALAR, if_true.dtype())?;
+            selected(condition, if_true, if_false.into())
         }
 
         fn $replace(target: Held, keep: Array, replacement: $ty) {
-            let replacement = $constant(replacement, target.array.dims(), target.array.dtype())?;
-            replace(target, keep, &replacement)
+            let replacement = $constant(replacement, target.dims(), target.dtype())?;
+            replace(target, keep, replacement.into())
         }
     )*}};
 }
@@ -38,26 +40,27 @@ with_scalars! {
     u64, constant: af_select_scalar_l_ulong, af_select_scalar_r_ulong, af_replace_scalar_ulong;
 }
 
-fn selected(condition: Array, if_true: &Array, if_false: &Array) -> Result<Array> {
+fn selected(condition: Array, if_true: Stored, if_false: Stored) -> Result<Stored> {
     if condition.is_empty() {
-        return Ok(condition);
+        return Ok(condition.into());
     }
     dtypes::require_same(if_true.dtype(), if_false.dtype(), AF_ERR_ARG)?;
     let kind = condition.dtype();
     ensure!(kind == DType::Bool, AF_ERR_ARG, "the condition is {}, not b8", dtypes::name(kind));
-    common_dims(condition.dims(), common_dims(if_true.dims(), if_false.dims(), true)?, true)?;
-    Ok(condition.select(if_true, if_false))
+    if_true.zip(if_false, |if_true, if_false| {
+        common_dims(condition.dims(), common_dims(if_true.dims(), if_false.dims(), true)?, true)?;
+        Ok(condition.select(if_true, if_false))
+    })
 }
 
 /// The condition must have the replacement's dims, and both may stretch to the target's.
-fn replace(target: Held, keep: Array, replacement: &Array) -> Result<()> {
-    let (dims, given) = (target.array.dims(), keep.dims());
-    let replaced = selected(keep, &target.operand()?, replacement)?;
+fn replace(target: Held, keep: Array, replacement: Stored) -> Result<()> {
+    let (dims, keep_dims, new_dims) = (target.dims(), keep.dims(), replacement.array.dims());
+    let replaced = selected(keep, target.local()?, replacement)?;
     ensure!(
-        replaced.dims() == dims && given == replacement.dims(),
+        replaced.array.dims() == dims && keep_dims == new_dims,
         AF_ERR_SIZE,
-        "a condition of {given} and a replacement of {} do not fit {dims}",
-        replacement.dims()
+        "a condition of {keep_dims} and a replacement of {new_dims} do not fit {dims}"
     );
-    if replaced.is_empty() { Ok(()) } else { target.store(replaced) }
+    if replaced.array.is_empty() { Ok(()) } else { target.store(replaced) }
 }

@@ -1,37 +1,62 @@
 //! Reading parts. Sequences give views, and index arrays lazy gathers.
 
+use std::sync::Arc;
+
 use super::selection::Indexers;
-use crate::{abi::active::localize, functions::prelude::*, rules::indices::mirrored};
+use crate::{
+    abi::{
+        active::localize,
+        entry::{ARRAYS, Parent},
+    },
+    functions::prelude::*,
+    rules::{indices::mirrored, parts::Region},
+};
 
 export! {
-    fn af_index(input: Held, seqs[ndims: c_uint]: Indexers) -> (out: Array) {
-        input.part(|whole| part(localize(whole)?, &seqs))
+    fn af_index(input: Held, seqs[ndims: c_uint]: Indexers) -> (out: Entry) {
+        part(&input, &seqs)
     }
 
-    fn af_index_gen(input: Held, indexers[ndims: dim_t]: Indexers) -> (out: Array) {
-        if input.array.is_empty() {
-            return empty(input.array.dtype());
+    fn af_index_gen(input: Held, indexers[ndims: dim_t]: Indexers) -> (out: Entry) {
+        if input.array().is_empty() {
+            return empty(input.dtype()).map(Entry::lazy);
         }
-        input.part(|whole| part(localize(whole)?, &indexers))
+        part(&input, &indexers)
     }
 
-    fn af_lookup(input: Array, indices: Array, dim: c_uint) -> (out: Array) {
+    fn af_lookup(input: Stored, indices: Array, dim: c_uint) -> (out: Stored) {
         if indices.is_empty() {
-            return Ok(indices);
+            return Ok(indices.into());
         }
         let (dim, given) = (Dim::new(dim)?, indices.dims());
         ensure!(given.0.contains(&given.elements()), AF_ERR_ARG, "indices of {given} are no vector");
-        Ok(input.gather(&mirrored(&indices, input.dims()[dim])?, dim.axis())?)
+        input.map(|input| Ok(input.gather(&mirrored(&indices, input.dims()[dim])?, dim.axis())?))
     }
 }
 
-fn part(input: Array, indexers: &Indexers) -> Result<Array> {
-    let input = if indexers.are_flat(input.dims()) { input.as_column()? } else { input };
-    let selection = indexers.resolve(input.dims())?;
-    let mut part = input.slice(selection.runs())?;
-    // The slowest dim first: its gather copies the longest runs.
-    for (dim, positions) in selection.arrays().collect::<Vec<_>>().into_iter().rev() {
-        part = part.gather(positions, dim.axis())?;
+fn part(input: &Held, indexers: &Indexers) -> Result<Entry> {
+    let is_flat = indexers.are_flat(input.dims());
+    let dims = if is_flat { Dims::column(input.array().len()) } else { input.dims() };
+    let selection = indexers.resolve(dims)?;
+    let pick = |whole| {
+        let whole = localize(whole)?;
+        let mut part = if is_flat { whole.as_column()? } else { whole }.slice(selection.runs())?;
+        // The slowest dim first: its gather copies the longest runs.
+        for (dim, positions) in selection.arrays().collect::<Vec<_>>().into_iter().rev() {
+            part = part.gather(positions, dim.axis())?;
+        }
+        Ok(part)
+    };
+    match selection.region(dims) {
+        Some(region) => input.view(pick, Some(parents(input, region))),
+        None => input.part(pick).map(Entry::eager),
     }
-    Ok(part)
+}
+
+/// Where a region of `input` lies in that array, and then in each live one that `input` is a part of.
+fn parents(input: &Held, region: Region) -> Arc<[Parent]> {
+    let is_live = |parent: &&Parent| ARRAYS.contains(parent.handle());
+    let place = |parent: &Parent| Some(Parent::new(parent.handle(), parent.region.then(&region)?));
+    let further = input.parents().unwrap_or_default().iter().filter(is_live).filter_map(place);
+    [Parent::new(input.handle, region)].into_iter().chain(further).collect()
 }

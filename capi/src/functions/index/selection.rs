@@ -1,11 +1,16 @@
 //! From C's sequences and indexers to the positions that they select.
 
+use std::mem::MaybeUninit;
+
 use arrayfuse::SliceItem;
 
 use crate::{
     abi::param::{Param, read_list},
     functions::prelude::*,
-    rules::indices::mirrored,
+    rules::{
+        indices::mirrored,
+        parts::{Region, Run},
+    },
 };
 
 /// What was given for one dim.
@@ -64,11 +69,20 @@ impl Param<c_uint> for Indexers {
     }
 }
 
+/// An [`af_index_t`] as C may leave it: a flag can be any byte, and the unused one may never be set.
+#[repr(C)]
+struct RawIndexer {
+    idx: af_index_idx,
+    is_seq: u8,
+    _is_batch: MaybeUninit<u8>,
+}
+
 impl Param<dim_t> for Indexers {
     type C = *const af_index_t;
 
     unsafe fn accept(indexers: *const af_index_t, count: dim_t) -> Result<Self> {
-        let read = |indexer: af_index_t| match indexer.isSeq {
+        const { assert!(size_of::<RawIndexer>() == size_of::<af_index_t>()) };
+        let read = |indexer: RawIndexer| match indexer.is_seq != 0 {
             // SAFETY: the flag says which member is set.
             true => Ok(Indexer::Sequence(unsafe { indexer.idx.seq })),
             // SAFETY: as above.
@@ -76,58 +90,11 @@ impl Param<dim_t> for Indexers {
         };
         // SAFETY: the caller vouches for `count` indexers.
         Self::new(
-            unsafe { read_list(indexers, count, RANK) }?
+            unsafe { read_list(indexers.cast(), count, RANK) }?
                 .into_iter()
                 .map(read)
                 .collect::<Result<_>>()?,
         )
-    }
-}
-
-/// Evenly spaced positions, all inside their axis.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Run {
-    first: isize,
-    step: isize,
-    len: usize,
-}
-
-impl Run {
-    pub(super) fn whole(len: usize) -> Self {
-        Self { first: 0, step: 1, len }
-    }
-
-    fn of(seq: af_seq, axis_len: usize) -> Result<Self> {
-        if seq == af_span {
-            return Ok(Self::whole(axis_len));
-        }
-        let af_seq { begin, end, step } = seq;
-        let limit = axis_len as f64;
-        let [from, to] =
-            [begin, end].map(|bound| if bound.is_sign_negative() { limit + bound } else { bound });
-        let refuse = |code, why: &str| -> Result<Self> {
-            fail!(
-                code,
-                "the sequence from {begin} to {end} by {step} {why}, in a length of {axis_len}"
-            )
-        };
-        let steps = (to - from) / step;
-        match (from >= 0.0 && to >= 0.0, step.abs() >= 1.0, steps >= 0.0, from.max(to) < limit) {
-            (false, ..) => refuse(AF_ERR_ARG, "reaches before the start"),
-            (_, false, ..) => refuse(AF_ERR_ARG, "has a step of less than 1"),
-            (_, _, false, _) => refuse(AF_ERR_ARG, "runs away from its end"),
-            (.., false) => refuse(AF_ERR_SIZE, "reaches past the end"),
-            _ if steps < 1.0 => Ok(Self { first: from as isize, step: 1, len: 1 }),
-            _ => Ok(Self { first: from as isize, step: step as isize, len: steps as usize + 1 }),
-        }
-    }
-
-    fn slice_item(self) -> SliceItem {
-        let last = self.first + (self.len as isize - 1) * self.step;
-        match self.len {
-            0 => (..).into(),
-            _ => SliceItem::stepped(self.first.min(last)..=self.first.max(last), self.step),
-        }
     }
 }
 
@@ -168,6 +135,15 @@ impl Selection {
             Along::Run(run) => run.slice_item(),
             Along::Positions(_) => (..).into(),
         })
+    }
+
+    /// The region of an array of `dims` that it is, if it has only runs.
+    pub(super) fn region(&self, dims: Dims) -> Option<Region> {
+        let [d0, d1, d2, d3] = self.0.each_ref().map(|along| match along {
+            Along::Run(run) => Some(*run),
+            Along::Positions(_) => None,
+        });
+        Some(Region { within: dims, runs: [d0?, d1?, d2?, d3?] })
     }
 
     /// The dims that are indexed by arrays.

@@ -2,78 +2,84 @@
 
 use arrayfuse::SliceItem;
 
-use super::selection::{Along, Indexers, Run, Selection};
+use super::selection::{Along, Indexers, Selection};
 use crate::{
     abi::{loans, param::InOut},
     functions::prelude::*,
+    rules::parts::Run,
 };
 
 export! {
-    fn af_assign_seq(out: InOut, lhs: Held, seqs[ndims: c_uint]: Indexers, rhs: Array) {
+    fn af_assign_seq(out: InOut, lhs: Held, seqs[ndims: c_uint]: Indexers, rhs: Stored) {
         assign(out, lhs, &seqs, rhs)
     }
 
-    fn af_assign_gen(out: InOut, lhs: Held, indexers[ndims: dim_t]: Indexers, rhs: Array) {
+    fn af_assign_gen(out: InOut, lhs: Held, indexers[ndims: dim_t]: Indexers, rhs: Stored) {
         assign(out, lhs, &indexers, rhs)
     }
 }
 
 /// If `*out` is `lhs`, that handle is reused, except where a single indexer flattens it.
-fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Array) -> Result<()> {
-    let dims = lhs.array.dims();
+fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Stored) -> Result<()> {
+    let dims = lhs.dims();
     if indexers.are_flat(dims) {
-        out.set(assigned(lhs.operand()?.as_column()?, indexers, rhs)?.with_dims(dims)?);
+        let column = lhs.local()?.map(|lhs| lhs.as_column())?;
+        out.set(assigned(column, indexers, rhs)?.map(|column| column.with_dims(dims))?);
     } else if out.handle() != lhs.handle {
-        out.set(assigned(lhs.operand()?, indexers, rhs)?);
+        out.set(assigned(lhs.local()?, indexers, rhs)?);
     } else if !write_to_loan(&lhs, indexers, &rhs)? {
-        let value = assigned(lhs.operand()?, indexers, rhs)?;
+        let value = assigned(lhs.local()?, indexers, rhs)?;
         lhs.store(value)?;
     }
     Ok(())
 }
 
 /// Spares a lent array a copy, if the part is one piece of its memory. Returns whether it wrote.
-fn write_to_loan(lhs: &Held, indexers: &Indexers, values: &Array) -> Result<bool> {
-    let is_at_hand = || indexers.are_sequences() && lhs.array.device() == values.device();
+fn write_to_loan(lhs: &Held, indexers: &Indexers, values: &Stored) -> Result<bool> {
+    let is_at_hand = || indexers.are_sequences() && lhs.array().device() == values.array.device();
     if loans::is_lent(lhs.handle)
         && is_at_hand()
-        && let Some((runs, values)) = patch(&lhs.array, indexers, values)?
+        && let Some((runs, values)) = patch(lhs.read(), indexers, values.clone())?
     {
-        return loans::write_through(&lhs.array.slice(runs)?, &values);
+        return loans::write_through(&lhs.array().slice(runs)?, &values);
     }
     Ok(false)
 }
 
-fn assigned(mut target: Array, indexers: &Indexers, values: Array) -> Result<Array> {
+fn assigned(target: Stored, indexers: &Indexers, values: Stored) -> Result<Stored> {
     if !indexers.are_sequences() {
-        if target.is_empty() || values.is_empty() {
+        if target.array.is_empty() || values.array.is_empty() {
             return Ok(target);
         }
         dtypes::require_same(target.dtype(), values.dtype(), AF_ERR_ARG)?;
-        let selection = indexers.resolve(target.dims())?;
-        return scattered(&target, &selection, &fitted(values, selection.dims()?)?);
+        let selection = indexers.resolve(target.array.dims())?;
+        return target.zip(values, |target, values| {
+            scattered(&target, &selection, &fitted(values, selection.dims()?)?)
+        });
     }
-    if let Some((runs, values)) = patch(&target, indexers, &values)? {
+    let Some((runs, values)) = patch(&target, indexers, values)? else { return Ok(target) };
+    target.zip(values, |mut target, values| {
         target.assign(runs, values)?;
-    }
-    Ok(target)
+        Ok(target)
+    })
 }
 
 /// The slice that sequences select, with `values` in its dims and dtype, unless there are none.
 fn patch(
-    target: &Array,
+    target: &Stored,
     seqs: &Indexers,
-    values: &Array,
-) -> Result<Option<([SliceItem; RANK], Array)>> {
+    values: Stored,
+) -> Result<Option<([SliceItem; RANK], Stored)>> {
     let (dtype, given) = (target.dtype(), values.dtype());
     if dtype.is_complex() != given.is_complex() {
         dtypes::require_same(dtype, given, AF_ERR_TYPE)?;
     }
-    if values.is_empty() {
+    if values.array.is_empty() {
         return Ok(None);
     }
-    let selection = seqs.resolve(target.dims())?;
-    Ok(Some((selection.runs(), fitted(values.cast(dtype), selection.dims()?)?)))
+    let selection = seqs.resolve(target.array.dims())?;
+    let values = values.cast(dtype).map(|values| fitted(values, selection.dims()?))?;
+    Ok(Some((selection.runs(), values)))
 }
 
 /// The dims must match, except that a line takes a single element, or a vector that lies another way.
