@@ -2,6 +2,7 @@
 // it.
 #include "check.hpp"
 
+#include <atomic>
 #include <sstream>
 
 using namespace af;
@@ -68,6 +69,9 @@ void sequences() {
     EXPECT(af::index().isspan() && !af::index(0).isspan() && af::index(s).get().idx.seq.step == 3);
     THROWS(AF_ERR_ARG, seq(3, 1));
     THROWS(AF_ERR_ARG, seq(1, 3, 0));
+    THROWS(AF_ERR_ARG, seq(1, 1, -1));
+    THROWS(AF_ERR_ARG, seq(end, end, -1));
+    THROWS(AF_SUCCESS, seq(1, 1), seq(1, 1, 0), seq(end, 0, -1));
     THROWS(AF_ERR_SIZE, static_cast<void>(array(span)));
 }
 
@@ -205,6 +209,49 @@ void scalar_types() {
     EXPECT((of(f32) * cfloat(2, 3)).scalar<cfloat>() == cfloat(2, 3));
 }
 
+template <class Number> struct Wrapped {
+    Number value;
+    operator Number() const { return value; }
+};
+
+void scalars_that_convert_to_numbers() {
+    const Wrapped<float> two{2};
+    array a{1.f, 3.f};
+    HOLDS(a * two, 2, 6);
+    HOLDS(two - a, 1, -1);
+    HOLDS(select(a > two, a, two), 2, 3);
+    HOLDS(constant(two, 1, f32), 2);
+    EXPECT((seq(2) + two).s.begin == 2);
+    a += two;
+    a(0) = two;
+    HOLDS(a, 2, 5);
+
+    // The type that it converts to decides, and loses no bits.
+    constexpr long long odd = (1LL << 53) + 1;
+    const std::atomic<long long> counter{odd};
+    EXPECT((array{0} + counter).scalar<long long>() == odd);
+    EXPECT((array{0} + Wrapped<int>{1}).type() == s32 && (array{0} + two).type() == f32);
+}
+
+void halves_and_bools_on_the_host() {
+    const array a{1.f, 2.f};
+    EXPECT(mean<af_half>(a).data_ == 0x3e00 && var<af_half>(a).data_ == 0x3400);
+    const std::pair<double, int> halves[] = {
+        {0, 0},           {-0.0, 0x8000},        {0x1p-25, 0},          {0x3p-25, 2},
+        {0x1p-14, 0x400}, {1 + 0x1p-11, 0x3c00}, {2 - 0x1p-11, 0x4000}, {-65519, 0xfbff},
+        {65520, 0x7c00},  {NaN, 0x7e00}};
+    for (const auto &[x, bits] : halves) EXPECT(detail::to_half(x).data_ == bits);
+
+    const char bytes[] = {74, 0};
+    const array flags(2, bytes);
+    bool first = flags.scalar<bool>(), both[2], *copy = flags.host<bool>();
+    flags.host(both);
+    for (const bool *flag : {&first, both + 0, copy})
+        EXPECT(*reinterpret_cast<const char *>(flag) == 1);
+    freeHost(copy);
+    EXPECT(flags.scalar<char>() == 74);
+}
+
 void reading_parts() {
     const array a = grid();
     HOLDS(a(4), 4);
@@ -326,6 +373,7 @@ void exceptions() {
 
 int main() {
     return check::run({dims, complex_numbers, sequences, constructors, ownership,
-                       queries_and_transfers, operators, scalar_types, reading_parts, writing_parts,
-                       batches, exceptions});
+                       queries_and_transfers, operators, scalar_types,
+                       scalars_that_convert_to_numbers, halves_and_bools_on_the_host, reading_parts,
+                       writing_parts, batches, exceptions});
 }

@@ -130,6 +130,7 @@ void layout() {
     const array whole(4, 2, numbers);
     EXPECT(af::getStrides(whole) == dim4(1, 4, 8, 8) && af::getOffset(whole) == 0);
     EXPECT(af::isLinear(whole) && af::isOwner(whole) && af::getRawPtr(whole) != nullptr);
+    EXPECT(!af::isOwner(whole(af::span)));
 }
 
 void evaluation() {
@@ -181,6 +182,20 @@ void timing() {
     EXPECT(af::timeit([] { ++calls; }) >= 0 && calls > 1);
 }
 
+void older_names() {
+    const array a{2, 3};
+    HOLDS(af::mul(a), 6);
+    EXPECT(af::mul<int>(a) == 6);
+}
+
+/// It is released while the process ends, too late to be computed.
+array never_read;
+
 } // namespace
 
-int main() { return check::run({devices, memory, layout, evaluation, printing, files, timing}); }
+int main() {
+    const int status =
+        check::run({devices, memory, layout, evaluation, printing, files, timing, older_names});
+    never_read = af::randn(7, c64);
+    return status;
+}

@@ -46,10 +46,10 @@ public:
     array(dim_t d0, dim_t d1, dim_t d2, dim_t d3, const Element *data, source from = afHost)
         : array(dim4(d0, d1, d2, d3), data, from) {}
 
-    template <class Element, detail::if_scalar<Element> = 0>
+    template <class Element, detail::if_element<Element> = 0>
     array(std::initializer_list<Element> list)
         : array(dim4(static_cast<dim_t>(list.size())), list) {}
-    template <class Element, detail::if_scalar<Element> = 0>
+    template <class Element, detail::if_element<Element> = 0>
     array(const dim4 &dims, std::initializer_list<Element> list) {
         if (dims.elements() > static_cast<dim_t>(list.size()))
             throw exception("array: the list is too short for the dimensions", AF_ERR_SIZE);

@@ -18,6 +18,9 @@ inline array anytrue(const array &in, int dim = -1) { return anyTrue(in, dim); }
 template <class T> T alltrue(const array &in) { return allTrue<T>(in); }
 template <class T> T anytrue(const array &in) { return anyTrue<T>(in); }
 
+inline array mul(const array &in, int dim = -1) { return product(in, dim); }
+template <class T> T mul(const array &in) { return product<T>(in); }
+
 inline array setunique(const array &in, bool is_sorted = false) { return setUnique(in, is_sorted); }
 inline array setunion(const array &a, const array &b, bool is_unique = false) {
     return setUnion(a, b, is_unique);

@@ -146,25 +146,28 @@ constexpr auto lossless([[maybe_unused]] Double of_double, [[maybe_unused]] Sign
 inline array select(const array &cond, const array &a, const array &b) {
     return detail::make(af_select, cond.get(), a.get(), b.get());
 }
-template <class T, detail::if_real<T> = 0> array select(const array &cond, const array &a, T b) {
+template <class T, detail::if_real<T> = 0>
+array select(const array &cond, const array &a, const T &b) {
     return detail::make(
         detail::lossless<T>(af_select_scalar_r, af_select_scalar_r_long, af_select_scalar_r_ulong),
-        cond.get(), a.get(), b);
+        cond.get(), a.get(), detail::as_number(b));
 }
-template <class T, detail::if_real<T> = 0> array select(const array &cond, T a, const array &b) {
+template <class T, detail::if_real<T> = 0>
+array select(const array &cond, const T &a, const array &b) {
     return detail::make(
         detail::lossless<T>(af_select_scalar_l, af_select_scalar_l_long, af_select_scalar_l_ulong),
-        cond.get(), a, b.get());
+        cond.get(), detail::as_number(a), b.get());
 }
 
 /// Keeps `a` where `cond` holds, and writes `b` elsewhere.
 inline void replace(array &a, const array &cond, const array &b) {
     detail::check(af_replace(a.get(), cond.get(), b.get()));
 }
-template <class T, detail::if_real<T> = 0> void replace(array &a, const array &cond, T b) {
+template <class T, detail::if_real<T> = 0>
+void replace(array &a, const array &cond, const T &b) {
     const auto function =
         detail::lossless<T>(af_replace_scalar, af_replace_scalar_long, af_replace_scalar_ulong);
-    detail::check(function(a.get(), cond.get(), b));
+    detail::check(function(a.get(), cond.get(), detail::as_number(b)));
 }
 
 } // namespace af

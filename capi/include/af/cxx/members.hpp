@@ -16,6 +16,8 @@ template <class T> af_array filled(const T &value, const dim4 &dims, dtype type)
     if constexpr (is_complex<T>) {
         if (!is_complex_type(type)) return filled(real(value), dims, type);
         return query(af_constant_complex, real(value), imag(value), rank(dims), dims.get(), type);
+    } else if constexpr (!std::is_arithmetic_v<T>) {
+        return filled(as_number(value), dims, type);
     } else {
         // A double would lose the low bits of a 64-bit integer.
         if constexpr (!std::is_floating_point_v<T>) {
@@ -75,6 +77,13 @@ public:
 
     /// Copies the elements, column by column, to `out`, which must hold `bytes()`.
     void host(void *out) const { check(af_get_data_ptr(out, value().get())); }
+    /// The same for a buffer of `bool`s, which gets only 0 and 1 from a b8 array.
+    template <class Bool, std::enable_if_t<std::is_same_v<Bool, bool>, int> = 0>
+    void host(Bool *out) const {
+        const Array &from = value();
+        from.host(static_cast<void *>(out));
+        if (from.isbool()) make_valid<bool>(out, from.elements());
+    }
 
     /// A copy of the elements, for the caller to give to `freeHost`.
     template <class Element> Element *host() const {
@@ -82,7 +91,7 @@ public:
         require_type(from, dtype_of<Element>);
         void *out = query(af_alloc_host, static_cast<dim_t>(from.bytes()));
         try {
-            from.host(out);
+            from.host(static_cast<Element *>(out));
         } catch (...) {
             af_free_host(out);
             throw;
@@ -96,6 +105,7 @@ public:
         require_type(from, dtype_of<Element>);
         Element out{};
         check(af_get_scalar(&out, from.get()));
+        make_valid<Element>(&out, 1);
         return out;
     }
 
@@ -149,6 +159,12 @@ private:
     Self &update(binary_function function, const Array &old, const Array &other) {
         return *static_cast<Self *>(this) =
                    Array(query(function, old.get(), other.get(), gforGet()));
+    }
+
+    /// A b8 element can be any byte, but a `bool` must be 0 or 1.
+    template <class Element> static void make_valid(void *elements, dim_t count) {
+        const auto bytes = static_cast<unsigned char *>(elements);
+        for (dim_t i = 0; std::is_same_v<Element, bool> && i < count; ++i) bytes[i] = bytes[i] != 0;
     }
 
     static void require_type(const Array &from, dtype wanted) {

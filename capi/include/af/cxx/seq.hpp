@@ -8,8 +8,6 @@
 
 namespace af {
 
-class array;
-
 constexpr bool isSpan(const af_seq &s) { return s.begin == 1 && s.end == 1 && s.step == 0; }
 
 /// How many values `s` holds, with its bounds taken as they stand; 0 for `span`.
@@ -46,7 +44,8 @@ public:
         if (step == 0 && begin != end)
             throw exception("a seq with step 0 never reaches its end", AF_ERR_ARG);
         // Bounds of unlike sign count from opposite ends, so their order depends on the axis.
-        if (std::signbit(begin) == std::signbit(end) && (end - begin) * step < 0)
+        // As in ArrayFire, equal bounds count as rising.
+        if (std::signbit(begin) == std::signbit(end) && (end < begin) != (step < 0))
             throw exception("a seq's step leads away from its end", AF_ERR_ARG);
     }
 
@@ -55,22 +54,22 @@ public:
     operator array() const;
 
     // Templates match the number exactly, and so win over the operators of array.
-    template <class T, detail::if_real<T> = 0> seq operator+(T x) const {
+    template <class T, detail::if_real<T> = 0> seq operator+(const T &x) const {
         return mapped(1, static_cast<double>(x));
     }
-    template <class T, detail::if_real<T> = 0> seq operator-(T x) const {
+    template <class T, detail::if_real<T> = 0> seq operator-(const T &x) const {
         return mapped(1, -static_cast<double>(x));
     }
-    template <class T, detail::if_real<T> = 0> seq operator*(T x) const {
+    template <class T, detail::if_real<T> = 0> seq operator*(const T &x) const {
         return mapped(static_cast<double>(x), 0);
     }
-    template <class T, detail::if_real<T> = 0> friend seq operator+(T x, const seq &y) {
+    template <class T, detail::if_real<T> = 0> friend seq operator+(const T &x, const seq &y) {
         return y + x;
     }
-    template <class T, detail::if_real<T> = 0> friend seq operator-(T x, const seq &y) {
+    template <class T, detail::if_real<T> = 0> friend seq operator-(const T &x, const seq &y) {
         return -y + x;
     }
-    template <class T, detail::if_real<T> = 0> friend seq operator*(T x, const seq &y) {
+    template <class T, detail::if_real<T> = 0> friend seq operator*(const T &x, const seq &y) {
         return y * x;
     }
     /// Adds -0.0, so that a bound of 0 changes its sign like any other.
