@@ -1,4 +1,4 @@
-# find_package(ArrayFire) for libaf. One library is behind all three targets:
+# find_package(ArrayFire) for libaf. The three targets have the same functions:
 #
 #   ArrayFire::af      starts on CUDA if there is a GPU, and otherwise on the CPU
 #   ArrayFire::afcuda  the same
@@ -36,26 +36,18 @@ if(NOT TARGET ArrayFire::af)
 
   foreach(_af_target af afcuda afcpu)
     add_library(ArrayFire::${_af_target} SHARED IMPORTED)
+    # libafcuda is only a link to libaf.
+    string(REPLACE "cuda" "" _af_file "lib${_af_target}.so.${ArrayFire_VERSION_MAJOR}")
     set_target_properties(ArrayFire::${_af_target} PROPERTIES
-      IMPORTED_LOCATION "${_af_prefix}/lib/libaf.so.${ArrayFire_VERSION_MAJOR}"
-      IMPORTED_SONAME "libaf.so.${ArrayFire_VERSION_MAJOR}"
+      IMPORTED_LOCATION "${_af_prefix}/lib/${_af_file}"
+      IMPORTED_SONAME "${_af_file}"
       INTERFACE_INCLUDE_DIRECTORIES "${ArrayFire_INCLUDE_DIRS}")
     if(_af_cxx GREATER -1)
       set_property(TARGET ArrayFire::${_af_target} PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_17)
     endif()
   endforeach()
-
-  # A program for the CPU back end may read device pointers directly, so it must not get a GPU.
-  list(FIND _af_languages C _af_c)
-  if(_af_c GREATER -1)
-    set(_af_source select_cpu.c)
-  else()
-    set(_af_source select_cpu.cpp)
-  endif()
-  set_property(TARGET ArrayFire::afcpu PROPERTY
-    INTERFACE_SOURCES "${CMAKE_CURRENT_LIST_DIR}/${_af_source}")
 endif()
 
-foreach(_af_variable prefix languages c cxx source)
+foreach(_af_variable prefix languages cxx file)
   unset(_af_${_af_variable})
 endforeach()

@@ -31,3 +31,12 @@ foreach(backend CPU CUDA)
   target_link_libraries(interface_${backend} ${ArrayFire_${backend}_LIBRARIES})
 endforeach()
 target_compile_definitions(interface_CPU PRIVATE LINKED_TO_AFCPU)
+
+# As a Makefile would name them.
+foreach(library afcpu afcuda)
+  add_executable(interface_l${library} c/interface.c)
+  target_include_directories(interface_l${library} PRIVATE ${ArrayFire_INCLUDE_DIRS})
+  target_link_directories(interface_l${library} PRIVATE "${ArrayFire_INCLUDE_DIRS}/../lib")
+  target_link_libraries(interface_l${library} -l${library})
+endforeach()
+target_compile_definitions(interface_lafcpu PRIVATE LINKED_TO_AFCPU)

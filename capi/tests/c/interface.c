@@ -21,9 +21,10 @@ static void the_back_end_is_the_one_asked_for(void) {
     OK(af_get_active_backend(&backend));
 #ifdef LINKED_TO_AFCPU
     EXPECT(backend == AF_BACKEND_CPU);
-#endif
+#else
     const char *asked = getenv("ARRAYFUSE_DEVICE");
     if (asked) EXPECT(backend == (strcmp(asked, "cpu") == 0 ? AF_BACKEND_CPU : AF_BACKEND_CUDA));
+#endif
     if (backend == AF_BACKEND_CUDA) {
         cudaStream_t stream;
         OK(afcu_get_stream(&stream, 0));
