@@ -11,8 +11,8 @@ SAMPLES = 4096
 
 # As a fraction of the largest magnitude, by the bits in a real number. Integers are sampled as 64.
 TOLERANCES = {32: 1e-5, 64: 1e-12}
-# NumPy adds these millions of float32 values one after another, and drifts.
-DRIFTING = {"sum_tall_0": 5e-2, "cumsum": 5e-2}
+# These peers add millions of float32 values one after another in these workloads, and drift.
+DRIFTING = {("NumPy", "sum_tall_0"): 5e-2, ("NumPy", "cumsum"): 5e-2, ("CuPy", "reduce"): 1e-3}
 # The generators differ, so only the spread can agree.
 RANDOM = ("normal_f32", "normal_f64")
 
@@ -31,7 +31,7 @@ def sample(result: Array) -> Sample:
     return Sample(shape=list(result.shape), bits=8 * items.real.itemsize, real=real, imag=imag)
 
 
-def disagreement(name: str, ours: list[Sample], theirs: list[Sample]) -> str | None:
+def disagreement(peer: str, name: str, ours: list[Sample], theirs: list[Sample]) -> str | None:
     kinds = [[(one["shape"], one["bits"]) for one in answer] for answer in (ours, theirs)]
     if kinds[0] != kinds[1]:
         return f"the shapes and widths are {kinds[0]} and {kinds[1]}"
@@ -43,7 +43,7 @@ def disagreement(name: str, ours: list[Sample], theirs: list[Sample]) -> str | N
             limit = 5 * math.sqrt(1 / SAMPLES + 1 / math.prod(pair[0]["shape"]))
         else:
             error = np.abs(x - y).max()
-            limit = np.abs(y).max() * DRIFTING.get(name, TOLERANCES[pair[0]["bits"]])
+            limit = np.abs(y).max() * DRIFTING.get((peer, name), TOLERANCES[pair[0]["bits"]])
         if not error <= limit:
             return f"they differ by {error:.3g}, and the limit is {limit:.3g}"
     return None

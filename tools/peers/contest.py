@@ -125,7 +125,7 @@ class Contest:
             self.peers.remove(peer)
             return False
         differences = [
-            text for one in reply["answers"] if (text := disagreement(name, answer, one))
+            text for one in reply["answers"] if (text := disagreement(peer.name, name, answer, one))
         ]
         self.failures += [f"`{name}`: {peer.name} raised {text}" for text in reply["errors"]]
         self.failures += [
