@@ -57,16 +57,22 @@ fn accesses_stay_wide_with_64_bit_indices() {
     }
 }
 
+/// Each case meets every dtype and every architecture. With `ARRAYFUSE_WHOLE_SWEEPS` set it meets
+/// every pair of them, which takes four times as long.
 #[test]
 #[ignore = "needs NVRTC"]
 fn skeletons_compile_with_no_spills() {
+    let is_whole = std::env::var_os("ARRAYFUSE_WHOLE_SWEEPS").is_some();
     let mut jobs = FxHashMap::default();
-    for sm in ARCHITECTURES {
+    for (turn, sm) in ARCHITECTURES.into_iter().enumerate() {
         let mut machine = machine();
         machine.limits.compute_capability = (sm / 10, sm % 10);
-        for (&(name, kernel), dtype) in CASES.iter().flat_map(|case| DTYPES.map(|it| (case, it))) {
-            let passes = plan(&kernel(dtype), &machine).unwrap().passes;
-            jobs.extend(passes.into_iter().map(|pass| ((pass.variant, sm), (name, dtype))));
+        for (number, &(name, kernel)) in CASES.iter().enumerate() {
+            let sample = [DTYPES[(number + turn) % DTYPES.len()]];
+            for &dtype in if is_whole { &DTYPES[..] } else { &sample } {
+                let passes = plan(&kernel(dtype), &machine).unwrap().passes;
+                jobs.extend(passes.into_iter().map(|pass| ((pass.variant, sm), (name, dtype))));
+            }
         }
     }
     jobs.into_par_iter().for_each(|((variant, sm), (name, dtype))| {
