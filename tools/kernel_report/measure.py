@@ -79,6 +79,7 @@ class Bench:
             "CUDA_SIM_SAMPLE": str(SAMPLES[group]),
             "CUDA_SIM_COUNTS": "/dev/stdout",
             "CUDA_SIM_BINARIES": str(folder),
+            "CUDA_FORCE_PTX_JIT": "0",
         }
         output = subprocess.check_output([self.program, group, dtype], env=environment)
         cases: list[Case] = []

@@ -3,6 +3,7 @@
 use crate::driver::with;
 use crate::error::Status;
 use crate::settings::Failure;
+use std::ffi::{CStr, c_char};
 
 /// Makes the `ordinal`th driver call from now fail with `status`, once; with 0, none.
 /// Returns whether the failure that was asked for before this one has happened.
@@ -12,12 +13,29 @@ pub extern "C" fn cuSimFailCall(ordinal: u64, status: Status) -> bool {
     with(|driver| driver.replace_failure(failure)).unwrap_or(false)
 }
 
-/// How many references to contexts, streams, events and modules are alive, on all devices.
+/// How many calls have been made to the functions whose names start with `prefix`.
+///
+/// # Safety
+/// `prefix` must be a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuSimCountCalls(prefix: *const c_char) -> u64 {
+    // SAFETY: the caller gives a C string.
+    let prefix = unsafe { CStr::from_ptr(prefix) }.to_string_lossy();
+    let count = with(|driver| {
+        let calls = driver.calls.iter().filter(|(name, _)| name.starts_with(&*prefix));
+        calls.map(|(_, count)| count).sum()
+    });
+    count.unwrap_or(0)
+}
+
+/// How many references to contexts, streams, events, modules and created pools are alive, on all
+/// devices.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuSimCountHandles() -> usize {
     let count = with(|driver| {
         let contexts: usize = driver.devices.iter().map(|device| device.references).sum();
-        contexts + driver.streams.len() + driver.events.len() + driver.modules.len()
+        let pools = driver.pools.len() - driver.devices.len();
+        contexts + pools + driver.streams.len() + driver.events.len() + driver.modules.len()
     });
     count.unwrap_or(0)
 }

@@ -140,7 +140,7 @@ pub extern "C" fn cuMemsetD32Async(
 
 /// Checks the context and the stream, then runs `body` unless there is nothing to move.
 fn transfer(
-    name: &str,
+    name: &'static str,
     size: usize,
     stream: Handle,
     body: impl FnOnce(&mut Driver, usize) -> Result,
@@ -154,7 +154,7 @@ fn transfer(
 /// # Safety
 /// `from` must be null or point to `size` bytes.
 unsafe fn upload(
-    name: &str,
+    name: &'static str,
     to: Address,
     from: *const c_void,
     size: usize,
@@ -177,7 +177,7 @@ unsafe fn upload(
 /// # Safety
 /// `to` must be null or have room for `size` bytes.
 unsafe fn download(
-    name: &str,
+    name: &'static str,
     to: *mut c_void,
     from: Address,
     size: usize,
@@ -205,7 +205,7 @@ fn copy(driver: &mut Driver, to: (usize, Address), from: (usize, Address), size:
 }
 
 fn fill<const SIZE: usize>(
-    name: &str,
+    name: &'static str,
     to: Address,
     value: [u8; SIZE],
     count: usize,

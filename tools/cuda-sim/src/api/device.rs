@@ -1,7 +1,7 @@
 //! Starting the driver, and what it says of itself and its devices.
 
 use super::{Out, null, put, unknown_attribute};
-use crate::driver::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS, call};
+use crate::driver::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS, call, shut_down_at_exit};
 use crate::error::Status;
 use crate::lanes::WARP;
 use crate::settings::Settings;
@@ -13,6 +13,9 @@ const NAME: &str = "cuda-sim PTX simulator";
 #[unsafe(no_mangle)]
 pub extern "C" fn cuInit(_flags: u32) -> Status {
     call("cuInit", |driver| {
+        if !driver.is_initialized {
+            shut_down_at_exit();
+        }
         driver.is_initialized = !driver.devices.is_empty();
         if driver.is_initialized { Ok(()) } else { Err(Status::NO_DEVICE.quietly()) }
     })
@@ -88,6 +91,14 @@ pub extern "C" fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) -> Status 
     call("cuDeviceTotalMem_v2", |driver| {
         driver.device(device)?;
         put(bytes, driver.settings.memory)
+    })
+}
+
+/// Whether a device can map another's memory. All can, but none is its own peer.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceCanAccessPeer(answer: Out<i32>, device: i32, peer: i32) -> Status {
+    call("cuDeviceCanAccessPeer", |driver| {
+        put(answer, i32::from(driver.device(device)? != driver.device(peer)?))
     })
 }
 

@@ -25,6 +25,17 @@ pub struct PoolProperties {
     pub location: i32,
 }
 
+/// A `CUmemAccessDesc`.
+#[repr(C)]
+pub struct Access {
+    /// Must be 1, for a device.
+    pub location_type: u32,
+    /// The device's ordinal.
+    pub location: i32,
+    /// Must be 3, for reading and writing.
+    pub flags: u32,
+}
+
 /// The current device's free and total bytes. What pools have cached is not free.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> Status {
@@ -34,16 +45,31 @@ pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> Status
     })
 }
 
-/// Allocates outside any pool.
+/// Allocates outside any pool, if need be from what pools have cached and waited for.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemAlloc_v2(address: Out<Address>, size: usize) -> Status {
     call_in_context("cuMemAlloc_v2", |driver, device| put(address, driver.allocate(device, size)?))
 }
 
-/// Allocates page-locked host memory, for the life of the process.
+/// Allocates page-locked host memory.
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemAllocHost_v2(address: Out<usize>, size: usize) -> Status {
-    call_in_context("cuMemAllocHost_v2", |driver, _| put(address, driver.locked.allocate(size)))
+    call_in_context("cuMemAllocHost_v2", |driver, _| put(address, driver.locked.allocate(size)?))
+}
+
+/// Frees page-locked host memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFreeHost(address: usize) -> Status {
+    call_in_context("cuMemFreeHost", |driver, _| driver.locked.free(address))
+}
+
+/// Gives no flags for an address in page-locked memory, and fails for any other.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostGetFlags(flags: Out<u32>, address: usize) -> Status {
+    call_in_context("cuMemHostGetFlags", |driver, _| {
+        driver.locked.block_of(address).ok_or(Status::INVALID_VALUE.quietly())?;
+        put(flags, 0)
+    })
 }
 
 /// Frees an allocation.
@@ -115,6 +141,24 @@ pub extern "C" fn cuMemPoolDestroy(pool: Handle) -> Status {
             return Err(Status::INVALID_VALUE.because("a default pool cannot be destroyed"));
         }
         driver.pools.remove(pool)
+    })
+}
+
+/// Checks a request to map a pool on one other device. Kernels there still may not touch it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemPoolSetAccess(
+    pool: Handle,
+    access: Option<&Access>,
+    count: usize,
+) -> Status {
+    call("cuMemPoolSetAccess", |driver| {
+        driver.pools.get(pool)?;
+        match (access.ok_or_else(null)?, count) {
+            (&Access { location_type: 1, location, flags: 3 }, 1) => {
+                driver.device(location).map(drop)
+            }
+            _ => Err(Status::INVALID_VALUE.because("only full access for one device is simulated")),
+        }
     })
 }
 

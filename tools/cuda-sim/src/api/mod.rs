@@ -1,5 +1,6 @@
-//! The exported functions: NVIDIA's driver API, and two of the simulator's own.
+//! The exported functions: NVIDIA's driver API, and a few of the simulator's own.
 
+mod capture;
 mod context;
 mod control;
 mod copy;
@@ -8,6 +9,7 @@ mod kernel;
 mod memory;
 mod stream;
 
+pub use capture::*;
 pub use context::*;
 pub use control::*;
 pub use copy::*;

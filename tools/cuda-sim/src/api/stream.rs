@@ -100,7 +100,7 @@ pub extern "C" fn cuEventElapsedTime_v2(
     elapsed("cuEventElapsedTime_v2", milliseconds, [start, end])
 }
 
-fn elapsed(name: &str, milliseconds: Out<f32>, events: [Handle; 2]) -> Status {
+fn elapsed(name: &'static str, milliseconds: Out<f32>, events: [Handle; 2]) -> Status {
     call_in_context(name, |driver, _| {
         let [start, end] = events.map(|event| match driver.events.get(event)?.1 {
             Event { is_timed: true, recorded: Some(time) } => Ok(*time),

@@ -10,6 +10,8 @@ pub(crate) struct Pool {
     pub used: usize,
     /// Taken from the device: the bytes in use and those cached.
     pub reserved: usize,
+    /// The part of the cache that was freed since the last wait, and so serves only this pool.
+    pub unawaited: usize,
     pub most_used: usize,
     pub most_reserved: usize,
     /// How much stays reserved through a synchronisation.
@@ -18,7 +20,7 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn trim_to(&mut self, kept: usize) {
-        self.reserved = self.reserved.min(kept).max(self.used);
+        self.reserved = self.reserved.min(kept).max(self.used + self.unawaited);
     }
 }
 
@@ -33,6 +35,9 @@ impl Driver {
             return Err(Status::INVALID_VALUE.because("cannot allocate 0 bytes"));
         }
         if size > self.free_bytes(device) {
+            self.pools.all_on(device).for_each(|pool| pool.trim_to(0));
+        }
+        if size > self.free_bytes(device) {
             return Err(Status::OUT_OF_MEMORY.quietly());
         }
         self.devices[device].allocated += size;
@@ -40,15 +45,18 @@ impl Driver {
     }
 
     pub fn allocate_from(&mut self, device: usize, handle: usize, size: usize) -> Result<u64> {
-        let free = self.free_bytes(device);
+        let (free, total) = (self.free_bytes(device), self.settings.memory);
         let pool = self.pools.get_on(device, handle)?;
         if size == 0 {
             return Ok(0);
         }
         if size > free + pool.reserved - pool.used {
+            // As on a GPU, the pool keeps what it took in the attempt, unless that was hopeless.
+            pool.reserved += if size / 2 <= total { free } else { 0 };
             return Err(Status::OUT_OF_MEMORY.quietly());
         }
         pool.used += size;
+        pool.unawaited = pool.unawaited.saturating_sub(size);
         pool.reserved = pool.reserved.max(pool.used);
         pool.most_used = pool.most_used.max(pool.used);
         pool.most_reserved = pool.most_reserved.max(pool.reserved);
@@ -66,6 +74,7 @@ impl Driver {
             Owner::Pool(handle) => {
                 if let Ok((_, pool)) = self.pools.get(handle) {
                     pool.used -= freed.bytes.len();
+                    pool.unawaited += freed.bytes.len();
                 }
             }
             Owner::Module => {}
@@ -75,7 +84,10 @@ impl Driver {
 
     /// No work is ever pending, so a synchronisation only lets pools shrink and checks lent memory.
     pub fn synchronize(&mut self, device: usize) -> Result {
-        self.pools.all_on(device).for_each(|pool| pool.trim_to(pool.release_threshold));
+        for pool in self.pools.all_on(device) {
+            pool.unawaited = 0;
+            pool.trim_to(pool.release_threshold);
+        }
         self.locked.settle(device)
     }
 }

@@ -1,12 +1,14 @@
 //! The driver's state, behind one lock. All work is done before the call that asks for it returns.
 
 pub(crate) mod binaries;
+mod captures;
 mod contexts;
 mod handles;
 mod heap;
 mod locked;
 mod modules;
 
+pub(crate) use captures::{GLOBAL_CAPTURE, RELAXED_CAPTURE, exchange_capture_mode};
 pub(crate) use contexts::{context_of, current, pop, push};
 pub(crate) use heap::Pool;
 pub(crate) use modules::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS};
@@ -14,11 +16,14 @@ pub(crate) use modules::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_THREADS};
 use crate::error::{Result, Status};
 use crate::memory::Global;
 use crate::settings::{Failure, Settings};
+use captures::Captures;
 use contexts::Device;
 use handles::Table;
 use locked::Locked;
 use modules::{Function, Module};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 pub(crate) struct Driver {
@@ -33,6 +38,9 @@ pub(crate) struct Driver {
     pub pools: Table<Pool>,
     pub modules: Table<Module>,
     pub functions: Table<Function>,
+    pub captures: Captures,
+    /// How often each function has been called.
+    pub calls: BTreeMap<&'static str, u64>,
     /// How many calls have counted towards the one that is to fail.
     counted_calls: u64,
 }
@@ -42,26 +50,44 @@ pub(crate) struct Event {
     pub recorded: Option<Instant>,
 }
 
-/// Never dropped, so calls made while the process exits still work.
+/// Never dropped, so calls made while the process exits still get an answer.
 static DRIVER: LazyLock<std::result::Result<Mutex<Driver>, String>> = LazyLock::new(|| {
     Settings::from_environment().map(|settings| Mutex::new(Driver::new(settings)))
 });
 
+static IS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
+
+/// As NVIDIA's driver does, makes every call fail once the exit has reached a handler made now.
+pub(crate) fn shut_down_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn shut_down() {
+        IS_SHUT_DOWN.store(true, Relaxed);
+    }
+    atexit(shut_down);
+}
+
 /// Runs the body of the driver function `name`, and reports its error.
-pub(crate) fn call(name: &str, body: impl FnOnce(&mut Driver) -> Result) -> Status {
+pub(crate) fn call(name: &'static str, body: impl FnOnce(&mut Driver) -> Result) -> Status {
     let result = with(|driver| driver.admit(name).and_then(|()| body(driver))).flatten();
     result.map_or_else(|error| error.report(name), |()| Status::SUCCESS)
 }
 
-/// Runs `body` with the lock held, unless the settings could not be read.
+/// Runs `body` with the lock held, unless the settings could not be read. As NVIDIA's driver does,
+/// it serves only the process that first called it.
 pub(crate) fn with<T>(body: impl FnOnce(&mut Driver) -> T) -> Result<T> {
+    static PROCESS: OnceLock<u32> = OnceLock::new();
+    if *PROCESS.get_or_init(std::process::id) != std::process::id() {
+        return Err(Status::NOT_INITIALIZED.because("the driver was started before a fork"));
+    }
     let driver = DRIVER.as_ref().map_err(|problem| Status::INVALID_VALUE.because(problem))?;
     Ok(body(&mut driver.lock().unwrap_or_else(PoisonError::into_inner)))
 }
 
 /// [`call`] for a function that needs a healthy current context, whose device `body` gets.
 pub(crate) fn call_in_context(
-    name: &str,
+    name: &'static str,
     body: impl FnOnce(&mut Driver, usize) -> Result,
 ) -> Status {
     call(name, |driver| {
@@ -86,6 +112,8 @@ impl Driver {
             pools,
             modules: Table::new("module"),
             functions: Table::new("function"),
+            captures: Captures::default(),
+            calls: BTreeMap::new(),
             counted_calls: 0,
         }
     }
@@ -97,7 +125,11 @@ impl Driver {
             .is_some_and(|old| counted >= old.ordinal)
     }
 
-    fn admit(&mut self, name: &str) -> Result {
+    fn admit(&mut self, name: &'static str) -> Result {
+        if IS_SHUT_DOWN.load(Relaxed) {
+            return Err(Status::DEINITIALIZED.quietly());
+        }
+        *self.calls.entry(name).or_default() += 1;
         if let Some(failure) = &self.settings.failure
             && name.starts_with(&failure.prefix)
         {
@@ -109,7 +141,7 @@ impl Driver {
         if !self.is_initialized && !matches!(name, "cuInit" | "cuDriverGetVersion") {
             return Err(Status::NOT_INITIALIZED.because("cuInit has not succeeded"));
         }
-        Ok(())
+        self.captures.admit(name)
     }
 
     /// Accepts a stream of `device`, or one of the three handles that mean its default stream.
@@ -117,6 +149,6 @@ impl Driver {
         if stream > 2 {
             self.streams.get_on(device, stream)?;
         }
-        Ok(())
+        self.captures.check_idle(stream)
     }
 }

@@ -105,3 +105,33 @@ fn a_pool_keeps_freed_memory_until_it_is_trimmed() {
     ok(cuMemPoolDestroy(pool));
     assert_eq!(free(), at_first);
 }
+
+#[test]
+fn page_locked_memory_outlives_the_copies_that_read_it() {
+    let gpu = Gpu::new();
+    let (host, to) = (get(|out| cuMemAllocHost_v2(out, 8)), gpu.allocate(8));
+    ok(cuMemHostGetFlags(Some(&mut 0), host + 7));
+    // SAFETY: the block has 8 bytes.
+    ok(unsafe { cuMemcpyHtoDAsync_v2(to, std::ptr::with_exposed_provenance(host), 8, 0) });
+    assert_refused(cuMemFreeHost(host), Status::INVALID_VALUE, "may still read");
+    ok(cuCtxSynchronize());
+    assert_refused(cuMemFreeHost(host + 1), Status::INVALID_VALUE, "does not start");
+    ok(cuMemFreeHost(host));
+    assert_eq!(cuMemHostGetFlags(Some(&mut 0), host), Status::INVALID_VALUE);
+}
+
+#[test]
+fn a_free_ruins_a_capture_unless_its_thread_is_relaxed() {
+    let gpu = Gpu::new();
+    let (stream, address, mut mode) = (get(|out| cuStreamCreate(out, 1)), gpu.allocate(8), 2);
+    ok(cuStreamBeginCapture_v2(stream, 0));
+    assert_refused(cuMemFreeAsync(address, 0), Status::CAPTURE_UNSUPPORTED, "capturing");
+    assert_eq!(cuStreamEndCapture(stream, Some(&mut 0)), Status::CAPTURE_INVALIDATED);
+
+    ok(cuStreamBeginCapture_v2(stream, 0));
+    ok(cuThreadExchangeStreamCaptureMode(Some(&mut mode)));
+    ok(cuMemFreeAsync(address, 0));
+    ok(cuThreadExchangeStreamCaptureMode(Some(&mut mode)));
+    ok(cuStreamEndCapture(stream, Some(&mut 0)));
+    assert_eq!(mode, 2);
+}
