@@ -61,6 +61,7 @@ mod layout;
 pub mod npy;
 mod ops;
 mod plan;
+mod process;
 mod program;
 pub mod raw;
 mod save;

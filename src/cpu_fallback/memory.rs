@@ -2,20 +2,19 @@
 //! mappings of our own, on huge pages, and are kept for reuse.
 //!
 //! Nodes, messages and a kernel's working memory come from Rust's allocator, which aborts when it
-//! fails. So a buffer is refused if it would take the headroom that those need.
+//! fails. So a buffer is refused if it would take the headroom that those need, or take the
+//! process past its memory limit.
 
 use std::{
     alloc::{self, Layout},
     collections::VecDeque,
     mem::ManuallyDrop,
     ptr::NonNull,
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 use super::{pages, threads::WORKING_BYTES};
+use crate::process::{ForkSafeMutex, MemoryLimit};
 
 const ALIGNMENT: usize = 64;
 
@@ -35,8 +34,9 @@ const UNCHECKED_BYTES: usize = 1 << 20;
 const ARRAY_BYTES: usize = 2 << 10;
 
 pub(super) struct Memory {
-    spares: Mutex<[Option<Spare>; SPARES]>,
-    cache: Mutex<Cache>,
+    spares: ForkSafeMutex<[Option<Spare>; SPARES]>,
+    cache: ForkSafeMutex<Cache>,
+    limit: MemoryLimit,
     max_cached_bytes: usize,
     headroom: usize,
     /// Roughly how much small arrays have grown by since the headroom was last checked.
@@ -67,12 +67,12 @@ struct Cache {
 }
 
 impl Memory {
-    pub(super) fn new(threads: usize) -> Self {
-        let max_cached_bytes =
-            pages::physical_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30));
+    pub(super) fn new(threads: usize, limit: MemoryLimit) -> Self {
+        let max_cached_bytes = limit.ram_bytes().map_or(1 << 30, |bytes| (bytes / 8).min(8 << 30));
         Self {
-            spares: Mutex::default(),
-            cache: Mutex::default(),
+            spares: ForkSafeMutex::default(),
+            cache: ForkSafeMutex::default(),
+            limit,
             max_cached_bytes,
             headroom: 2 * UNCHECKED_BYTES + threads * WORKING_BYTES,
             small_growth: AtomicUsize::new(0),
@@ -85,7 +85,8 @@ impl Memory {
 
     /// Whether Rust's allocator has `bytes` to give beside the headroom, or can be made to.
     pub(super) fn make_room(&self, bytes: usize) -> bool {
-        bytes < UNCHECKED_BYTES || self.insist(|| self.spare_room(bytes)).is_some()
+        let room = || self.spare_room(bytes).filter(|()| self.limit.admits(bytes));
+        bytes < UNCHECKED_BYTES || self.insist(room).is_some()
     }
 
     /// Tries again with the cache emptied.
@@ -103,7 +104,7 @@ impl Memory {
     fn allocate_small(&self, bytes: usize) -> Option<NonNull<u8>> {
         let mut growth = self.small_growth.load(Relaxed) + bytes + ARRAY_BYTES;
         if growth > UNCHECKED_BYTES {
-            self.spare_room(bytes)?;
+            self.spare_room(bytes).filter(|()| self.limit.admits(growth))?;
             growth = 0;
         }
         self.small_growth.store(growth, Relaxed);
@@ -114,10 +115,10 @@ impl Memory {
 
     fn map(&self, bytes: usize) -> Option<NonNull<u8>> {
         let len = size_class(bytes)?;
-        let cached = self.cache().take(len);
+        let cached = self.cache.lock().take(len);
         let mapping = cached.or_else(|| {
             let new = Mapping { start: pages::map(len)?, len };
-            self.spare_room(0).map(|()| new)
+            self.spare_room(0).filter(|()| self.limit.admits(len)).map(|()| new)
         });
         mapping.map(Mapping::leak)
     }
@@ -135,23 +136,23 @@ impl Memory {
         let mapping = Mapping { start, len };
         if len <= self.max_cached_bytes {
             // Unmapping is slow, so it happens after the lock is let go.
-            let _evicted = self.cache().put(mapping, self.max_cached_bytes);
+            let _evicted = self.cache.lock().put(mapping, self.max_cached_bytes);
         }
     }
 
     pub(super) fn cached_bytes(&self) -> usize {
-        let spare_bytes: usize = self.spares().iter().flatten().map(|spare| spare.bytes).sum();
-        spare_bytes + self.cache().bytes
+        let spare_bytes: usize = self.spares.lock().iter().flatten().map(|spare| spare.bytes).sum();
+        spare_bytes + self.cache.lock().bytes
     }
 
     pub(super) fn release_cached(&self) {
-        self.spares().fill_with(|| None);
-        let _evicted = std::mem::take(&mut *self.cache());
+        self.spares.lock().fill_with(|| None);
+        let _evicted = std::mem::take(&mut *self.cache.lock());
     }
 
     /// Neither this nor `keep_spare` waits for another thread: the allocator would be quicker.
     fn take_spare(&self, bytes: usize) -> Option<NonNull<u8>> {
-        let mut spares = self.spares.try_lock().ok()?;
+        let mut spares = self.spares.try_lock()?;
         let spare =
             spares.iter_mut().find_map(|slot| slot.take_if(|spare| spare.bytes == bytes))?;
         Some(ManuallyDrop::new(spare).start)
@@ -159,16 +160,8 @@ impl Memory {
 
     /// Puts it first, and moves the others along as far as a gap, or the oldest out.
     fn keep_spare(&self, spare: Spare) {
-        let Ok(mut spares) = self.spares.try_lock() else { return };
+        let Some(mut spares) = self.spares.try_lock() else { return };
         spares.iter_mut().try_fold(spare, |newer, slot| slot.replace(newer));
-    }
-
-    fn spares(&self) -> MutexGuard<'_, [Option<Spare>; SPARES]> {
-        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -229,11 +222,12 @@ impl Drop for Mapping {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::process::container;
 
     const MIB: usize = 1 << 20;
 
     fn caching(max_cached_bytes: usize) -> Memory {
-        Memory { max_cached_bytes, ..Memory::new(1) }
+        Memory { max_cached_bytes, ..Memory::new(1, MemoryLimit::under("/")) }
     }
 
     /// Allocates all the sizes, writes to both ends of each, and frees them in order.
@@ -278,6 +272,16 @@ mod tests {
         let memory = caching(usize::MAX);
         cycle(&memory, &[LARGE; MAX_CACHED_MAPPINGS + 9]);
         assert_eq!(memory.cached_bytes(), LARGE * MAX_CACHED_MAPPINGS);
+    }
+
+    #[test]
+    fn a_containers_limit_sizes_the_cache_and_refuses_what_would_pass_it() {
+        let root = container(64 * MIB, 32 * MIB);
+        let memory = Memory::new(1, MemoryLimit::under(root.path()));
+        cycle(&memory, &[4 * MIB; 3]);
+        assert_eq!(memory.cached_bytes(), 8 * MIB);
+        assert_eq!((memory.allocate(40 * MIB), memory.cached_bytes()), (None, 0));
+        assert!(memory.make_room(20 * MIB) && !memory.make_room(40 * MIB));
     }
 
     #[test]

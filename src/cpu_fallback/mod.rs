@@ -41,6 +41,7 @@ use crate::{
     kernel::{
         Address, Backend, Executable, Kernel, KernelInfo, Operation, Prepared, Registry, Target,
     },
+    process::MemoryLimit,
 };
 
 /// A registry entry: fits a skeleton to a kernel, and says how many bytes of scratch it needs.
@@ -72,7 +73,7 @@ impl Cpu {
                 Operation::Scatter => scatter::build,
             }
         });
-        let memory = Memory::new(threads.count());
+        let memory = Memory::new(threads.count(), MemoryLimit::under("/"));
         Self { registry, programs: Programs::default(), threads, memory }
     }
 

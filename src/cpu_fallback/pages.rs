@@ -1,6 +1,6 @@
 //! Memory straight from the operating system.
 
-pub(super) use system::{map, move_to_huge_pages, physical_bytes, unmap};
+pub(super) use system::{map, move_to_huge_pages, unmap};
 
 /// Whether Rust's allocator could give this many bytes now. No page is touched.
 pub(super) fn has_room(bytes: usize) -> bool {
@@ -18,13 +18,9 @@ mod system {
 
     const HUGE_PAGE: usize = 2 << 20;
 
-    fn setting(name: libc::c_int) -> Option<usize> {
+    fn page_bytes() -> Option<usize> {
         // SAFETY: `sysconf` has no preconditions.
-        usize::try_from(unsafe { libc::sysconf(name) }).ok()
-    }
-
-    pub(crate) fn physical_bytes() -> Option<usize> {
-        setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
+        usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()
     }
 
     fn map_anywhere(len: usize) -> Option<NonNull<u8>> {
@@ -41,7 +37,7 @@ mod system {
     }
 
     pub(crate) fn map(len: usize) -> Option<NonNull<u8>> {
-        let len = len.checked_next_multiple_of(setting(libc::_SC_PAGESIZE)?)?;
+        let len = len.checked_next_multiple_of(page_bytes()?)?;
         let slack = if len < HUGE_PAGE { 0 } else { HUGE_PAGE };
         let mut start = map_anywhere(len.checked_add(slack)?)?.as_ptr().cast::<libc::c_void>();
         // SAFETY: the mapping is new, and these calls name whole pages of it. They trim it to
@@ -89,10 +85,6 @@ mod system {
     };
 
     const ALIGNMENT: usize = 64;
-
-    pub(crate) fn physical_bytes() -> Option<usize> {
-        None
-    }
 
     pub(crate) fn could_map(_len: usize) -> bool {
         false

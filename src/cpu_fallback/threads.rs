@@ -13,16 +13,18 @@ use std::{
     ops::Range,
     panic::{self, AssertUnwindSafe},
     sync::{
-        Arc, Mutex, OnceLock, PoisonError,
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicUsize, Ordering},
+        mpsc,
     },
-    thread::{self, Thread},
+    thread,
     time::{Duration, Instant},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::pages;
+use crate::process::{ForkSafeMutex, fork};
 
 /// Work, in bytes that pass through a cheap SIMD loop: about 64 to the nanosecond.
 pub(super) type Cost = usize;
@@ -36,6 +38,9 @@ const COST_PER_CLAIM: Cost = 1 << 17;
 /// How long the caller spins for the last claims, which is about what it costs to be woken.
 const SPIN: Duration = Duration::from_micros(30);
 
+/// How long a new thread is given to start.
+const START: Duration = Duration::from_secs(1);
+
 const VARIABLE: &str = "ARRAYFUSE_THREADS";
 
 /// More threads than this are taken for a mistake.
@@ -43,17 +48,26 @@ const MAX_THREADS: usize = 4096;
 
 /// What a thread may take from Rust's allocator for a kernel: its blocks, counts and panels.
 pub(super) const WORKING_BYTES: usize = 2 << 20;
-const STACK_BYTES: usize = 2 << 20;
+pub(super) const STACK_BYTES: usize = 2 << 20;
 
 pub(super) struct Threads {
     count: usize,
-    /// All the threads but the caller; `None` if the system would not start them.
-    helpers: OnceLock<Option<ThreadPool>>,
+    helpers: ForkSafeMutex<Option<Helpers>>,
+}
+
+/// All the threads but the caller.
+#[derive(Clone, Copy)]
+struct Helpers {
+    /// `None` if the system would not start them. A forked child must not drop its parent's pool,
+    /// whose threads it lacks.
+    pool: Option<&'static ThreadPool>,
+    /// The [`fork::generation`] in which they were started.
+    generation: usize,
 }
 
 impl Threads {
     pub(super) const fn new(count: usize) -> Self {
-        Self { count, helpers: OnceLock::new() }
+        Self { count, helpers: ForkSafeMutex::new(None) }
     }
 
     pub(super) fn from_environment() -> Self {
@@ -104,22 +118,32 @@ impl Threads {
     }
 
     fn helpers(&self) -> Option<&ThreadPool> {
+        let (mut helpers, generation) = (self.helpers.lock(), fork::generation());
+        if let Some(started) = helpers.filter(|started| started.generation == generation) {
+            return started.pool;
+        }
         // A thread that starts with no memory left aborts the process. There may be some next time.
-        let needed = self.count * (STACK_BYTES + WORKING_BYTES);
-        if self.helpers.get().is_none() && !pages::has_room(needed) {
+        if !pages::has_room(self.count * (STACK_BYTES + WORKING_BYTES)) {
             return None;
         }
-        let start = || {
-            let builder =
-                ThreadPoolBuilder::new().num_threads(self.count - 1).stack_size(STACK_BYTES);
-            let pool = builder.thread_name(|index| format!("arrayfuse-{index}")).build();
-            pool.inspect_err(|error| {
+        let builder = ThreadPoolBuilder::new().num_threads(self.count - 1).stack_size(STACK_BYTES);
+        let pool = (builder.thread_name(|index| format!("arrayfuse-{index}")).build())
+            .inspect_err(|error| {
                 warn(format_args!("using one thread, as no more would start: {error}"));
             })
             .ok()
-        };
-        self.helpers.get_or_init(start).as_ref()
+            .map(|pool| &*Box::leak(Box::new(pool)))
+            .inspect(|pool| await_start(pool));
+        helpers.insert(Helpers { pool, generation }).pool
     }
+}
+
+/// A starting thread takes locks inside the standard library and rayon, which a fork must not find
+/// held. Threads that are slow to start are not waited for, since the caller can do without them.
+fn await_start(pool: &ThreadPool) {
+    let (sender, started) = mpsc::channel();
+    pool.spawn_broadcast(move |_| _ = sender.send(()));
+    let _ = (0..pool.current_num_threads()).try_for_each(|_| started.recv_timeout(START));
 }
 
 /// A warning that cannot be written is no reason to stop.
@@ -176,7 +200,7 @@ fn invite(pool: &ThreadPool, guests: usize, work: &(dyn Fn() + Sync + '_)) {
     let room = Arc::new(Room {
         work: shared,
         state: AtomicUsize::new(0),
-        host: thread::current(),
+        emptied: Condvar::new(),
         panic: Mutex::new(None),
     });
     for _ in 0..guests {
@@ -194,7 +218,8 @@ struct Room {
     work: Work,
     /// The number of guests inside, and [`Room::CLOSED`].
     state: AtomicUsize,
-    host: Thread,
+    /// Wakes the host. Parking would need `thread::current`, which panics late in a thread's end.
+    emptied: Condvar,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
@@ -212,28 +237,36 @@ impl Room {
             // SAFETY: the host stays in `invite` until this guest has left.
             self.attempt(unsafe { &*self.work });
             if self.state.fetch_sub(1, Ordering::Release) == Self::CLOSED + 1 {
-                self.host.unpark();
+                // With the lock, this cannot fall between the host's check and its wait.
+                let _panic = self.panic();
+                self.emptied.notify_one();
             }
         }
     }
 
     fn attempt(&self, work: &dyn Fn()) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
-            *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+            *self.panic() = Some(payload);
         }
     }
 
     /// Turns late guests away, waits for the rest, and passes on any panic.
     fn close(&self) {
         self.state.fetch_or(Self::CLOSED, Ordering::Relaxed);
+        let is_occupied = || self.state.load(Ordering::Acquire) != Self::CLOSED;
         let since = Instant::now();
-        while self.state.load(Ordering::Acquire) != Self::CLOSED {
-            if since.elapsed() < SPIN { hint::spin_loop() } else { thread::park() }
+        while is_occupied() && since.elapsed() < SPIN {
+            hint::spin_loop();
         }
-        let payload = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let panic = self.emptied.wait_while(self.panic(), |_| is_occupied());
+        let payload = panic.unwrap_or_else(PoisonError::into_inner).take();
         if let Some(payload) = payload {
             panic::resume_unwind(payload);
         }
+    }
+
+    fn panic(&self) -> MutexGuard<'_, Option<Box<dyn Any + Send>>> {
+        self.panic.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -261,7 +294,7 @@ mod tests {
     fn small_work_starts_no_thread() {
         let threads = Threads::new(4);
         threads.share(1000, 100, |items| assert_eq!(items.count(), 1000));
-        assert!(threads.helpers.get().is_none());
+        assert!(threads.helpers.lock().is_none());
     }
 
     #[test]

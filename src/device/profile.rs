@@ -1,11 +1,7 @@
 //! Counting and timing what a thread launches.
 
 use std::{
-    cell::{Cell, RefCell},
-    cmp::Reverse,
-    collections::BTreeMap,
-    fmt,
-    time::Duration,
+    cell::RefCell, cmp::Reverse, collections::BTreeMap, fmt, mem::ManuallyDrop, time::Duration,
 };
 
 use crate::{
@@ -28,10 +24,14 @@ pub struct Profile {
 }
 
 thread_local! {
-    /// One profile for each `profile` call in progress, outermost first.
-    static OPEN: RefCell<Vec<Result<Profile>>> = const { RefCell::new(Vec::new()) };
-    /// The length of `OPEN`. It has no destructor, so it can be asked while the thread ends.
-    static DEPTH: Cell<usize> = const { Cell::new(0) };
+    /// One profile for each `profile` call in progress, outermost first. It holds no memory between
+    /// calls, and with no destructor it is still there while the thread ends.
+    static OPEN: ManuallyDrop<RefCell<Vec<Result<Profile>>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+fn with_open<T>(visit: impl FnOnce(&mut Vec<Result<Profile>>) -> T) -> T {
+    OPEN.with(|open| visit(&mut open.borrow_mut()))
 }
 
 /// Runs `body`, and reports what the calling thread launched, compiled and allocated meanwhile.
@@ -57,31 +57,31 @@ pub fn profile<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Profile)> {
 
     impl Drop for Close {
         fn drop(&mut self) {
-            DEPTH.set(self.0);
-            OPEN.with_borrow_mut(|open| open.truncate(self.0));
+            with_open(|open| {
+                open.truncate(self.0);
+                open.shrink_to_fit();
+            });
         }
     }
 
-    OPEN.with_borrow_mut(|open| open.push(Ok(Profile::default())));
-    let close = Close(DEPTH.replace(DEPTH.get() + 1));
+    let close = Close(with_open(|open| open.len()));
+    with_open(|open| open.push(Ok(Profile::default())));
     let value = body()?;
-    Ok((value, OPEN.with_borrow_mut(|open| open.remove(close.0))?))
+    Ok((value, with_open(|open| open.remove(close.0))?))
 }
 
 pub(super) fn is_recording() -> bool {
-    DEPTH.get() > 0
+    with_open(|open| !open.is_empty())
 }
 
 /// Applies `update` to each of this thread's open profiles.
 pub(super) fn record(update: impl FnMut(&mut Profile)) {
-    if is_recording() {
-        OPEN.with_borrow_mut(|open| open.iter_mut().flatten().for_each(update));
-    }
+    with_open(|open| open.iter_mut().flatten().for_each(update));
 }
 
 /// Makes each of this thread's open profiles end in `error`.
 pub(super) fn spoil(error: &Error) {
-    OPEN.with_borrow_mut(|open| open.fill(Err(error.clone())));
+    with_open(|open| open.fill(Err(error.clone())));
 }
 
 impl Profile {

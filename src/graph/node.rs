@@ -1,7 +1,7 @@
 //! One dense array, evaluated or not.
 
 use std::sync::{
-    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+    Arc, OnceLock,
     atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed},
 };
 
@@ -12,6 +12,7 @@ use crate::{
     device::{Buffer, Device},
     dtype::{DType, Scalar},
     layout::Layout,
+    process::{ForkSafeGuard, ForkSafeMutex, fork},
 };
 
 /// A dense array whose values never change. It starts with an op or a buffer, and lets go of the
@@ -34,9 +35,11 @@ pub(crate) struct Node {
     pub signature: u64,
     /// How many windows, one after another, lead to it: in a stencil loop, the round.
     pub generation: usize,
-    op: Mutex<Option<Op>>,
+    op: ForkSafeMutex<Option<Op>>,
     buffer: OnceLock<Buffer>,
-    facts: Mutex<Facts>,
+    first_facts: Facts,
+    /// Few nodes' facts are ever revised, and those of the rest are read with no lock.
+    revised_facts: OnceLock<Box<ForkSafeMutex<Facts>>>,
     was_fused: AtomicBool,
     /// How many more times it may be computed on the way to something else, and not stored.
     passes_left: AtomicU8,
@@ -141,9 +144,10 @@ impl Node {
             readers: op.as_ref().and_then(Op::base).map(|_| Box::default()),
             generation: op.as_ref().map_or(0, Op::generation),
             signature,
-            op: Mutex::new(op),
+            op: ForkSafeMutex::new(op),
             buffer,
-            facts: Mutex::new(facts),
+            first_facts: facts,
+            revised_facts: OnceLock::new(),
             was_fused: AtomicBool::new(false),
             passes_left: AtomicU8::new(1),
             is_windowed: AtomicBool::new(false),
@@ -172,13 +176,13 @@ impl Node {
     }
 
     /// The op, until the node is evaluated. Locks are taken in order of falling id.
-    pub(crate) fn lock_op(&self) -> MutexGuard<'_, Option<Op>> {
-        self.op.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn lock_op(&self) -> ForkSafeGuard<'_, Option<Op>> {
+        self.op.lock()
     }
 
     /// Stores the values and lets go of the inputs. `op` is this node's lock. If another thread
     /// was quicker, its values stay; they are the same.
-    pub(crate) fn resolve(&self, mut op: MutexGuard<'_, Option<Op>>, buffer: Buffer) {
+    pub(crate) fn resolve(&self, mut op: ForkSafeGuard<'_, Option<Op>>, buffer: Buffer) {
         self.buffer.get_or_init(|| buffer);
         let inputs = op.take();
         drop(op);
@@ -223,7 +227,7 @@ impl Node {
     }
 
     pub(crate) fn narrow_bounds(&self, found: Bounds) {
-        let mut facts = self.facts();
+        let mut facts = self.revise_facts();
         facts.bounds = facts.bounds.intersection(found);
     }
 
@@ -235,16 +239,21 @@ impl Node {
     }
 
     pub(crate) fn set_burden(&self, burden: Burden) {
-        self.facts().burden = burden;
+        self.revise_facts().burden = burden;
     }
 
-    fn facts(&self) -> MutexGuard<'_, Facts> {
-        self.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn facts(&self) -> Facts {
+        self.revised_facts.get().map_or(self.first_facts, |facts| *facts.lock())
+    }
+
+    fn revise_facts(&self) -> ForkSafeGuard<'_, Facts> {
+        let _deferral = fork::defer();
+        self.revised_facts.get_or_init(|| Box::new(ForkSafeMutex::new(self.first_facts))).lock()
     }
 
     /// Moves the inputs to `list`, and leaves the node with no op.
     fn release_inputs(&mut self, list: &mut SmallVec<[Arc<Self>; 8]>) {
-        if let Some(op) = self.op.get_mut().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(op) = self.op.get_mut() {
             while let Some(input) = op.inputs.pop() {
                 list.push(input.node);
             }

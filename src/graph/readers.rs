@@ -4,10 +4,11 @@
 
 use std::{
     mem,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 
 use super::Node;
+use crate::process::ForkSafeMutex;
 
 /// Whether `part` elements are so few that touching `whole` for their sake is out of proportion.
 pub(crate) fn is_sliver(part: usize, whole: usize) -> bool {
@@ -17,11 +18,11 @@ pub(crate) fn is_sliver(part: usize, whole: usize) -> bool {
 
 /// The nodes that are made from one node, and are slivers beside it.
 #[derive(Default)]
-pub(crate) struct Readers(Mutex<Vec<Weak<Node>>>);
+pub(crate) struct Readers(ForkSafeMutex<Vec<Weak<Node>>>);
 
 impl Readers {
     pub(super) fn add(&self, reader: &Arc<Node>) {
-        let mut readers = self.lock();
+        let mut readers = self.0.lock();
         if readers.len() == readers.capacity() {
             readers.retain(|reader| reader.upgrade().is_some_and(|node| node.buffer().is_none()));
             // Room for as many again, so that adding takes constant time on average.
@@ -33,12 +34,8 @@ impl Readers {
 
     /// Removes them all, and returns those that are still held.
     pub(crate) fn take(&self) -> Vec<Weak<Node>> {
-        let mut readers = mem::take(&mut *self.lock());
+        let mut readers = mem::take(&mut *self.0.lock());
         readers.retain(|reader| reader.strong_count() > 0);
         readers
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Weak<Node>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

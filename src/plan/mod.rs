@@ -31,7 +31,7 @@ pub(crate) use explain::explain;
 pub(crate) use laziness::{hasten, keep_bounded};
 pub(crate) use replay::{Recording, evaluate_captured};
 
-use crate::{device::Device, error::Result, graph::Node, kernel::Kernel};
+use crate::{device::Device, error::Result, graph::Node, kernel::Kernel, process::fork};
 
 /// The launches that evaluate some nodes.
 struct Step {
@@ -66,6 +66,8 @@ fn steps<'a>(
     targets: impl IntoIterator<Item = &'a Arc<Node>>,
     given: &FxHashSet<u64>,
 ) -> Result<Vec<Step>> {
+    // Planning locks every node, and this one deferral makes each lock cheaper.
+    let _deferral = fork::defer();
     let groups = schedule::schedule(cut::cut(targets, given)?);
     let mut steps: Vec<Step> = Vec::with_capacity(groups.len());
     for step in groups.into_iter().map(emit::emit) {

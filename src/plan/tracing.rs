@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    mem::ManuallyDrop,
     panic::{self, AssertUnwindSafe},
 };
 
@@ -9,8 +10,10 @@ use crate::error::{Error, Result};
 
 thread_local! {
     static IS_ACTIVE: Cell<bool> = const { Cell::new(false) };
-    /// The first read that was refused. `==` and printing would otherwise hide it.
-    static REFUSAL: RefCell<Option<Error>> = const { RefCell::new(None) };
+    /// The first read that was refused. `==` and printing would otherwise hide it. It is empty
+    /// between traces, and with no destructor it is still there while the thread ends.
+    static REFUSAL: ManuallyDrop<RefCell<Option<Error>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 /// Whether this thread is tracing. Nothing is then evaluated.
@@ -20,10 +23,10 @@ pub(crate) fn is_active() -> bool {
 
 /// Calls `body` with tracing on.
 pub(crate) fn trace<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (was_active, outer_refusal) = (IS_ACTIVE.replace(true), REFUSAL.take());
+    let (was_active, outer_refusal) = (IS_ACTIVE.replace(true), REFUSAL.with(|it| it.take()));
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
     IS_ACTIVE.set(was_active);
-    match (REFUSAL.replace(outer_refusal), outcome) {
+    match (REFUSAL.with(|it| it.replace(outer_refusal)), outcome) {
         (Some(refusal), _) => Err(refusal),
         (None, Ok(result)) => result,
         (None, Err(payload)) => payload
@@ -44,7 +47,7 @@ pub(crate) fn fail(error: Error) -> ! {
 
 /// Makes the trace end in `error` unless it has met an earlier one, and returns the first.
 pub(super) fn refuse(error: Error) -> Error {
-    REFUSAL.with_borrow_mut(|refusal| refusal.get_or_insert(error).clone())
+    REFUSAL.with(|refusal| refusal.borrow_mut().get_or_insert(error).clone())
 }
 
 pub(super) fn unreadable(what: &str) -> Error {

@@ -8,6 +8,7 @@ use std::{ffi::c_void, marker::PhantomData, path::PathBuf, ptr};
 
 pub use storage::{Placement, Storage, placement, reread};
 
+pub use crate::process::{ForkSafeGuard, ForkSafeMutex};
 use crate::{
     array::{Array, IntoShape, MAX_LEN, checked_shape},
     cuda,
@@ -104,8 +105,9 @@ pub fn strided(
 /// An array over row-major elements that someone else allocated on `device`. Nothing is copied, and
 /// the memory is never written.
 ///
-/// `release` is called once, on any thread, when no array or kernel needs the memory any more. If
-/// this function fails it is not called, and the memory stays the caller's.
+/// `release` is called once, on any thread, when no array or kernel needs the memory any more. A GPU's
+/// context is current meanwhile. If this function fails it is not called, and the memory stays the
+/// caller's.
 ///
 /// # Safety
 /// Until then, `pointer` must point to that many initialised elements in the device's memory, and
@@ -190,6 +192,7 @@ pub fn lock(array: &mut Array) -> Result<Lock<'_>> {
 /// be on its way.
 ///
 /// The stream belongs to the device's primary context, which this call makes current on the thread.
+/// It stays current, since every other call leaves the thread's context as it found it.
 ///
 /// # Errors
 /// [`Error::Device`] if the device cannot be used.

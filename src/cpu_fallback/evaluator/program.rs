@@ -12,6 +12,7 @@ use crate::{
     },
     dtype::DType,
     kernel::{BinaryOp, Expr, Instr, UnaryOp, Value},
+    process::fork,
 };
 
 /// The size of a block that goes from its inputs to its output in [one chain](Program::is_one_chain),
@@ -27,6 +28,7 @@ pub(in crate::cpu_fallback) struct Programs(RwLock<FxHashMap<Expr, Arc<Program>>
 impl Programs {
     /// The expression's program, and whether it is new.
     pub(crate) fn get(&self, expr: &Expr) -> (Arc<Program>, bool) {
+        let _deferral = fork::defer();
         if let Some(program) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(expr) {
             return (Arc::clone(program), false);
         }

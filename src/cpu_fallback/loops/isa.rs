@@ -1,6 +1,6 @@
 //! Instruction sets: which ones the machine has, and how a loop is compiled for each.
 
-use std::sync::LazyLock;
+use crate::process::ForkSafeLazy;
 
 use super::Loop;
 
@@ -125,9 +125,9 @@ impl Level {
 
     #[inline]
     pub(super) fn best() -> Self {
-        static BEST: LazyLock<Level> =
-            LazyLock::new(|| Level::available().last().unwrap_or(Level::Baseline));
-        *BEST
+        static BEST: ForkSafeLazy<Level> =
+            ForkSafeLazy::new(|| Level::available().last().unwrap_or(Level::Baseline));
+        *BEST.get()
     }
 }
 

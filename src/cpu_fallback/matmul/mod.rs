@@ -17,12 +17,13 @@ use super::{
     evaluator::{Heads, Launch, Lookahead, Program},
     map::Map,
     pointer,
-    threads::Threads,
+    threads::{STACK_BYTES, Threads},
 };
 use crate::{
     dtype::DType,
-    error::Result,
+    error::{Error, Result},
     kernel::{self, Address, Executable, Factor, Instr, Kernel, Skeleton},
+    process,
 };
 
 pub(super) fn build(
@@ -93,7 +94,17 @@ impl Executable for Matmul {
     }
 
     unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
-        let size = skeleton(kernel).dtype.size();
+        let (dtype, size) = (skeleton(kernel).dtype, skeleton(kernel).dtype.size());
+        if !dtype.is_integer() && !product::can_call_gemm() {
+            // SAFETY: the arguments are passed on, and this thread waits.
+            let run = || unsafe { self.run(kernel, addresses, scratch) };
+            return process::on_new_thread(STACK_BYTES, run).map_err(|error| {
+                Error::device(
+                    "matmul",
+                    format!("this thread is ending, and no other starts: {error}"),
+                )
+            })?;
+        }
         // SAFETY: these are the arguments of `run`, and the product's home has room for it.
         unsafe {
             let launch = Launch::new(kernel, addresses);

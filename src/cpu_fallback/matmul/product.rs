@@ -8,6 +8,7 @@ use num_complex::{Complex32, Complex64};
 use crate::{
     cpu_fallback::{copy, loops::vectorized, scratch::Scratch},
     dtype::DType,
+    process::ForkSafeLazy,
 };
 
 /// So few multiply-adds take less time than choosing a blocked loop for them.
@@ -97,6 +98,16 @@ impl Float for Complex32 {
 
 impl Float for Complex64 {
     const ONE: Self = Self::ONE;
+}
+
+/// `gemm` panics without its thread-local buffer, which is gone by the time that exit handlers and
+/// some destructors run.
+pub(super) fn can_call_gemm() -> bool {
+    // `gemm` reads the sizes of the caches once, under a lock of its own.
+    static CACHE_SIZES: ForkSafeLazy<()> =
+        ForkSafeLazy::new(|| _ = *gemm_common::cache::CACHE_INFO);
+    CACHE_SIZES.get();
+    gemm_common::gemm::L2_SLAB.try_with(|_| ()).is_ok()
 }
 
 pub(super) unsafe fn floats<T: Float>(product: &Product) {
