@@ -24,6 +24,7 @@ mod source;
 mod tests;
 
 use std::{
+    any::Any,
     ffi::c_void,
     mem::MaybeUninit,
     sync::{LazyLock, Mutex, PoisonError, RwLock},
@@ -35,14 +36,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use driver::{Function, Gpu, Limits};
 pub(crate) use driver::{
     cache_folder, compute_capability, device_count, driver_present, report, set_cache_folder,
+    start_driver,
 };
 use generate::Variant;
 use launch::Launches;
 use plan::Plan;
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     kernel::{Address, Backend, Kernel, KernelInfo, Operation, Prepared, Registry, Target},
+    process::ForkSafeLazy,
 };
 
 /// What a plan may depend on, beside its kernel.
@@ -62,7 +65,7 @@ impl Machine {
 
 type Planner = fn(&Kernel, &Machine) -> Result<Plan>;
 
-static REGISTRY: LazyLock<Registry<Planner>> = LazyLock::new(|| {
+static REGISTRY: ForkSafeLazy<Registry<Planner>> = ForkSafeLazy::new(|| {
     Registry::new(Target::Cuda, |operation, _, _| -> Planner {
         match operation {
             Operation::Map | Operation::Gather => map::plan,
@@ -77,7 +80,7 @@ static REGISTRY: LazyLock<Registry<Planner>> = LazyLock::new(|| {
 });
 
 fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
-    REGISTRY.lookup(kernel)?(kernel, machine)
+    REGISTRY.get().lookup(kernel)?(kernel, machine)
 }
 
 /// One GPU.
@@ -116,21 +119,34 @@ impl Backend for Cuda {
     }
 
     fn kernels(&self) -> Vec<KernelInfo> {
-        REGISTRY.rows()
+        REGISTRY.get().rows()
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
         self.gpu.allocate(bytes)
     }
 
-    unsafe fn free(&self, address: Address, _bytes: usize) {
+    unsafe fn free(&self, address: Address, bytes: usize) {
         // SAFETY: the caller's promise is the one needed.
-        unsafe { self.gpu.free(address) }
+        unsafe { self.gpu.free(address, bytes) }
     }
 
     unsafe fn free_adopted(&self, address: Address) {
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.gpu.free_adopted(address) }
+    }
+
+    fn release_foreign(&self, release: Box<dyn FnOnce() + Send>) {
+        self.gpu.release_foreign(release);
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
+        self.gpu.allocate_pinned(bytes)
+    }
+
+    unsafe fn free_pinned(&self, address: Address, _bytes: usize) {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.gpu.free_pinned(address) }
     }
 
     fn cached_bytes(&self) -> usize {
@@ -151,11 +167,25 @@ impl Backend for Cuda {
         unsafe { self.gpu.download(from, to) }
     }
 
+    unsafe fn copy_from_peer(
+        &self,
+        peer: &dyn Backend,
+        from: Address,
+        to: Address,
+        bytes: usize,
+    ) -> Result<()> {
+        let peer = (peer as &dyn Any).downcast_ref::<Self>();
+        let peer = peer.ok_or_else(|| Error::device("to", "the source is not a GPU"))?;
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.gpu.copy_from_peer(&peer.gpu, from, to, bytes) }
+    }
+
     fn source(&self, kernel: &Kernel) -> Result<String> {
         Ok(plan(kernel, &self.machine)?.source())
     }
 
     fn prepare(&'static self, kernel: &Kernel) -> Result<Prepared> {
+        self.gpu.check_process("compile")?;
         let Plan { passes, scratch_bytes } = plan(kernel, &self.machine)?;
         let mut launches = Launches::new(&self.gpu, self.machine.limits.max_grid[0]);
         let mut compiles = 0;

@@ -3,6 +3,7 @@
 use std::{
     mem::{self, MaybeUninit},
     ops::Range,
+    ptr, slice,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -37,6 +38,8 @@ enum Owner {
     },
     /// The system's allocator for the device.
     System,
+    /// This device, which locked the host's pages for its own copies. Kernels never write there.
+    Pinned(Device),
     /// A larger buffer, which starts at the same address and is the one that is accounted for.
     Whole(Buffer),
     /// Someone else, who is told when the memory is no longer needed. It is never written.
@@ -50,6 +53,18 @@ impl Buffer {
         let backend = device.backend()?;
         let address = if bytes == 0 { Address::default() } else { backend.allocate(bytes)? };
         Ok(Self::new(Allocation { device: device.clone(), address, bytes, owner: Owner::Backend }))
+    }
+
+    /// A buffer on the CPU, in memory that `device` copies to and from at full speed.
+    ///
+    /// # Safety
+    /// As for [`uninit`](Self::uninit).
+    pub(crate) unsafe fn pinned(device: &Device, bytes: usize) -> Result<Self> {
+        let backend = device.backend()?;
+        let address =
+            if bytes == 0 { Address::default() } else { backend.allocate_pinned(bytes)? };
+        let owner = Owner::Pinned(device.clone());
+        Ok(Self::new(Allocation { device: Device::cpu(), address, bytes, owner }))
     }
 
     pub(crate) fn from_bytes(device: &Device, bytes: &[u8]) -> Result<Self> {
@@ -176,7 +191,7 @@ impl Buffer {
         let is_ours = match &self.0.owner {
             Owner::Backend | Owner::Vector { .. } | Owner::System => true,
             Owner::Whole(whole) => whole.is_writable_by(1),
-            Owner::Foreign(_) => false,
+            Owner::Pinned(_) | Owner::Foreign(_) => false,
         };
         is_ours && Arc::strong_count(&self.0) == handles
     }
@@ -192,7 +207,32 @@ impl Buffer {
 
     pub(crate) fn read(&self, start: usize, to: &mut [u8]) -> Result<()> {
         // SAFETY: the layouts match, and a download writes only initialised bytes.
-        self.read_uninit(start, unsafe { &mut *(std::ptr::from_mut(to) as *mut [MaybeUninit<u8>]) })
+        self.read_uninit(start, unsafe { &mut *(ptr::from_mut(to) as *mut [MaybeUninit<u8>]) })
+    }
+
+    /// A copy of `range` on another device, made with no stop on the way.
+    pub(crate) fn copy_to(&self, device: &Device, range: Range<usize>) -> Result<Self> {
+        let (from, bytes) = (self.locate(range.start, range.len()), range.len());
+        // SAFETY: `locate` checks the range, and the copy fills a buffer that nothing else has
+        // seen. An address on the CPU is a pointer.
+        unsafe {
+            let copy = Self::uninit(device, bytes)?;
+            let (source, target, to) =
+                (self.device().backend()?, device.backend()?, copy.address());
+            match (self.device().is_cuda(), device.is_cuda()) {
+                _ if bytes == 0 => {}
+                (false, _) => {
+                    let from = ptr::with_exposed_provenance(from.0);
+                    target.upload(slice::from_raw_parts(from, bytes), to)?;
+                }
+                (true, false) => {
+                    let to = ptr::with_exposed_provenance_mut(to.0);
+                    source.download(from, slice::from_raw_parts_mut(to, bytes))?;
+                }
+                (true, true) => target.copy_from_peer(source, from, to, bytes)?,
+            }
+            Ok(copy)
+        }
     }
 
     /// Shows `range` to `visit` a piece at a time.
@@ -236,10 +276,15 @@ impl Drop for Allocation {
             Owner::Backend if self.bytes > 0 => unsafe { backend.free(self.address, self.bytes) },
             // SAFETY: whoever adopted it vouched for this, and the last handle is gone.
             Owner::System => unsafe { backend.free_adopted(self.address) },
+            Owner::Pinned(gpu) => {
+                if let (Ok(backend), 1..) = (gpu.backend(), self.bytes) {
+                    // SAFETY: that back end allocated exactly this, and the last handle is gone.
+                    unsafe { backend.free_pinned(self.address, self.bytes) };
+                }
+            }
             Owner::Foreign(release) => {
-                // Queued kernels may still read it. A device that has failed runs none of them.
-                let _ = backend.sync();
-                release.into_inner().unwrap_or_else(PoisonError::into_inner)();
+                backend
+                    .release_foreign(release.into_inner().unwrap_or_else(PoisonError::into_inner));
             }
             Owner::Backend | Owner::Vector { .. } | Owner::Whole(_) => {}
         }

@@ -1,11 +1,12 @@
 //! Which device new arrays go to.
 
-use std::{cell::Cell, env, io::Write, sync::LazyLock};
+use std::{cell::Cell, env, io::Write, sync::OnceLock};
 
 use super::{Device, State};
 use crate::{
     cuda,
     error::{Error, Result},
+    process::fork,
 };
 
 const VARIABLE: &str = "ARRAYFUSE_DEVICE";
@@ -14,9 +15,25 @@ const VARIABLE: &str = "ARRAYFUSE_DEVICE";
 pub(super) struct Choice {
     pub device: Device,
     pub reason: String,
+    /// Why the CPU stands in for a GPU that the machine has.
+    warning: Option<Error>,
 }
 
-pub(super) static DEFAULT: LazyLock<Choice> = LazyLock::new(choose);
+pub(super) fn default() -> &'static Choice {
+    static DEFAULT: OnceLock<Choice> = OnceLock::new();
+    DEFAULT.get().unwrap_or_else(|| {
+        // Starting a GPU takes too long to hold a fork back, so threads that race each choose, and
+        // the first to finish decides.
+        let (choice, _deferral) = (choose(), fork::defer());
+        DEFAULT.get_or_init(|| {
+            if let Some(error) = &choice.warning {
+                // A warning that cannot be written is no reason to stop.
+                let _ = writeln!(std::io::stderr(), "arrayfuse: using the CPU. {error}");
+            }
+            choice
+        })
+    })
+}
 
 thread_local! {
     static SCOPED: Cell<Option<&'static State>> = const { Cell::new(None) };
@@ -29,7 +46,7 @@ impl Device {
     /// `cuda` or `cuda:N`), else the first usable GPU, else the CPU. If the variable names a GPU
     /// that cannot be used there is no fallback: reading an array gives [`Error::Device`].
     pub fn current() -> Self {
-        SCOPED.get().map_or_else(|| DEFAULT.device.clone(), Self)
+        SCOPED.get().map_or_else(|| default().device.clone(), Self)
     }
 
     /// Runs `body` with this device as the calling thread's [`current`](Self::current) one.
@@ -51,20 +68,20 @@ fn choose() -> Choice {
     let setting = env::var_os(VARIABLE).unwrap_or_default();
     match setting.to_string_lossy().trim() {
         "" => choose_unprompted(),
-        name => Choice { device: named(name), reason: format!("{VARIABLE} is {name}") },
+        name => {
+            Choice { device: named(name), reason: format!("{VARIABLE} is {name}"), warning: None }
+        }
     }
 }
 
 fn choose_unprompted() -> Choice {
     match first_usable_gpu() {
-        Ok(device) => Choice { device, reason: "it is the first usable GPU".into() },
-        Err(error) => {
-            if cuda::driver_present() {
-                // A warning that cannot be written is no reason to stop.
-                let _ = writeln!(std::io::stderr(), "arrayfuse: using the CPU. {error}");
-            }
-            Choice { device: Device::cpu(), reason: format!("no GPU can be used ({error})") }
-        }
+        Ok(device) => Choice { device, reason: "it is the first usable GPU".into(), warning: None },
+        Err(error) => Choice {
+            device: Device::cpu(),
+            reason: format!("no GPU can be used ({error})"),
+            warning: cuda::driver_present().then_some(error),
+        },
     }
 }
 

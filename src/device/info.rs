@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Device, choice::DEFAULT};
+use super::{Device, choice};
 use crate::cuda;
 
 /// What [`info`] found. Print it.
@@ -17,12 +17,12 @@ pub struct Info {
 /// println!("{}", arrayfuse::info());
 /// ```
 pub fn info() -> Info {
-    let cpu = Device::cpu();
+    let (cpu, default) = (Device::cpu(), choice::default());
     let mut lines = vec![
         format!("arrayfuse {}", env!("CARGO_PKG_VERSION")),
-        format!("default device: {}, because {}", DEFAULT.device, DEFAULT.reason),
+        format!("default device: {}, because {}", default.device, default.reason),
     ];
-    if let Err(error) = DEFAULT.device.backend() {
+    if let Err(error) = default.device.backend() {
         lines.push(format!("the default device cannot be used: {error}"));
     }
     lines.push(format!("{cpu}: {}", cpu.description()));

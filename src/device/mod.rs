@@ -14,7 +14,7 @@ use std::{
     hash::{Hash, Hasher},
     panic::{RefUnwindSafe, UnwindSafe},
     ptr,
-    sync::{LazyLock, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
 };
 
 pub(crate) use buffer::Buffer;
@@ -27,6 +27,7 @@ use crate::{
     cuda::{self, Cuda},
     error::{Error, Result},
     kernel::{Backend, KernelInfo},
+    process::{ForkSafeLazy, ForkSafeMutex},
 };
 
 /// Where arrays live and kernels run: the CPU, or one GPU.
@@ -57,29 +58,32 @@ struct State {
 }
 
 /// The GPUs that have been opened, by ordinal.
-static GPUS: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
+static GPUS: ForkSafeMutex<BTreeMap<usize, Device>> = ForkSafeMutex::new(BTreeMap::new());
 
 impl Device {
     /// The host's processors.
     pub fn cpu() -> Self {
-        static CPU: LazyLock<Device> =
-            LazyLock::new(|| Device::new("cpu".into(), None, Ok(Box::new(Cpu::new()))));
-        CPU.clone()
+        static CPU: ForkSafeLazy<Device> =
+            ForkSafeLazy::new(|| Device::new("cpu".into(), None, Ok(Box::new(Cpu::new()))));
+        CPU.get().clone()
     }
 
     /// The GPU with this number, counted from 0.
     ///
     /// # Errors
     /// [`Error::Device`], naming the cause and the remedy, if there is no such GPU, no driver or
-    /// no suitable NVRTC.
+    /// no suitable NVRTC, or if this process was forked after CUDA had started.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(gpu) = gpus.get(&ordinal) {
+        static OPENING: Mutex<()> = Mutex::new(());
+        // A forked child stops here, so it does not matter whether it inherits the lock held.
+        cuda::start_driver(ordinal)?;
+        let _opening = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(gpu) = GPUS.lock().get(&ordinal) {
             return Ok(gpu.clone());
         }
         let gpu =
             Self::new(format!("cuda:{ordinal}"), Some(ordinal), Ok(Box::new(Cuda::open(ordinal)?)));
-        gpus.insert(ordinal, gpu.clone());
+        GPUS.lock().insert(ordinal, gpu.clone());
         Ok(gpu)
     }
 
@@ -132,8 +136,7 @@ impl Device {
 
     /// Every device that may hold an array.
     pub(crate) fn opened() -> Vec<Self> {
-        let gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
-        gpus.values().cloned().chain([Self::cpu()]).collect()
+        GPUS.lock().values().cloned().chain([Self::cpu()]).collect()
     }
 
     /// With an error for a back end, it is a stand-in on which every allocation and launch gives that.

@@ -1,9 +1,9 @@
 //! What a device must be able to do.
 
-use std::{ffi::c_void, mem::MaybeUninit, time::Duration};
+use std::{any::Any, ffi::c_void, mem::MaybeUninit, time::Duration};
 
 use super::{Kernel, KernelInfo};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A byte address in a device's memory. On the CPU it is a pointer with exposed provenance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,8 +13,9 @@ pub(crate) struct Address(pub usize);
 ///
 /// Any thread may call any method at any time. Work takes effect in the order in which it is
 /// submitted, though a call may return before that. Failures are errors, never panics. A call
-/// never runs another thread's rayon job, so callers may hold locks.
-pub(crate) trait Backend: Send + Sync {
+/// never runs another thread's rayon job, so callers may hold locks. Only
+/// [`stream`](Self::stream) changes which CUDA context is current on the thread.
+pub(crate) trait Backend: Any + Send + Sync {
     /// The hardware, in a few words.
     fn description(&self) -> String;
 
@@ -43,6 +44,23 @@ pub(crate) trait Backend: Send + Sync {
     /// `malloc` on the CPU, or `cuMemAlloc` on a GPU, returned `address`, and no later work uses it.
     unsafe fn free_adopted(&self, address: Address);
 
+    /// Calls `release` once the work submitted so far is done with someone else's memory.
+    fn release_foreign(&self, release: Box<dyn FnOnce() + Send>) {
+        release();
+    }
+
+    /// As `allocate`, for memory on the host that this device copies to and from at full speed.
+    fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
+        self.allocate(bytes)
+    }
+
+    /// # Safety
+    /// `allocate_pinned(bytes)` returned `address`, and no later work uses it.
+    unsafe fn free_pinned(&self, address: Address, bytes: usize) {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.free(address, bytes) }
+    }
+
     /// Hears that memory which is not the back end's own is read again and again.
     fn favour(&self, _address: Address, _bytes: usize) {}
 
@@ -63,6 +81,20 @@ pub(crate) trait Backend: Send + Sync {
     /// # Safety
     /// `from` starts `to.len()` allocated and initialised bytes.
     unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// Copies from another device of the same kind, in order with the work of both.
+    ///
+    /// # Safety
+    /// `from` is as for `download` on the peer, and `to` is as for `upload` here.
+    unsafe fn copy_from_peer(
+        &self,
+        _peer: &dyn Backend,
+        _from: Address,
+        _to: Address,
+        _bytes: usize,
+    ) -> Result<()> {
+        Err(Error::device("to", "the device has no peers"))
+    }
 
     /// The code that `prepare` would compile, for people to read. Compiles nothing.
     fn source(&self, kernel: &Kernel) -> Result<String>;

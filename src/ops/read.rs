@@ -47,9 +47,7 @@ impl Array {
             self.with_layout(self.layout().select(order.into_iter().rev())).row_major_bytes()?;
         let copy =
             Self::from_buffer(device.clone(), self.dtype(), self.dense_layout(), |device| {
-                Buffer::from_pieces(device, bytes.len(), |piece, staging| {
-                    source.read(bytes.start + piece.start, staging)
-                })
+                source.copy_to(device, bytes)
             })?;
         Ok(copy.into_transfer_of(self))
     }

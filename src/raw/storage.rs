@@ -42,6 +42,32 @@ impl Storage {
         unsafe { Buffer::uninit(device, bytes) }.map(Self)
     }
 
+    /// Uninitialised memory on the host, which `device` copies to and from at full speed.
+    ///
+    /// For a GPU it is page-locked, and for the CPU it is ordinary. Either way the host may use its
+    /// pointer, and its [`device`](Self::device) is the CPU. Locking and unlocking pages is slow
+    /// and waits for the GPU, so keep a block for many copies. A forked child must not use a GPU's.
+    ///
+    /// ```
+    /// use arrayfuse::{DType, Device, raw::Storage};
+    ///
+    /// let block = Storage::allocate_pinned(&Device::current(), 2)?;
+    /// // SAFETY: both bytes are written before the array is made, and never after.
+    /// let on_host = unsafe {
+    ///     block.as_ptr().cast::<[u8; 2]>().write([7, 9]);
+    ///     block.to_array([2], DType::U8)?
+    /// };
+    /// assert_eq!(on_host.to(&Device::current())?.to_vec::<u8>()?, [7, 9]);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`], or [`Error::Device`] if the device cannot be used.
+    pub fn allocate_pinned(device: &Device, bytes: usize) -> Result<Self> {
+        // SAFETY: only `to_array` leads to a read, and its caller vouches for the bytes.
+        unsafe { Buffer::pinned(device, bytes) }.map(Self)
+    }
+
     /// Takes over memory that is to be given back with `free` on the CPU, or `cuMemFree` on a GPU.
     /// If this fails, the memory stays the caller's.
     ///

@@ -39,6 +39,24 @@ fn storage_outlives_its_arrays_and_checks_sizes() -> Result<()> {
 }
 
 #[test]
+fn pinned_storage_is_the_hosts_and_outlives_its_handle() -> Result<()> {
+    let device = Device::current();
+    let block = raw::Storage::allocate_pinned(&device, 8)?;
+    assert_eq!((block.device(), block.bytes()), (Device::cpu(), 8));
+    // SAFETY: the block is on the host, and is filled before the array is made.
+    let x = unsafe {
+        let bytes = std::slice::from_raw_parts_mut(block.as_ptr().cast(), 8);
+        raw::read_bytes(&floats([1.0, 2.0]), bytes)?;
+        block.to_array([2], DType::F32)?
+    };
+    drop(block);
+    assert_values(x.to(&device)? + 1, &[2f32, 3.]);
+    assert!(raw::Storage::allocate_pinned(&device, 0)?.as_ptr().is_null());
+    assert_error!(raw::Storage::allocate_pinned(&device, usize::MAX), OutOfMemory, "cpu");
+    Ok(())
+}
+
+#[test]
 fn reread_forgets_what_was_known_of_the_values() -> Result<()> {
     let indices = Array::arange(3, DType::I32)?;
     assert!(raw::Storage::of(&indices).is_none());

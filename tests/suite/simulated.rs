@@ -1,7 +1,11 @@
 //! Machines that only the simulator can conjure: other cards, old drivers, failing calls.
 
+mod compiler;
+mod controls;
 mod driver_failures;
 mod kernel_cache;
+mod neighbours;
+mod transfers;
 
 use arrayfuse::{Array, BinaryOp, DType, Device, Keep, Result, eval, info};
 

@@ -4,6 +4,7 @@ use std::{
     process,
     sync::{Barrier, OnceLock, mpsc},
     thread,
+    time::Duration,
 };
 
 use arrayfuse::{Array, CompiledProgram, DType, Device, Dim, Program, Result, s};
@@ -120,12 +121,24 @@ fn the_users_rayon_pool_may_call_in() {
     });
 }
 
+/// Stands for a program's own destructors, which outlast the driver and leave time for a crash.
+fn linger_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn linger() {
+        thread::sleep(Duration::from_millis(150));
+    }
+    atexit(linger);
+}
+
 #[test]
 fn exit_is_quiet_with_arrays_alive_and_work_in_flight() {
     static GLOBAL: OnceLock<Array> = OnceLock::new();
     thread_local!(static LOCAL: Array = floats([1.0, 2.0]).sin());
 
     let start_work = || {
+        linger_at_exit();
         let global = GLOBAL.get_or_init(|| Array::from(vec![1f32; sized(1 << 10, 1 << 20)]));
         let (sender, receiver) = mpsc::channel();
         for sender in vec![sender; 4] {
@@ -149,20 +162,12 @@ fn exit_is_quiet_with_arrays_alive_and_work_in_flight() {
 #[cfg(unix)]
 #[test]
 fn exit_is_quiet_while_another_thread_compiles() {
-    use std::time::Duration;
-
-    /// Stands for a program's own destructors, which leave time for a crash.
-    extern "C" fn linger() {
-        thread::sleep(Duration::from_millis(150));
-    }
-
     for kernels_before in [0, 1] {
         let cache = tempfile::tempdir().unwrap();
         let child =
             Child::new(&kernels_before.to_string()).env("ARRAYFUSE_CACHE_DIR", cache.path());
         let printed = child.run(|| {
-            // SAFETY: the handler is a plain function.
-            unsafe { libc::atexit(linger) };
+            linger_at_exit();
             let (sender, receiver) = mpsc::channel();
             thread::spawn(move || {
                 for depth in (1..100).cycle() {

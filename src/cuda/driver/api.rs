@@ -1,23 +1,29 @@
-//! Loads the driver, and calls it without panicking.
+//! Starts the driver, and calls it without panicking.
 
-use std::{ffi::CStr, fmt, ptr, sync::OnceLock};
+use std::{
+    ffi::CStr,
+    fmt, ptr,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys::CUresult;
 
-use super::Version;
+use super::{Version, exit, functions::Functions};
+use crate::process::{ForkSafeLazy, fork};
 
-/// Calls the driver, which [`driver`] must have found, and gives a `Result<(), Failure>`.
-/// cudarc panics on a function that the driver lacks, so each is first looked up here, once.
+/// Calls the driver, and gives a `Result<(), Failure>`.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {{
-        use cudarc::driver::sys::{self, CUresult};
-        use $crate::cuda::driver::api::{Failure, exports};
+        use $crate::cuda::driver::api::{Failure, functions};
 
-        static EXPORTED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-        let function = stringify!($function);
-        match EXPORTED.get_or_init(|| exports(function)).then(|| sys::$function($($argument),*)) {
-            Some(CUresult::CUDA_SUCCESS) => Ok(()),
-            status => Err(Failure { function, status }),
+        let name = stringify!($function);
+        match functions().map(|functions| functions.$function) {
+            Ok(Some(function)) => Failure::check(name, function($($argument),*)),
+            Ok(None) => Err(Failure::Missing(name)),
+            Err(failure) => Err(failure),
         }
     }};
 }
@@ -32,27 +38,47 @@ macro_rules! query {
 
 pub(super) use {call, query};
 
-/// A driver call that failed.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Failure {
-    pub function: &'static str,
-    /// `None` if the driver lacks the function.
-    pub status: Option<CUresult>,
+/// Why a driver call failed, or could not be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Failure {
+    /// The function with this name answered so.
+    Status(&'static str, CUresult),
+    /// The driver lacks the function with this name.
+    Missing(&'static str),
+    Forked,
+    Exiting,
 }
 
 impl Failure {
+    #[inline]
+    pub(super) fn check(function: &'static str, status: CUresult) -> Result<(), Self> {
+        match status {
+            CUresult::CUDA_SUCCESS => Ok(()),
+            CUresult::CUDA_ERROR_DEINITIALIZED => Err(Self::Exiting),
+            status => Err(Self::Status(function, status)),
+        }
+    }
+
     pub(super) fn is(self, status: CUresult) -> bool {
-        self.status == Some(status)
+        matches!(self, Self::Status(_, answer) if answer == status)
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(status) = self.status else {
-            return write!(f, "the driver has no {}", self.function);
+        let (function, status) = match *self {
+            Self::Status(function, status) => (function, status),
+            Self::Missing(function) => return write!(f, "the driver has no {function}"),
+            Self::Exiting => return f.write_str(exit::REASON),
+            Self::Forked => {
+                return f.write_str(
+                    "CUDA was started before this process was forked, and does not survive that; \
+                     spawn the process instead, fork before the first array, or use the CPU",
+                );
+            }
         };
         // A newer driver has statuses that cudarc cannot name, so the driver describes them.
-        write!(f, "{} failed with CUDA error {}", self.function, status as u32)?;
+        write!(f, "{function} failed with CUDA error {}", status as u32)?;
         let mut text = ptr::null();
         // SAFETY: `text` receives a pointer to a static C string, or null.
         if unsafe { call!(cuGetErrorString(status, &mut text)) }.is_ok() && !text.is_null() {
@@ -80,12 +106,18 @@ pub(super) enum NoDriver {
     Old(Version),
     #[error("the NVIDIA driver did not start: {0}; check that `nvidia-smi` runs")]
     Broken(Failure),
+    #[error("{}", Failure::Forked)]
+    Inherited,
 }
 
 impl NoDriver {
-    /// Whether a real driver is there, and is at fault.
+    /// Whether a real driver is there, or may be hidden, and so the user should hear of this.
     pub(super) fn is_fault(self) -> bool {
-        matches!(self, Self::Old(_) | Self::Broken(_))
+        match self {
+            Self::Absent => false,
+            Self::Stub => LIBRARY.get().as_ref().is_some_and(|library| library.name == NAMES[0]),
+            Self::Old(_) | Self::Broken(_) | Self::Inherited => true,
+        }
     }
 }
 
@@ -105,18 +137,55 @@ impl From<NoDriver> for String {
     }
 }
 
+/// The driver's own name comes first. The other is for linking, and often leads to a stub.
+const NAMES: &[&str] =
+    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
+
+struct Library {
+    name: &'static str,
+    functions: Functions,
+}
+
+static LIBRARY: ForkSafeLazy<Option<Library>> = ForkSafeLazy::new(|| {
+    NAMES.iter().find_map(|name| Some(Library { name, functions: Functions::load(name)? }))
+});
+
+/// The [`fork::generation`] of the process that began to start the driver.
+static STARTED_IN: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Whether the driver was started before a fork. Neither it nor any lock around it may then be used.
+#[inline]
+pub(super) fn is_inherited() -> bool {
+    STARTED_IN.load(Relaxed) < fork::generation()
+}
+
+#[inline]
+pub(super) fn functions() -> Result<&'static Functions, Failure> {
+    match LIBRARY.get() {
+        _ if is_inherited() => Err(Failure::Forked),
+        Some(library) => Ok(&library.functions),
+        None => Err(Failure::Missing("library")),
+    }
+}
+
 /// Loads and initialises the driver, the first time.
 pub(super) fn driver() -> Result<&'static Driver, NoDriver> {
     static DRIVER: OnceLock<Result<Driver, NoDriver>> = OnceLock::new();
-    DRIVER.get_or_init(start).as_ref().map_err(|&missing| missing)
+    LIBRARY.get().as_ref().ok_or(NoDriver::Absent)?;
+    STARTED_IN.fetch_min(fork::generation(), Relaxed);
+    let outcome = if is_inherited() {
+        // That the parent found no GPU is still true.
+        let found_none =
+            |outcome: &&Result<Driver, _>| !outcome.as_ref().is_ok_and(|it| it.devices > 0);
+        DRIVER.get().filter(found_none).ok_or(NoDriver::Inherited)?
+    } else {
+        DRIVER.get_or_init(|| exit::delayed_by(true, start).unwrap_or(Err(Failure::Exiting.into())))
+    };
+    outcome.as_ref().map_err(|&missing| missing)
 }
 
 fn start() -> Result<Driver, NoDriver> {
-    // SAFETY: loading the driver runs only its own initialisers.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(NoDriver::Absent);
-    }
-    // SAFETY: the library is there, and these calls take no pointer but their result's.
+    // SAFETY: these calls take no pointer but their result's.
     let (devices, version) = unsafe {
         let devices = match call!(cuInit(0)) {
             Err(failure) if failure.is(CUresult::CUDA_ERROR_NO_DEVICE) => 0,
@@ -129,10 +198,4 @@ fn start() -> Result<Driver, NoDriver> {
         return Err(NoDriver::Old(version));
     }
     Ok(Driver { version, devices })
-}
-
-/// Whether the driver, which must have been found, has this function.
-pub(super) fn exports(function: &str) -> bool {
-    // SAFETY: the library is already known to load, and the symbol is not used.
-    unsafe { sys::culib().get::<unsafe extern "C" fn()>(function).is_ok() }
 }

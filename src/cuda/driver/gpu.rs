@@ -1,18 +1,19 @@
 //! One device: its limits, its context and its stream.
 
-use std::{ffi::CStr, time::Duration};
+use std::ffi::{CStr, c_void};
 
 use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUevent, CUmemoryPool,
-    CUresult, CUstream, CUstream_flags,
+    CUcontext, CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUstream, CUstream_flags,
 };
 
 use super::{
     api::{self, Failure, call, query},
     compiler::Compiler,
-    memory,
+    context::Binding,
+    exit,
     module::Modules,
-    release::{Leftovers, Resource},
+    pool::Pool,
+    release::Leftovers,
     staging::Staging,
 };
 use crate::error::{Error, Result};
@@ -61,10 +62,11 @@ pub(crate) struct Gpu {
     pub(super) ordinal: usize,
     name: String,
     limits: Limits,
-    context: CUcontext,
+    pub(super) device: CUdevice,
+    pub(super) context: CUcontext,
     pub(super) stream: CUstream,
-    /// The stream-ordered pool, where the device has one.
-    pub(super) pool: Option<CUmemoryPool>,
+    /// Absent if the device has no stream-ordered allocator.
+    pub(super) pool: Option<Pool>,
     pub(super) compiler: Compiler,
     pub(super) modules: Modules,
     pub(super) staging: Staging,
@@ -80,8 +82,7 @@ unsafe impl Sync for Gpu {}
 impl Gpu {
     /// Starts a device. An error names the cause and the remedy.
     pub(crate) fn open(ordinal: usize) -> Result<Self> {
-        Self::start(ordinal)
-            .map_err(|reason| Error::device("cuda", format!("cannot use GPU {ordinal}: {reason}")))
+        Self::start(ordinal).map_err(|reason| unusable(ordinal, reason))
     }
 
     fn start(ordinal: usize) -> Result<Self, String> {
@@ -97,12 +98,14 @@ impl Gpu {
         let device = device(ordinal)?;
         let assemble = || -> Result<Self, Failure> {
             let name = name(device)?;
-            let (context, pool, stream) = connect(device)?;
+            let (context, pool, stream) =
+                exit::delayed_by(true, || connect(device)).ok_or(Failure::Exiting)??;
             let (modules, staging, leftovers) = Default::default();
             Ok(Self {
                 ordinal,
                 name,
                 limits,
+                device,
                 context,
                 stream,
                 pool,
@@ -129,90 +132,63 @@ impl Gpu {
         self.bound("sync", || self.wait())
     }
 
-    /// Submits `work`, waits for it, and returns the time between its first and last command.
-    pub(crate) fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-        let (start, end) = self.bound("profile", || Ok((Event::new(self)?, Event::new(self)?)))?;
-        self.bound("profile", || start.record())?;
-        work()?;
-        self.bound("profile", || end.record().and_then(|()| end.since(&start)))
+    /// The stream, with its context left current on this thread.
+    pub(crate) fn raw_stream(&self) -> Result<*mut c_void> {
+        // SAFETY: the context is never released.
+        let bound = unsafe { call!(cuCtxSetCurrent(self.context)) };
+        bound.map(|()| self.stream.cast()).map_err(|failure| self.error("stream", failure))
     }
 
-    /// The stream, with its context current on this thread.
-    pub(crate) fn raw_stream(&self) -> Result<*mut std::ffi::c_void> {
-        self.bound("stream", || Ok(self.stream.cast()))
+    /// An error in a forked child, which may have inherited any of this device's locks held.
+    pub(crate) fn check_process(&self, op: &'static str) -> Result<()> {
+        if api::is_inherited() { Err(self.error(op, Failure::Forked)) } else { Ok(()) }
     }
 
-    /// Makes driver calls in this device's context, whatever was current on the thread before.
+    /// Makes driver calls in this device's context, and then restores the thread's own.
     pub(super) fn bound<T>(
         &self,
         op: &'static str,
         calls: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<T> {
-        let result = self.bind().and_then(|()| calls());
-        result.map_err(|failure| Error::device(op, format!("on cuda:{}, {failure}", self.ordinal)))
+        self.bind().and_then(|_binding| calls()).map_err(|failure| self.error(op, failure))
     }
 
-    pub(super) fn bind(&self) -> Result<(), Failure> {
+    pub(super) fn bind(&self) -> Result<Binding, Failure> {
         // SAFETY: the context is never released.
-        unsafe { call!(cuCtxSetCurrent(self.context)) }
+        unsafe { Binding::new(self.context) }
     }
 
+    #[cold]
+    pub(super) fn error(&self, op: &'static str, failure: Failure) -> Error {
+        exit::await_if_begun();
+        Error::device(op, format!("on cuda:{}, {failure}", self.ordinal))
+    }
+
+    /// Waits for the stream, in a context that is bound. Other libraries can then have all the
+    /// memory that was freed.
     pub(super) fn wait(&self) -> Result<(), Failure> {
+        self.submit_frees();
+        self.pool.iter().for_each(Pool::note_wait);
         // SAFETY: the stream is never destroyed.
         unsafe { call!(cuStreamSynchronize(self.stream)) }
     }
 }
 
-/// A point in a device's stream.
-struct Event<'a>(CUevent, &'a Gpu);
-
-impl<'a> Event<'a> {
-    fn new(gpu: &'a Gpu) -> Result<Self, Failure> {
-        // SAFETY: no pointer is passed but the result's.
-        Ok(Self(unsafe { query!(cuEventCreate(0)) }?, gpu))
-    }
-
-    fn record(&self) -> Result<(), Failure> {
-        // SAFETY: both handles are live.
-        unsafe { call!(cuEventRecord(self.0, self.1.stream)) }
-    }
-
-    /// Waits for this event.
-    fn since(&self, start: &Self) -> Result<Duration, Failure> {
-        // cudarc binds only the `_v2` form, which drivers before CUDA 12.8 lack.
-        type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
-        let function = "cuEventElapsedTime";
-        let mut milliseconds = 0.0;
-        // SAFETY: the events are live, and `ElapsedTime` is the signature in `cuda.h`.
-        let status = unsafe {
-            call!(cuEventSynchronize(self.0))?;
-            let elapsed_time = sys::culib().get::<ElapsedTime>(function).ok();
-            elapsed_time.map(|elapsed_time| elapsed_time(&mut milliseconds, start.0, self.0))
-        };
-        if status != Some(CUresult::CUDA_SUCCESS) {
-            return Err(Failure { function, status });
-        }
-        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
-    }
+pub(super) fn unusable(ordinal: usize, reason: String) -> Error {
+    exit::await_if_begun();
+    Error::device("cuda", format!("cannot use GPU {ordinal}: {reason}"))
 }
 
-impl Drop for Event<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the event is live, and is not used again.
-        unsafe { self.1.release(Resource::Event(self.0)) }
-    }
-}
-
-/// The device's primary context, its pool and a new stream. A failure keeps nothing.
-fn connect(device: CUdevice) -> Result<(CUcontext, Option<CUmemoryPool>, CUstream), Failure> {
+/// The device's primary context, a new pool and a new stream. A failure keeps nothing.
+fn connect(device: CUdevice) -> Result<(CUcontext, Option<Pool>, CUstream), Failure> {
     // In order with the default stream, where a program's own kernels and copies usually go.
     let flags = CUstream_flags::CU_STREAM_DEFAULT as u32;
-    // SAFETY: `device` is valid, the context is bound before the stream is made in it, and it is
+    // SAFETY: `device` is valid, the context is bound while the stream is made in it, and it is
     // released only if nothing was.
     unsafe {
         let context = query!(cuDevicePrimaryCtxRetain(device))?;
-        call!(cuCtxSetCurrent(context))
-            .and_then(|()| Ok((context, memory::pool(device)?, query!(cuStreamCreate(flags))?)))
+        Binding::new(context)
+            .and_then(|_binding| Ok((context, Pool::new(device)?, query!(cuStreamCreate(flags))?)))
             .inspect_err(|_| _ = call!(cuDevicePrimaryCtxRelease_v2(device)))
     }
 }

@@ -2,15 +2,13 @@
 
 use std::mem::MaybeUninit;
 
-use cudarc::driver::sys::{
-    CUdevice, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
-    CUmemPool_attribute::*, CUmemoryPool, CUresult::CUDA_ERROR_OUT_OF_MEMORY,
-};
+use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
 
 use super::{
     Gpu,
-    api::{Failure, call, query},
-    gpu::attribute,
+    api::{self, Failure, call, query},
+    context::RelaxedCapture,
+    pool::{Due, Pool},
     release::Resource,
 };
 use crate::{
@@ -18,40 +16,44 @@ use crate::{
     kernel::Address,
 };
 
-/// The device's stream-ordered pool, told to keep freed memory rather than return it at each sync.
-pub(super) fn pool(device: CUdevice) -> Result<Option<CUmemoryPool>, Failure> {
-    if attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
-        return Ok(None);
-    }
-    let mut threshold = u64::MAX;
-    let threshold = (&raw mut threshold).cast();
-    // SAFETY: the attribute is a `u64`.
-    unsafe {
-        let pool = query!(cuDeviceGetDefaultMemPool(device))?;
-        call!(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, threshold))?;
-        Ok(Some(pool))
-    }
-}
-
 /// These methods keep the contracts of their namesakes in [`Backend`](crate::kernel::Backend).
 impl Gpu {
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Address> {
-        // No device has this much, and a driver that rounded it up could overflow.
-        if bytes > isize::MAX as usize {
-            return Err(self.out_of_memory(bytes));
-        }
-        // SAFETY: the stream is live, and no pointer is passed but the result's.
-        let allocate = || unsafe {
-            match self.pool {
-                Some(_) => query!(cuMemAllocAsync(bytes, self.stream)),
-                None => query!(cuMemAlloc_v2(bytes)),
-            }
+        let allocate = || {
+            self.submit_frees();
+            // SAFETY: the stream is live, and no pointer is passed but the result's.
+            let address = unsafe {
+                match &self.pool {
+                    Some(pool) => pool.allocate(bytes, self.stream),
+                    None => query!(cuMemAlloc_v2(bytes)),
+                }
+            };
+            address.map(|address| address as usize)
         };
-        let address = self.bound("allocate", || match self.insist(allocate) {
+        self.try_allocate(bytes, || self.insist(allocate))?.ok_or_else(|| self.out_of_memory(bytes))
+    }
+
+    pub(crate) fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
+        // SAFETY: no pointer is passed but the result's.
+        let allocate = || Ok(unsafe { query!(cuMemAllocHost_v2(bytes)) }?.expose_provenance());
+        self.try_allocate(bytes, allocate)?
+            .ok_or(Error::OutOfMemory { device: "cpu".into(), bytes })
+    }
+
+    /// `None` if there is not that much memory.
+    fn try_allocate(
+        &self,
+        bytes: usize,
+        allocate: impl FnOnce() -> Result<usize, Failure>,
+    ) -> Result<Option<Address>> {
+        // No machine has this much, and a driver that rounded it up could overflow.
+        if bytes > isize::MAX as usize {
+            return Ok(None);
+        }
+        self.bound("allocate", || match allocate() {
             Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => Ok(None),
-            address => address.map(Some),
-        })?;
-        address.map(|address| Address(address as usize)).ok_or_else(|| self.out_of_memory(bytes))
+            address => Ok(Some(Address(address?))),
+        })
     }
 
     /// Makes `calls`, and if they run out of memory, makes them again with the cache emptied.
@@ -61,7 +63,9 @@ impl Gpu {
     ) -> Result<T, Failure> {
         match calls() {
             Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => {
-                self.trim().and_then(|()| calls())
+                self.trim()?;
+                // A pool that fails to grow far enough keeps what it took, which may be everything.
+                calls().inspect_err(|_| _ = self.trim())
             }
             outcome => outcome,
         }
@@ -72,11 +76,23 @@ impl Gpu {
     }
 
     /// # Safety
-    /// `allocate` returned `address`, and no later work uses it.
-    pub(crate) unsafe fn free(&self, address: Address) {
-        let kind = if self.pool.is_some() { Resource::Pooled } else { Resource::Plain };
-        // SAFETY: the caller's promise is the one needed.
-        unsafe { self.release(kind(address)) }
+    /// `allocate(bytes)` returned `address`, and no later work uses it.
+    pub(crate) unsafe fn free(&self, address: Address, bytes: usize) {
+        let due = match &self.pool {
+            _ if api::is_inherited() => return,
+            Some(pool) => pool.free(address, bytes),
+            // SAFETY: the caller's promise is the one needed.
+            None => return unsafe { self.release(Resource::Plain(address)) },
+        };
+        // After a failure the block is still queued, or is among the leftovers.
+        let _ = match due {
+            Due::Nothing => Ok(()),
+            Due::Submit => self.unasked(|| {
+                self.submit_frees();
+                Ok(())
+            }),
+            Due::SubmitAndWait => self.unasked(|| self.wait()),
+        };
     }
 
     /// # Safety
@@ -86,29 +102,36 @@ impl Gpu {
         unsafe { self.release(Resource::Plain(address)) }
     }
 
+    /// # Safety
+    /// `allocate_pinned` returned `address`, and no later work uses it.
+    pub(crate) unsafe fn free_pinned(&self, address: Address) {
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.release(Resource::Pinned(address)) }
+    }
+
+    /// `release` may well call `cuMemFree`, so the context is bound for it.
+    pub(crate) fn release_foreign(&self, release: impl FnOnce()) {
+        // A device that has failed runs none of its queued kernels.
+        let (_binding, _relaxed) = (self.bind(), RelaxedCapture::new());
+        let _ = self.unasked(|| self.wait());
+        release();
+    }
+
     pub(crate) fn cached_bytes(&self) -> usize {
-        let bytes = |name| {
-            let (pool, mut bytes) = (self.pool?, 0u64);
-            self.bind().ok()?;
-            // SAFETY: both attributes are `u64`s.
-            unsafe { call!(cuMemPoolGetAttribute(pool, name, (&raw mut bytes).cast())) }.ok()?;
-            Some(bytes as usize)
-        };
-        let reserved = bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT).unwrap_or(0);
-        reserved.saturating_sub(bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT).unwrap_or(reserved))
+        let cached = |pool: &Pool| self.bind().and_then(|_binding| pool.cached_bytes()).ok();
+        self.pool.as_ref().and_then(cached).unwrap_or(0)
     }
 
     pub(crate) fn release_cached(&self) {
         // A failed context fails the next read too, which can report it.
-        let _ = self.bind().and_then(|()| self.trim());
+        let _ = self.bind().and_then(|_binding| self.trim());
     }
 
     /// Lets the queued frees happen, then returns all unused memory to the system.
     fn trim(&self) -> Result<(), Failure> {
         self.release_leftovers();
         self.wait()?;
-        // SAFETY: a default pool lives as long as its device.
-        self.pool.map_or(Ok(()), |pool| unsafe { call!(cuMemPoolTrimTo(pool, 0)) })
+        self.pool.as_ref().map_or(Ok(()), Pool::trim)
     }
 
     /// # Safety
@@ -135,5 +158,29 @@ impl Gpu {
             unsafe { call!(cuMemcpyDtoHAsync_v2(host, from.0 as u64, bytes, self.stream)) }?;
             self.wait()
         })
+    }
+
+    /// # Safety
+    /// `from` starts `bytes` initialised bytes on `peer`, and `to` starts as many here that nothing
+    /// else is using.
+    pub(crate) unsafe fn copy_from_peer(
+        &self,
+        peer: &Self,
+        from: Address,
+        to: Address,
+        bytes: usize,
+    ) -> Result<()> {
+        const OP: &str = "to";
+        let (from, to) = (from.0 as u64, to.0 as u64);
+        self.follow(OP, peer)?;
+        self.bound(OP, || {
+            peer.pool.iter().for_each(|pool| pool.share(peer.device, self.device));
+            // SAFETY: the caller vouches for both sides.
+            unsafe {
+                call!(cuMemcpyPeerAsync(to, self.context, from, peer.context, bytes, self.stream))
+            }
+        })?;
+        // The peer must not reuse or overwrite the source until it has been read.
+        peer.follow(OP, self).or_else(|_| self.sync())
     }
 }

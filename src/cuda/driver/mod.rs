@@ -6,11 +6,15 @@
 mod api;
 mod cache;
 mod compiler;
+mod context;
+mod event;
 mod exit;
+mod functions;
 mod gpu;
 mod memory;
 mod module;
 mod nvrtc;
+mod pool;
 mod release;
 mod search;
 mod staging;
@@ -48,13 +52,19 @@ pub(crate) fn device_count() -> Result<usize> {
     Ok(driver.devices)
 }
 
+/// Starts the driver on behalf of a GPU, whose error it is if that fails.
+pub(crate) fn start_driver(ordinal: usize) -> Result<()> {
+    api::driver().map(drop).map_err(|missing| gpu::unusable(ordinal, missing.into()))
+}
+
 /// A GPU's major and minor numbers, if the driver shows it.
 pub(crate) fn compute_capability(ordinal: usize) -> Option<(u32, u32)> {
     Limits::of(ordinal).ok().map(|limits| limits.compute_capability)
 }
 
 /// Whether the machine seems meant to use a GPU: it has a driver, which either shows one or is
-/// broken. A toolkit's stub library, or a driver with no card, does not count.
+/// broken. A driver with no card does not count, nor does a toolkit's stub unless it has taken the
+/// driver's own name.
 pub(crate) fn driver_present() -> bool {
     api::driver().map_or_else(|missing| missing.is_fault(), |driver| driver.devices > 0)
 }
@@ -68,7 +78,11 @@ pub(crate) fn report() -> String {
         Ok(driver) => format!("CUDA {}, {} GPU(s)", driver.version, driver.devices),
         Err(missing) => missing.to_string(),
     };
-    let nvrtc = compiler::find(version, first_gpu).map_or_else(|reason| reason, |n| n.to_string());
+    let nvrtc = if api::is_inherited() {
+        "not looked for after a fork".to_owned()
+    } else {
+        compiler::find(version, first_gpu).map_or_else(|reason| reason, |nvrtc| nvrtc.to_string())
+    };
     let cache = match cache_folder() {
         Some(folder) => folder.display().to_string(),
         None => "none, as the user has no cache folder; set ARRAYFUSE_CACHE_DIR".to_owned(),

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Gpu,
     api::{Failure, call, query},
+    exit,
     nvrtc::Image,
     release::Resource,
 };
@@ -64,13 +65,17 @@ impl Gpu {
         if let Some(function) = *slot {
             return Ok(function);
         }
-        let refused = |log| Error::Compile { kernel: name.to_owned(), log };
+        let refused = |log| {
+            exit::await_if_begun();
+            Error::Compile { kernel: name.to_owned(), log }
+        };
         let symbol = CString::new(name).map_err(|error| refused(error.to_string()))?;
         let image = self.compiler.compile(name, source).map_err(refused)?;
-        match self.bound("compile", || Ok(self.insist(|| self.load(&symbol, &image))))? {
+        let load = || self.insist(|| self.load(&symbol, &image));
+        match self.bound("compile", || exit::delayed_by(false, load).ok_or(Failure::Exiting))? {
             Ok(function) => Ok(*slot.insert(function)),
             Err(failure) if failure.is(CUDA_ERROR_OUT_OF_MEMORY) => {
-                Err(self.out_of_memory(image.cubin.len()))
+                Err(self.out_of_memory(image.cubin.len().max(image.ptx.count_bytes())))
             }
             Err(failure) => Err(refused(failure.to_string())),
         }
@@ -78,14 +83,11 @@ impl Gpu {
 
     fn load(&self, name: &CStr, image: &Image) -> Result<Function, Failure> {
         // SAFETY: both images are as NVRTC made them, and the PTX ends in a NUL.
-        let module = unsafe {
-            match query!(cuModuleLoadData(image.cubin.as_ptr().cast())) {
-                Err(failure) if failure.is(CUDA_ERROR_NO_BINARY_FOR_GPU) => {
-                    query!(cuModuleLoadData(image.ptx.as_ptr().cast()))
-                }
-                module => module,
-            }
-        }?;
+        let load = |start: *const u8| unsafe { query!(cuModuleLoadData(start.cast())) };
+        let machine_code = (!image.cubin.is_empty()).then(|| load(image.cubin.as_ptr()));
+        let module = machine_code
+            .filter(|loaded| !loaded.is_err_and(|failure| failure.is(CUDA_ERROR_NO_BINARY_FOR_GPU)))
+            .unwrap_or_else(|| load(image.ptx.as_ptr().cast()))?;
         // SAFETY: the module is live, and `name` is a C string.
         let function = || unsafe {
             let function = query!(cuModuleGetFunction(module, name.as_ptr()))?;

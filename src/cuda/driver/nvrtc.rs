@@ -8,23 +8,25 @@ use std::{
     mem::ManuallyDrop,
     path::{Path, PathBuf},
     ptr,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use libloading::Library;
 
 use super::{Version, exit, search};
+use crate::process::{self, ForkSafeMutex};
+
+/// NVRTC recurses deeply, and a caller's stack may be of any size. Only the pages used take memory.
+const STACK_BYTES: usize = 64 << 20;
 
 type Program = *mut c_void;
 type Status = c_int;
 type Text = *const c_char;
 
-/// A compiled module, in both of the forms that a driver loads.
+/// A compiled module, in the forms that a driver loads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Image {
+    /// Empty if only PTX was asked for.
     pub cubin: Vec<u8>,
     pub ptx: CString,
 }
@@ -55,8 +57,8 @@ pub(super) struct Nvrtc {
 impl Nvrtc {
     /// The library at `path`, or of that bare name on the loader's path.
     pub(super) fn load(path: &Path) -> Result<&'static Self, String> {
-        static LOADED: Mutex<Vec<&Nvrtc>> = Mutex::new(Vec::new());
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        static LOADED: ForkSafeMutex<Vec<&Nvrtc>> = ForkSafeMutex::new(Vec::new());
+        let mut loaded = LOADED.lock();
         if let Some(nvrtc) = loaded.iter().find(|nvrtc| nvrtc.path == path) {
             return Ok(nvrtc);
         }
@@ -64,7 +66,8 @@ impl Nvrtc {
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             format!("{} does not load as NVRTC ({cause})", path.display())
         };
-        let nvrtc = exit::delayed_by(true, || Self::bind(path).map_err(explain))?;
+        let nvrtc =
+            exit::delayed_by(true, || Self::bind(path).map_err(explain)).ok_or(exit::REASON)??;
         let nvrtc = &*Box::leak(Box::new(nvrtc));
         loaded.push(nvrtc);
         Ok(nvrtc)
@@ -117,16 +120,19 @@ impl Nvrtc {
         let text = |text: &str| CString::new(text).map_err(|error| error.to_string());
         let (file, source) = (text(&format!("{name}.cu"))?, text(source)?);
         let options = options.iter().map(|option| text(option)).collect::<Result<Vec<_>, _>>()?;
-        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (mut program, none) = (ptr::null_mut(), ptr::null());
         // SAFETY: the strings outlive the program, which is used only between these two calls.
         let compile = || unsafe {
+            let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+            let (mut program, none) = (ptr::null_mut(), ptr::null());
             self.check((self.create)(&mut program, source.as_ptr(), file.as_ptr(), 0, none, none))?;
             let built = self.build(program, &options);
             (self.destroy)(&mut program);
             built
         };
-        exit::delayed_by(!self.has_compiled.load(Ordering::Acquire), compile)
+        let is_first = !self.has_compiled.load(Ordering::Acquire);
+        process::on_new_thread(STACK_BYTES, || exit::delayed_by(is_first, compile))
+            .map_err(|error| format!("no thread would start for NVRTC: {error}"))?
+            .ok_or(exit::REASON)?
             .inspect(|_| self.has_compiled.store(true, Ordering::Release))
     }
 
@@ -138,8 +144,10 @@ impl Nvrtc {
             // SAFETY: the program is live.
             self.check(unsafe { (output.size)(program, &mut size) })?;
             let mut bytes = vec![0; size];
-            // SAFETY: the buffer has the size that NVRTC asked for.
-            self.check(unsafe { (output.copy)(program, bytes.as_mut_ptr()) })?;
+            if size > 0 {
+                // SAFETY: the buffer has the size that NVRTC asked for.
+                self.check(unsafe { (output.copy)(program, bytes.as_mut_ptr()) })?;
+            }
             Ok(bytes)
         };
         let fetch_text = |output| -> Result<CString, String> {

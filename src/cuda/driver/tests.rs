@@ -27,7 +27,7 @@ fn double(number: u32) -> u32 {
         GPU.upload(&number.to_le_bytes(), address).unwrap();
         GPU.time(&mut || GPU.launch(function, geometry, bytemuck::bytes_of(&params))).unwrap();
         GPU.download(address, &mut result).unwrap();
-        GPU.free(address);
+        GPU.free(address, 4);
         u32::from_le_bytes(result.map(|byte| byte.assume_init()))
     }
 }

@@ -1,27 +1,16 @@
 //! Each driver call fails in turn: the outcome is an error or the right result, and nothing leaks.
 
 use arrayfuse::{Array, DType, Device, Error, Result, profile, raw};
-use cudarc::driver::{result::mem_get_info, sys};
+use cudarc::driver::result::mem_get_info;
 
+use super::controls::{fail_call, live_handles};
 use crate::support::{
     Child, assert_error, assert_values, fail_if_stuck, floats,
-    jobs::{JOBS, Stock},
+    jobs::{JOBS, Job, Stock},
 };
 
 const OUT_OF_MEMORY: u32 = 2;
 const UNKNOWN: u32 = 999;
-
-/// Makes the `nth` driver call from now fail, or none for 0. Says whether the last such one has.
-fn fail_call(nth: u64, status: u32) -> bool {
-    type FailCall = extern "C" fn(u64, u32) -> bool;
-    // SAFETY: that is the simulator's signature.
-    unsafe { sys::culib().get::<FailCall>("cuSimFailCall") }.unwrap()(nth, status)
-}
-
-fn live_handles() -> usize {
-    // SAFETY: that is the simulator's signature.
-    unsafe { sys::culib().get::<extern "C" fn() -> usize>("cuSimCountHandles") }.unwrap()()
-}
 
 /// The driver's own count of free bytes, and of handles, once the cache is empty.
 fn resources(device: &Device) -> (usize, usize) {
@@ -40,8 +29,15 @@ fn assert_blames_the_driver(outcome: &Result<()>) {
 
 /// Fails each call of the named jobs in turn, and returns how many calls there were.
 fn sweep(side: usize, is_wanted: fn(&str) -> bool) -> u64 {
-    let (stock, device, mut calls) = (Stock::new(side), Device::current(), 0);
-    for &job in JOBS.iter().filter(|job| is_wanted(job.0)) {
+    const TO_PEER: Job = ("to a peer", |x, _| x.to(&Device::cuda(1)?)?.to(&x.device()));
+    let (stock, mut calls) = (Stock::new(side), 0);
+    let resources_of_both = || {
+        let gpus = [1, 0].map(|ordinal| Device::cuda(ordinal).unwrap());
+        // Handles are counted over all devices, so both must first give back what they can.
+        gpus.iter().for_each(Device::release_cached);
+        gpus.each_ref().map(resources)
+    };
+    for &job in JOBS.iter().chain([&TO_PEER]).filter(|job| is_wanted(job.0)) {
         let answer = stock.answer(job);
         for nth in 1.. {
             let mut has_failed = false;
@@ -54,8 +50,8 @@ fn sweep(side: usize, is_wanted: fn(&str) -> bool) -> u64 {
             };
             // Reading after a failure may take other kernels, which stay loaded.
             assert_blames_the_driver(&attempt());
-            let (before, outcome) = (resources(&device), attempt());
-            assert_eq!(resources(&device), before, "{} leaks if call {nth} fails", job.0);
+            let (before, outcome) = (resources_of_both(), attempt());
+            assert_eq!(resources_of_both(), before, "{} leaks if call {nth} fails", job.0);
             if !has_failed {
                 outcome.unwrap();
                 break;
@@ -141,7 +137,7 @@ fn a_failure_while_the_default_is_chosen_is_an_error_or_a_warning() {
 #[test]
 #[ignore = "needs the simulator"]
 fn a_call_that_finds_no_memory_is_tried_again_with_the_cache_emptied() {
-    for call in ["cuMemAllocAsync", "cuModuleLoadData", "cuLaunchKernel"] {
+    for call in ["cuMemAllocFromPoolAsync", "cuModuleLoadData", "cuLaunchKernel"] {
         let child = Child::new(call).env("CUDA_SIM_FAIL_CODE", OUT_OF_MEMORY.to_string());
         let printed =
             child.env("CUDA_SIM_FAIL_CALL", format!("{call}:1")).run(|| first_run(0).unwrap());
