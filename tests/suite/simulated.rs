@@ -1,5 +1,6 @@
 //! Machines that only the simulator can conjure: other cards, old drivers, failing calls.
 
+mod balance;
 mod compiler;
 mod controls;
 mod driver_failures;

@@ -44,6 +44,7 @@ impl Launch<'_> {
             (0..threads).step_by(WARP).map(|first| self.resident(first)).collect();
         let mut shared = Shared::new(layout, self.dynamic_shared, *shared_grain, threads);
         let mut traffic = count.then(Traffic::default);
+        let mut busiest_warp = 0;
 
         for index in self.blocks() {
             let block = coordinates(index, self.grid);
@@ -68,8 +69,10 @@ impl Launch<'_> {
                 }
                 shared.races.block_barrier();
             }
+            let in_block = residents.iter().map(|resident| resident.warp.instructions_in_block());
+            busiest_warp = in_block.fold(busiest_warp, u64::max);
         }
-        Ok(traffic.map(|traffic| self.counts(&residents, &traffic)))
+        Ok(traffic.map(|traffic| self.counts(&residents, busiest_warp, &traffic)))
     }
 
     /// The blocks that run: one from each of so many equal stretches of the grid. Its place in the
@@ -176,7 +179,7 @@ impl Launch<'_> {
         ))
     }
 
-    fn counts(&self, residents: &[Resident], traffic: &Traffic) -> String {
+    fn counts(&self, residents: &[Resident], busiest_warp: u64, traffic: &Traffic) -> String {
         let total = |count: fn(&Warp) -> u64| {
             residents.iter().map(|resident| count(&resident.warp)).sum::<u64>()
         };
@@ -187,7 +190,8 @@ impl Launch<'_> {
         let extras: String = [sampled, binary].into_iter().flatten().collect();
         format!(
             "{{\"kernel\":\"{name}\",\"grid\":{grid:?},\"block\":{block:?},\"shared_bytes\":{shared},\
-             \"warp_instructions\":{},\"thread_instructions\":{}{traffic}{extras}}}\n",
+             \"warp_instructions\":{},\"thread_instructions\":{},\
+             \"busiest_warp\":{busiest_warp}{traffic}{extras}}}\n",
             total(|warp| warp.warp_instructions),
             total(|warp| warp.thread_instructions),
         )

@@ -29,6 +29,8 @@ pub(super) struct Warp {
     pub at: usize,
     pub warp_instructions: u64,
     pub thread_instructions: u64,
+    /// The `warp_instructions` of earlier blocks.
+    before_block: u64,
 }
 
 impl Warp {
@@ -36,6 +38,11 @@ impl Warp {
         self.live = path.lanes;
         self.arrived.clear();
         self.ready.push(path);
+        self.before_block = self.warp_instructions;
+    }
+
+    pub fn instructions_in_block(&self) -> u64 {
+        self.warp_instructions - self.before_block
     }
 
     /// Runs until every lane has exited or is at a barrier.

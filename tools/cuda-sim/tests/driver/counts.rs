@@ -20,7 +20,7 @@ fn each_launch_appends_its_counts() {
     };
     check(
         "setp.lt.u32 %p0, %t, 8; @%p0 bra END; mov.u32 %r0, 0; END:",
-        r#"{"kernel":"k","grid":[1, 1, 1],"block":[32, 1, 1],"shared_bytes":256,"warp_instructions":9,"thread_instructions":280,"#,
+        r#"{"kernel":"k","grid":[1, 1, 1],"block":[32, 1, 1],"shared_bytes":256,"warp_instructions":9,"thread_instructions":280,"busiest_warp":9,"#,
     );
 
     let tally = |kind, bytes, cost: String, width| {
