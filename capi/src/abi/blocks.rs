@@ -2,16 +2,11 @@
 //!
 //! Each dtype here is a [`carrier`](super::stored::carrier), for which any bits are valid.
 
-use std::{
-    collections::BTreeMap,
-    ffi::c_void,
-    mem, slice,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, ffi::c_void, mem, slice};
 
 use arrayfuse::{
     Array, DType, Device,
-    raw::{self, Storage},
+    raw::{self, ForkSafeGuard, ForkSafeMutex, Storage},
     s,
 };
 
@@ -36,10 +31,10 @@ enum Block {
     HandedOver,
 }
 
-static BLOCKS: Mutex<BTreeMap<usize, Block>> = Mutex::new(BTreeMap::new());
+static BLOCKS: ForkSafeMutex<BTreeMap<usize, Block>> = ForkSafeMutex::new(BTreeMap::new());
 
-fn blocks() -> MutexGuard<'static, BTreeMap<usize, Block>> {
-    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
+fn blocks() -> ForkSafeGuard<'static, BTreeMap<usize, Block>> {
+    BLOCKS.lock()
 }
 
 fn record(storage: &Storage, block: Block) {

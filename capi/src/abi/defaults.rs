@@ -7,28 +7,40 @@ use std::{
     ffi::{CStr, OsString},
     io::{self, Write},
     mem::MaybeUninit,
-    sync::LazyLock,
+    sync::OnceLock,
 };
 
-use arrayfuse::{Device, raw};
+use arrayfuse::{
+    Device,
+    raw::{self, ForkSafeMutex},
+};
 
 const GPU_VARIABLE: &str = "AF_CUDA_DEFAULT_DEVICE";
 
 /// The device of a thread that has chosen none, unless that is arrayfuse's own default. The first
 /// call also applies the process's other settings.
 pub(super) fn device() -> Option<Device> {
-    static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| {
-        if let (None, Some(folder)) = (variable(CACHE_VARIABLES[0]), variable(CACHE_VARIABLES[1])) {
-            raw::set_cache_folder(folder);
-        }
-        if is_libafcpu() {
-            return Some(Device::cpu());
-        }
-        let names_any_gpu =
-            |name: OsString| name.to_string_lossy().trim().eq_ignore_ascii_case("cuda");
-        variable("ARRAYFUSE_DEVICE").is_none_or(names_any_gpu).then(named_gpu)?
+    static DEVICE: OnceLock<Option<Device>> = OnceLock::new();
+    /// Held while the settings are applied, so that no forked child finds that half done.
+    static STARTING: ForkSafeMutex<()> = ForkSafeMutex::new(());
+
+    let device = DEVICE.get().unwrap_or_else(|| {
+        let _starting = STARTING.lock();
+        DEVICE.get_or_init(apply_settings)
     });
-    DEVICE.clone()
+    device.clone()
+}
+
+/// Returns the [`device`].
+fn apply_settings() -> Option<Device> {
+    if let [None, Some(folder)] = CACHE_VARIABLES.map(variable) {
+        raw::set_cache_folder(folder);
+    }
+    if is_libafcpu() {
+        return Some(Device::cpu());
+    }
+    let names_any_gpu = |name: OsString| name.to_string_lossy().trim().eq_ignore_ascii_case("cuda");
+    variable("ARRAYFUSE_DEVICE").is_none_or(names_any_gpu).then(named_gpu)?
 }
 
 /// The GPU that `AF_CUDA_DEFAULT_DEVICE` names. As in ArrayFire, a wrong value is only a warning.

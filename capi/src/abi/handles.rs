@@ -1,11 +1,8 @@
 //! Handles: generation-tagged tickets, so that a null, released or made-up one is only an error.
 
-use std::{
-    ffi::c_void,
-    ptr,
-    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
-};
+use std::{ffi::c_void, ptr};
 
+use arrayfuse::raw::ForkSafeMutex;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 
 use super::{
@@ -14,7 +11,8 @@ use super::{
 };
 
 pub struct Table<T> {
-    entries: LazyLock<Mutex<SlotMap<DefaultKey, T>>>,
+    /// Empty until its first use, as a `SlotMap` cannot be made in a constant.
+    entries: ForkSafeMutex<Option<SlotMap<DefaultKey, T>>>,
     noun: &'static str,
     /// Flips the top byte of each key: no address or small number has that, and tables differ in it.
     tag: u64,
@@ -24,32 +22,33 @@ pub struct Table<T> {
 impl<T> Table<T> {
     /// A table whose handles, when they are not live, give `code`.
     pub const fn new(noun: &'static str, tag: u8, code: af_err) -> Self {
-        Self { entries: LazyLock::new(Mutex::default), noun, tag: (tag as u64) << 56, code }
+        Self { entries: ForkSafeMutex::new(None), noun, tag: (tag as u64) << 56, code }
     }
 
     pub fn insert(&self, value: T) -> *mut c_void {
-        let key = self.lock().insert(value);
+        let key = self.locked(|entries| entries.insert(value));
         ptr::without_provenance_mut((key.data().as_ffi() ^ self.tag) as usize)
     }
 
     /// Lends the value to `visit`, which must be brief: every thread waits for it.
     pub fn with<R>(&self, handle: *mut c_void, visit: impl FnOnce(&mut T) -> R) -> Result<R> {
-        let visited = self.key(handle).and_then(|key| self.lock().get_mut(key).map(visit));
+        let visited =
+            self.key(handle).and_then(|key| self.locked(|entries| entries.get_mut(key).map(visit)));
         visited.ok_or_else(|| self.refusal(handle))
     }
 
     pub fn contains(&self, handle: *mut c_void) -> bool {
-        self.key(handle).is_some_and(|key| self.lock().contains_key(key))
+        self.key(handle).is_some_and(|key| self.locked(|entries| entries.contains_key(key)))
     }
 
     /// What `probe` makes of the first value that it accepts. It must be brief too.
     pub fn find<R>(&self, probe: impl FnMut(&T) -> Option<R>) -> Option<R> {
-        self.lock().values().find_map(probe)
+        self.locked(|entries| entries.values().find_map(probe))
     }
 
     /// Lends every value to `visit`, which must be brief too.
     pub fn for_each(&self, visit: impl FnMut(&mut T)) {
-        self.lock().values_mut().for_each(visit);
+        self.locked(|entries| entries.values_mut().for_each(visit));
     }
 
     /// Swaps the value, and returns the old one.
@@ -58,7 +57,8 @@ impl<T> Table<T> {
     }
 
     pub fn remove(&self, handle: *mut c_void) -> Result<T> {
-        self.key(handle).and_then(|key| self.lock().remove(key)).ok_or_else(|| self.refusal(handle))
+        let removed = self.key(handle).and_then(|key| self.locked(|entries| entries.remove(key)));
+        removed.ok_or_else(|| self.refusal(handle))
     }
 
     fn key(&self, handle: *mut c_void) -> Option<DefaultKey> {
@@ -75,7 +75,7 @@ impl<T> Table<T> {
         Failure::new(self.code, format!("{handle:p} is no {noun} handle, or has been released"))
     }
 
-    fn lock(&self) -> MutexGuard<'_, SlotMap<DefaultKey, T>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    fn locked<R>(&self, visit: impl FnOnce(&mut SlotMap<DefaultKey, T>) -> R) -> R {
+        visit(self.entries.lock().get_or_insert_default())
     }
 }

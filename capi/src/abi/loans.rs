@@ -6,15 +6,12 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use arrayfuse::{
     Array, Order,
-    raw::{self, Storage},
+    raw::{self, ForkSafeGuard, ForkSafeMutex, Storage},
 };
 
 use super::{
@@ -24,12 +21,12 @@ use super::{
     types::af_array,
 };
 
-static LENT: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+static LENT: ForkSafeMutex<BTreeSet<usize>> = ForkSafeMutex::new(BTreeSet::new());
 /// Spares the lock in programs that take no pointers.
 static ANY_LENT: AtomicBool = AtomicBool::new(false);
 
-fn lent() -> MutexGuard<'static, BTreeSet<usize>> {
-    LENT.lock().unwrap_or_else(PoisonError::into_inner)
+fn lent() -> ForkSafeGuard<'static, BTreeSet<usize>> {
+    LENT.lock()
 }
 
 pub fn is_lent(handle: af_array) -> bool {

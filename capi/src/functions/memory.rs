@@ -1,17 +1,14 @@
 //! The memory half of `af/device.h`: allocating, locking and counting.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     ffi::{CStr, c_char, c_void},
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
 use arrayfuse::{
     Device, Order,
-    raw::{self, Storage},
+    raw::{self, ForkSafeGuard, ForkSafeMutex, Storage},
 };
 
 use super::{device::numbered_or_active, prelude::*};
@@ -77,19 +74,20 @@ export! {
     }
 
     fn af_alloc_pinned(bytes: Bytes) -> (pointer: *mut c_void) {
-        let pointer = host::allocate(bytes.0)?;
-        pinned().insert(pointer.addr());
+        let block = Storage::allocate_pinned(&Device::current(), bytes.0.max(1))?;
+        let pointer = block.as_ptr();
+        pinned().insert(pointer.addr(), block);
         Ok(pointer)
     }
 
     fn af_free_pinned(pointer: *mut c_void) {
+        // Freeing can wait for the device, so it comes after the table is let go.
+        let block = pinned().remove(&pointer.addr());
         ensure!(
-            pointer.is_null() || pinned().remove(&pointer.addr()),
+            pointer.is_null() || block.is_some(),
             AF_ERR_ARG,
             "{pointer:p} is not from af_alloc_pinned, or has been freed"
         );
-        // SAFETY: it is null, or is from `malloc` and still live.
-        unsafe { libc::free(pointer) };
         Ok(())
     }
 
@@ -151,9 +149,9 @@ export! {
     }
 }
 
-fn pinned() -> MutexGuard<'static, BTreeSet<usize>> {
-    static PINNED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    PINNED.lock().unwrap_or_else(PoisonError::into_inner)
+fn pinned() -> ForkSafeGuard<'static, BTreeMap<usize, Storage>> {
+    static PINNED: ForkSafeMutex<BTreeMap<usize, Storage>> = ForkSafeMutex::new(BTreeMap::new());
+    PINNED.lock()
 }
 
 /// The block that the array's [`Arrangement`] describes. It is lent to this handle alone, unless it

@@ -1,12 +1,8 @@
 //! `af/random.h`: engines, and drawing from them.
 
-use std::{
-    cell::RefCell,
-    ptr::NonNull,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{cell::RefCell, ptr::NonNull, sync::Arc};
 
-use arrayfuse::Device;
+use arrayfuse::{Device, raw::ForkSafeMutex};
 
 use super::prelude::*;
 use crate::{
@@ -22,11 +18,11 @@ thread_local! {
 
 /// Retained handles share one stream, as in ArrayFire.
 #[derive(Clone, Default)]
-pub struct Engine(Arc<Mutex<Stream>>);
+pub struct Engine(Arc<ForkSafeMutex<Stream>>);
 
 impl Engine {
     fn with<R>(&self, visit: impl FnOnce(&mut Stream) -> R) -> R {
-        visit(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        visit(&mut self.0.lock())
     }
 
     fn restart(&self, seed: u64) -> Result<()> {

@@ -1,19 +1,17 @@
 //! Building sequences and indexers, for languages that cannot lay out the structs themselves.
 
-use std::{
-    collections::BTreeSet,
-    ptr::NonNull,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeSet, ptr::NonNull};
+
+use arrayfuse::raw::{ForkSafeGuard, ForkSafeMutex};
 
 use crate::{abi::param::non_null, functions::prelude::*};
 
 type Indexers = [af_index_t; RANK];
 
 /// The addresses that `af_create_indexers` has handed out, so that no other is freed.
-fn live() -> MutexGuard<'static, BTreeSet<usize>> {
-    static LIVE: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+fn live() -> ForkSafeGuard<'static, BTreeSet<usize>> {
+    static LIVE: ForkSafeMutex<BTreeSet<usize>> = ForkSafeMutex::new(BTreeSet::new());
+    LIVE.lock()
 }
 
 /// A sequence with these members.
