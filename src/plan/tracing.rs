@@ -4,28 +4,40 @@ use std::{
     cell::{Cell, RefCell},
     mem::ManuallyDrop,
     panic::{self, AssertUnwindSafe},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use crate::error::{Error, Result};
 
+/// Tells one call of a closure from every other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Call(u64);
+
 thread_local! {
-    static IS_ACTIVE: Cell<bool> = const { Cell::new(false) };
-    /// The first read that was refused. `==` and printing would otherwise hide it. It is empty
-    /// between traces, and with no destructor it is still there while the thread ends.
+    static CURRENT: Cell<Option<Call>> = const { Cell::new(None) };
+    /// The first read or draw that was refused. `==` and printing would otherwise hide it. It is
+    /// empty between traces, and with no destructor it is still there while the thread ends.
     static REFUSAL: ManuallyDrop<RefCell<Option<Error>>> =
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 /// Whether this thread is tracing. Nothing is then evaluated.
 pub(crate) fn is_active() -> bool {
-    IS_ACTIVE.get()
+    current().is_some()
+}
+
+/// The call that this thread is tracing, if any.
+pub(crate) fn current() -> Option<Call> {
+    CURRENT.get()
 }
 
 /// Calls `body` with tracing on.
 pub(crate) fn trace<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (was_active, outer_refusal) = (IS_ACTIVE.replace(true), REFUSAL.with(|it| it.take()));
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    let call = Call(CALLS.fetch_add(1, Relaxed));
+    let (outer_call, outer_refusal) = (CURRENT.replace(Some(call)), REFUSAL.with(|it| it.take()));
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    IS_ACTIVE.set(was_active);
+    CURRENT.set(outer_call);
     match (REFUSAL.with(|it| it.replace(outer_refusal)), outcome) {
         (Some(refusal), _) => Err(refusal),
         (None, Ok(result)) => result,
@@ -46,7 +58,7 @@ pub(crate) fn fail(error: Error) -> ! {
 }
 
 /// Makes the trace end in `error` unless it has met an earlier one, and returns the first.
-pub(super) fn refuse(error: Error) -> Error {
+pub(crate) fn refuse(error: Error) -> Error {
     REFUSAL.with(|refusal| refusal.borrow_mut().get_or_insert(error).clone())
 }
 

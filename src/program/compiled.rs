@@ -8,7 +8,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Dim, Program,
+    Program,
     inference::{MAX_OPTIMAL_POINTS, Point, optimal_points},
     signature::Parameter,
 };
@@ -130,14 +130,11 @@ impl CompiledProgram {
         let first_id = Node::next_id();
         let (parameters, outputs) = self.program.0.trace(&self.device, lengths)?;
         let expected = self.program.output_shapes();
-        let fits = |(output, dims): (&Array, &Vec<Dim>)| {
-            output.ndim() == dims.len()
-                && output.shape().iter().zip(dims).all(|(len, dim)| dim.lengths().contains(len))
-        };
-        if outputs.len() != expected.len() || !outputs.iter().zip(expected).all(fits) {
+        // Lengths that were not tried may give other output lengths, and those are no fault.
+        if !outputs.iter().map(Array::ndim).eq(expected.iter().map(Vec::len)) {
             let shapes: Vec<_> = outputs.iter().map(Array::shape).collect();
             return Err(Error::program(format!(
-                "the outputs have shapes {shapes:?}, outside the {expected:?} seen at the ends of the ranges; name these lengths as optimals"
+                "the outputs have shapes {shapes:?} at these lengths and {expected:?} at others; their number and ranks must not vary"
             )));
         }
         let placeholders: Vec<_> =

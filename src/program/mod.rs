@@ -73,6 +73,7 @@ impl Program {
 
     /// Each output's axes. One that always has a parameter's length has that parameter's [`Dim`];
     /// any other has the range of lengths that was seen at the ends of the parameters' ranges.
+    /// Lengths inside those ranges may give an output a length outside it.
     pub fn output_shapes(&self) -> &[Vec<Dim>] {
         &self.0.output_shapes
     }
@@ -108,9 +109,9 @@ impl ProgramBuilder {
     /// the same each time that it is called with the same shapes.
     ///
     /// # Errors
-    /// [`Error::Program`] for a repeated name, an impossible [`Dim`] or a read inside `body`; and any
-    /// error that `body` meets at the least, the greatest or the optimal lengths. A mismatch in an
-    /// operator is returned too, and does not panic.
+    /// [`Error::Program`] for a repeated name, an impossible [`Dim`], a read inside `body` or a draw
+    /// from an [`Rng`](crate::Rng) that it captures; and any error that `body` meets at the least,
+    /// the greatest or the optimal lengths. A mismatch in an operator is returned too, and does not panic.
     pub fn build(
         self,
         body: impl Fn(&Parameters) -> Result<Vec<Array>> + Send + Sync + 'static,

@@ -2,13 +2,13 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
     thread,
 };
 
-use arrayfuse::{Array, DType, Device, Dim, Parameters, Program, Result, s};
+use arrayfuse::{Array, DType, Device, Dim, Parameters, Program, Result, Rng, s};
 
 use crate::{
     gather::worked_cases,
@@ -87,12 +87,51 @@ fn output_dims_are_inherited_or_get_the_range_seen() -> Result<()> {
 
     let uneven = of_a_vector(|p| p["x"].slice(s![..if p["x"].len() == 4 { 2 } else { 1 }]))?;
     assert_eq!(uneven.output_shapes(), [[Dim::fixed(1)]]);
-    assert_error!(
-        uneven.compile(&Device::current())?.eval(&[("x", &floats([1.; 4]))]),
-        Program,
-        "[[2]]",
-        "[[1]]"
-    );
+    let outputs = uneven.compile(&Device::current())?.eval(&[("x", &floats([1., 2., 3., 4.]))])?;
+    assert_eq!(outputs, [floats([1., 2.])]);
+    Ok(())
+}
+
+#[test]
+fn every_declared_length_evaluates() -> Result<()> {
+    let tail = |x: &Array| x.slice(s![x.len() / 6 * 6..]);
+    let compiled = of_a_vector(move |p| tail(&p["x"]))?.compile(&Device::current())?;
+    for len in 1..=8 {
+        let x = Array::arange(len, DType::F32)?;
+        assert_eq!(compiled.eval(&[("x", &x)])?, [tail(&x)?]);
+    }
+    let folded = of_a_vector(|p| if p["x"].len() == 4 { p["x"].sum(0) } else { Ok(-&p["x"]) })?;
+    let outputs = folded.compile(&Device::current())?.eval(&[("x", &floats([1.; 4]))]);
+    assert_error!(outputs, Program, "ranks must not vary");
+    Ok(())
+}
+
+#[test]
+fn a_generator_that_outlives_the_closure_is_refused() -> Result<()> {
+    let noise = |rng: &mut Rng| rng.uniform([2], DType::F32);
+    let shared = || Mutex::new(Rng::new(1));
+    let rng = shared();
+    assert_error!(of_a_vector(move |_| noise(&mut rng.lock().unwrap())), Program, "Rng::keyed");
+    let rng = shared();
+    let hidden = of_a_vector(move |p| Ok(noise(&mut rng.lock().unwrap()).unwrap_or(-&p["x"])));
+    assert_error!(hidden, Program, "Rng::keyed");
+    let rng = shared();
+    let written_back = of_a_vector(move |_| {
+        let mut copy = rng.lock().unwrap().clone();
+        let sample = noise(&mut copy);
+        *rng.lock().unwrap() = copy;
+        sample
+    });
+    assert_error!(written_back, Program, "Rng::keyed");
+    let slot = Mutex::new(None);
+    let kept = of_a_vector(move |_| noise(slot.lock().unwrap().get_or_insert(Rng::new(1))));
+    assert_error!(kept, Program, "Rng::keyed");
+
+    let mut advanced = Rng::new(1);
+    let (first, captured) = (noise(&mut advanced)?, advanced.clone());
+    let program = Program::builder()
+        .build(move |_| Ok(vec![noise(&mut Rng::new(1))?, noise(&mut captured.clone())?]))?;
+    assert_eq!(program.compile(&Device::current())?.eval(&[])?, [first, noise(&mut advanced)?]);
     Ok(())
 }
 
@@ -317,5 +356,27 @@ fn captured_arrays_are_computed_once_and_may_be_on_any_device() -> Result<()> {
     let x = cpu.scope(|| floats([1.0]));
     assert_eq!(counts(|| compiled.eval(&[("x", &x)])).launches, 1);
     assert_values(&compiled.eval(&[("x", &x)])?[0], &[7f32]);
+    Ok(())
+}
+
+#[test]
+fn a_key_gives_new_numbers_at_each_evaluation() -> Result<()> {
+    fn jitter(x: &Array, mut rng: Rng) -> Result<Array> {
+        // Printing a generator does not read its key.
+        assert!(format!("{rng:?}").contains("draws: 0"));
+        Ok(x + rng.uniform(x.shape(), DType::F32)? - rng.uniform(x.shape(), DType::F32)?)
+    }
+    let compiled = Program::builder()
+        .parameter("x", DType::F32, [Dim::fixed(3)])
+        .parameter("key", DType::I64, [])
+        .build(|p| Ok(vec![jitter(&p["x"], Rng::keyed(&p["key"])?)?]))?
+        .compile(&Device::current())?;
+    let x = floats([1., 2., 3.]);
+    for key in [0i64, 1, 1 << 40] {
+        let (outputs, profile) =
+            arrayfuse::profile(|| compiled.eval(&[("x", &x), ("key", &Array::scalar(key))]))?;
+        assert_eq!((profile.launches, profile.compiles), (1, 0));
+        assert_eq!(outputs, [jitter(&x, Rng::new(key as u64))?]);
+    }
     Ok(())
 }

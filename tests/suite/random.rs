@@ -1,5 +1,7 @@
 //! Random numbers.
 
+use std::hash::{BuildHasher, RandomState};
+
 use arrayfuse::{Array, Complex64, DType, Device, Result, Rng, s};
 
 use crate::support::{assert_error, assert_values, counts, sized};
@@ -93,5 +95,40 @@ fn bad_requests_use_up_no_draw() -> Result<()> {
     assert_error!(rng.integers(0.0..1.0, [2]), DType);
     assert_error!(rng.integers(0..u64::MAX, [2]), DType);
     assert_eq!(rng, Rng::new(5));
+    Ok(())
+}
+
+#[test]
+fn a_key_draws_what_its_value_would_as_a_seed() -> Result<()> {
+    let draws = |mut rng: Rng| -> Result<[Array; 3]> {
+        Ok([
+            rng.uniform([2, 3], DType::F32)?,
+            rng.integers(0..99, [7])?,
+            rng.normal([], DType::F64)?,
+        ])
+    };
+    let keys = Array::from([3i32, -5]);
+    assert_eq!(draws(Rng::keyed(&keys.slice(s![1])?)?)?, draws(Rng::new(-5i64 as u64))?);
+    assert_eq!(draws(Rng::keyed(&Array::scalar(u64::MAX))?)?, draws(Rng::new(u64::MAX))?);
+
+    let on_cpu = keys.to(&Device::cpu())?.max(..)?;
+    let sample = Rng::keyed(&on_cpu)?.uniform([2, 3], DType::F32)?;
+    assert!(sample.device() == Device::cpu() && sample == draws(Rng::new(3))?[0]);
+
+    assert_error!(Rng::keyed(&keys), Shape, "keyed", "[2]");
+    assert_error!(Rng::keyed(&Array::scalar(1.0)), DType, "keyed", "F64");
+    Ok(())
+}
+
+#[test]
+fn keys_are_compared_by_identity() -> Result<()> {
+    let keys = Array::from([7u64, 7]);
+    let keyed = |at: usize| Rng::keyed(&keys.slice(s![at])?);
+    let hasher = RandomState::new();
+    assert!(keyed(0)? == keyed(0)? && hasher.hash_one(keyed(0)?) == hasher.hash_one(keyed(0)?));
+    assert!(keyed(0)? != keyed(1)? && keyed(0)? != Rng::new(7));
+    let mut advanced = keyed(0)?;
+    drop(advanced.uniform([1], DType::F32)?);
+    assert!(advanced != keyed(0)? && advanced == advanced.clone());
     Ok(())
 }

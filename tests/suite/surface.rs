@@ -43,6 +43,7 @@ signatures! {
     fn(usize, DType) -> Made: A::arange, A::eye;
     fn(f64, i32, usize, DType) -> Made: A::linspace;
     fn(u64) -> Rng: Rng::new;
+    fn(&A) -> Result<Rng>: Rng::keyed;
     fn(&mut Rng, Shape, DType) -> Made: Rng::uniform, Rng::normal;
     fn(&mut Rng, Range<usize>, Shape) -> Made: Rng::integers;
 

@@ -1,9 +1,14 @@
 //! Counter-based random numbers.
 
-use std::{f64::consts::TAU, ops::Range};
+mod state;
+
+use std::{f64::consts::TAU, fmt, ops::Range};
+
+use state::{Custody, Seed};
 
 use crate::{
-    array::{Array, IntoShape, checked_shape},
+    array::{Array, Input, IntoShape, Operand, checked_shape},
+    device::Device,
     dtype::{DType, Element, Kind, Number},
     error::{Error, Result},
     graph::{Bounds, Primitive},
@@ -25,16 +30,63 @@ use crate::{
 /// assert!((pi - std::f64::consts::PI).abs() < 0.02);
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// # In a program
+/// A [`Program`](crate::Program) replays the draws that its closure made. To draw new numbers at
+/// each evaluation, make the seed a parameter and use [`keyed`](Self::keyed). Drawing from a
+/// generator that outlives the call of the closure is an [`Error::Program`].
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Rng {
-    seed: u64,
+    seed: Seed,
     draws: u64,
+    custody: Custody,
+}
+
+impl fmt::Debug for Rng {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rng").field("seed", &self.seed).field("draws", &self.draws).finish()
+    }
 }
 
 impl Rng {
     /// A generator that has made no draw.
     pub fn new(seed: u64) -> Self {
-        Self { seed, draws: 0 }
+        Self { seed: Seed::Number(seed), draws: 0, custody: Custody::new() }
+    }
+
+    /// A generator whose seed is the value of `key`, an integer array of rank 0. It draws what
+    /// [`new`](Self::new) would for that value `as u64`, on the key's device, and reads nothing.
+    ///
+    /// Keys are compared by identity: two generators are equal only if theirs are the same array.
+    ///
+    /// ```
+    /// use arrayfuse::{Array, DType, Device, Program, Rng};
+    ///
+    /// let noise = Program::builder()
+    ///     .parameter("step", DType::U64, [])
+    ///     .build(|p| Ok(vec![Rng::keyed(&p["step"])?.normal([4], DType::F32)?]))?
+    ///     .compile(&Device::current())?;
+    /// for step in 0..3u64 {
+    ///     let sample = noise.eval(&[("step", &Array::scalar(step))])?.remove(0);
+    ///     assert_eq!(sample, Rng::new(step).normal([4], DType::F32)?);
+    /// }
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::DType`] unless `key` is an integer array, and [`Error::Shape`] unless its rank is 0.
+    pub fn keyed(key: &Array) -> Result<Self> {
+        const OP: &str = "keyed";
+        if !key.dtype().is_integer() {
+            return Err(Error::dtype(OP, format!("the key is {}, not an integer", key.dtype())));
+        }
+        if key.ndim() != 0 {
+            return Err(Error::shape(
+                OP,
+                format!("the key has shape {:?}, not rank 0", key.shape()),
+            ));
+        }
+        Ok(Self { seed: Seed::Key(key.clone()), ..Self::new(0) })
     }
 
     /// Numbers uniform in `0..1`: the multiples of the dtype's half epsilon. Each part of a complex
@@ -114,8 +166,19 @@ impl Rng {
 
     fn draw(&mut self, op: &'static str, lengths: &[usize]) -> Result<Blocks> {
         let shape = checked_shape(op, lengths)?;
-        let positions = Array::arange(shape.iter().product(), DType::U64)?.reshaped(shape);
-        let blocks = Blocks::new(positions, self.draws, self.seed)?;
+        self.custody.admit_draw(op)?;
+        let count = shape.iter().product();
+        let blocks = match &self.seed {
+            Seed::Number(seed) => {
+                Blocks::new(Array::arange(count, DType::U64)?.reshaped(shape), self.draws, *seed)
+            }
+            Seed::Key(key) => {
+                // A constant follows the current device, as it would follow another operand's.
+                let device = key.node().constant().map_or(key.device(), |_| Device::current());
+                let positions = device.scope(|| Array::arange(count, DType::U64))?;
+                Blocks::new(positions.reshaped(shape), self.draws, key)
+            }
+        }?;
         self.draws += 1;
         Ok(blocks)
     }
@@ -125,11 +188,11 @@ impl Rng {
 pub(crate) struct Blocks([Array; 3]);
 
 impl Blocks {
-    /// `lower` is `U64`.
-    pub(crate) fn new(lower: Array, upper: u64, key: u64) -> Result<Self> {
-        let full = |value| lower.device().scope(|| Array::full(lower.shape(), value));
-        let (upper, key) = (full(upper)?, full(key)?);
-        Ok(Self([lower, upper, key]))
+    /// `lower` is `U64`. `key` is one integer, which is a constant or on the device of `lower`.
+    pub(crate) fn new(lower: Array, upper: u64, key: impl Operand) -> Result<Self> {
+        let (device, layout) = (lower.device(), Layout::row_major(lower.layout().shape));
+        let spread = |input: Input| input.spread_over("philox", DType::U64, &device, &layout);
+        Ok(Self([lower, spread(Input::of(upper))?, spread(Input::of(key))?]))
     }
 
     pub(crate) fn half(&self, half: u8) -> Array {
