@@ -340,6 +340,7 @@ template <class T> __device__ __noinline__ Complex<T> any_power(Complex<T> z, Co
     if (!is_finite(z) || !is_finite(w)) return unbounded_power(z, w);
     if (w.im != 0) return exp(w * ln(z));
     if (z.im == 0 && z.re > 0) return {::pow(z.re, w.re), z.im * copysign(T(1), w.re)};
+    if (fabs(w.re) == T(0.5)) return w.re > 0 ? sqrt(z) : rsqrt(z);
     if (w.re != rint(w.re) || fabs(w.re) > 100) return exp(ln(z) * w.re);
     const int n = fabs(w.re);
     const Complex<T> product = whole_power(z, n);

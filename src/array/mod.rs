@@ -146,10 +146,15 @@ impl Array {
 
     /// This whole node, with the history of a copy of `original` from another device.
     pub(crate) fn into_transfer_of(self, original: &Self) -> Self {
-        let transfer = |trace| {
-            Trace::new(self.node(), Cause::Transfer, iter::once((&original.view, Some(trace))))
-        };
-        Self { trace: original.trace().and_then(transfer), ..self }
+        self.with_history(Cause::Transfer, &[original])
+    }
+
+    /// This whole node as the outcome of `cause`, whichever steps compute its values.
+    pub(crate) fn with_history(self, cause: Cause, inputs: &[&Self]) -> Self {
+        let operands = inputs.iter().map(|input| (&input.view, input.trace()));
+        let is_tracked = inputs.iter().any(|input| input.trace.is_some());
+        let trace = if is_tracked { Trace::new(self.node(), cause, operands) } else { None };
+        Self { trace, ..self }
     }
 
     /// A primitive that has no inputs. `layout` is dense.

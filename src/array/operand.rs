@@ -164,6 +164,12 @@ impl Array {
         if dtype == self.dtype() { self } else { self.converted(dtype) }
     }
 
+    /// This array as `F32` if it is of a half type.
+    pub(crate) fn into_widened(self) -> Self {
+        let dtype = self.dtype().widened();
+        self.into_dtype(dtype)
+    }
+
     fn converted(self, dtype: DType) -> Self {
         let layout = self.dense_layout();
         match self.node().constant() {

@@ -31,6 +31,16 @@ impl Array {
         copy.node().store_when_computed();
         copy.with_layout(seen)
     }
+
+    /// This array as a trace should keep it: set apart, unless it is a view of data or of a leaf,
+    /// which live on anyway.
+    pub(crate) fn ready_to_save(self) -> Self {
+        let is_passing = || match self.trace() {
+            Some(trace) => !matches!(trace.cause, Cause::Leaf),
+            None => self.node().burden().steps > 0,
+        };
+        if !self.view.is_whole() && is_passing() { self.set_apart() } else { self }
+    }
 }
 
 /// `layout` without what it repeats by broadcasting.
@@ -45,21 +55,16 @@ fn is_packed(layout: &Layout) -> bool {
     shown.compacted().squeezed() == Layout { offset: 0, ..shown.squeezed() }
 }
 
-/// Sets apart the inputs that the trace of `op` will keep, unless they are views of data or of a
-/// leaf, which live on anyway. `traces` has each input's.
+/// Readies the inputs that the trace of `op` will keep. `traces` has each input's.
 pub(super) fn set_apart_saved(op: &mut Op, traces: &mut [Option<Arc<Trace>>]) {
     let tracked = (0..traces.len()).filter(|&position| traces[position].is_some());
     let needs = Needs::of(&op.primitive, tracked);
     for (position, (view, trace)) in op.inputs.iter_mut().zip(traces).enumerate() {
-        let is_passing = || match &*trace {
-            Some(trace) => !matches!(trace.cause, Cause::Leaf),
-            None => view.node.burden().steps > 0,
-        };
         // The order in which a product is summed follows its factors' strides.
         let keeps_bits = || !matches!(op.primitive, Primitive::Matmul) || is_packed(view.layout());
-        if needs.input(position) && !view.is_whole() && is_passing() && keeps_bits() {
+        if needs.input(position) && !view.is_whole() && keeps_bits() {
             Array { view: *view, trace: *trace } =
-                Array { view: view.clone(), trace: trace.take() }.set_apart();
+                Array { view: view.clone(), trace: trace.take() }.ready_to_save();
         }
     }
 }

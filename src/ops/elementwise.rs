@@ -1,5 +1,6 @@
 //! How elementwise operations promote, broadcast and lay out their operands.
 
+use super::power;
 use crate::{
     array::{Array, Input, Operand, checked_shape, common_device},
     dtype::{DType, Kind, Scalar},
@@ -107,6 +108,11 @@ pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
     }
     let spread = |input: Input| input.spread_over(name, dtype, &device, &layout);
     let inputs = [spread(lhs)?, spread(rhs)?];
+    if op == BinaryOp::Pow
+        && let Some(power) = power::by_formula(&inputs[0], &inputs[1], layout)
+    {
+        return Ok(power);
+    }
     Ok(Array::from_primitive(Primitive::Binary(op), inputs, op.result_dtype(dtype), layout))
 }
 

@@ -122,6 +122,9 @@ impl Array {
 
     binary_methods! {
         /// This array to the power `operand`. For integers a negative power truncates as `1 / x` does.
+        ///
+        /// A small whole or half exponent that is a scalar or a constant array is multiplied out, in
+        /// a kernel of its own: `pow(2)` is [`square`](Self::square).
         pow => Pow,
         /// The angle of the point whose `y` is this array and whose `x` is `operand`.
         atan2 => Atan2,

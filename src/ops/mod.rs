@@ -13,6 +13,7 @@ mod join;
 mod lines;
 mod operators;
 mod order;
+mod power;
 mod products;
 mod random;
 mod read;

@@ -27,6 +27,7 @@ mod matmul;
 mod order;
 mod out_of_memory;
 mod peak_memory;
+mod powers;
 mod programs;
 mod random;
 mod raw;

@@ -88,7 +88,9 @@ GAMMA = [
 LN_GAMMA_ROOTS = [2.4570247382208006, 2.7476826467274127, 3.14358088834998, 3.955294284858598]
 LN_GAMMA = [*range(1, 26), *LN_GAMMA_ROOTS, 0.7, 0.9, 1.23, 1.5, 1.73, 2.26, 4.085e36, 2.56e305]
 
-EXPONENTS = [*range(-3, 6), 10, 31, 0.5, -0.5, 1.5, 2.0, 1 / 3, 2.4, math.e, -0.0, math.inf]
+# Each of these has a formula of its own.
+MULTIPLIED_OUT = [*range(-4, 6), *(halves / 2 for halves in range(-5, 8, 2))]
+EXPONENTS = [*MULTIPLIED_OUT, 6, 10, 31, 2.0, 1 / 3, 2.4, math.e, -0.0, math.inf]
 DIVISORS = [1, -3, 360, 0.1, math.tau, 0.0, math.inf]
 SIDES = [1, -1, 0.3, 0.0, -0.0, math.inf, math.nan]
 EXACT = (ROUNDED_ONCE, ROUNDED_ONCE)

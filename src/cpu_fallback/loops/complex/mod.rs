@@ -6,7 +6,7 @@ mod vector;
 use num_complex::{Complex, Complex64};
 
 use super::float::{Float, resized};
-use super::isa::{Baseline, Isa};
+use super::isa::{Baseline, Isa, compile};
 use super::order::{Ordered, equality, inequality};
 use super::walk::{map, repeating, zip, zip_commuting};
 use super::{Loop, Uniform, partial, real};
@@ -110,12 +110,42 @@ pub(super) fn binary<I: Isa, T: Float + Ordered>(op: BinaryOp, uniform: Uniform)
             |a, b| vector::div(a, b),
             || pair_by_element::<T>(Uniform::Neither, scalar::div),
         ),
-        BinaryOp::Pow => pair_by_element::<T>(uniform, scalar::pow),
+        BinaryOp::Pow => power::<I, T>(uniform),
         BinaryOp::Minimum => zip::<I, Complex<T>, _>(uniform, Ordered::minimum),
         BinaryOp::Maximum => zip::<I, Complex<T>, _>(uniform, Ordered::maximum),
         BinaryOp::Equal | BinaryOp::NotEqual => equality::<I, Complex<T>>(op, uniform),
         _ => inequality::<I, Complex<T>>(op, uniform),
     }
+}
+
+/// A power of 2 is the square wherever that is finite, and takes its vector loop if it is uniform.
+fn power<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
+    fn two<T: Float>() -> Complex<T> {
+        Complex::new(T::of(2.0), T::ZERO)
+    }
+    #[inline(always)]
+    fn finite_square<T: Float>(z: Complex<T>) -> Complex<T> {
+        let Complex { re, im } = product(z, z);
+        Complex::new(re.only_if((re.abs() < T::INFINITY) & (im.abs() < T::INFINITY)), im)
+    }
+    fn any<T: Float>(base: Complex<T>, power: Complex<T>) -> Complex<T> {
+        let square = (power == two()).then(|| finite_square(base)).filter(|z| !z.re.is_nan());
+        square.unwrap_or_else(|| resized(scalar::pow(resized(base), resized(power))))
+    }
+    if uniform != Uniform::Right {
+        return zip::<Baseline, Complex<T>, _>(uniform, any::<T>);
+    }
+    compile::<Baseline, _>(|out: *mut u8, operands: [*const u8; 3], len: usize| {
+        // SAFETY: a uniform operand has one element.
+        let chosen = if unsafe { *operands[1].cast::<Complex<T>>() } == two() {
+            let general = || map::<Baseline, Complex<T>, _>(|z| any(z, two()));
+            partial::map::<I, Complex<T>, _>(finite_square::<T>, general)
+        } else {
+            zip::<Baseline, Complex<T>, _>(Uniform::Right, any::<T>)
+        };
+        // SAFETY: `Loop`'s contract. The loop for squares reads only the first operand.
+        unsafe { chosen(out, operands, len) }
+    })
 }
 
 /// Runs a real loop over the parts.

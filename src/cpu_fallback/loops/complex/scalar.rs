@@ -56,6 +56,10 @@ pub(super) fn div(a: Complex64, b: Complex64) -> Complex64 {
     if b == Complex64::ZERO {
         a / 0.0
     } else if a.is_finite() && b.is_finite() {
+        if b.im == 0.0 {
+            // Scaling both parts by the greater would lose a far smaller one.
+            return a / b.re;
+        }
         let ((a, up), (b, down)) = (split(a), split(b));
         scaled(plain_quotient(a, b), up - down)
     } else if b.re.abs() >= b.im.abs() {
@@ -216,6 +220,8 @@ pub(super) fn pow(base: Complex64, power: Complex64) -> Complex64 {
         exp(power * ln(base))
     } else if base.im == 0.0 && base.re > 0.0 {
         c64(base.re.powf(power.re), base.im * power.re.signum())
+    } else if power.re.abs() == 0.5 {
+        if power.re > 0.0 { sqrt(base) } else { rsqrt(base) }
     } else if power.re.fract() == 0.0 && power.re.abs() <= MULTIPLIED_OUT {
         let product = base.powu(power.re.abs() as u32);
         match power.re > 0.0 {
