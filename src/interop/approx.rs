@@ -28,7 +28,7 @@ impl RelativeEq for Array {
 
     fn relative_eq(&self, other: &Self, epsilon: f64, max_relative: f64) -> bool {
         let tolerance =
-            |a: &Self, b: &Self| (a.abs().maximum(b.abs()) * max_relative).maximum(epsilon);
+            |a: &Self, b: &Self, scale: f64| (a.maximum(b) * max_relative).maximum(epsilon * scale);
         let is_close = || self.is_within("relative_eq", other.to(&self.device())?, tolerance);
         self.shape() == other.shape() && is_close().unwrap_or(false)
     }

@@ -1,10 +1,12 @@
 //! Finite differences.
 
+use super::long_integers::wide_difference;
 use crate::{
     array::{Array, Axis, resolve_axis},
     dtype::{DType, Scalar},
     error::Result,
     graph::Primitive,
+    kernel::{Boundary, Edge},
 };
 
 impl Array {
@@ -25,8 +27,8 @@ impl Array {
     /// The derivative along `axis` at unit spacing, as `numpy.gradient` gives it.
     ///
     /// That is `0.5 * (x[i+1] - x[i-1])` inside and one-sided at both ends, and zeros along an
-    /// axis of length 1. Integers give `F64`. Gradients along two axes that are evaluated together
-    /// come from one read of the array.
+    /// axis of length 1. Integers give `F64`, and are subtracted before they are rounded.
+    /// Gradients along two axes that are evaluated together come from one read of the array.
     ///
     /// ```
     /// use arrayfuse::Array;
@@ -44,11 +46,25 @@ impl Array {
         if self.shape()[axis] < 2 {
             return Ok(self.replaced_by(Scalar::integer(0, dtype)));
         }
+        if self.has_long_integers() {
+            return self.gradient_of_long_integers(axis);
+        }
         Ok(Self::from_primitive(
             Primitive::Gradient { axis },
             [self.clone()],
             dtype,
             self.dense_layout(),
         ))
+    }
+
+    /// The gradient kernel converts before it subtracts, so these go through a stencil.
+    fn gradient_of_long_integers(&self, axis: usize) -> Result<Self> {
+        let (shape, len) = (self.layout().shape, self.shape()[axis]);
+        let [before, after] = [-1, 1].map(|start| {
+            self.window(shape, vec![Edge { axis, start, len, boundary: Boundary::Clamp }])
+        });
+        let at = Self::positions_along(&self.device(), &shape, axis)?;
+        let is_end = at.equal(0) | at.equal(len - 1);
+        Ok(wide_difference(&after, &before)? * is_end.select(1.0, 0.5))
     }
 }

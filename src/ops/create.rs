@@ -1,5 +1,6 @@
 //! Making arrays: from host data, and from nothing.
 
+use super::moments::RESCALE;
 use crate::{
     array::{Array, IntoShape, MAX_LEN, checked_shape},
     device::{Buffer, Device, host},
@@ -100,6 +101,12 @@ impl Array {
         device.scope(|| Self::arange(len, DType::I64))
     }
 
+    /// The `I64` positions along `axis` of `shape`, with length 1 along the other axes.
+    pub(super) fn positions_along(device: &Device, shape: &[usize], axis: usize) -> Result<Self> {
+        let line = (0..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 });
+        Ok(Self::positions(device, shape[axis])?.reshaped(line.collect()))
+    }
+
     /// `n` evenly spaced numbers from `first` to `last`, both included. They are computed in `F64`,
     /// and rounded down if `dtype` is an integer.
     ///
@@ -123,7 +130,14 @@ impl Array {
         let (first, last) = (first.into(), last.into());
         let position = Self::arange(n, DType::F64)?;
         let intervals = n.saturating_sub(1).max(1) as f64;
-        let inside = &position * ((last - first) / intervals) + first;
+        let scaled =
+            |scale: f64| &position * ((last * scale - first * scale) / intervals) + first * scale;
+        // A step that would overflow, or lose digits as a subnormal, is taken at another scale.
+        let inside = match ((last - first) / intervals).abs() {
+            f64::INFINITY => scaled(0.5) * 2.0,
+            ..f64::MIN_POSITIVE if first != last => scaled(RESCALE) / RESCALE,
+            _ => scaled(1.0),
+        };
         let points = position.equal(intervals).select(last, inside);
         Ok(if dtype.is_integer() { points.floor() } else { points }.cast(dtype))
     }

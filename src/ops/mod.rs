@@ -11,6 +11,8 @@ mod functions;
 mod index;
 mod join;
 mod lines;
+mod long_integers;
+mod moments;
 mod operators;
 mod order;
 mod power;

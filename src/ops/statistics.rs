@@ -1,6 +1,10 @@
-//! Reductions that are composed of sums. They widen first and round once.
+//! Reductions that are composed of sums. They widen first and round once, and overflow only if
+//! their result does.
 
-use super::reduce::Reduction;
+use super::{
+    moments::{self, RESCALE, SAFE_MAGNITUDE, root, sum_of_squares},
+    reduce::Reduction,
+};
 use crate::{
     array::{Array, Axes},
     dtype::DType,
@@ -8,18 +12,14 @@ use crate::{
     kernel::ReduceOp,
 };
 
-/// `F64` values beyond this, or below its reciprocal, are scaled before they are squared.
-const SAFE_MAGNITUDE: f64 = 1e140;
-/// 2^600. A power of two, so scaling rounds nothing.
-const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
-
 impl Array {
     /// The mean over `axes`; NaN if there are no values. Integers give `F64`.
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
     pub fn mean(&self, axes: impl Axes) -> Result<Self> {
-        Ok(self.wide_mean(Reduction::new("mean", &axes, self)?)?.into_dtype(self.dtype().inexact()))
+        let over = Reduction::new("mean", &axes, self)?;
+        Ok(moments::mean(self, over)?.into_dtype(self.dtype().inexact()))
     }
 
     /// The variance over `axes`: the sum of `|x - mean|²`, divided by `n - ddof`. It is real.
@@ -35,15 +35,17 @@ impl Array {
     /// # Errors
     /// As [`sum`](Self::sum).
     pub fn var(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
-        Ok(self.like_a_magnitude(self.wide_var(Reduction::new("var", &axes, self)?, ddof)?))
+        let over = Reduction::new("var", &axes, self)?;
+        Ok(self.like_a_magnitude(moments::variance(self, over, ddof)?))
     }
 
-    /// The standard deviation: the square root of [`var`](Self::var).
+    /// The standard deviation: the square root of [`var`](Self::var), even where that is out of range.
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
     pub fn std(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
-        Ok(self.like_a_magnitude(root(&self.wide_var(Reduction::new("std", &axes, self)?, ddof)?)))
+        let over = Reduction::new("std", &axes, self)?;
+        Ok(self.like_a_magnitude(moments::standard_deviation(self, over, ddof)?))
     }
 
     /// The Euclidean norm over `axes`, `sqrt(Σ |x|²)`, without needless overflow. It is real.
@@ -67,22 +69,13 @@ impl Array {
         Ok(root(&sum_of_squares(&scaled, over)?) / over.finish(&scale()))
     }
 
-    fn wide_mean(&self, over: Reduction) -> Result<Self> {
-        Ok(self.widest().reduce(ReduceOp::Sum, over)? / over.count)
-    }
-
-    fn wide_var(&self, over: Reduction, ddof: usize) -> Result<Self> {
-        let deviations = self.widest() - self.wide_mean(over.keeping())?;
-        Ok(sum_of_squares(&deviations.parts(), over)? / over.count.saturating_sub(ddof))
-    }
-
     /// As `F64` or `C64`. It is a new node each time, so that two passes share the narrow array and not a wide copy.
     pub(crate) fn widest(&self) -> Self {
         self.cast(if self.dtype().is_complex() { DType::C64 } else { DType::F64 })
     }
 
     /// The real part, and the imaginary one if there is any.
-    fn parts(&self) -> Vec<Self> {
+    pub(super) fn parts(&self) -> Vec<Self> {
         if self.dtype().is_complex() { vec![self.real(), self.imag()] } else { vec![self.clone()] }
     }
 
@@ -90,17 +83,4 @@ impl Array {
     fn like_a_magnitude(&self, wide: Self) -> Self {
         wide.into_dtype(self.dtype().inexact().real())
     }
-}
-
-fn sum_of_squares(parts: &[Array], over: Reduction) -> Result<Array> {
-    parts.iter().map(Array::square).sum::<Array>().reduce(ReduceOp::Sum, over)
-}
-
-/// The square root, with a derivative of 0 at 0 where `sqrt` has an infinite one.
-fn root(squares: &Array) -> Array {
-    if squares.trace().is_none() {
-        return squares.sqrt();
-    }
-    let is_zero = squares.equal(0);
-    is_zero.select(0, is_zero.select(1, squares).sqrt())
 }

@@ -136,3 +136,41 @@ fn a_large_vector_keeps_its_values_through_many_passes() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn closeness_loses_no_bit_of_an_integer() -> Result<()> {
+    let start = 1_600_000_000_000_000_000i64;
+    let (early, late) = (Array::from([start]), Array::from([start + 10]));
+    assert!(!early.allclose(&late, 0.0, 9.0)? && early.allclose(&late, 0.0, 10.0)?);
+    assert!(!early.allclose(start + 1, 0.0, 0.0)? && !late.allclose(1.6e18, 0.0, 1.0)?);
+    assert!(!late.cast(DType::U64).allclose(&early, 0.0, 1.0)?);
+    assert!(!Array::from([u64::MAX]).allclose(usize::MAX - 1, 0.0, 0.5)?);
+    assert!(!Array::from([i64::MIN]).allclose(i64::MAX, 0.0, 1e19)?);
+    assert!(!Array::from([16_777_217]).allclose(floats([16_777_216.0]), 0.0, 0.5)?);
+    assert!(!Array::from([-1i64]).allclose(-1.0 + 1e-15, 0.0, 1e-16)?);
+    assert!(!Array::from([70_000]).allclose(f16::INFINITY, 0.0, 0.0)?);
+    assert!(!approx::abs_diff_eq!(early, late, epsilon = 1.0));
+    Ok(())
+}
+
+#[test]
+fn closeness_does_not_overflow() -> Result<()> {
+    let huge = floats([3e38]);
+    assert!(!huge.allclose(-3e38, 1.5, 0.0)? && huge.allclose(-3e38, 2.5, 0.0)?);
+    let z = Array::from([Complex64::new(1.5e308, 1.5e308)]);
+    assert!(!z.zeros_like().allclose(&z, 1e-5, 0.0)?);
+    assert!((&z + 1e300).allclose(&z, 0.0, 2e300)?);
+    assert!(!approx::relative_eq!(z, z.zeros_like()));
+    Ok(())
+}
+
+#[test]
+fn evenly_spaced_numbers_span_any_range() -> Result<()> {
+    let wide = Array::linspace(-f64::MAX, f64::MAX, 3, DType::F64)?;
+    assert_values(wide, &[-f64::MAX, 0.0, f64::MAX]);
+    assert_values(Array::linspace(1e308, -1e308, 1, DType::F64)?, &[1e308]);
+    // The step is a third of the least number.
+    let narrow = Array::linspace(0.0, 1e-323, 7, DType::F64)?;
+    assert_values(narrow, &[0.0, 0.0, 5e-324, 5e-324, 5e-324, 1e-323, 1e-323]);
+    Ok(())
+}
