@@ -5,8 +5,13 @@ use std::f64::consts::PI;
 
 use crate::{array::Array, dtype::DType};
 
+/// The positive root of the function: the nearest `f64`, and what that misses.
+const ROOT: f64 = 1.461_632_144_968_362_2;
+const ROOT_REST: f64 = 9.549_995_429_965_697e-17;
 /// How far the argument is raised before the series is used, whose error is then under 1e-16.
 const SHIFT: i32 = 10;
+/// From here on, only the logarithm still changes.
+const SETTLED: f64 = 1e30;
 /// `B(2n) / 2n` for `n = 1..=7`, where `B` are the Bernoulli numbers.
 const SERIES: [f64; 7] = [
     1.0 / 12.0,
@@ -24,13 +29,28 @@ pub(super) fn digamma(argument: &Array) -> Array {
     let is_reflected = x.less_equal(0);
     let angle = is_reflected.select(&x - x.round(), 0.5) * PI;
     let reflection = is_reflected.select(PI * angle.cos() / angle.sin(), 0);
-    let x = is_reflected.select(1 - &x, &x);
+    (of_positive(&is_reflected.select(1 - &x, &x)) - reflection).into_dtype(argument.dtype())
+}
 
-    // ψ(x) = ψ(x + 1) - 1 / x, and for large x, ψ(x) ~ ln x - 1 / 2x - Σ B(2n) / (2n x^2n).
-    let steps: Array = (0..SHIFT).map(|step| (&x + step).recip()).sum();
-    let large = x + SHIFT;
-    let inverse_square = large.square().recip();
-    let series =
-        SERIES.iter().rev().fold(large.zeros_like(), |sum, &term| (sum + term) * &inverse_square);
-    (large.ln() - 0.5 / &large - series - steps - reflection).into_dtype(argument.dtype())
+/// ψ(x) = ψ(x + 1) - 1 / x, and for large x, ψ(x) ~ ln x - 1 / 2x - Σ B(2n) / (2n x^2n).
+///
+/// Those terms cancel near the root. So from each is taken its value at the root, which leaves the
+/// distance from the root times a positive factor.
+fn of_positive(x: &Array) -> Array {
+    let from_root = |x: &Array| x - ROOT - ROOT_REST;
+    let large_root = ROOT + f64::from(SHIFT);
+    let logarithm = (from_root(x) / large_root).ln_1p();
+
+    let x = x.minimum(SETTLED);
+    let steps: Array = (0..SHIFT).map(|step| (ROOT + f64::from(step)).recip() / (&x + step)).sum();
+    let large = &x + SHIFT;
+    // The series is a polynomial in `t`, which Horner's rule divides by `t - t_at_root`.
+    let (t, t_at_root) = (large.square().recip(), large_root.powi(-2));
+    let (mut coefficient, mut quotient) = (0.0, large.zeros_like());
+    for term in SERIES.iter().rev() {
+        coefficient = coefficient * t_at_root + term;
+        quotient = quotient * &t + coefficient;
+    }
+    let series = quotient * (&large + large_root) * t * t_at_root;
+    logarithm + from_root(&x) * (steps + 0.5 / large_root / large + series)
 }

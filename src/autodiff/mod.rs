@@ -19,6 +19,7 @@ mod elementwise;
 mod folds;
 mod rules;
 mod site;
+mod slopes;
 mod sparse;
 mod sweep;
 mod total;

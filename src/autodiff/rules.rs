@@ -1,6 +1,6 @@
 //! One derivative for each primitive, written in ordinary operations.
 
-use super::{elementwise, folds, site::Site, sparse};
+use super::{elementwise, folds, site::Site, slopes, sparse};
 use crate::{
     array::Array,
     error::Result,
@@ -15,6 +15,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
     let (cotangent, dense) = (&site.cotangent, site.trace.layout);
     let primitive = match &site.trace.cause {
         Cause::Primitive(primitive) => primitive,
+        Cause::Slope(function) => return Ok(slopes::pull_back(site, function, position)),
         Cause::Transfer => return cotangent.to(&source.device),
         Cause::Leaf => unreachable!("a leaf has no operands"),
     };
@@ -55,8 +56,12 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
             unreachable!("it has no operand that can be tracked")
         }
     };
-    // A complex cotangent of a real operand loses its imaginary part here.
-    Ok(cotangent.into_dtype(source.dtype))
+    if cotangent.dtype() == source.dtype {
+        return Ok(cotangent);
+    }
+    // A complex cotangent of a real operand loses its imaginary part here. That of a half type is
+    // rounded only when all of its shares have been added.
+    Ok(cotangent.into_dtype(source.dtype.widened()))
 }
 
 /// A shifted array is read from memory. Shifting comes before any scaling by one value, such as a

@@ -16,12 +16,14 @@ use crate::{
 const LARGE_BYTES: usize = 256 << 10;
 
 /// Adds `cotangent`, which belongs to `view` of a node laid out as `dense`, to the node's `total`.
+/// Half types are added in `F32`, as in a sum.
 pub(super) fn accumulate(
     total: Option<Array>,
     cotangent: Array,
     view: &Layout,
     dense: &Layout,
 ) -> Result<Array> {
+    let total = total.map(Array::into_widened);
     let add_to = |total: Option<Array>, whole: Array| match total {
         Some(total) => total + whole,
         None => whole,
@@ -76,8 +78,7 @@ pub(super) fn add_at(
 
 /// `total` as all of a node laid out as `dense`. Half types are added in `F32`, as in a sum.
 pub(super) fn ready_to_add(total: Array, dense: &Layout) -> Array {
-    let dtype = total.dtype().widened();
-    total.into_dtype(dtype).whole_in(*dense)
+    total.into_widened().whole_in(*dense)
 }
 
 /// Sums over the view's broadcast axes, and turns the rest to run forwards through memory, slowest
@@ -87,7 +88,9 @@ fn straightened(cotangent: &Array, view: &Layout) -> Result<(Array, Layout)> {
     let long_axes = (0..view.rank()).filter(|&axis| view.shape[axis] > 1);
     let (repeated, mut moving): (PerAxis<usize>, PerAxis<usize>) =
         long_axes.partition(|&axis| view.strides[axis] == 0);
-    cotangent = cotangent.sum(Keep(&repeated[..]))?;
+    if !repeated.is_empty() {
+        cotangent = cotangent.into_widened().sum(Keep(&repeated[..]))?;
+    }
     for axis in moving {
         if view.strides[axis] < 0 {
             cotangent = cotangent.flip(axis)?;

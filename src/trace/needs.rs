@@ -16,6 +16,7 @@ const FIRST: Needs = Needs(1);
 const SECOND: Needs = Needs(2);
 const THIRD: Needs = Needs(4);
 const RESULT: Needs = Needs(8);
+pub(super) const OF_SLOPE: Needs = Needs(FIRST.0 | SECOND.0 | RESULT.0);
 
 impl Needs {
     /// What the derivatives of `primitive` by its inputs at the `tracked` positions read.
@@ -64,7 +65,9 @@ fn of_unary(op: UnaryOp) -> Needs {
         Neg | Real | Imag | Conj | Floor | Ceil | Round | Trunc => NOTHING,
         Not | IsNan | IsInfinite | IsFinite => NOTHING,
         // The result has usually been stored, where the input was fused away.
-        Sqrt | Rsqrt | Cbrt | Recip | Exp | Exp2 | Tan | Tanh | Relu | Sigmoid => RESULT,
+        Sqrt | Rsqrt | Cbrt | Recip | Exp | Exp2 | Relu => RESULT,
+        // In the tails these round to a constant, which no longer tells their derivative.
+        Tan | Tanh | Sigmoid => FIRST,
         Abs | Sign | Arg | Square | Expm1 | Ln | Ln1p | Log2 | Log10 => FIRST,
         Sin | Cos | Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => FIRST,
         Erf | Erfc | LnGamma => FIRST,
@@ -80,8 +83,8 @@ fn of_binary(op: BinaryOp, is_first: bool) -> Needs {
         Div => SECOND | RESULT,
         Rem | RemEuclid if is_first => NOTHING,
         Pow if is_first => FIRST | SECOND,
-        Rem | RemEuclid | Pow | Hypot => FIRST | SECOND | RESULT,
-        Mul | Atan2 | Minimum | Maximum => FIRST | SECOND,
+        Rem | RemEuclid | Pow => FIRST | SECOND | RESULT,
+        Mul | Atan2 | Hypot | Minimum | Maximum => FIRST | SECOND,
         BitAnd | BitOr | BitXor | Shl | Shr => NOTHING,
         Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => NOTHING,
     }

@@ -79,9 +79,11 @@ fn history_keeps_only_what_the_rules_need() {
             device.memory().in_use / (4 * n)
         };
         assert_eq!(
-            [held(|x| x * 2.0 + 1.0), held(Array::tanh), held(|x| x.tanh().detach())],
+            [held(|x| x * 2.0 + 1.0), held(Array::sqrt), held(|x| x.tanh().detach())],
             [1, 10, 1]
         );
+        // These keep their ten inputs, beside the last result.
+        assert_eq!([held(Array::tanh), held(|x| x.pow(-1.5))], [11, 11]);
     });
 }
 

@@ -6,6 +6,7 @@
 mod autodiff;
 mod create;
 mod derivative_rules;
+mod derivative_tails;
 mod devices;
 mod differential;
 mod display;
