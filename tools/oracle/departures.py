@@ -165,15 +165,27 @@ def expm1(x: Values) -> Values:
     return np.where(np.isfinite(plain), plain, np.exp(x) - 1)
 
 
+def c99_power(a: Values, b: Values) -> Values:
+    """`pow` has C99's special values for a scalar exponent too, where NumPy takes a power of 0.5
+    for `sqrt`, and so gives NaN for -inf."""
+    return np.where(np.isinf(a) & (b == 0.5), np.inf, np.power(a, b))
+
+
 def accumulator(dtype: DType) -> DType:
     """The half types accumulate in F32, in running sums too, and are rounded once."""
     return F32 if dtype in (F16, BF16) else dtype
 
 
 def without_needless_overflow(values: Values) -> Values:
-    """Complex `/`, `abs` and `sqrt` do not overflow on the way, and `mean`, `var` and `norm` widen
-    first. So NumPy is given wider operands than the library is."""
+    """Complex `/`, `abs` and `sqrt` do not overflow on the way, and nor do `mean`, `median`, `var`,
+    `std` and `norm`. So NumPy is given wider operands than the library is."""
     return widened(values)
+
+
+def with_every_bit(operand: Operand, dtype: DType) -> Values:
+    """`mean`, `var`, `gradient`, `allclose` and their kin do not round an array of integers before
+    they add or subtract, where NumPy casts it to F64. A long double holds all 64 bits."""
+    return widened(operand.values) if operand.dtype.is_exact else converted(operand, dtype)
 
 
 # Gradients, indices and slices

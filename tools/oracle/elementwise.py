@@ -10,7 +10,7 @@ import numpy as np
 
 from . import departures
 from .draw import ANYTHING, SUMMABLE, Draw, Fill, moderate, ties
-from .dtypes import BOOL, DTYPES, F64, LITERALS, DType, Kind, Values, from_parts, widened
+from .dtypes import BOOL, DTYPES, F64, I32, LITERALS, DType, Kind, Values, from_parts, widened
 from .model import Arguments, Expected, Operand, Refusal, exactly
 from .operation import PAIRS, Operation, Reference, each_dtype, twins
 
@@ -132,7 +132,8 @@ def power_slack(dtype: DType, result: Values, a: Values, b: Values) -> Values:
 
 def real_power(a: Values, b: Values) -> Values:
     """On x86, glibc's long double `pow` takes -inf to the power -2^63 for infinite."""
-    return np.where(np.isinf(a), np.power(a.astype(float), b.astype(float)), np.power(a, b))
+    of_infinity = departures.c99_power(a.astype(float), b.astype(float))
+    return np.where(np.isinf(a), of_infinity, np.power(a, b))
 
 
 def exp2_slack(dtype: DType, result: Values, z: Values) -> Values:
@@ -164,6 +165,20 @@ def assigning(operator: Reference) -> Reference:
         return replace(result, dtype=target.dtype, tolerance=tolerance)
 
     return reference
+
+
+def power(base: Operand, exponent: Operand) -> Expected:
+    """A real float to the scalar power 2 has the bits of its square."""
+    dtype = departures.common_dtype((base, exponent))
+    if exponent.is_scalar and dtype.kind == Kind.FLOAT and exponent.values == 2:
+        return exact(lambda x, _: np.square(x))(base, exponent)
+    complexes = circular(np.power, slack=power_slack)
+    return by_kind(exact(departures.truncating_power), near(real_power), complexes)(base, exponent)
+
+
+def any_power(draw: Draw, a: DType, b: DType | int, scalar: str = "") -> Arguments:
+    """`b` is the exponent's dtype, or its value in halves."""
+    return small_power(draw, a, b) if isinstance(b, int) else two("pow", draw, a, b, scalar)
 
 
 def as_operand(result: Expected) -> Operand:
@@ -239,11 +254,7 @@ OPERATORS: dict[str, Reference] = {
 BINARY: dict[str, Reference] = {
     **OPERATORS,
     "rem_euclid": exact(rem_euclid),
-    "pow": by_kind(
-        exact(departures.truncating_power),
-        near(real_power),
-        circular(np.power, slack=power_slack),
-    ),
+    "pow": power,
     "atan2": near(np.arctan2),
     "hypot": near(np.hypot),
     "minimum": minimum,
@@ -282,6 +293,12 @@ def two(name: str, draw: Draw, a: DType, b: DType, scalar: str = "") -> Argument
     return draw.array(a, first, fills), draw.array(b, second, fills)
 
 
+def small_power(draw: Draw, dtype: DType, halves: int) -> Arguments:
+    held = F64 if halves % 2 else I32
+    exponent = Operand.whole(held, held.rounded(np.array(halves / 2)), is_scalar=True)
+    return draw.array(dtype, draw.shape(), fills_for("pow", dtype)), exponent
+
+
 def array_and_two_operands(draw: Draw, first: DType, dtype: DType) -> Arguments:
     shape = draw.shape(huge=0.01)
 
@@ -311,7 +328,12 @@ def lookalikes(draw: Draw, a: DType, b: DType) -> Arguments:
 
 
 def allclose(a: Operand, b: Operand, rtol: float, atol: float) -> Expected:
-    return exact(lambda x, y: np.allclose(widened(x), widened(y), rtol, atol))(a, b)
+    def is_close(x: Values, y: Values) -> bool:
+        return np.allclose(widened(x), widened(y), rtol, atol)
+
+    if a.dtype.is_exact or b.dtype.is_exact:
+        return exactly(is_close(*(departures.with_every_bit(x, x.dtype) for x in (a, b))))
+    return exact(is_close)(a, b)
 
 
 def tolerances(draw: Draw) -> tuple[float, float]:
@@ -333,11 +355,18 @@ RIGHT_SCALARS = [(*pair, "right") for pair in PAIRS]
 LEFT_SCALARS = list(product(LITERALS, DTYPES, ["left"]))
 ALL_PAIRS = [*twins(6), *PAIRS, *RIGHT_SCALARS]
 SOME_PAIRS = [*twins(1), *PAIRS[::4], *RIGHT_SCALARS[::7]]
+# The whole and half exponents that are multiplied out, and their neighbours, in halves.
+SMALL_POWERS = list(product(DTYPES, range(-10, 13)))
 COMPARABLE = [*twins(4), *product(LITERALS, LITERALS)]
 
 OPERATIONS = [
     *(Operation(name, partial(one, name), unary, EACH_FILL) for name, unary in UNARY.items()),
-    *(Operation(name, partial(two, name), binary, ALL_PAIRS) for name, binary in BINARY.items()),
+    *(
+        Operation(name, partial(two, name), binary, ALL_PAIRS)
+        for name, binary in BINARY.items()
+        if name != "pow"
+    ),
+    Operation("pow", any_power, power, [*ALL_PAIRS, *SMALL_POWERS]),
     *(
         Operation(f"{name}_assign", partial(two, name), assigning(binary), SOME_PAIRS, panics=True)
         for name, binary in OPERATORS.items()

@@ -18,6 +18,8 @@ Axes = tuple[int, ...] | None
 
 # Pairwise summation, NumPy's included, adds this many values in a row at the tree's leaves.
 LEAF = 16
+# For the statistics, which overflow only if their result does.
+ANY_SIZE = (*SUMMABLE, spread)
 
 
 def over_axes(fills: Sequence[Fill], draw: Draw, dtype: DType) -> Arguments:
@@ -31,7 +33,7 @@ def along_axis(fills: Sequence[Fill], draw: Draw, dtype: DType) -> Arguments:
 
 
 def with_ddof(draw: Draw, dtype: DType) -> Arguments:
-    return *over_axes(SUMMABLE, draw, dtype), draw.pick((0, 0, 1, 1, 3))
+    return *over_axes(ANY_SIZE, draw, dtype), draw.pick((0, 0, 1, 1, 3))
 
 
 def reducing(function: Fold) -> Fold:
@@ -71,7 +73,7 @@ def statistic(function: Fold, scale: Fold | None = None) -> Reference:
 
     def reference(x: Operand, axes: Axes, keeps: bool, ddof: int | None = None) -> Expected:
         dtype = departures.inexact(x.dtype)
-        wide = departures.without_needless_overflow(departures.converted(x, dtype))
+        wide = departures.without_needless_overflow(departures.with_every_bit(x, dtype))
         options = {} if ddof is None else {"ddof": ddof}
         values = np.asarray(function(wide, axis=axes, keepdims=keeps, **options))
         size = scale(magnitudes(wide), axis=axes, keepdims=keeps) if scale else np.abs(values)
@@ -95,7 +97,7 @@ def deviation(function: Fold, power: int) -> Reference:
 
 def median(x: Operand, axes: Axes, keeps: bool) -> Expected:
     dtype = departures.inexact(x.dtype)
-    wide = departures.without_needless_overflow(departures.converted(x, dtype))
+    wide = departures.without_needless_overflow(departures.with_every_bit(x, dtype))
     # `numpy.median` stumbles over a reshape where it has no values, and would give their mean.
     function = np.median if wide.size else np.mean
     values = np.asarray(function(wide, axis=axes, keepdims=keeps))
@@ -123,21 +125,19 @@ def extremum(function: Fold) -> Reference:
 
 
 MANY = each_dtype(20)
-summed, multiplied, anything = (
-    partial(over_axes, fills) for fills in (SUMMABLE, [factors], ANYTHING)
+summed, any_size, multiplied, anything = (
+    partial(over_axes, fills) for fills in (SUMMABLE, ANY_SIZE, [factors], ANYTHING)
 )
 any_line = partial(along_axis, ANYTHING)
 
 OPERATIONS = [
     Operation("sum", summed, total(reducing(np.sum)), MANY),
     Operation("prod", multiplied, total(reducing(np.prod), is_product=True), MANY),
-    Operation("mean", summed, statistic(np.mean, scale=np.mean), MANY),
+    Operation("mean", any_size, statistic(np.mean, scale=np.mean), MANY),
     Operation("var", with_ddof, deviation(np.var, power=2), MANY),
     Operation("std", with_ddof, deviation(np.std, power=1), MANY),
-    Operation(
-        "norm", partial(over_axes, (*SUMMABLE, spread)), statistic(np.linalg.vector_norm), MANY
-    ),
-    Operation("median", summed, median, MANY),
+    Operation("norm", any_size, statistic(np.linalg.vector_norm), MANY),
+    Operation("median", any_size, median, MANY),
     Operation("min", anything, extremum(np.min), MANY),
     Operation("max", anything, extremum(np.max), MANY),
     Operation("all", anything, as_numpy(reducing(np.all)), MANY),

@@ -182,8 +182,9 @@ def triangle(function: Callable[..., Values]) -> Reference:
 
 def gradient(x: Operand, axis: int) -> Expected:
     dtype = departures.inexact(x.dtype)
-    values = departures.converted(x, dtype)
-    result = departures.gradient(values, axis)
+    result = departures.gradient(departures.with_every_bit(x, dtype), axis)
+    if x.dtype.is_exact:
+        return exactly(dtype.rounded(result), dtype)
     if dtype == BF16:
         # NumPy works in F32 here, and so skips the rounding of each difference.
         return Expected(dtype, result, dtype.ulp(result))

@@ -124,6 +124,19 @@ impl Number {
         }
     }
 
+    /// The difference, with integers subtracted before they are rounded.
+    pub fn minus(self, other: Self) -> Complex64 {
+        let lost = |x: Self| match x {
+            Self::Int(n) => (n - n as f64 as i128) as f64,
+            Self::Float(_) => 0.0,
+        };
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => Self::Int(a - b).complex(),
+            (Self::Float(a), Self::Float(b)) => a - b,
+            _ => self.complex() - other.complex() + (lost(self) - lost(other)),
+        }
+    }
+
     pub fn is_true(self) -> bool {
         self.complex() != Complex64::ZERO
     }

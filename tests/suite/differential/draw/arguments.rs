@@ -200,6 +200,15 @@ impl Drawer {
         Arg::Scalar(values::scalar(&mut self.dice, dtype))
     }
 
+    /// A whole or half number in or beside the range in which powers are multiplied out.
+    pub(super) fn small_exponent(&mut self) -> Arg {
+        let halves = self.dice.below(23) as i128 - 10;
+        Arg::Scalar(match halves % 2 {
+            0 => Grid::single(DType::I32, Number::Int(halves / 2)),
+            _ => Grid::single(DType::F64, Number::real(halves as f64 / 2.0)),
+        })
+    }
+
     pub(super) fn operand(&mut self, shape: &[usize], dtype: DType) -> Arg {
         if self.one_in(3) { self.scalar(&LEFT_SCALARS, dtype) } else { self.partner(shape, dtype) }
     }

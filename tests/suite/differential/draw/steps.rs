@@ -50,6 +50,7 @@ impl Drawer {
             }
             11..=14 => on(x, Op::Binary(op), [self.partner(&shape, dtype)]),
             15..=17 => (Op::Binary(op), vec![self.partner(&shape, dtype), Arg::Array(x)]),
+            18 if self.one_in(2) => on(x, Op::Binary(BinaryOp::Pow), [self.small_exponent()]),
             18..=20 => on(x, Op::Binary(op), [self.scalar(DType::ALL, dtype)]),
             21 | 22 => {
                 (Op::Reflected(operator), vec![self.scalar(&LEFT_SCALARS, dtype), Arg::Array(x)])

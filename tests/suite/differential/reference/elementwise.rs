@@ -103,15 +103,33 @@ pub fn binary(op: BinaryOp, a: Input, b: Input) -> Result<Grid<Claim>> {
         true => Ok(input.grid.clone()),
         false => converted(input, dtype),
     };
+    let is_scalar_power = op == Pow && b.is_scalar;
     let (a, b) = (operand(a)?, operand(b)?);
     Ok(Grid::from_fn(result, &shape, |index| {
         let (a, b) = (a.at(index), b.at(index));
-        match comparison(op, a.order(b)).map(Number::truth).or_else(|| arithmetic(op, a, b, dtype))
-        {
+        let exact = comparison(op, a.order(b))
+            .map(Number::truth)
+            .or_else(|| arithmetic(op, a, b, dtype))
+            .or_else(|| exact_power(a, b, dtype).filter(|_| is_scalar_power));
+        match exact {
             Some(value) => Claim::Exact(value.cast(result)),
             None => functions::binary(op, a.complex(), b.complex(), dtype),
         }
     }))
+}
+
+/// The powers by a scalar that have the bits of one correctly rounded operation.
+fn exact_power(base: Number, exponent: Number, dtype: DType) -> Option<Number> {
+    let Complex64 { re, im: 0.0 } = exponent.complex() else { return None };
+    match re {
+        2.0 => exact_unary(UnaryOp::Square, base, dtype)
+            .filter(|square| !dtype.is_complex() || square.cast(dtype).complex().is_finite()),
+        _ if dtype.is_complex() => None,
+        1.0 => Some(base),
+        -1.0 => exact_unary(UnaryOp::Recip, base, dtype),
+        0.5 if base.complex().re > 0.0 => exact_unary(UnaryOp::Sqrt, base, dtype),
+        _ => None,
+    }
 }
 
 /// For an `op` that is exact in every dtype.
@@ -221,14 +239,23 @@ pub fn equals(a: &Grid, b: &Grid) -> bool {
 
 pub fn allclose(a: &Grid, b: &Grid, rtol: f64, atol: f64) -> Result<bool> {
     let shape = broadcast(&[&a.shape, &b.shape])?;
-    let dtype = promote(a.dtype, b.dtype).map_or(DType::F64, inexact);
-    let [a, b] = [a, b].map(|side| side.cast(dtype).stretched(&shape).items);
-    let round = |x| Format::accumulator(dtype).round(x);
-    Ok(a.iter().zip(b).map(|(a, b)| (a.complex(), b.complex())).all(|(a, b)| {
-        let distance = round(round(a.re - b.re).hypot(round(a.im - b.im)));
-        a == b
-            || a.is_finite()
-                && b.is_finite()
-                && distance <= round(round(round(b.norm()) * rtol) + atol)
-    }))
+    // Integers meet no common dtype, and are subtracted exactly.
+    let common = promote(a.dtype, b.dtype)
+        .ok()
+        .filter(|_| kind(a.dtype) >= Kind::Float && kind(b.dtype) >= Kind::Float);
+    let [a, b] = [a, b].map(|side| side.cast(common.unwrap_or(side.dtype)).stretched(&shape).items);
+    let round = |x| Format::accumulator(common.unwrap_or(DType::F64)).round(x);
+    let is_close = |(&a, b): (&Number, Number)| {
+        let (x, y) = (a.complex(), b.complex());
+        if !x.is_finite() || !y.is_finite() {
+            return x == y;
+        }
+        let length = |z: Complex64| round(round(z.re).hypot(round(z.im)));
+        let (gap, scale) = match [a.minus(b), x, y].map(length).contains(&f64::INFINITY) {
+            true => (x / 4.0 - y / 4.0, 0.25),
+            false => (a.minus(b), 1.0),
+        };
+        length(gap) <= round(round(length(y * scale) * rtol) + atol * scale)
+    };
+    Ok(a.iter().zip(b).all(is_close))
 }

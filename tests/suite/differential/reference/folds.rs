@@ -61,13 +61,8 @@ fn folded(fold: Fold, row: &[Number], dtype: DType) -> Claim {
         }
         Fold::Mean | Fold::Median => mean(row, dtype),
         Fold::Norm => norm(row),
-        Fold::Var(ddof) => variance(row, ddof),
-        Fold::Std(ddof) => match variance(row, ddof) {
-            Claim::Near { value: Complex64 { re, .. }, slack } => {
-                Claim::near(re.sqrt(), (re + slack).sqrt() - (re - slack).max(0.0).sqrt())
-            }
-            other => other,
-        },
+        Fold::Var(ddof) => spread(row, ddof, |variance, scale| variance * scale * scale),
+        Fold::Std(ddof) => spread(row, ddof, |variance, scale| variance.sqrt() * scale),
     }
 }
 
@@ -77,7 +72,13 @@ fn wide_sum(row: &[Number]) -> Sum {
 
 fn mean(row: &[Number], dtype: DType) -> Claim {
     let count = row.len() as f64;
-    match wide_sum(row).pairwise(DType::C64) {
+    // Huge values are added at a scale at which no order overflows.
+    let scale = if largest_part(row) > 1e200 { 2f64.powi(-100) } else { 1.0 };
+    let (row, count) = match scale {
+        1.0 => (row.to_vec(), count),
+        _ => (row.iter().map(|x| Number::Float(x.complex() * scale)).collect(), count * scale),
+    };
+    match wide_sum(&row).pairwise(DType::C64) {
         _ if row.is_empty() => Claim::SomeNan,
         Claim::Near { value, .. } if dtype.is_complex() && !value.is_finite() => Claim::Alike,
         Claim::Near { value, slack } => Claim::near(
@@ -106,18 +107,37 @@ fn norm(row: &[Number]) -> Claim {
     }
 }
 
-fn variance(row: &[Number], ddof: usize) -> Claim {
-    let (largest, count) = (largest_part(row), row.len() as f64);
+/// A statistic that `finish` makes from the variance of the values divided by a scale, and that scale.
+fn spread(row: &[Number], ddof: usize, finish: fn(f64, f64) -> f64) -> Claim {
     if row.is_empty() || row.iter().any(|x| !x.complex().is_finite()) {
         return Claim::SomeNan;
     }
-    if largest > 1e150 || row.len() <= ddof {
+    if row.len() <= ddof {
         return Claim::Open;
     }
-    let (mean, freedom) = (wide_sum(row).value() / count, count - ddof as f64);
-    let variance = sum_of_squares(row.iter().map(|x| x.complex() - mean)) / freedom;
-    let of_the_mean = (WIDE_ERROR * largest).powi(2) * count / freedom;
-    Claim::near(variance, WIDE_ERROR * variance + of_the_mean + f64::MIN_POSITIVE)
+    let offsets: Vec<Number> = row.iter().map(|x| Number::Float(x.minus(row[0]))).collect();
+    let scale = libm::scalbn(1.0, libm::ilogb(largest_part(&offsets)).clamp(-1000, 1000));
+    let scaled = |(x, offset): (&Number, &Number)| match offset.complex() {
+        offset if offset.is_finite() => Number::Float(offset / scale),
+        _ => Number::Float(x.complex() / scale - row[0].complex() / scale),
+    };
+    let offsets: Vec<Number> = row.iter().zip(&offsets).map(scaled).collect();
+    let count = row.len() as f64;
+    let (mean, freedom) = (wide_sum(&offsets).value() / count, count - ddof as f64);
+    let variance = sum_of_squares(offsets.iter().map(|x| x.complex() - mean)) / freedom;
+    // Narrow values are not moved before their mean is taken, and subnormal ones may be rounded.
+    let least = f64::from_bits(1);
+    let size = match row[0] {
+        Number::Int(_) => largest_part(row).min(2f64.powi(32)),
+        Number::Float(_) => largest_part(row).min(f32::MAX.into()),
+    };
+    let of_the_mean = ((WIDE_ERROR * size + 4.0 * count * least) / scale).powi(2) * count / freedom;
+    let [value, most] = [0.0, WIDE_ERROR * variance + of_the_mean.min(f64::MAX)]
+        .map(|error| finish(variance + error, scale));
+    if most.is_infinite() && value.is_finite() {
+        return Claim::Open;
+    }
+    Claim::near(value, if value.is_finite() { most - value + 2.0 * least } else { 0.0 })
 }
 
 /// Which of several complex numbers that differ only in the signs of zeros is not promised.
@@ -205,8 +225,7 @@ pub fn along(method: Along, x: &Grid, axis: isize) -> Result<Grid<Claim>> {
         }),
         Along::Gradient => {
             let dtype = inexact(x.dtype);
-            x.cast(dtype)
-                .along(axis, dtype, len, |line| (0..len).map(|at| slope(line, at, dtype)).collect())
+            x.along(axis, dtype, len, |line| (0..len).map(|at| slope(line, at, dtype)).collect())
         }
         Along::Squeeze | Along::Unsqueeze | Along::Flip => unreachable!("{method:?} is a view"),
     })
@@ -217,7 +236,7 @@ fn slope(line: &[Number], at: usize, dtype: DType) -> Claim {
     if before == after {
         return Claim::Exact(Number::zero(dtype));
     }
-    let rise = line[after].complex() - line[before].complex();
+    let rise = line[after].minus(line[before]);
     let [re, im] = [rise.re, rise.im].map(|part| Format::of(dtype).round(part));
     Claim::Exact(Number::Float(Complex64::new(re, im) / (after - before) as f64).cast(dtype))
 }
