@@ -2,8 +2,8 @@
 
 use crate::{array::Array, dtype::DType, error::Result, kernel::BinaryOp};
 
-/// The 11 bits that a 64-bit integer has beyond the 53 of an `F64`.
-const LOW_BITS: i32 = (1 << (64 - f64::MANTISSA_DIGITS)) - 1;
+/// Without these a 64-bit integer has 48 bits, so an `F64` holds it and the sum of a few more.
+const LOW_BITS: u16 = u16::MAX;
 
 impl Array {
     /// Whether the dtype has integers that `F64` lacks.

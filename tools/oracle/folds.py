@@ -33,7 +33,9 @@ def along_axis(fills: Sequence[Fill], draw: Draw, dtype: DType) -> Arguments:
 
 
 def with_ddof(draw: Draw, dtype: DType) -> Arguments:
-    return *over_axes(ANY_SIZE, draw, dtype), draw.pick((0, 0, 1, 1, 3))
+    ddof = draw.pick((0, 0, 1, 1, 3))
+    # With no degree of freedom left, whether tiny squares underflow would decide NaN or infinity.
+    return *over_axes(ANY_SIZE if ddof <= 1 else SUMMABLE, draw, dtype), ddof
 
 
 def reducing(function: Fold) -> Fold:
@@ -90,7 +92,9 @@ def deviation(function: Fold, power: int) -> Reference:
     def reference(x: Operand, axes: Axes, keeps: bool, ddof: int) -> Expected:
         expected = statistic(function)(x, axes, keeps, ddof)
         shift = 2 * pairwise_error(F64, x) * np.mean(magnitudes(x.values), axes, keepdims=keeps)
-        return replace(expected, tolerance=expected.tolerance + shift**power)
+        # Subnormal terms are rounded before they are added.
+        underflow = 2 * F64.ulp(0.0)
+        return replace(expected, tolerance=expected.tolerance + shift**power + underflow)
 
     return reference
 
