@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from itertools import product
-from math import prod
+from math import log2, prod
 from typing import Any
 
 import numpy as np
 
 from . import departures
 from .draw import ANYTHING, SHORT, SUMMABLE, Draw, Fill, spoiled, ties
-from .dtypes import BF16, BOOL, DTYPES, INTEGERS, DType, Values
+from .dtypes import BOOL, DTYPES, INTEGERS, DType, Values, widened
+from .folds import magnitudes
 from .model import Arguments, Expected, Operand, Refusal, Shape
 from .operation import PAIRS, Operation, as_numpy, each_dtype, twins
 from .structure import viewed
 
 # An index, a range as `(start, end, step)`, None for a new axis, or "...".
 Item = int | tuple[int, int | None, int] | str | None
+
+# `scatter_add` adds a leaf of this many values in a row, and may cut a longer list into parts.
+LEAF = 32
+SHORTEST_PART = 4096
 
 
 def items_for(draw: Draw, shape: Shape) -> list[Item]:
@@ -156,17 +161,17 @@ def scatter(x: Operand, indices: Operand, update: Operand, axis: int) -> Expecte
 
 def scatter_add(x: Operand, indices: Operand, update: Operand, axis: int) -> Expected:
     positions, values = flat_updates(x, indices, accepted(x, update), axis)
-    result = x.values.flatten()
-    if x.dtype != BF16:
+    inner, count = departures.accumulator(x.dtype), int(np.bincount(positions).max(initial=1))
+    is_one_leaf = count <= LEAF and indices.values.size <= SHORTEST_PART
+    if x.dtype.is_exact or (is_one_leaf and inner == x.dtype):
+        result = x.values.flatten()
         np.add.at(result, positions, values)
         return Expected(x.dtype, result.reshape(x.shape))
-    # Each sum must be rounded, so every place takes its first value, then its second, and so on.
-    order = np.argsort(positions, kind="stable")
-    turns = np.arange(order.size) - np.searchsorted(positions[order], positions[order])
-    by_turn = order[np.argsort(turns, kind="stable")]
-    for now in np.split(by_turn, np.cumsum(np.bincount(turns))):
-        result[positions[now]] = BF16.rounded(result[positions[now]] + values[now])
-    return Expected(x.dtype, result.reshape(x.shape))
+    sums, sizes = widened(x.values).flatten(), magnitudes(x.values).flatten()
+    np.add.at(sums, positions, widened(values))
+    np.add.at(sizes, positions, magnitudes(values))
+    error = min(count, LEAF + log2(count)) * inner.roundoff * sizes + x.dtype.ulp(sums) / 2
+    return Expected(x.dtype, sums.reshape(x.shape), error.reshape(x.shape))
 
 
 def assign(x: Operand, items: list[Item], update: Operand) -> Expected:
