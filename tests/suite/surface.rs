@@ -20,7 +20,7 @@ use arrayfuse::{
     Result, Rng, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
     bf16, f16, npy,
-    raw::{self, Lock, Placement, Storage},
+    raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
     s,
 };
 
@@ -121,6 +121,7 @@ signatures! {
     fn(PathBuf, &A) -> Result<()>: npy::save;
     fn(PathBuf) -> Result<BTreeMap<String, A>>: npy::load_npz;
     fn(PathBuf, &[(&str, &A)]) -> Result<()>: npy::save_npz;
+    fn(PathBuf, &[&[u8]]) -> Result<()>: arrayfuse::save_bytes;
 
     fn(&A) -> Result<Gradients>: A::backward;
     fn(&A, &Gradients) -> Option<A>: A::grad;
@@ -156,6 +157,9 @@ signatures! {
     fn(Placement) -> [usize; 3]: |p| [p.offset, p.capacity, p.users];
     fn(&A) -> A: raw::reread;
     fn(&Device, usize) -> Result<Storage>: Storage::allocate;
+    fn(&Device, usize) -> Result<Storage>: Storage::allocate_pinned;
+    fn(u8) -> ForkSafeMutex<u8>: ForkSafeMutex::new;
+    fn(&ForkSafeMutex<u8>) -> ForkSafeGuard<'_, u8>: ForkSafeMutex::lock;
     unsafe fn(&Device, *mut c_void, usize) -> Result<Storage>: Storage::adopt;
     fn(&A) -> Option<Storage>: Storage::of;
     fn(&Storage) -> *mut c_void: Storage::as_ptr;
