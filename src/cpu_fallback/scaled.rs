@@ -69,7 +69,6 @@ impl<T: Wide> Mul for Scaled<T> {
     type Output = Self;
 
     #[inline(always)]
-    #[expect(clippy::suspicious_arithmetic_impl, reason = "exponents add")]
     fn mul(self, other: Self) -> Self {
         Self::new(self.value * other.value, self.steps + other.steps)
     }

@@ -1,9 +1,6 @@
 //! A program on one device, with a plan for each set of lengths that it has met.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{fmt, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
@@ -21,6 +18,7 @@ use crate::{
     layout::Layout,
     ops::eval,
     plan::{Recording, evaluate_captured, tracing},
+    process::ForkSafeMutex,
     raw,
 };
 
@@ -31,7 +29,7 @@ const MAX_PLANS: usize = 2 * MAX_OPTIMAL_POINTS;
 pub struct CompiledProgram {
     program: Program,
     device: Device,
-    plans: Mutex<Plans>,
+    plans: ForkSafeMutex<Plans>,
 }
 
 #[derive(Default)]
@@ -56,7 +54,7 @@ struct Output {
 impl CompiledProgram {
     pub(super) fn new(program: Program, device: Device) -> Result<Self> {
         device.backend()?;
-        let compiled = Self { program, device, plans: Mutex::default() };
+        let compiled = Self { program, device, plans: ForkSafeMutex::default() };
         for point in optimal_points(&compiled.program.0.signature.variables) {
             compiled.plan(point)?;
         }
@@ -113,17 +111,13 @@ impl CompiledProgram {
     }
 
     fn plan(&self, lengths: Point) -> Result<Arc<Plan>> {
-        if let Some(plan) = self.plans().find(&lengths) {
+        if let Some(plan) = self.plans.lock().find(&lengths) {
             return Ok(plan);
         }
         // The lock is not held meanwhile, so other threads go on with the plans that exist.
         let plan = Arc::new(self.record(&lengths)?);
-        self.plans().insert(lengths, plan.clone());
+        self.plans.lock().insert(lengths, plan.clone());
         Ok(plan)
-    }
-
-    fn plans(&self) -> MutexGuard<'_, Plans> {
-        self.plans.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn record(&self, lengths: &[usize]) -> Result<Plan> {

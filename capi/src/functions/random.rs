@@ -121,7 +121,7 @@ fn default_engine() -> Result<Engine> {
 
 export! {
     fn af_create_random_engine(_kind: Philox, seed: u64) -> (engine: Engine) {
-        Ok(Engine(Arc::new(Stream::new(seed).into())))
+        Ok(Engine(Arc::new(ForkSafeMutex::new(Stream::new(seed)))))
     }
 
     fn af_retain_random_engine(engine: Engine) -> (out: Engine) {

@@ -93,6 +93,18 @@ fn choosing_a_gpu_makes_its_context_current() {
 }
 
 #[test]
+fn a_gpus_pinned_memory_is_page_locked() {
+    if call!(af_set_backend(AF_BACKEND_CUDA)).is_err() {
+        assert!(Device::cuda(0).is_err(), "only a machine with no GPU locks no pages");
+        return;
+    }
+    let pointer = get!(af_alloc_pinned(100)).unwrap();
+    // SAFETY: a context is current, and the driver only looks the address up.
+    let flags = unsafe { cudarc::driver::sys::cuMemHostGetFlags(&mut 0, pointer) };
+    assert_eq!((flags.result(), call!(af_free_pinned(pointer))), (Ok(()), Ok(())));
+}
+
+#[test]
 fn arrayfires_variable_names_the_default_gpu() {
     let last = Device::cuda_count().saturating_sub(1).to_string();
     alone(&[("AF_CUDA_DEFAULT_DEVICE", &last)], || {

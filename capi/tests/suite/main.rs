@@ -20,6 +20,7 @@ mod booleans;
 mod data;
 mod device;
 mod files;
+mod forks;
 mod index;
 mod internal;
 mod magnitudes;
