@@ -1,5 +1,5 @@
 //! The released names, signatures and traits, most of them checked by the compiler. Programs
-//! depend on each line here, so lines are only ever added.
+//! depend on each line here, so a change to one is a break, which the changelog must explain.
 #![expect(clippy::type_complexity, reason = "signatures are spelled out")]
 
 use std::{
