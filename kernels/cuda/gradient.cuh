@@ -7,14 +7,20 @@
 // pairs of packs that start in it, so that global accesses are wide and fill whole sectors whatever
 // the lengths are.
 
+template <class T> INLINE auto widened(T x) {
+    if constexpr (is_half<T>) return cast<f32>(x);
+    else return x;
+}
+
 template <class T> INLINE T difference(T before, T after, bool central) {
     if constexpr (is_complex<T>) {
         return {difference(before.re, after.re, central), difference(before.im, after.im, central)};
-    } else if constexpr (is_half<T>) {
-        const f32 rounded = cast<f32>(cast<T>(cast<f32>(after) - cast<f32>(before)));
-        return cast<T>(difference(0.0f, rounded, central));
     } else {
-        return (after - before) * (central ? T(0.5) : T(1));
+        // Halving first could round a subnormal number, so that is done only where the difference overflows.
+        using Wide = decltype(widened(after));
+        const Wide high = widened(after), low = widened(before), factor = central ? 0.5 : 1;
+        const Wide rise = widened(cast<T>(high - low));
+        return cast<T>(op::is_finite(rise) ? rise * factor : high * factor - low * factor);
     }
 }
 

@@ -144,6 +144,8 @@ type Subtract = unsafe fn(*mut u8, [*const u8; 2], Spans, bool);
 trait Part: Copy + Sub<Output = Self> + Mul<Output = Self> {
     const HALF: Self;
     const ONE: Self;
+
+    fn is_finite(self) -> bool;
 }
 
 macro_rules! parts {
@@ -151,6 +153,11 @@ macro_rules! parts {
         impl Part for $ty {
             const HALF: Self = $half;
             const ONE: Self = $one;
+
+            #[inline(always)]
+            fn is_finite(self) -> bool {
+                <$ty>::is_finite(self)
+            }
         }
     )*};
 }
@@ -162,7 +169,8 @@ parts! {
     f64: 0.5, 1.0;
 }
 
-/// Writes `after - before` over `spans`, halved if asked.
+/// Writes `after - before` over `spans`, halved if asked. Halving first could round a subnormal
+/// number, so that is done only where the difference overflows.
 unsafe fn subtract<T: Part>(
     to: *mut u8,
     [after, before]: [*const u8; 2],
@@ -180,7 +188,9 @@ unsafe fn subtract<T: Part>(
                         [after, before].map(|side| side.wrapping_add(first).cast::<T>());
                     let to = to.add(first).cast::<T>();
                     for index in 0..spans.len / size_of::<T>() {
-                        to.add(index).write((*after.add(index) - *before.add(index)) * factor);
+                        let (after, before) = (*after.add(index), *before.add(index));
+                        let (rise, scaled) = (after - before, after * factor - before * factor);
+                        to.add(index).write(if rise.is_finite() { rise * factor } else { scaled });
                     }
                 }
             }

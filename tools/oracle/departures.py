@@ -193,11 +193,15 @@ def with_every_bit(operand: Operand, dtype: DType) -> Values:
 
 def gradient(values: Values, axis: int) -> Values:
     """Along an axis shorter than 2 it is zeros, where NumPy raises. A difference is halved by the
-    real 0.5, where NumPy's complex division would spread a NaN from one part to the other."""
+    real 0.5, where NumPy's complex division would spread a NaN from one part to the other. Where a
+    difference overflows, the values are halved first."""
     if np.iscomplexobj(values):
         return from_parts(gradient(values.real, axis), gradient(values.imag, axis))
     axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
-    return np.zeros_like(values) if values.shape[axis] < 2 else np.gradient(values, axis=axis)
+    if values.shape[axis] < 2:
+        return np.zeros_like(values)
+    plain, of_halves = (np.gradient(side, axis=axis) for side in (values, values / 2))
+    return np.where(np.isfinite(plain), plain, 2 * of_halves)
 
 
 def checked_indices(indices: Values, values: Values, axis: int) -> Values:

@@ -68,8 +68,9 @@ fn the_dtype_of_the_difference() {
         let with_a_gap = floats([1., f32::NAN, 5., 7.]);
         assert_values(step(with_a_gap.gradient(0)?), &[f32::NAN, 2., f32::NAN, 2.]);
         let halves = Array::from([-40_000., 0., 40_000.].map(f16::from_f32));
-        let expected = [40_000., f32::INFINITY, 40_000.].map(f16::from_f32);
-        assert_values(step(halves.gradient(0)?), &expected);
+        assert_values(step(halves.gradient(0)?), &[f16::from_f32(40_000.); 3]);
+        assert_values(step(floats([-3e38, 0., 3e38]).gradient(0)?), &[3e38f32; 3]);
+        assert_values(step(Array::from([1.7e308, 0., -1.7e308]).gradient(0)?), &[-1.7e308; 3]);
         assert_values(step(Array::from([200u8, 10]).diff(0)?), &[66u8]);
         Ok(())
     });

@@ -237,6 +237,12 @@ fn slope(line: &[Number], at: usize, dtype: DType) -> Claim {
         return Claim::Exact(Number::zero(dtype));
     }
     let rise = line[after].minus(line[before]);
-    let [re, im] = [rise.re, rise.im].map(|part| Format::of(dtype).round(part));
-    Claim::Exact(Number::Float(Complex64::new(re, im) / (after - before) as f64).cast(dtype))
+    let (run, [high, low]) =
+        ((after - before) as f64, [after, before].map(|at| line[at].complex()));
+    let part = |rise: f64, high: f64, low: f64| match Format::of(dtype).round(rise) {
+        rise if rise.is_finite() => rise / run,
+        _ => high / run - low / run,
+    };
+    let slope = Complex64::new(part(rise.re, high.re, low.re), part(rise.im, high.im, low.im));
+    Claim::Exact(Number::Float(slope).cast(dtype))
 }
