@@ -132,7 +132,9 @@ impl Point {
         let size = a.detach().abs().maximum(b.detach().abs());
         let unless_huge = size.less(MODERATE.recip()).select(LIFT, size.ones_like());
         let scale = size.greater(MODERATE).select(0.5, unless_huge);
-        let (a, b) = (a * &scale, b * &scale);
+        // A point at infinity keeps only its direction.
+        let scale = size.is_infinite().select(0, scale);
+        let [a, b] = [a, b].map(|side| side.is_infinite().select(side.sign(), side * &scale));
         Self { radius: size.equal(0).select(1, a.hypot(&b)), a, b, scale }
     }
 

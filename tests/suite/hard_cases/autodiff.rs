@@ -137,3 +137,12 @@ fn a_step_of_a_rule_overflows() {
         Ok(())
     });
 }
+
+#[test]
+fn a_point_at_infinity_has_a_direction() {
+    let point = || [floats([f32::NEG_INFINITY, 3.]), floats([4., f32::INFINITY])];
+    let [by_a, by_b] = derivatives(point(), |[a, b]| Ok(a.hypot(b)));
+    assert_eq!((by_a, by_b), (floats([-1., 0.]), floats([0., 1.])));
+    let [by_a, by_b] = derivatives(point(), |[a, b]| Ok(a.atan2(b)));
+    assert_eq!((by_a, by_b), (floats([0., 0.]), floats([0., 0.])));
+}
