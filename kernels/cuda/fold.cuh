@@ -13,6 +13,12 @@ template <class T, bool GREATEST> INLINE T extreme() {
     }
 }
 
+// A float times a real number, part by part.
+template <class T, class Real> INLINE T times(T value, Real factor) {
+    if constexpr (is_complex<T>) return {value.re * factor, value.im * factor};
+    else return value * factor;
+}
+
 // A fold's state starts as its `identity`, and `take`s in other states.
 template <class T, class Index> struct Sum {
     T value;
@@ -20,6 +26,33 @@ template <class T, class Index> struct Sum {
     static INLINE Sum identity() { return {}; }
     INLINE void take(Sum other) { value = op::add(value, other.value); }
 };
+
+// A float sum that overflows only if its result does. Its extra is the sum of the values divided by
+// HEADROOM, which serves wherever the plain sum is not finite.
+template <class T, bool MEAN> struct TwoSums {
+    using Real = decltype(op::abs(T{}));
+    static constexpr Real HEADROOM = 0x1p64;
+
+    T value, extra;
+
+    static INLINE TwoSums identity() { return {}; }
+    static INLINE TwoSums of(T value) { return {value, times(value, 1 / HEADROOM)}; }
+    static INLINE TwoSums resumed(T value, T extra) { return {value, extra}; }
+    INLINE void take(TwoSums other) { *this = {op::add(value, other.value), op::add(extra, other.extra)}; }
+
+    INLINE T result(i64 count) const {
+        const auto part = [&](Real plain, Real shrunk) {
+            const bool fits = op::is_finite(plain);
+            const Real sum = fits ? plain : shrunk;
+            return (MEAN ? sum / Real(count) : sum) * (fits ? 1 : Real(HEADROOM));
+        };
+        if constexpr (is_complex<T>) return {part(value.re, extra.re), part(value.im, extra.im)};
+        else return part(value, extra);
+    }
+};
+
+template <class T, class Index> using WideSum = TwoSums<T, false>;
+template <class T, class Index> using Mean = TwoSums<T, true>;
 
 template <class T, class Index> struct Prod {
     T value;
@@ -29,39 +62,35 @@ template <class T, class Index> struct Prod {
 };
 
 // A float product that neither overflows nor underflows on the way: `value` times STEP to the power
-// `exponent`. The value is kept between 1 / LIMIT and LIMIT, so that the product of two is in range.
+// `extra`. The value is kept between 1 / LIMIT and LIMIT, so that the product of two is in range.
 // One step brings any finite number back there and rounds nothing, and three take it out of range.
 template <class T, class Index> struct ScaledProd {
-    static constexpr bool SINGLE = is_same<T, f32> || is_same<T, c32>;
     using Real = decltype(op::abs(T{}));
-    static constexpr Real LIMIT = SINGLE ? 0x1p60 : 0x1p500, STEP = SINGLE ? 0x1p90 : 0x1p600;
+    static constexpr Real LIMIT = sizeof(Real) == 4 ? 0x1p60 : 0x1p500, STEP = sizeof(Real) == 4 ? 0x1p90 : 0x1p600;
 
     T value;
-    i64 exponent;
+    i64 extra;
 
     static INLINE ScaledProd identity() { return {cast<T>(1), 0}; }
-    INLINE void take(ScaledProd other) { *this = of(op::mul(value, other.value), exponent + other.exponent); }
+    static INLINE ScaledProd of(T value) { return resumed(value, 0); }
+    INLINE void take(ScaledProd other) { *this = resumed(op::mul(value, other.value), extra + other.extra); }
 
     // Zeros and infinities take a step too, which leaves them as they are.
-    static INLINE ScaledProd of(T value, i64 exponent) {
+    static INLINE ScaledProd resumed(T value, i64 steps) {
         Real size;
         if constexpr (is_complex<T>) size = fmax(fabs(value.re), fabs(value.im));
         else size = fabs(value);
         const bool large = size > LIMIT, small = size < 1 / LIMIT;
-        return {stepped(value, small, large), exponent + (large - small)};
+        return {stepped(value, small, large), steps + (large - small)};
     }
 
-    INLINE T unscaled() const {
-        T result = value;
-        UNROLLED(step, 3) result = stepped(result, exponent > step, exponent < -step);
-        return result;
+    INLINE T result(i64) const {
+        T product = value;
+        UNROLLED(step, 3) product = stepped(product, extra > step, extra < -step);
+        return product;
     }
 
-    static INLINE T stepped(T value, bool up, bool down) {
-        const Real factor = up ? Real(STEP) : down ? 1 / STEP : 1;
-        if constexpr (is_complex<T>) return {value.re * factor, value.im * factor};
-        else return value * factor;
-    }
+    static INLINE T stepped(T value, bool up, bool down) { return times(value, up ? Real(STEP) : down ? 1 / STEP : 1); }
 };
 
 template <class T, class Index> struct Min {
@@ -79,26 +108,34 @@ template <class T, class Index> struct Max {
 };
 
 template <class Fold> constexpr bool is_search = false;
-template <class Fold> constexpr bool is_scaled = false;
-template <class T, class Index> constexpr bool is_scaled<ScaledProd<T, Index>> = true;
+// Whether it keeps an `extra` beside its value, and makes its `result` from the two.
+template <class Fold> constexpr bool has_extra = false;
+template <class T, bool MEAN> constexpr bool has_extra<TwoSums<T, MEAN>> = true;
+template <class T, class Index> constexpr bool has_extra<ScaledProd<T, Index>> = true;
 
 // The fold of nothing. For a sum that is -0, which leaves both zeros as they are.
 template <class Fold> INLINE Fold neutral(Fold) { return Fold::identity(); }
 template <class T, class Index> INLINE Sum<T, Index> neutral(Sum<T, Index>) {
     return {op::neg(T{})};
 }
-
-// The state of one value. If that is a product which an earlier pass left, `extras[at]` is its exponent.
-template <class Fold, class T, class Index> INLINE Fold state_of(T value, u64 extras, Index at) {
-    if constexpr (is_scaled<Fold>) return Fold::of(value, extras ? global<i64>(extras)[at] : 0);
-    else return {value};
+template <class T> INLINE TwoSums<T, false> neutral(TwoSums<T, false>) {
+    return {op::neg(T{}), op::neg(T{})};
 }
 
-// The value to store for a state. If a later pass will read a product, its exponent goes to `extras[at]`.
-template <class Fold, class Index> INLINE auto value_from(Fold fold, u64 extras, Index at) {
-    if constexpr (is_scaled<Fold>) {
-        if (!extras) return fold.unscaled();
-        global<i64>(extras)[at] = fold.exponent;
+// The state of one value. If that is `partial`, left by an earlier pass, its extra is `extras[at]`.
+template <class Fold, class T, class Index> INLINE Fold state_of(T value, bool partial, u64 extras, Index at) {
+    if constexpr (has_extra<Fold>) {
+        return partial ? Fold::resumed(value, global<decltype(Fold::extra)>(extras)[at]) : Fold::of(value);
+    } else {
+        return {value};
+    }
+}
+
+// What to store for the fold of `count` values. If a later pass will read it, its extra goes to `extras[at]`.
+template <class Fold, class Index> INLINE auto value_from(Fold fold, i64 count, u64 extras, Index at, bool inside) {
+    if constexpr (has_extra<Fold>) {
+        if (!extras) return fold.result(count);
+        if (inside) global<decltype(Fold::extra)>(extras)[at] = fold.extra;
     }
     return fold.value;
 }
@@ -107,7 +144,7 @@ template <class Fold, class Index> INLINE auto value_from(Fold fold, u64 extras,
 template <class Fold> INLINE Fold exchanged(Fold fold, int mask) {
     fold.value = exchange(fold.value, mask);
     if constexpr (is_search<Fold>) fold.position = exchange(fold.position, mask);
-    if constexpr (is_scaled<Fold>) fold.exponent = exchange(fold.exponent, mask);
+    if constexpr (has_extra<Fold>) fold.extra = exchange(fold.extra, mask);
     return fold;
 }
 

@@ -71,13 +71,15 @@ struct GradientParams {
 // A reduction sees its space as `outer` by `len` by `inner`, and cuts `len` into segments. Each
 // pack of each segment's result is an item.
 struct ReduceParams {
-    // The results' addresses, `outer` by `segments` by `inner`. An extra is a 64-bit number that a
-    // fold keeps beside its value: a search's position, or a float product's exponent. The last
-    // pass of a search has no values, and that of a product no extras.
+    // The results' addresses, `outer` by `segments` by `inner`. An extra is what a fold keeps beside
+    // its value: a search's position, a product's exponent or a sum's shrunk twin. The last pass of
+    // a search has no values, and that of any other fold no extras.
     unsigned long long values;
     unsigned long long extras;
     // In later passes, the extras that belong to the values being read.
     unsigned long long earlier_extras;
+    // The values behind each result, over all passes.
+    long long count;
     long long len;
     long long inner;
     long long items;

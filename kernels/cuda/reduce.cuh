@@ -79,10 +79,11 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         }
         const auto values = expr(at);
         UNROLLED(p, W::PACKS) UNROLLED(k, WIDTH) {
-            const u64 extras = k < at.spot[p].count ? params.earlier_extras : 0;
-            Fold next = state_of<Fold>(values[p * WIDTH + k], extras, at.spot[p].flat + k);
+            const bool inside = k < at.spot[p].count;
+            const u64 extras = params.earlier_extras;
+            Fold next = state_of<Fold>(values[p * WIDTH + k], extras && inside, extras, at.spot[p].flat + k);
             if constexpr (is_search<Fold>) next.position = positions[p] + (ALONG ? k : 0);
-            if (k < at.spot[p].count) folds[k].take(next);
+            if (inside) folds[k].take(next);
         }
     }
     if constexpr (ALONG) fold_lanes<WIDTH>(folds);
@@ -93,7 +94,7 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
     if (!is_search<Fold> || params.values) {
         Items<T, RESULTS> values;
         UNROLLED(k, RESULTS) {
-            values.item[k] = value_from(folds[k], k < count ? params.extras : 0, seat.result + k);
+            values.item[k] = value_from(folds[k], params.count, params.extras, seat.result + k, k < count);
         }
         store_items<RESULTS>(global<T>(params.values) + seat.result, values.item, count);
     }

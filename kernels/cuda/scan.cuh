@@ -48,7 +48,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
         carry[n] = nothing;
         if (seat.segment > 0 && seat.column + n < seat.inner) {
             const Index earlier = seat.result - seat.inner + n;
-            carry[n] = state_of<Fold>(global<T>(params.carries)[earlier], params.carried_extras, earlier);
+            carry[n] = state_of<Fold>(global<T>(params.carries)[earlier], true, params.carried_extras, earlier);
         }
     }
 #pragma unroll 1
@@ -62,9 +62,10 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
         Fold own[PACKS][WIDTH], before[PACKS][LINES], total[PACKS][LINES];
         UNROLLED(p, PACKS) {
             UNROLLED(k, WIDTH) {
-                const u64 extras = params.order.earlier_extras;
                 const bool inside = k < at.spot[p].count;
-                own[p][k] = inside ? state_of<Fold>(values[p * WIDTH + k], extras, at.spot[p].flat + k) : nothing;
+                const u64 extras = params.order.earlier_extras;
+                own[p][k] = state_of<Fold>(values[p * WIDTH + k], extras && inside, extras, at.spot[p].flat + k);
+                if (!inside) own[p][k] = nothing;
                 if (ALONG && k > 0) own[p][k] = joined(own[p][k - 1], own[p][k]);
             }
             UNROLLED(n, LINES) {
@@ -102,8 +103,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
             UNROLLED(k, WIDTH) {
                 const int n = ALONG ? 0 : k;
                 const Fold in_round = joined(joined(start[n], before[p][n]), own[p][k]);
-                const u64 extras = k < spot.count ? params.order.extras : 0;
-                items[k] = value_from(joined(carry[n], in_round), extras, spot.flat + k);
+                items[k] = value_from(joined(carry[n], in_round), 1, params.order.extras, spot.flat + k, k < spot.count);
             }
             if constexpr (W::PACKING == Whole || W::RANK == 1) {
                 store_items<WIDTH, true>(output + spot.flat, items, spot.count);

@@ -1,4 +1,6 @@
-//! The derivatives of reductions and scans. None divides by an element, and ties share equally.
+//! The derivatives of reductions and scans. They are right at zeros, and ties share equally.
+
+use half::f16;
 
 use super::site::Site;
 use crate::{
@@ -16,10 +18,11 @@ pub(super) fn reduce(site: &Site, op: ReduceOp, axes: AxisSet) -> Result<Array> 
     let (cotangent, shape) = (&site.cotangent, site.input_shape(0));
     let (reduced, kept): (Vec<usize>, Vec<usize>) =
         (0..shape.len()).partition(|&axis| axes.contains(axis));
+    let count: usize = reduced.iter().map(|&axis| shape[axis]).product();
     match op {
-        ReduceOp::Sum => cotangent.broadcast_to(&shape[..]),
+        ReduceOp::Sum | ReduceOp::WideSum => cotangent.broadcast_to(&shape[..]),
+        ReduceOp::Mean => (cotangent / count).broadcast_to(&shape[..]),
         ReduceOp::Prod => {
-            let count = reduced.iter().map(|&axis| shape[axis]).product();
             let order = [kept, reduced].concat();
             let sorted = site.input(0).permute(&order)?;
             let lines = sorted.reshape([cotangent.len(), count, 1])?;
@@ -38,13 +41,18 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
     let backwards = |array: &Array| array.flip(LINE_AXIS);
     let cotangent = backwards(&site.cotangent)?;
     match op {
-        ReduceOp::Sum => backwards(&cotangent.cumsum(LINE_AXIS)?),
+        ReduceOp::Sum | ReduceOp::WideSum => backwards(&cotangent.cumsum(LINE_AXIS)?),
         ReduceOp::Prod => {
-            // The products before and after an element may each be out of range where theirs is not.
-            let before = product_before(&site.input(0).widest().cumprod(LINE_AXIS)?)?;
-            let next_factors = delayed(&backwards(&site.input(0))?, 1)?.conj().widest();
+            let (x, products) = (site.input(0).conj(), site.result().conj());
+            let before = product_before(&products)?;
+            let next_factors = delayed(&backwards(&x)?, 1)?.widest();
             let onwards = backwards(&recurrence(next_factors, cotangent.widest())?)?;
-            Ok(absorbing_product(&onwards, &before.conj()))
+            // Either of those may be out of range where their product is not. The running products
+            // over the element then give it instead.
+            let weighted = absorbing_product(&site.cotangent.widest(), &products);
+            let later = backwards(&backwards(&weighted)?.cumsum(LINE_AXIS)?)?;
+            let divides = !(is_normal(&before) & is_normal(&onwards)) & is_normal(&later);
+            Ok(divides.select(later / divides.select(x, 1), absorbing_product(&onwards, &before)))
         }
         ReduceOp::Min | ReduceOp::Max => {
             // A run is a stretch with one extreme, which the elements so far that equal it share.
@@ -58,7 +66,7 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
                 recurrence(run_goes_on(backwards(&extremes)?)?, cotangent / backwards(&winners)?)?;
             Ok(wins.select(backwards(&shares)?, 0))
         }
-        ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("no scan searches"),
+        ReduceOp::Mean | ReduceOp::ArgMin | ReduceOp::ArgMax => unreachable!("it has no scan"),
     }
 }
 
@@ -67,14 +75,21 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
 /// Each of the two may be out of range where their product is not. So every element is first scaled
 /// by the power of two that keeps the running product near 1, and the powers are put back at the end.
 fn product_of_the_others(lines: &Array) -> Result<Array> {
+    /// The product of this many numbers of single precision is in the range of double precision.
+    const SAFE_COUNT: usize = 6;
+    let of_the_others = |lines: &Array| -> Result<Array> {
+        let before = product_before(&lines.cumprod(LINE_AXIS)?)?;
+        let after = product_before(&lines.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?;
+        Ok(absorbing_product(&before, &after.flip(LINE_AXIS)?))
+    };
+    if lines.dtype().real() != DType::F64 && lines.shape()[LINE_AXIS] <= SAFE_COUNT + 1 {
+        return of_the_others(&lines.widest());
+    }
     let sizes = lines.detach().widest().abs().log2();
     let running = sizes.is_finite().select(&sizes, 0).cumsum(LINE_AXIS)?.round();
     let exponents = &running - delayed(&running, 1)?;
-    let balanced = times_power_of_two(&lines.widest(), &-&exponents);
-    let before = product_before(&balanced.cumprod(LINE_AXIS)?)?;
-    let after = product_before(&balanced.flip(LINE_AXIS)?.cumprod(LINE_AXIS)?)?.flip(LINE_AXIS)?;
-    let of_the_others = exponents.sum(Keep(LINE_AXIS))? - &exponents;
-    Ok(times_power_of_two(&absorbing_product(&before, &after), &of_the_others))
+    let balanced = of_the_others(&times_power_of_two(&lines.widest(), &-&exponents))?;
+    Ok(times_power_of_two(&balanced, &(exponents.sum(Keep(LINE_AXIS))? - &exponents)))
 }
 
 /// It takes two steps, as the power may be out of range where the result is not.
@@ -88,6 +103,16 @@ fn times_power_of_two(x: &Array, exponents: &Array) -> Array {
 fn absorbing_product(a: &Array, b: &Array) -> Array {
     let tamed = |x: &Array, other: &Array| (other.equal(0) & !x.is_finite()).select(0, x);
     tamed(a, b) * tamed(b, a)
+}
+
+/// Whether each value is finite, and neither zero nor subnormal.
+fn is_normal(x: &Array) -> Array {
+    let least = match x.dtype().real() {
+        DType::F16 => f16::MIN_POSITIVE.into(),
+        DType::F64 => f64::MIN_POSITIVE,
+        _ => f32::MIN_POSITIVE.into(),
+    };
+    x.is_finite() & x.detach().abs().greater_equal(least)
 }
 
 fn is_same(a: &Array, b: &Array) -> Array {

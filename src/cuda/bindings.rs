@@ -63,6 +63,7 @@ pub struct ReduceParams {
     pub values: std::ffi::c_ulonglong,
     pub extras: std::ffi::c_ulonglong,
     pub earlier_extras: std::ffi::c_ulonglong,
+    pub count: std::ffi::c_longlong,
     pub len: std::ffi::c_longlong,
     pub inner: std::ffi::c_longlong,
     pub items: std::ffi::c_longlong,

@@ -49,20 +49,25 @@ pub(super) fn plan(kernel: &Kernel, machine: &Machine) -> Result<Plan> {
 #[derive(Clone, Copy)]
 pub(super) struct Partials {
     pub values: Pointer,
-    /// The positions of a search, or the exponents of a float product, as `I64`.
+    /// What the fold keeps beside each value, if anything.
     pub extras: Option<Pointer>,
 }
 
 impl Partials {
     pub(super) fn reserve(plan: &mut Plan, count: usize, op: ReduceOp, dtype: DType) -> Self {
-        let has_extras = op.is_search() || is_scaled(op, dtype);
         let values = plan.reserve(count * dtype.size());
-        Self { values, extras: has_extras.then(|| plan.reserve(count * size_of::<i64>())) }
+        Self { values, extras: extra_bytes(op, dtype).map(|bytes| plan.reserve(count * bytes)) }
     }
 }
 
-/// Adds the pass for `kernel`, whose input may be `earlier` partials, and the passes after it.
-fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machine: &Machine) {
+/// Adds the pass for `kernel`, and the passes after it. Its input may be `earlier` partials, which
+/// stand for so many values of each result.
+fn add_passes(
+    plan: &mut Plan,
+    kernel: &Kernel,
+    earlier: Option<(Partials, usize)>,
+    machine: &Machine,
+) {
     let Skeleton::Reduce(Reduce { op, axes }) = &kernel.skeleton else {
         unreachable!("the registry goes by the skeleton")
     };
@@ -74,24 +79,33 @@ fn add_passes(plan: &mut Plan, kernel: &Kernel, earlier: Option<Partials>, machi
         _ => pack_width(kernel),
     };
     let parts = [0..axes.start, axes.clone(), axes.end..kernel.shape.len()];
-    let order = Order::new(parts.map(|part| kernel.shape[part].iter().product()), width, machine);
+    let mut order =
+        Order::new(parts.map(|part| kernel.shape[part].iter().product()), width, machine);
+    order.count = earlier.map_or(order.len, |(_, count)| count);
 
     let results = order.outer * order.segments * order.inner;
     let partials = (order.segments > 1).then(|| Partials::reserve(plan, results, *op, dtype));
-    let mut pass = pass(kernel, *op, &order, earlier.and_then(|it| it.extras), partials, machine);
+    let mut pass =
+        pass(kernel, *op, &order, earlier.and_then(|(it, _)| it.extras), partials, machine);
     if earlier.is_some() {
         pass.launch.arguments.redirect(Buffer::Access(1), Buffer::Scratch);
     }
     plan.passes.push(pass);
     if let Some(partials) = partials {
         let shape = [order.outer, order.segments, order.inner];
-        add_passes(plan, &fold_of(partials, shape, *op, dtype), Some(partials), machine);
+        add_passes(
+            plan,
+            &fold_of(partials, shape, *op, dtype),
+            Some((partials, order.count)),
+            machine,
+        );
     }
 }
 
 /// All that decides the order of one pass's fold. The fields are those of `ReduceParams`.
 #[derive(Debug, PartialEq)]
 pub(super) struct Order {
+    count: usize,
     outer: usize,
     len: usize,
     inner: usize,
@@ -110,7 +124,8 @@ impl Order {
         let least = if across == 1 { turns.min(2) } else { 1 };
         let team = turns.div_ceil(SHORT_CHAIN).next_power_of_two().clamp(least, THREADS / across);
         let chain = turns.div_ceil(team);
-        let mut order = Self { outer, len, inner, width, across, team, steps: chain, segments: 1 };
+        let mut order =
+            Self { count: len, outer, len, inner, width, across, team, steps: chain, segments: 1 };
         if chain > LONG_CHAIN {
             for steps in [LONG_CHAIN, 2 * SHORT_CHAIN, SHORT_CHAIN] {
                 (order.steps, order.segments) = (steps, chain.div_ceil(steps));
@@ -141,6 +156,7 @@ impl Order {
     /// With no addresses.
     pub(super) fn params(&self, index: Index) -> ReduceParams {
         ReduceParams {
+            count: self.count as i64,
             len: self.len as i64,
             inner: self.inner as i64,
             items: self.items() as i64,
@@ -209,6 +225,14 @@ pub(super) fn pass(
     pass
 }
 
+/// The size of what the fold keeps beside its value.
+pub(super) fn extra_bytes(op: ReduceOp, dtype: DType) -> Option<usize> {
+    match op {
+        ReduceOp::WideSum | ReduceOp::Mean => Some(dtype.size()),
+        _ => (op.is_search() || is_scaled(op, dtype)).then_some(size_of::<i64>()),
+    }
+}
+
 fn is_scaled(op: ReduceOp, dtype: DType) -> bool {
     op == ReduceOp::Prod && dtype.kind() >= Kind::Float
 }
@@ -217,6 +241,8 @@ fn is_scaled(op: ReduceOp, dtype: DType) -> bool {
 pub(super) fn fold_name(op: ReduceOp, dtype: DType) -> &'static str {
     match op {
         ReduceOp::Sum => "Sum",
+        ReduceOp::WideSum => "WideSum",
+        ReduceOp::Mean => "Mean",
         ReduceOp::Prod if is_scaled(op, dtype) => "ScaledProd",
         ReduceOp::Prod => "Prod",
         ReduceOp::Min => "Min",

@@ -64,11 +64,14 @@ fn add_level(
     });
 
     let index = index_type(kernel, machine);
+    // Where each lane has a line of its own, the extras of that many packs would crowd the registers.
+    let is_crowded = inner > 1 && reduce::extra_bytes(op, dtype).is_some();
+    let packs = if is_crowded { SHORT_CHAIN / 2 } else { SHORT_CHAIN };
     let call = Call {
         template: &SCAN,
         constants: &order.constants(kernel, op),
         params: ScanParams { order: order.params(index), carries: 0, carried_extras: 0 },
-        walk: order.walk(kernel, index, SHORT_CHAIN, machine),
+        walk: order.walk(kernel, index, packs, machine),
         blocks: order.blocks(),
         threads: THREADS as u32,
         resident_blocks: None,

@@ -35,7 +35,7 @@ const SLOTS_PER_ENTRY: usize = LEAF / 2;
 
 /// A fold of a kernel's values, which are `[outer, len, inner]`, by a key for each of `len`.
 pub(super) struct Segmented {
-    /// No search, and no float product.
+    /// A fold that keeps nothing beside its value.
     pub op: ReduceOp,
     /// The keys of each of the [`Parts`] in rising order, in the index type, and the `I64` position in
     /// the part that each came from.

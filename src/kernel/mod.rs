@@ -19,7 +19,7 @@ pub(crate) use access::{Access, Boundary, Edge, Extent};
 pub(crate) use backend::{Address, Backend, Executable, Prepared};
 pub(crate) use expr::{Expr, Instr, Value};
 pub use op::{BinaryOp, UnaryOp};
-pub(crate) use op::{ReduceOp, ScatterOp};
+pub(crate) use op::{HEADROOM, ReduceOp, ScatterOp};
 pub use registry::{KernelInfo, Target};
 pub(crate) use registry::{Operation, Registry};
 
@@ -66,7 +66,7 @@ pub(crate) enum Skeleton {
     Reduce(Reduce),
     Matmul(Matmul),
     /// The running fold along the lines of a [`LINE_AXIS`] kernel, each element included in its own
-    /// result. The op is no search. Sums are as accurate as pairwise ones, and the order of the
+    /// result. The op is no search or mean. Sums are as accurate as pairwise ones, and the order of the
     /// fold depends on the shape and the dtype alone.
     Scan(ReduceOp),
     Sort(Sort),
@@ -105,7 +105,7 @@ pub(crate) struct Scatter {
 ///
 /// That is `(x[i+1] - x[i-1]) * 0.5` inside, `x[1] - x[0]` and `x[n-1] - x[n-2]` at the ends,
 /// with `x` first cast to `source_dtype.inexact()` and each step rounded to that dtype.
-/// Complex numbers are halved part by part.
+/// Where a difference overflows, each side is halved first instead. Complex numbers go part by part.
 #[derive(Clone, Debug)]
 pub(crate) struct Gradient {
     /// An access with any strides and no edges.

@@ -215,11 +215,19 @@ op_table! {
     }
 }
 
+/// 2^64: more than any count of values, so no sum of finite values that are divided by it overflows.
+pub(crate) const HEADROOM: f64 = (1u128 << 64) as f64;
+
 /// How a reduction folds its values. Half types are widened before they get here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ReduceOp {
     /// Over `I64`, `U64`, `F32`, `F64`, `C32` or `C64`; as accurate as pairwise summation.
     Sum,
+    /// A float `Sum` that overflows only if its result does. Each real result that is not finite is
+    /// replaced by the sum of the values divided by [`HEADROOM`], times that.
+    WideSum,
+    /// A `WideSum` of one or more `F64` or `C64` values, divided by their count before it can overflow.
+    Mean,
     /// Over the same dtypes as `Sum`. Float products carry a wide exponent, so that only the result
     /// itself can overflow or underflow.
     Prod,
@@ -237,7 +245,8 @@ pub(crate) enum ReduceOp {
 impl ReduceOp {
     pub(crate) const fn name(self) -> &'static str {
         match self {
-            Self::Sum => "sum",
+            Self::Sum | Self::WideSum => "sum",
+            Self::Mean => "mean",
             Self::Prod => "prod",
             Self::Min => "min",
             Self::Max => "max",

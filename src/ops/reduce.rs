@@ -13,7 +13,8 @@ use crate::{
 /// Elementwise work before a reduction fuses into it, so `(a * b).sum(..)` writes no temporary.
 /// On one device the result's bits depend only on the shape, the axes and the stride order.
 impl Array {
-    /// The sum over `axes`, as accurate as pairwise summation.
+    /// The sum over `axes`, as accurate as pairwise summation. A float sum overflows only if the
+    /// result itself is out of range.
     ///
     /// `Bool` and integers give `I64` (`U64` stays). Half types are added in `F32` and rounded once.
     ///
@@ -29,7 +30,7 @@ impl Array {
     /// # Errors
     /// [`Error::Axis`] if an axis is missing or is named twice.
     pub fn sum(&self, axes: impl Axes) -> Result<Self> {
-        self.reduce(ReduceOp::Sum, Reduction::new("sum", &axes, self)?)
+        self.reduce(sum_of(self.dtype()), Reduction::new("sum", &axes, self)?)
     }
 
     /// The product over `axes`, with the dtypes of [`sum`](Self::sum). A float product overflows or
@@ -126,7 +127,7 @@ impl Array {
     }
 
     pub(super) fn reduce(&self, op: ReduceOp, over: Reduction) -> Result<Self> {
-        let accumulates = matches!(op, ReduceOp::Sum | ReduceOp::Prod);
+        let accumulates = matches!(op, ReduceOp::Sum | ReduceOp::WideSum | ReduceOp::Prod);
         if !accumulates && over.count == 0 {
             let reason = format!(
                 "a reduced axis of shape {:?} is empty, so there is no value to choose",
@@ -189,4 +190,14 @@ impl Reduction {
 /// The dtype of a sum or product of values of `dtype`.
 pub(super) fn total_dtype(dtype: DType) -> DType {
     if dtype.kind() <= Kind::Integer && dtype != DType::U64 { DType::I64 } else { dtype }
+}
+
+/// The fold that adds values of `dtype` and does not overflow on the way.
+pub(super) fn sum_of(dtype: DType) -> ReduceOp {
+    // `F16` is added in `F32`, which has room to spare.
+    if dtype.kind() <= Kind::Integer || dtype == DType::F16 {
+        ReduceOp::Sum
+    } else {
+        ReduceOp::WideSum
+    }
 }

@@ -1,6 +1,6 @@
 //! Running folds.
 
-use super::reduce::total_dtype;
+use super::reduce::{sum_of, total_dtype};
 use crate::{
     array::{Array, Axis, resolve_axis},
     error::Result,
@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Array {
-    /// The running sum along `axis`, with the dtype and the accuracy of [`sum`](Self::sum).
+    /// The running sum along `axis`, with the dtype, the accuracy and the range of [`sum`](Self::sum).
     ///
     /// ```
     /// use arrayfuse::Array;
@@ -21,7 +21,7 @@ impl Array {
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
     pub fn cumsum(&self, axis: impl Axis) -> Result<Self> {
-        self.cast(total_dtype(self.dtype())).scan("cumsum", ReduceOp::Sum, axis)
+        self.cast(total_dtype(self.dtype())).scan("cumsum", sum_of(self.dtype()), axis)
     }
 
     /// The running product along `axis`, with the dtype and the range of [`prod`](Self::prod).

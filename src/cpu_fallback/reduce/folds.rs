@@ -4,6 +4,7 @@ use std::{num::Wrapping, ops, slice};
 
 use num_complex::{Complex32, Complex64};
 
+use super::rescue::{self, Shrunk, Summand};
 use crate::{
     cpu_fallback::{
         copy::prefetch,
@@ -38,9 +39,14 @@ pub(super) struct Loops {
     pub values: Folds,
     pub totals: Folds,
     pub total_size: usize,
-    /// Makes results of `len` totals, if they differ.
-    pub round: Option<unsafe fn(to: *mut u8, totals: *const u8, len: usize)>,
+    /// Without it, totals are the results.
+    pub finish: Option<Finish>,
 }
+
+/// Makes results of `len` totals, which a mean divides by its count. Returns whether they are final,
+/// which a sum that has overflowed is not.
+pub(super) type Finish =
+    unsafe fn(to: *mut u8, totals: *const u8, len: usize, divisor: f64) -> bool;
 
 impl Loops {
     /// For a search, the loops that find its value.
@@ -52,20 +58,44 @@ impl Loops {
             (Sum, F64) => Self::plain::<Add, f64>(),
             (Sum, C32) => Self::plain::<Add, Complex32>(),
             (Sum, C64) => Self::plain::<Add, Complex64>(),
+            (WideSum, F32) => Self::wide::<f32>(),
+            (WideSum | Mean, F64) => Self::wide::<f64>(),
+            (WideSum, C32) => Self::wide::<Complex32>(),
+            (WideSum | Mean, C64) => Self::wide::<Complex64>(),
             (Prod, I64 | U64) => Self::plain::<Mul, Wrapping<i64>>(),
             (Prod, F32) => Self::scaled::<f32>(),
             (Prod, F64) => Self::scaled::<f64>(),
             (Prod, C32) => Self::scaled::<Complex32>(),
             (Prod, C64) => Self::scaled::<Complex64>(),
-            (Sum | Prod, _) => unreachable!("{dtype} is widened first"),
+            (Sum | WideSum | Mean | Prod, _) => unreachable!("{dtype} is widened first"),
             (Min | ArgMin, _) => with_ordered_type!(dtype, T => Self::plain::<Least, T>()),
             (Max | ArgMax, _) => with_ordered_type!(dtype, T => Self::plain::<Greatest, T>()),
         }
     }
 
+    /// For the second attempt at a sum whose first was not final.
+    pub(super) fn rescue(dtype: DType) -> Self {
+        match dtype {
+            DType::F32 => Self::shrunk::<f32>(),
+            DType::F64 => Self::shrunk::<f64>(),
+            DType::C32 => Self::shrunk::<Complex32>(),
+            DType::C64 => Self::shrunk::<Complex64>(),
+            _ => unreachable!("a sum of {dtype} is always final"),
+        }
+    }
+
     fn plain<F: Fold<T>, T: Copy>() -> Self {
         let folds = Folds::of::<F, T, T>();
-        Self { values: folds, totals: folds, total_size: size_of::<T>(), round: None }
+        Self { values: folds, totals: folds, total_size: size_of::<T>(), finish: None }
+    }
+
+    fn wide<T: Summand>() -> Self {
+        Self { finish: Some(rescue::finish::<T>), ..Self::plain::<Add, T>() }
+    }
+
+    fn shrunk<T: Summand>() -> Self {
+        let values = Folds::of::<Add, T, Shrunk<T>>();
+        Self { values, finish: Some(rescue::mend::<T>), ..Self::plain::<Add, T>() }
     }
 
     fn scaled<T: Factor + Widen<Scaled<T::Wide>>>() -> Self {
@@ -73,7 +103,7 @@ impl Loops {
             values: Folds::of::<Mul, T, Scaled<T::Wide>>(),
             totals: Folds::of::<Mul, Scaled<T::Wide>, Scaled<T::Wide>>(),
             total_size: size_of::<Scaled<T::Wide>>(),
-            round: Some(round::<T>),
+            finish: Some(round::<T>),
         }
     }
 }
@@ -117,6 +147,7 @@ widen! {
     [] f32 => f64, |x| x.into();
     [] i32 => Wrapping<i64>, |x| Wrapping(x.into());
     [] u8 => Wrapping<i64>, |x| Wrapping(x.into());
+    [T: Summand] T => Shrunk<T>, |x| Shrunk::new(x);
     [] f32 => Scaled<f64>, |x| x.scaled();
     [] f64 => Scaled<f64>, |x| x.scaled();
     [] Complex32 => Scaled<Complex64>, |z| z.scaled();
@@ -181,11 +212,12 @@ unsafe fn absorb<F: Fold<T>, A: Widen<T>, T: Copy>(
     );
 }
 
-unsafe fn round<T: Factor>(to: *mut u8, totals: *const u8, len: usize) {
+unsafe fn round<T: Factor>(to: *mut u8, totals: *const u8, len: usize, _: f64) -> bool {
     for at in 0..len {
         // SAFETY: the caller has these totals, and room for the results.
         unsafe { to.cast::<T>().add(at).write(T::rounded(*totals.cast::<Scaled<_>>().add(at))) }
     }
+    true
 }
 
 unsafe fn lines<F: Fold<T>, A: Widen<T>, T: Copy>(

@@ -8,8 +8,15 @@ mod extremum;
 mod folds;
 mod input;
 mod pairwise;
+mod rescue;
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use self::{
     extremum::Search,
@@ -26,8 +33,9 @@ use super::{
     threads::Threads,
 };
 use crate::{
+    dtype::DType,
     error::Result,
-    kernel::{Address, Executable, Kernel, Skeleton},
+    kernel::{Address, Executable, Kernel, ReduceOp, Skeleton},
 };
 
 /// The most bytes in a slab, and the most elements.
@@ -49,33 +57,8 @@ pub(super) fn build(
     program: Arc<Program>,
     threads: &'static Threads,
 ) -> (Box<dyn Executable>, usize) {
-    let Skeleton::Reduce(reduce) = &kernel.skeleton else {
-        unreachable!("the registry sends only reductions here")
-    };
-    let dtype = kernel.expr.result_dtype();
-    let count = |axes: Range<usize>| kernel.shape[axes].iter().product();
-    let (Range { start, end }, size) = (reduce.axes.clone(), dtype.size());
-    let slab = MAX_SLAB.min(SLAB_BYTES / size);
-    let plan = Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()), slab);
-    let loops = Loops::new(reduce.op, dtype);
-    let folds = loops.values;
-    let search = reduce.op.is_search().then(|| Search::new(reduce.op, dtype));
-    let stored = Supply::stored(kernel).and_then(|(access, from)| {
-        let widening = Folds::widening(reduce.op, from, dtype).filter(|_| !plan.has_small_groups());
-        let folds = if from == dtype { Some(folds) } else { widening };
-        folds.map(|folds| (Supply::Stored { access, size: from.size() }, folds))
-    });
-    let (supply, input_folds) = stored.unwrap_or_else(|| match plan.strips {
-        1 => (
-            Supply::computed_in_order(kernel, size, slab, plan.part_len.min(plan.len) * plan.inner),
-            folds,
-        ),
-        2 => (Supply::computed_in_order(kernel, size, slab, plan.width), folds),
-        // Each strip would compute a band again.
-        _ => (Supply::Computed, folds),
-    });
-    let scratch_bytes = plan.partials() * (loops.total_size + size_of::<i64>());
-    let reduce = Reduce { program, threads, supply, input_folds, loops, search, size, plan };
+    let reduce = Reduce::new(kernel, program, threads, Loops::new);
+    let scratch_bytes = reduce.plan.partials() * (reduce.loops.total_size + size_of::<i64>());
     (Box::new(reduce), scratch_bytes)
 }
 
@@ -178,23 +161,20 @@ struct Reduce {
     search: Option<Search>,
     /// The size of the elements that are folded.
     size: usize,
+    /// What totals are divided by: a mean's count, or 1.
+    divisor: f64,
     plan: Plan,
 }
 
 impl Executable for Reduce {
     unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
-        // SAFETY: these are the arguments of `run`, and the scratch has room for the partials.
+        // SAFETY: these are the arguments of `run`. The rescue has the same plan and sizes.
         unsafe {
             let launch = Launch::new(kernel, addresses);
-            if self.plan.has_short_lines() {
-                self.fold_short_lines(launch);
-            } else if self.plan.has_small_groups() {
-                self.fold_small_groups(launch);
-            } else {
-                self.fold_parts(launch, scratch);
-                if self.plan.parts > 1 {
-                    self.fold_partials(launch, scratch);
-                }
+            if !self.attempt(launch, scratch) {
+                let rescue = |_, dtype| Loops::rescue(dtype);
+                Self::new(kernel, self.program.clone(), self.threads, rescue)
+                    .attempt(launch, scratch);
             }
         }
         Ok(())
@@ -202,17 +182,76 @@ impl Executable for Reduce {
 }
 
 impl Reduce {
+    fn new(
+        kernel: &Kernel,
+        program: Arc<Program>,
+        threads: &'static Threads,
+        loops: fn(ReduceOp, DType) -> Loops,
+    ) -> Self {
+        let Skeleton::Reduce(reduce) = &kernel.skeleton else {
+            unreachable!("the registry sends only reductions here")
+        };
+        let dtype = kernel.expr.result_dtype();
+        let count = |axes: Range<usize>| kernel.shape[axes].iter().product();
+        let (Range { start, end }, size) = (reduce.axes.clone(), dtype.size());
+        let slab = MAX_SLAB.min(SLAB_BYTES / size);
+        let plan =
+            Plan::new(count(0..start), count(start..end), count(end..kernel.shape.len()), slab);
+        let loops = loops(reduce.op, dtype);
+        let search = reduce.op.is_search().then(|| Search::new(reduce.op, dtype));
+        let stored = Supply::stored(kernel).and_then(|(access, from)| {
+            let widening =
+                Folds::widening(reduce.op, from, dtype).filter(|_| !plan.has_small_groups());
+            let folds = if from == dtype { Some(loops.values) } else { widening };
+            folds.map(|folds| (Supply::Stored { access, size: from.size() }, folds))
+        });
+        let (supply, input_folds) = stored.unwrap_or_else(|| {
+            let in_order = |run| Supply::computed_in_order(kernel, size, slab, run);
+            let supply = match plan.strips {
+                1 => in_order(plan.part_len.min(plan.len) * plan.inner),
+                2 => in_order(plan.width),
+                // Each strip would compute a band again.
+                _ => Supply::Computed,
+            };
+            (supply, loops.values)
+        });
+        let divisor = if reduce.op == ReduceOp::Mean { plan.len as f64 } else { 1.0 };
+        Self { program, threads, supply, input_folds, loops, search, size, divisor, plan }
+    }
+
+    /// Returns whether the results are final.
+    ///
+    /// # Safety
+    /// The launch is of this kernel, and the scratch has room for the partials.
+    unsafe fn attempt(&self, launch: Launch<'_>, scratch: Address) -> bool {
+        let is_final = &AtomicBool::new(true);
+        // SAFETY: passed on.
+        unsafe {
+            if self.plan.has_short_lines() {
+                self.fold_short_lines(launch, is_final);
+            } else if self.plan.has_small_groups() {
+                self.fold_small_groups(launch, is_final);
+            } else {
+                self.fold_parts(launch, scratch, is_final);
+                if self.plan.parts > 1 {
+                    self.fold_partials(launch, scratch, is_final);
+                }
+            }
+        }
+        is_final.load(Relaxed)
+    }
+
     fn input<'a>(&'a self, launch: Launch<'a>) -> Input<'a> {
         Input::new(launch, &self.program, &self.supply, self.size, self.plan.slab)
     }
 
     /// Reads a slab of whole lines, and folds each straight into the output.
-    unsafe fn fold_short_lines(&self, launch: Launch<'_>) {
+    unsafe fn fold_short_lines(&self, launch: Launch<'_>, is_final: &AtomicBool) {
         let Plan { outer, len, slab, .. } = self.plan;
         let per_slab = slab / len;
         self.threads.share(outer.div_ceil(per_slab), per_slab * len * self.program.cost, |tasks| {
             let mut input = self.input(launch);
-            let mut rounding = self.loops.round.map(|round| (round, self.work()));
+            let mut totals = self.loops.finish.map(|_| self.work());
             for first in tasks.map(|task| task * per_slab) {
                 let (count, to) = (per_slab.min(outer - first), |size| {
                     launch.start(0, size).wrapping_add(first * size)
@@ -220,12 +259,14 @@ impl Reduce {
                 // SAFETY: the lines lie in the input and fit a slab, and are this task's alone.
                 unsafe {
                     let values = input.read(first * len, count * len);
-                    match (self.search, &mut rounding) {
+                    match (self.search, &mut totals) {
                         (Some(search), _) => search.lines(to(size_of::<i64>()), values, count, len),
                         (None, None) => (self.input_folds.lines)(to(self.size), values, count, len),
-                        (None, Some((round, totals))) => {
+                        (None, Some(totals)) => {
                             (self.input_folds.lines)(totals.start(), values, count, len);
-                            round(to(self.size), totals.start(), count);
+                            let folded =
+                                Folded { values: totals.start(), rows: None, width: count };
+                            self.finish(launch, first, &folded, is_final);
                         }
                     }
                 }
@@ -234,7 +275,7 @@ impl Reduce {
     }
 
     /// Reads a slab of many groups, and transposes it so that each is a few columns.
-    unsafe fn fold_small_groups(&self, launch: Launch<'_>) {
+    unsafe fn fold_small_groups(&self, launch: Launch<'_>, is_final: &AtomicBool) {
         let Plan { outer, len, inner, slab, .. } = self.plan;
         let (group, per_slab) = (len * inner, slab / (len * inner));
         self.threads.share(outer.div_ceil(per_slab), 2 * slab * self.program.cost, |tasks| {
@@ -254,14 +295,14 @@ impl Reduce {
                     let folds = self.loops.values;
                     let read = Read { slab: &mut |_| transposed, lasts: true, folds };
                     let folded = self.fold(&slabs, read, &mut work);
-                    self.finish(launch, first * inner, &folded);
+                    self.finish(launch, first * inner, &folded, is_final);
                 }
             }
         });
     }
 
     /// Folds each part of each strip: into the output if it is the only part, else the partials.
-    unsafe fn fold_parts(&self, launch: Launch<'_>, scratch: Address) {
+    unsafe fn fold_parts(&self, launch: Launch<'_>, scratch: Address, is_final: &AtomicBool) {
         let Plan { outer, len, inner, width, strips, part_len, parts, .. } = self.plan;
         let lasts = matches!(self.supply, Supply::Stored { .. });
         let cost = part_len.min(len) * width * self.program.cost;
@@ -282,7 +323,7 @@ impl Reduce {
                     let folded =
                         self.fold(&slabs, Read { slab, lasts, folds: self.input_folds }, &mut work);
                     if parts == 1 {
-                        self.finish(launch, at, &folded);
+                        self.finish(launch, at, &folded, is_final);
                         continue;
                     }
                     let (values, rows) = self.partial(scratch, at);
@@ -295,7 +336,7 @@ impl Reduce {
         });
     }
 
-    unsafe fn fold_partials(&self, launch: Launch<'_>, scratch: Address) {
+    unsafe fn fold_partials(&self, launch: Launch<'_>, scratch: Address, is_final: &AtomicBool) {
         let Plan { outer, inner, width, strips, parts, .. } = self.plan;
         self.threads.share(outer * strips, 2 * parts * width * self.size, |tasks| {
             let mut work = self.work();
@@ -314,7 +355,7 @@ impl Reduce {
                             *winner = *partial(*winner as usize).1.add(column);
                         }
                     }
-                    self.finish(launch, task * inner + column, &folded);
+                    self.finish(launch, task * inner + column, &folded, is_final);
                 }
             }
         });
@@ -366,7 +407,7 @@ impl Reduce {
 
     /// # Safety
     /// The output has room for the results from `at` on, and no other thread writes them.
-    unsafe fn finish(&self, launch: Launch<'_>, at: usize, folded: &Folded) {
+    unsafe fn finish(&self, launch: Launch<'_>, at: usize, folded: &Folded, is_final: &AtomicBool) {
         let (from, size) = match folded.rows {
             Some(rows) => (rows.cast_const().cast(), size_of::<i64>()),
             None => (folded.values, self.size),
@@ -374,8 +415,9 @@ impl Reduce {
         // SAFETY: passed on.
         unsafe {
             let to = launch.start(0, size).add(at * size);
-            match self.loops.round {
-                Some(round) => round(to, from, folded.width),
+            match self.loops.finish {
+                Some(finish) if finish(to, from, folded.width, self.divisor) => {}
+                Some(_) => is_final.store(false, Relaxed),
                 None => to.copy_from(from, folded.width * size),
             }
         }

@@ -7,7 +7,13 @@
 
 mod running;
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use self::running::{Folder, Slab};
 use super::{
@@ -80,24 +86,36 @@ enum Pass {
 
 impl Executable for Scan {
     unsafe fn run(&self, kernel: &Kernel, addresses: &[Address], scratch: Address) -> Result<()> {
-        let [outer, _, inner] = self.shape;
-        // SAFETY: these are the arguments of `run`, and the first pass sets every total.
+        // SAFETY: these are the arguments of `run`. The rescue's totals are of the same size.
         unsafe {
             let launch = Launch::new(kernel, addresses);
-            if self.parts > 1 {
-                self.pass(Pass::Totals, launch, scratch);
-                for group in 0..outer {
-                    (self.folder.chain)(self.total(scratch, [group, 0, 0]), self.parts - 1, inner);
-                }
+            if !self.attempt(launch, scratch) {
+                let folder = Folder::rescue(kernel.expr.result_dtype());
+                Self { folder, ..*self }.attempt(launch, scratch);
             }
-            self.pass(Pass::Results, launch, scratch);
         }
         Ok(())
     }
 }
 
 impl Scan {
-    unsafe fn pass(&self, pass: Pass, launch: Launch<'_>, scratch: Address) {
+    /// Returns whether the results are final.
+    unsafe fn attempt(&self, launch: Launch<'_>, scratch: Address) -> bool {
+        let [outer, _, inner] = self.shape;
+        // SAFETY: the caller has the arguments of `run`, and the first pass sets every total.
+        unsafe {
+            if self.parts > 1 {
+                self.pass(Pass::Totals, launch, scratch);
+                for group in 0..outer {
+                    (self.folder.chain)(self.total(scratch, [group, 0, 0]), self.parts - 1, inner);
+                }
+            }
+            self.pass(Pass::Results, launch, scratch)
+        }
+    }
+
+    unsafe fn pass(&self, pass: Pass, launch: Launch<'_>, scratch: Address) -> bool {
+        let is_final = AtomicBool::new(true);
         let ([outer, len, inner], [groups, rows, width]) = (self.shape, self.slab);
         let (parts, strips) =
             (self.parts - usize::from(pass == Pass::Totals), inner.div_ceil(width));
@@ -127,11 +145,10 @@ impl Scan {
                         let values = source.read(&block, block.axes, room);
                         let slab = Slab { values, extent, totals, resumes: resumes || row > start };
                         let at = (group * len + row) * inner + column;
-                        match pass {
-                            Pass::Totals => (self.folder.total)(slab),
-                            Pass::Results => {
-                                (self.folder.scan)(slab, launch.start(0, size).add(at * size))
-                            }
+                        if pass == Pass::Totals {
+                            (self.folder.total)(slab);
+                        } else if !(self.folder.scan)(slab, launch.start(0, size).add(at * size)) {
+                            is_final.store(false, Relaxed);
                         }
                     }
                     if pass == Pass::Totals {
@@ -140,6 +157,7 @@ impl Scan {
                 }
             }
         });
+        is_final.into_inner()
     }
 
     fn total(&self, scratch: Address, [group, part, column]: [usize; 3]) -> *mut u8 {

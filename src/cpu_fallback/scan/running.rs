@@ -10,7 +10,7 @@ use crate::{
         scaled::{Factor, Scaled},
     },
     dtype::DType,
-    kernel::ReduceOp,
+    kernel::{HEADROOM, ReduceOp},
 };
 
 /// Rows narrower than this are not worth a vector loop.
@@ -29,8 +29,9 @@ pub(super) struct Slab {
 
 /// The loops for one operation and dtype.
 pub(super) struct Folder {
-    /// Writes the result at each of the slab's positions.
-    pub scan: unsafe fn(Slab, to: *mut u8),
+    /// Writes the result at each of the slab's positions. Returns whether they are final, which a sum
+    /// that has overflowed is not.
+    pub scan: unsafe fn(Slab, to: *mut u8) -> bool,
     /// Only finds the totals, of a slab with one group.
     pub total: unsafe fn(Slab),
     /// Scans the rows of a packed matrix of totals, in place.
@@ -44,10 +45,10 @@ impl Folder {
     pub(super) fn new(op: ReduceOp, dtype: DType) -> Self {
         match (op, dtype) {
             (ReduceOp::Sum, DType::I64 | DType::U64) => Self::of::<Wrapping<u64>>(),
-            (ReduceOp::Sum, DType::F32) => Self::of::<Widened>(),
-            (ReduceOp::Sum, DType::F64) => Self::of::<Compensated>(),
-            (ReduceOp::Sum, DType::C32) => Self::of::<Complex<Widened>>(),
-            (ReduceOp::Sum, DType::C64) => Self::of::<Complex<Compensated>>(),
+            (ReduceOp::Sum | ReduceOp::WideSum, DType::F32) => Self::of::<Widened>(),
+            (ReduceOp::Sum | ReduceOp::WideSum, DType::F64) => Self::of::<Compensated>(),
+            (ReduceOp::Sum | ReduceOp::WideSum, DType::C32) => Self::of::<Complex<Widened>>(),
+            (ReduceOp::Sum | ReduceOp::WideSum, DType::C64) => Self::of::<Complex<Compensated>>(),
             (ReduceOp::Prod, DType::I64 | DType::U64) => Self::of::<IntegerProduct>(),
             (ReduceOp::Prod, DType::F32) => Self::of::<Product<f32>>(),
             (ReduceOp::Prod, DType::F64) => Self::of::<Product<f64>>(),
@@ -57,6 +58,11 @@ impl Folder {
             (ReduceOp::Max, _) => with_ordered_type!(dtype, T => Self::of::<Extreme<T, true>>()),
             _ => unreachable!("no scan is a {} of {dtype}", op.name()),
         }
+    }
+
+    /// For the second attempt at a sum whose first was not final.
+    pub(super) fn rescue(dtype: DType) -> Self {
+        if dtype.is_complex() { Self::of::<Complex<Shrunk>>() } else { Self::of::<Shrunk>() }
     }
 
     fn of<R: Running>() -> Self {
@@ -79,13 +85,27 @@ trait Running: Copy {
     fn push(self, item: Self::Item) -> Self {
         self.then(Self::of(item))
     }
+
+    #[inline(always)]
+    fn is_final(self) -> bool {
+        true
+    }
+
+    /// # Safety
+    /// The place is writable. For a second attempt it holds the result of the first.
+    #[inline(always)]
+    unsafe fn store(self, place: *mut Self::Item) {
+        // SAFETY: passed on.
+        unsafe { place.write(self.value()) }
+    }
 }
 
-/// Implements [`Running`] from three expressions.
+/// Implements [`Running`] from three expressions, and any further methods.
 macro_rules! running {
     (
         [$($generics:tt)*] $ty:ty, $item:ty, reorders: $reorders:expr,
         |$x:ident| $of:expr, |$a:ident, $b:ident| $then:expr, |$total:ident| $value:expr
+        $(, $method:item)*
     ) => {
         impl<$($generics)*> Running for $ty {
             type Item = $item;
@@ -107,6 +127,8 @@ macro_rules! running {
                 let $total = self;
                 $value
             }
+
+            $(#[inline(always)] $method)*
         }
     };
 }
@@ -136,14 +158,43 @@ running! {
         let from_b = sum - a.sum;
         Self { sum, lost: a.lost + (b.lost + ((a.sum - (sum - from_b)) + (b.sum - from_b))) }
     },
-    |total| if total.lost.abs() > 0.0 { total.sum + total.lost } else { total.sum }
+    |total| if total.lost.abs() > 0.0 { total.sum + total.lost } else { total.sum },
+    fn is_final(self) -> bool {
+        self.sum.is_finite()
+    }
+}
+
+/// A sum of `f64`s that are divided by [`HEADROOM`]. It replaces only results that are not finite.
+#[derive(Clone, Copy)]
+struct Shrunk(Compensated);
+
+running! {
+    [] Shrunk, f64, reorders: true,
+    |x| Self(Compensated::of(x / HEADROOM)),
+    |a, b| Self(a.0.then(b.0)),
+    |sum| sum.0.value() * HEADROOM,
+    unsafe fn store(self, place: *mut f64) {
+        // SAFETY: the caller vouches for the place.
+        let result = unsafe { &mut *place };
+        *result = if result.is_finite() { *result } else { self.value() };
+    }
 }
 
 running! {
     [R: Running] Complex<R>, Complex<R::Item>, reorders: R::REORDERS,
     |z| Self::new(R::of(z.re), R::of(z.im)),
     |a, b| Self::new(a.re.then(b.re), a.im.then(b.im)),
-    |sum| Complex::new(sum.re.value(), sum.im.value())
+    |sum| Complex::new(sum.re.value(), sum.im.value()),
+    fn is_final(self) -> bool {
+        self.re.is_final() & self.im.is_final()
+    },
+    unsafe fn store(self, place: *mut Self::Item) {
+        // SAFETY: passed on, for each part.
+        unsafe {
+            self.re.store(&raw mut (*place).re);
+            self.im.store(&raw mut (*place).im);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -190,22 +241,23 @@ impl Slab {
     }
 }
 
-unsafe fn scan<R: Running>(slab: Slab, to: *mut u8) {
+unsafe fn scan<R: Running>(slab: Slab, to: *mut u8) -> bool {
     // SAFETY: the caller vouches for the slab.
     let (values, totals) = unsafe { slab.parts::<R>() };
     let group_len = slab.extent[1] * slab.extent[2];
     vectorized(
         #[inline(always)]
         move || {
+            let mut is_final = true;
             for (index, group) in values.chunks_exact(group_len).enumerate() {
                 let to = to.cast::<R::Item>().wrapping_add(index * group_len);
                 // SAFETY: `to` has room for a result at each position.
-                sweep(group, totals, slab.resumes, |at, total| unsafe {
-                    to.add(at).write(total.value())
-                });
+                sweep(group, totals, slab.resumes, |at, total| unsafe { total.store(to.add(at)) });
+                is_final = totals.iter().fold(is_final, |all, total| all & total.is_final());
             }
+            is_final
         },
-    );
+    )
 }
 
 unsafe fn total<R: Running>(slab: Slab) {

@@ -25,7 +25,7 @@ const CASES: &[Case] = &[
     ("gather of items", |dtype| sketch::gather(&[1000], 1000, dtype, DType::I32)),
     ("gradient", |dtype| sketch::gradient(&[4096, 4096], &[0, 1], dtype)),
     ("ragged gradient", |dtype| sketch::gradient(&[1001, 999, 3], &[1, 0], dtype)),
-    ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::Sum, dtype)),
+    ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::WideSum, dtype)),
     ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
     ("ragged transpose", |dtype| sketch::transpose([1001, 999], dtype)),
     ("thin transpose", |dtype| sketch::transpose([9999, 3], dtype)),
@@ -40,7 +40,7 @@ const CASES: &[Case] = &[
     ("sum of rows", |dtype| sketch::scatter([1, 8192, 64], 9, ScatterOp::Add, dtype, DType::I64)),
 ];
 
-const SUM: Skeleton = Skeleton::Scan(ReduceOp::Sum);
+const SUM: Skeleton = Skeleton::Scan(ReduceOp::WideSum);
 const PRODUCT: Skeleton = Skeleton::Scan(ReduceOp::Prod);
 const ARGSORT: Skeleton = Skeleton::Sort(Sort { positions: true });
 

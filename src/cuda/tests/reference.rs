@@ -125,7 +125,8 @@ impl Reference<'_> {
                 run().enumerate().reduce(better).unwrap()
             };
             match op {
-                ReduceOp::Sum => run().sum(),
+                ReduceOp::Sum | ReduceOp::WideSum => run().sum(),
+                ReduceOp::Mean => run().sum::<Complex64>() / len as f64,
                 ReduceOp::Prod => run().product(),
                 ReduceOp::Min => best(-1.0).1,
                 ReduceOp::Max => best(1.0).1,

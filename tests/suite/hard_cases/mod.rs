@@ -13,6 +13,7 @@ mod numerics;
 mod products;
 mod reductions;
 mod scatter_sums;
+mod sums;
 
 use std::thread;
 

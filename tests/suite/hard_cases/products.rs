@@ -66,8 +66,12 @@ fn the_derivative_of_a_product_is_in_range_where_the_true_one_is() {
     let x = Array::from([huge, huge, 0., tiny, tiny]);
     assert_values(derivative(x, |x| x.prod(..)), &[0., 0., 1., 0., 0.]);
 
+    let x = Array::from([tiny, tiny, huge, huge]);
+    assert_values(derivative(x, |x| x.cumprod(0)?.slice(s![-1])), &[huge, huge, tiny, tiny]);
+
     let (huge, tiny) = (2f32.powi(100), 2f32.powi(-100));
     let x = floats([huge, huge, 3., tiny, tiny]);
-    let by_the_last = derivative(x, |x| x.cumprod(0)?.slice(s![-1]));
-    assert_values(by_the_last, &[3. * tiny, 3. * tiny, 1., 3. * huge, 3. * huge]);
+    let expected = [3. * tiny, 3. * tiny, 1., 3. * huge, 3. * huge];
+    assert_values(derivative(x.clone(), |x| x.prod(..)), &expected);
+    assert_values(derivative(x, |x| x.cumprod(0)?.slice(s![-1])), &expected);
 }
