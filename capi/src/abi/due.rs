@@ -1,9 +1,8 @@
 //! Work that ArrayFire does at once, and that `af_sync` must therefore find done.
 //!
 //! ArrayFire puts off only elementwise work. Here the rest waits too, so that it can fuse, but its
-//! result is *owed*. A call that uses an owed operand passes the debt on to its own results, and
-//! reading an array pays it. Otherwise `af_sync` computes the array, or the release of its last
-//! handle does.
+//! result is *owed*. A call that uses an owed operand passes the debt on to its own result, and
+//! reading an array pays it. What is still owed after that is [pending](super::pending).
 
 use std::{
     cell::RefCell,
@@ -13,29 +12,24 @@ use std::{
     },
 };
 
-use arrayfuse::{
-    Array,
-    raw::{self, Storage},
-};
+use arrayfuse::{Array, raw::Storage};
 
-/// A discarded array is not worth more memory than this. Programs make vast ones to skip random numbers.
-const MAX_DISCARDED_BYTES: usize = 8 << 30;
+use super::work::{Work, is_vast};
 
-/// What is still to be done for an array. Its retained handles and its parts share this.
+/// The debt of an array. Its retained handles and its windows share this.
 #[derive(Clone)]
-pub struct Due(Arc<Flags>);
+pub struct Due(Arc<Debt>);
 
-struct Flags {
-    /// ArrayFire would have the array in memory by now.
-    is_eager: AtomicBool,
-    /// The work behind it has not been done, and no other array has taken that on.
+struct Debt {
+    work: Work,
+    /// The work has not been done, and no other array has taken it on.
     is_owed: AtomicBool,
 }
 
 #[derive(Default)]
 struct Calls {
-    /// Those of the running call's operands.
-    operands: Vec<Due>,
+    /// The debts of the running call's operands, each with the operand's length.
+    operands: Vec<(Due, usize)>,
     has_made_arrays: bool,
 }
 
@@ -49,61 +43,61 @@ fn with_calls<T: Default>(visit: impl FnOnce(&mut Calls) -> T) -> T {
 }
 
 impl Due {
-    /// What is due for a result of the running call. It takes on the debts of the operands.
-    pub fn of_result(is_eager: bool) -> Option<Self> {
+    /// What is due for a result of the running call, which ArrayFire computes at once if `is_eager`.
+    /// Any other result takes on a debt only from an operand that is at least as long, so that
+    /// paying never costs more memory than ArrayFire would have used.
+    pub fn of_result(result: &Array, is_eager: bool) -> Option<Self> {
+        let can_owe = || !result.is_empty() && !is_vast(result);
         let has_inherited = with_calls(|calls| {
             calls.has_made_arrays = true;
-            calls.pay()
+            let is_taken = |&(_, len): &(_, usize)| (is_eager || result.len() <= len) && can_owe();
+            calls.operands.drain(..).filter(is_taken).fold(false, |any, (due, _)| any | due.pay())
         });
-        let flags = || Flags { is_eager: is_eager.into(), is_owed: true.into() };
-        (is_eager || has_inherited).then(|| Self(Arc::new(flags())))
+        let work = ((is_eager || has_inherited) && can_owe()).then(|| Work::of(result))??;
+        Some(Self(Arc::new(Debt { work, is_owed: true.into() })))
     }
 
-    /// Notes that the running call reads the array, or computes with it.
-    pub fn note_use(&self) {
-        if self.0.is_owed.load(Relaxed) {
-            with_calls(|calls| calls.operands.push(self.clone()));
+    /// Notes that the running call reads `array`, or computes with it. One that is in memory has no
+    /// work to pass on.
+    pub fn note_use(&self, array: &Array) {
+        if self.owed().is_none() {
+            return;
+        }
+        if Storage::of(array).is_some() {
+            self.pay();
+        } else {
+            with_calls(|calls| calls.operands.push((self.clone(), array.len())));
         }
     }
 
-    /// Whether `af_sync` must compute the array.
-    pub fn is_pending(&self) -> bool {
-        self.0.is_eager.load(Relaxed) || self.0.is_owed.load(Relaxed)
+    pub fn owed(&self) -> Option<Work> {
+        self.0.is_owed.load(Relaxed).then_some(self.0.work)
     }
 
-    pub fn clear(&self) {
-        self.0.is_eager.store(false, Relaxed);
-        self.0.is_owed.store(false, Relaxed);
+    /// What is owed, if no other handle shares the debt.
+    pub fn into_owed(self) -> Option<Work> {
+        Arc::into_inner(self.0).and_then(|debt| debt.is_owed.into_inner().then_some(debt.work))
     }
 
-    /// Computes an array whose handle has gone, if it is still owed and has no other.
-    pub fn discard(self, array: &Array) {
-        let is_owed = Arc::into_inner(self.0).is_some_and(|flags| flags.is_owed.into_inner());
-        let is_affordable =
-            || raw::placement(array).capacity * array.dtype().size() <= MAX_DISCARDED_BYTES;
-        // While the process ends, the compiler and the driver may be half destroyed.
-        let is_running = || with_calls(|calls| calls.has_made_arrays);
-        if is_owed && Storage::of(array).is_none() && is_affordable() && is_running() {
-            // Nothing can read the array, so its failure concerns no one.
-            let _ = array.eval();
-        }
+    /// Ends the debt, and returns whether it was still owed.
+    pub fn pay(&self) -> bool {
+        self.0.is_owed.swap(false, Relaxed)
     }
 }
 
-impl Calls {
-    /// Returns whether any operand was owed.
-    fn pay(&mut self) -> bool {
-        let was_owed = |due: Due| due.0.is_owed.swap(false, Relaxed);
-        self.operands.drain(..).map(was_owed).fold(false, |any, each| any | each)
-    }
+/// Whether this thread is known not to be running the process's exit handlers, among which the
+/// compiler and the driver may be half destroyed. A thread that has made no arrays cannot tell.
+pub fn is_running() -> bool {
+    with_calls(|calls| calls.has_made_arrays)
 }
 
 /// Ends the running call. If it has succeeded with no array for a result, it has read its operands.
 pub(super) fn end_call(has_succeeded: bool) {
     with_calls(|calls| {
-        if has_succeeded {
-            calls.pay();
+        for (due, _) in calls.operands.drain(..) {
+            if has_succeeded {
+                due.pay();
+            }
         }
-        calls.operands.clear();
     });
 }

@@ -1,6 +1,14 @@
 //! What an array's handle stands for.
 
-use std::{ptr, sync::Arc};
+use std::{
+    ptr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use arrayfuse::raw::Storage;
 
 use super::{
     due::Due, enums::AF_ERR_INVALID_ARRAY, handles::Table, stored::Stored, types::af_array,
@@ -16,8 +24,19 @@ pub struct Entry {
     pub due: Option<Due>,
     /// For a part that sequences selected, where it lies in each array that it came from.
     pub parents: Option<Arc<[Parent]>>,
-    /// Whether C has been given the address of memory that this handle shares with others.
-    pub is_exposed: bool,
+    /// Equal for an array, its retained handles and its windows, which in ArrayFire have one
+    /// memory. Here copies and other views may use that memory too, but are not of the family.
+    pub family: u64,
+    pub loan: Option<Loan>,
+}
+
+/// How C has been given the address of a handle's memory.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loan {
+    /// No other handle is on that memory.
+    Sole,
+    /// The handle's family is on it too.
+    Shared,
 }
 
 #[derive(Clone, Copy)]
@@ -40,22 +59,27 @@ impl Parent {
 impl Entry {
     /// A result of the running call, which ArrayFire would compute at once.
     pub fn eager(stored: impl Into<Stored>) -> Self {
-        Self::new(stored.into(), Due::of_result(true))
+        Self::new(stored.into(), true)
     }
 
     /// A result of the running call, which ArrayFire would put off too.
     pub fn lazy(stored: impl Into<Stored>) -> Self {
-        Self::new(stored.into(), Due::of_result(false))
+        Self::new(stored.into(), false)
     }
 
-    pub fn new(stored: Stored, due: Option<Due>) -> Self {
-        Self { stored, due, parents: None, is_exposed: false }
+    fn new(stored: Stored, is_eager: bool) -> Self {
+        static FAMILIES: AtomicU64 = AtomicU64::new(0);
+        let due = Due::of_result(&stored.array, is_eager);
+        Self { stored, due, parents: None, family: FAMILIES.fetch_add(1, Relaxed), loan: None }
     }
 
-    /// Ends an entry that has left the table.
-    pub fn discard(self) {
-        if let Some(due) = self.due {
-            due.discard(&self.stored.array);
-        }
+    pub fn owes(&self) -> bool {
+        self.due.as_ref().and_then(Due::owed).is_some()
+    }
+
+    /// Whether the two are of one family, and still on one memory. `self` is evaluated.
+    pub fn is_kin(&self, other: &Self) -> bool {
+        self.family == other.family
+            && Storage::of(&self.stored.array) == Storage::of(&other.stored.array)
     }
 }

@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use arrayfuse::{Array, DType, raw};
+use arrayfuse::{
+    Array, DType,
+    raw::{self, Storage},
+};
 
 use super::{
     active::localize,
-    due::Due,
-    entry::{ARRAYS, Entry, Parent},
+    entry::{ARRAYS, Entry, Loan, Parent},
     failure::Result,
-    loans,
+    loans, pending,
     stored::Stored,
     types::af_array,
 };
-use crate::rules::dims::{ColumnMajor, Dims};
+use crate::rules::{
+    dims::{ColumnMajor, Dims},
+    parts::Region,
+};
 
 /// A live handle with its array, on whichever device.
 pub struct Held {
@@ -24,6 +29,11 @@ pub struct Held {
 impl Held {
     pub fn new(handle: af_array) -> Result<Self> {
         Ok(Self { handle, entry: ARRAYS.with(handle, |entry| entry.clone())? })
+    }
+
+    /// The handle's entry, as it was when this was made.
+    pub fn entry(&self) -> &Entry {
+        &self.entry
     }
 
     /// The stored array, to be inspected. For `b8` its dtype may not be [`Self::dtype`].
@@ -51,7 +61,7 @@ impl Held {
 
     /// The elements, to be read at once. What is kept or computed with comes from [`Self::value`].
     pub fn read(&self) -> &Stored {
-        self.entry.due.iter().for_each(Due::note_use);
+        self.entry.due.iter().for_each(|due| due.note_use(self.array()));
         &self.entry.stored
     }
 
@@ -62,8 +72,7 @@ impl Held {
 
     /// The [`value`](Self::value) of what `pick` takes from the array. No more than that is copied.
     pub fn part(&self, pick: impl FnOnce(Array) -> Result<Array>) -> Result<Stored> {
-        self.read();
-        self.pick(pick)
+        self.detached(self.read().clone().map(pick)?)
     }
 
     /// The [`value`](Self::value), on the current device.
@@ -81,22 +90,49 @@ impl Held {
         self.view(Ok, self.entry.parents.clone())
     }
 
-    /// The entry of a handle on a view of the array, which is computed when the array is.
+    /// The entry of another handle in the array's family, which is computed when the array is.
     pub fn view(
         &self,
         pick: impl FnOnce(Array) -> Result<Array>,
         parents: Option<Arc<[Parent]>>,
     ) -> Result<Entry> {
-        Ok(Entry { parents, ..Entry::new(self.pick(pick)?, self.entry.due.clone()) })
+        let picked = self.entry.stored.clone().map(pick)?;
+        let loan = self.entry.loan.filter(|&loan| {
+            loan == Loan::Shared && Storage::of(&picked.array) == Storage::of(self.array())
+        });
+        let stored = if loan.is_some() { picked } else { self.detached(picked)? };
+        Ok(Entry { stored, due: self.entry.due.clone(), parents, family: self.entry.family, loan })
     }
 
-    fn pick(&self, pick: impl FnOnce(Array) -> Result<Array>) -> Result<Stored> {
-        let picked = self.entry.stored.clone().map(pick)?;
-        if loans::is_lent(self.handle) {
-            picked.map(|lent| loans::snapshot(&lent))
-        } else {
-            Ok(picked)
+    /// What was `picked` from the array, copied if C may write to it.
+    fn detached(&self, picked: Stored) -> Result<Stored> {
+        match self.entry.loan {
+            Some(_) => picked.map(|lent| loans::snapshot(&lent)),
+            None => Ok(picked),
         }
+    }
+
+    /// The [`operand`](Self::operand) that [`store_output`](Self::store_output) will overwrite. For
+    /// a part, that is what its outermost parent has there now.
+    pub fn output_operand(&self) -> Result<Array> {
+        let Some((parent, region)) = self.live_parents().pop() else { return self.operand() };
+        self.read();
+        parent.part(|whole| region.taken(&whole))?.map(localize).map(Stored::into_operand)
+    }
+
+    /// The arrays that this is still a part of, from the nearest outwards, with its place in each.
+    fn live_parents(&self) -> Vec<(Self, Region)> {
+        let mut live = Vec::new();
+        for parent in self.parents().unwrap_or_default() {
+            let Ok(held) = Self::new(parent.handle()) else { continue };
+            // A parent that has become an array of its own no longer leads to the further ones.
+            let is_outermost = held.parents().is_none();
+            live.push((held, parent.region));
+            if is_outermost {
+                break;
+            }
+        }
+        live
     }
 
     /// Gives this handle, and no other, a new value. If it was a part of an array, it no longer is.
@@ -108,9 +144,8 @@ impl Held {
     /// arrays, their handles get the result in that part.
     pub fn store_output(self, result: Stored) -> Result<()> {
         let mut updates = Vec::new();
-        for parent in self.parents().unwrap_or_default() {
-            let Ok(held) = Self::new(parent.handle()) else { continue };
-            let write = |whole, part| parent.region.assigned(whole, part);
+        for (held, region) in self.live_parents() {
+            let write = |whole, part| region.assigned(whole, part);
             updates.push((held.local()?.zip(result.clone(), write)?, held));
         }
         for (value, held) in updates {
@@ -126,11 +161,10 @@ impl Held {
 
     fn replace(self, value: Stored, parents: Option<Arc<[Parent]>>) -> Result<()> {
         let handle = self.handle;
-        if loans::is_lent(handle) && loans::write_through(self.array(), &value)? {
+        if self.entry.loan == Some(Loan::Sole) && loans::write_through(self.array(), &value)? {
             return ARRAYS.with(handle, |entry| entry.parents = parents);
         }
         drop(self);
-        loans::end(handle);
-        ARRAYS.replace(handle, Entry { parents, ..Entry::eager(value) }).map(Entry::discard)
+        pending::replace(handle, Entry { parents, ..Entry::eager(value) })
     }
 }

@@ -1,56 +1,33 @@
 //! Arrays whose memory C may write to at any time.
 //!
-//! Such a handle is the only one on its memory, and stays so: whatever uses its value gets a copy,
-//! made at once. So a write reaches no other handle and no waiting expression, and nothing that
-//! was worked out about the old values is applied to the new.
-
-use std::{
-    collections::BTreeSet,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+//! Only one handle is on such memory, or one family: whatever else uses the value gets a copy, made
+//! at once. So a write reaches no copy and no waiting expression, and nothing that was worked out
+//! about the old values is applied to the new.
 
 use arrayfuse::{
     Array, Order,
-    raw::{self, ForkSafeGuard, ForkSafeMutex, Storage},
+    raw::{self, Storage},
 };
 
 use super::{
-    entry::ARRAYS,
+    entry::{ARRAYS, Entry, Loan},
     failure::Result,
     stored::{Stored, carrier},
     types::af_array,
 };
 
-static LENT: ForkSafeMutex<BTreeSet<usize>> = ForkSafeMutex::new(BTreeSet::new());
-/// Spares the lock in programs that take no pointers.
-static ANY_LENT: AtomicBool = AtomicBool::new(false);
-
-fn lent() -> ForkSafeGuard<'static, BTreeSet<usize>> {
-    LENT.lock()
+/// Lends the memory of `stored`, which is evaluated and which nothing else uses, as the handle's.
+pub fn begin(handle: af_array, stored: &Stored) -> Result<()> {
+    let view = same_view(stored, &whole_block(stored)?)?;
+    ARRAYS.with(handle, |entry| (entry.stored, entry.loan) = (view, Some(Loan::Sole)))
 }
 
-pub fn is_lent(handle: af_array) -> bool {
-    ANY_LENT.load(Relaxed) && lent().contains(&handle.addr())
-}
-
-/// Starts a loan. The handle's array must be evaluated, and alone on its memory.
-pub fn begin(handle: af_array) -> Result<()> {
-    let stored = ARRAYS.with(handle, |entry| entry.stored.clone())?;
-    let view = same_view(&stored, &whole_block(&stored)?)?;
-    ARRAYS.with(handle, |entry| entry.stored = view)?;
-    let mut lent = lent();
-    lent.insert(handle.addr());
-    ANY_LENT.store(true, Relaxed);
-    Ok(())
-}
-
-/// Ends the handle's loan, if it has one.
-pub fn end(handle: af_array) {
-    if ANY_LENT.load(Relaxed) {
-        let mut lent = lent();
-        lent.remove(&handle.addr());
-        ANY_LENT.store(!lent.is_empty(), Relaxed);
+/// Ends the loan of the handle's memory, if there is one. `own` is a clone of its entry.
+pub fn end(handle: af_array, own: &Entry) -> Result<()> {
+    if own.loan == Some(Loan::Shared) {
+        for_each_kin(own, |entry| entry.loan = None);
     }
+    ARRAYS.with(handle, |entry| entry.loan = None)
 }
 
 /// A dense copy of `array`, made now, in memory of its own.
@@ -60,32 +37,29 @@ pub fn snapshot(array: &Array) -> Result<Array> {
     Ok(copy)
 }
 
-/// Readies memory that several handles share for C's writes, which then reach them all, as in
-/// ArrayFire. Expressions that are waiting for the old values keep them. `stored` is evaluated, and
-/// is the caller's own clone of one such handle's array.
-pub fn share(stored: &Stored) -> Result<()> {
-    let storage = Storage::of(&stored.array);
-    let (mut handles, mut is_exposed) = (0, false);
-    ARRAYS.for_each(|entry| {
-        if Storage::of(&entry.stored.array) == storage {
-            handles += 1;
-            is_exposed |= entry.is_exposed;
-        }
-    });
-    if is_exposed {
-        return Ok(());
-    }
-    let mut block = whole_block(stored)?;
-    if raw::placement(&stored.array).users > handles + 1 {
+/// Lends the memory of a whole family, so that C's writes reach all of its handles, as in ArrayFire.
+/// If anything else uses that memory, the family moves to a copy. `own` is the caller's clone of one
+/// member's entry, which is evaluated and not lent.
+pub fn share(own: &Entry) -> Result<()> {
+    let mut members = 0;
+    for_each_kin(own, |_| members += 1);
+    let mut block = whole_block(&own.stored)?;
+    if raw::placement(&own.stored.array).users > members + 1 {
         block = snapshot(&block)?;
     }
-    ARRAYS.for_each(|entry| {
-        if Storage::of(&entry.stored.array) == storage {
-            entry.stored = same_view(&entry.stored, &block).expect("the blocks have one size");
-            entry.is_exposed = true;
-        }
+    for_each_kin(own, |entry| {
+        entry.stored = same_view(&entry.stored, &block).expect("the blocks have one size");
+        entry.loan = Some(Loan::Shared);
     });
     Ok(())
+}
+
+fn for_each_kin(own: &Entry, mut visit: impl FnMut(&mut Entry)) {
+    ARRAYS.for_each(|entry| {
+        if own.is_kin(entry) {
+            visit(entry);
+        }
+    });
 }
 
 /// All the memory behind an evaluated array, with nothing known or assumed of its values.

@@ -14,8 +14,10 @@ pub mod host;
 pub mod loans;
 pub mod output;
 pub mod param;
+pub mod pending;
 pub mod stored;
 pub mod types;
+mod work;
 
 pub(crate) use export::export;
 pub use export::{Argument, guard};

@@ -5,9 +5,10 @@ use std::ffi::{c_char, c_void};
 use arrayfuse::Array;
 
 use super::{
-    entry::{ARRAYS, Entry},
+    entry::Entry,
     enums::AF_ERR_ARG,
     failure::{Result, ensure},
+    pending,
     stored::Stored,
     types::{af_array, af_index_t},
 };
@@ -41,7 +42,7 @@ impl Output for Entry {
 
     fn into_c(self) -> af_array {
         assert_eq!(self.stored.array.ndim(), 4, "an array behind a handle has rank 4");
-        ARRAYS.insert(self)
+        pending::insert(self)
     }
 }
 

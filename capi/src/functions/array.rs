@@ -7,9 +7,9 @@ use arrayfuse::raw;
 use super::prelude::*;
 use crate::{
     abi::{
-        entry::ARRAYS,
         loans,
         param::{Param, non_null, read_list},
+        pending,
     },
     rules::windows::Arrangement,
 };
@@ -52,10 +52,10 @@ export! {
     }
 
     /// Arrays are values, so only a window needs memory of its own before either side is written to.
-    fn af_copy_array(input: Held) -> (out: Entry) {
+    fn af_copy_array(input: Held) -> (out: Stored) {
         match Arrangement::of_window(input.array()) {
-            Some(_) => input.read().clone().map(|window| loans::snapshot(&window)).map(Entry::lazy),
-            None => input.view(Ok, None),
+            Some(_) => input.read().clone().map(|window| loans::snapshot(&window)),
+            None => input.value(),
         }
     }
 
@@ -64,8 +64,7 @@ export! {
     }
 
     fn af_release_array(handle: af_array) {
-        loans::end(handle);
-        if handle.is_null() { Ok(()) } else { ARRAYS.remove(handle).map(Entry::discard) }
+        if handle.is_null() { Ok(()) } else { pending::remove(handle) }
     }
 
     fn af_get_data_ptr(data: *mut c_void, input: Held) {

@@ -46,7 +46,10 @@ export! {
         let c = Held::new(c.handle()).map_err(|failure| failure.about("c"))?;
         dtypes::require_same(dtype, c.dtype(), AF_ERR_DIFF_TYPE)?;
         ensure!(dims == c.dims(), AF_ERR_SIZE, "the product is {dims}, but c is {}", c.dims());
-        let sum = if beta == Complex64::ZERO { scaled } else { scaled + scale(c.operand()?, beta)? };
+        let sum = match beta == Complex64::ZERO {
+            true => scaled,
+            false => scaled + scale(c.output_operand()?, beta)?,
+        };
         c.store_output(sum.into())
     }
 

@@ -9,7 +9,7 @@ use std::{
 use arrayfuse::{Device, raw};
 
 use super::{backend::id_of, prelude::*, util::VERSION};
-use crate::abi::{active, defaults, due::Due, entry::ARRAYS, host, param::Param};
+use crate::abi::{active, defaults, host, param::Param, pending};
 
 /// A device of the active back end, by number.
 impl Param for Device {
@@ -79,9 +79,8 @@ export! {
 
     fn af_sync(device: c_int) {
         let device = numbered_or_active(device)?;
-        let computed = compute_due(&device);
-        device.sync()?;
-        computed
+        pending::finish(&device);
+        Ok(device.sync()?)
     }
 
     fn af_set_kernel_cache_directory(path: CString, override_env: c_int) {
@@ -110,26 +109,6 @@ export! {
         }
         Ok(())
     }
-}
-
-/// Computes the device's arrays that are [due](crate::abi::due). One that fails is reported once.
-fn compute_due(device: &Device) -> Result<()> {
-    let (mut arrays, mut dues) = (Vec::new(), Vec::new());
-    ARRAYS.for_each(|Entry { stored, due, .. }| {
-        if let Some(due) =
-            due.as_ref().filter(|due| due.is_pending() && stored.array.device() == *device)
-        {
-            arrays.push(stored.array.clone());
-            dues.push(due.clone());
-        }
-    });
-    let outcome = arrayfuse::eval(&arrays);
-    if outcome.is_err() {
-        // The first failure stopped the others, and is the one to report.
-        arrays.iter().for_each(|array| drop(array.eval()));
-    }
-    dues.iter().for_each(Due::clear);
-    Ok(outcome?)
 }
 
 fn device_count() -> usize {

@@ -56,7 +56,7 @@ synonyms! {
     }]
 
     af_unlock_array, af_unlock_device_ptr [(input: Held) {
-        loans::end(input.handle);
+        loans::end(input.handle, input.entry())?;
         blocks::unlock(input.handle, input.array());
         Ok(())
     }]
@@ -155,42 +155,48 @@ fn pinned() -> ForkSafeGuard<'static, BTreeMap<usize, Storage>> {
 }
 
 /// The block that the array's [`Arrangement`] describes. It is lent to this handle alone, unless it
-/// is shared between a window and other arrays, whose common memory is the point of asking.
+/// is shared between a window and its family, whose common memory is the point of asking.
 pub(super) fn expose(input: Held) -> Result<Storage> {
     let is_window = Arrangement::of_window(input.array()).is_some();
     if !is_window && !has_windows(&input)? {
         return lend_dense(input);
     }
-    input.array().eval()?;
-    match input.other_users() {
-        0 => loans::begin(input.handle)?,
-        _ => loans::share(input.read())?,
+    if input.entry().loan.is_none() {
+        input.read().array.eval()?;
+        match input.other_users() {
+            0 => loans::begin(input.handle, input.read())?,
+            _ => loans::share(input.entry())?,
+        }
     }
     evaluated(Held::new(input.handle)?.array())
 }
 
-/// Whether the array is dense, and some handle is a window on its memory.
+/// Whether the array is dense, and some handle of its family is a window on its memory.
 fn has_windows(input: &Held) -> Result<bool> {
     if !is_dense(input.array()) || input.other_users() == 0 {
         return Ok(false);
     }
-    let storage = evaluated(input.array())?;
-    let is_its = |array: &Array| Storage::of(array).as_ref() == Some(&storage);
-    let window = |array: &Array| Arrangement::of_window(array).filter(|_| is_its(array));
-    Ok(ARRAYS.find(|entry| window(&entry.stored.array)).is_some())
+    input.array().eval()?;
+    let window = |entry: &Entry| {
+        input.entry().is_kin(entry).then(|| Arrangement::of_window(&entry.stored.array))?
+    };
+    Ok(ARRAYS.find(window).is_some())
 }
 
-/// Gives the handle dense memory of its own, copying only if it must, and lends that out.
+/// Gives the handle dense memory of its own, copying only if it must, and lends that out. Dense
+/// memory that is lent already stays where C knows it to be.
 fn lend_dense(input: Held) -> Result<Storage> {
-    let handle = input.handle;
-    if is_dense(input.array()) && input.other_users() == 0 {
-        input.array().eval()?;
-    } else {
-        let copy = input.read().clone().map(|shared| loans::snapshot(&shared))?;
-        ARRAYS.with(handle, |entry| entry.stored = copy)?;
+    let is_dense = is_dense(input.array());
+    if is_dense && input.entry().loan.is_some() {
+        return evaluated(input.array());
     }
-    loans::begin(handle)?;
-    evaluated(Held::new(handle)?.array())
+    let own = match is_dense && input.other_users() == 0 {
+        true => input.read().clone(),
+        false => input.read().clone().map(|shared| loans::snapshot(&shared))?,
+    };
+    own.array.eval()?;
+    loans::begin(input.handle, &own)?;
+    evaluated(Held::new(input.handle)?.array())
 }
 
 /// Whether the array is all of its block, in ArrayFire's order.

@@ -73,10 +73,15 @@ pub struct Region {
 }
 
 impl Region {
+    /// What `whole` has in this region.
+    pub fn taken(&self, whole: &Array) -> Result<Array> {
+        Ok(whole.with_dims(self.within)?.slice(self.slice_items())?)
+    }
+
     /// `whole` with `part` in this region.
     pub fn assigned(&self, whole: Array, part: Array) -> Result<Array> {
         let mut updated = whole.with_dims(self.within)?;
-        updated.assign(Dim::ALL.map(|dim| self.runs[dim.axis()].slice_item()), part)?;
+        updated.assign(self.slice_items(), part)?;
         updated.with_dims(whole.dims())
     }
 
@@ -85,6 +90,10 @@ impl Region {
     pub fn then(&self, inner: &Self) -> Option<Self> {
         let outer = if inner.within == self.dims() { *self } else { self.flattened()? };
         Some(Self { runs: array::from_fn(|dim| outer.runs[dim].then(inner.runs[dim])), ..outer })
+    }
+
+    fn slice_items(&self) -> [SliceItem; RANK] {
+        Dim::ALL.map(|dim| self.runs[dim.axis()].slice_item())
     }
 
     fn dims(&self) -> Dims {

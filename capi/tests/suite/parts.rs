@@ -104,3 +104,50 @@ fn a_write_through_the_raw_pointer_of_a_part_is_not_lost() {
     );
     assert_eq!(waiting.items::<i32>(), [2; 4]);
 }
+
+#[test]
+fn gemm_adds_to_what_the_parent_has_now() {
+    let c = zeros(&[2, 2]);
+    let [first, second] = [(); 2].map(|()| part(&c, &[SPAN, [0, 0, 1]]));
+    add_column(&first);
+    add_column(&second);
+    assert_eq!(c.items::<f32>(), [2.0, 4.0, 0.0, 0.0]);
+    let write =
+        |x: &Af, items: [f32; 2]| call!(af_write_array(x.0, items.as_ptr().cast(), 8, afHost));
+    write(&c, [10.0, 20.0]).unwrap();
+    let inner = part(&first, &[SPAN]);
+    add_column(&inner);
+    assert_eq!(c.items::<f32>(), [11.0, 22.0, 0.0, 0.0]);
+
+    // The handle in between becomes an array of its own.
+    write(&first, [5.0, 5.0]).unwrap();
+    add_column(&inner);
+    assert_eq!([&first, &c].map(|x| x.items::<f32>()[..2].to_vec()), [[6.0, 7.0], [11.0, 22.0]]);
+}
+
+#[test]
+fn a_write_to_common_memory_reaches_the_family_and_no_copy() {
+    let x = Af::column(&[1, 2, 3, 4]);
+    let relatives = || [make!(af_retain_array(x.0)).unwrap(), part(&x, &[[0, 1, 1]])];
+    let strangers = || {
+        let copy = make!(af_copy_array(x.0)).unwrap();
+        let (flipped, sum) = (make!(af_flip(x.0, 0)).unwrap(), make!(af_sum(x.0, 0)).unwrap());
+        [part(&copy, &[[0, 1, 1]]), copy, flipped, sum, part(&x, &[[0, 2, 2]])]
+    };
+    let before = (relatives(), strangers());
+    call!(af_lock_array(x.0)).unwrap();
+    let pointer = get!(af_get_raw_ptr(x.0)).unwrap();
+    assert_eq!(get!(af_get_device_ptr(x.0)), Ok(pointer));
+    let after = (relatives(), strangers());
+    poke(pointer, &[100]);
+    assert_eq!(x.items::<i32>(), [100, 2, 3, 4]);
+    for (relatives, strangers) in [&before, &after] {
+        assert_eq!(relatives.each_ref().map(|x| x.items::<i32>()[0]), [100; 2]);
+        let expected: [&[i32]; 5] = [&[1, 2], &[1, 2, 3, 4], &[4, 3, 2, 1], &[10], &[1, 3]];
+        assert_eq!(strangers.each_ref().map(Af::items::<i32>), expected);
+    }
+
+    call!(af_unlock_array(x.0)).unwrap();
+    let double = || Ok(make!(af_add(after.0[1].0, after.0[1].0, false)).unwrap());
+    assert_eq!(arrayfuse::profile(double).unwrap().1.launches, 0, "nothing is copied any more");
+}

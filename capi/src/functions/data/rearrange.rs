@@ -68,11 +68,12 @@ export! {
         input.map(|input| Ok(input.permute(Dim::ALL.map(|dim| order[dim.axis()].axis()))?))
     }
 
-    fn af_shift(input: Stored, x: c_int, y: c_int, z: c_int, w: c_int) -> (out: Stored) {
+    fn af_shift(input: Stored, x: c_int, y: c_int, z: c_int, w: c_int) -> (out: Entry) {
         let mut moves = Dim::ALL.into_iter().zip([x, y, z, w]).filter(|&(_, shift)| shift != 0);
         input.map(|input| {
             Ok(moves.try_fold(input, |array, (dim, shift)| array.roll(shift, dim.axis()))?)
         })
+        .map(Entry::lazy)
     }
 
     fn af_moddims(input: Stored, dims[ndims: c_uint]: Option<Dims>) -> (out: Entry) {

@@ -6,8 +6,8 @@ use crate::{
 };
 
 export! {
-    fn af_select(condition: Array, if_true: Stored, if_false: Stored) -> (out: Stored) {
-        selected(condition, if_true, if_false)
+    fn af_select(condition: Array, if_true: Stored, if_false: Stored) -> (out: Entry) {
+        selected(condition, if_true, if_false).map(Entry::lazy)
     }
 
     fn af_replace(target: Held, keep: Array, replacement: Stored) {
@@ -17,14 +17,14 @@ export! {
 
 macro_rules! with_scalars {
     ($($ty:ty, $constant:ident: $left:ident, $right:ident, $replace:ident;)*) => {export! {$(
-        fn $left(condition: Array, if_true: $ty, if_false: Stored) -> (out: Stored) {
+        fn $left(condition: Array, if_true: $ty, if_false: Stored) -> (out: Entry) {
             let if_true = $constant(if_true, Dims::SCALAR, if_false.dtype())?;
-            selected(condition, if_true.into(), if_false)
+            selected(condition, if_true.into(), if_false).map(Entry::lazy)
         }
 
-        fn $right(condition: Array, if_true: Stored, if_false: $ty) -> (out: Stored) {
+        fn $right(condition: Array, if_true: Stored, if_false: $ty) -> (out: Entry) {
             let if_false = $constant(if_false, Dims::SCALAR, if_true.dtype())?;
-            selected(condition, if_true, if_false.into())
+            selected(condition, if_true, if_false.into()).map(Entry::lazy)
         }
 
         fn $replace(target: Held, keep: Array, replacement: $ty) {

@@ -47,9 +47,12 @@ fn part(input: &Held, indexers: &Indexers) -> Result<Entry> {
         }
         Ok(part)
     };
-    match selection.region(dims) {
-        Some(region) => input.view(pick, Some(parents(input, region))),
-        None => input.part(pick).map(Entry::eager),
+    let region = selection.region(dims);
+    let parents = region.map(|region| parents(input, region));
+    // ArrayFire copies any part that is not a window.
+    match region.is_some_and(|region| region.is_window()) {
+        true => input.view(pick, parents),
+        false => Ok(Entry { parents, ..Entry::eager(input.part(pick)?) }),
     }
 }
 

@@ -4,7 +4,7 @@ use arrayfuse::SliceItem;
 
 use super::selection::{Along, Indexers, Selection};
 use crate::{
-    abi::{loans, param::InOut},
+    abi::{entry::Loan, loans, param::InOut},
     functions::prelude::*,
     rules::parts::Run,
 };
@@ -37,7 +37,7 @@ fn assign(out: InOut, lhs: Held, indexers: &Indexers, rhs: Stored) -> Result<()>
 /// Spares a lent array a copy, if the part is one piece of its memory. Returns whether it wrote.
 fn write_to_loan(lhs: &Held, indexers: &Indexers, values: &Stored) -> Result<bool> {
     let is_at_hand = || indexers.are_sequences() && lhs.array().device() == values.array.device();
-    if loans::is_lent(lhs.handle)
+    if lhs.entry().loan == Some(Loan::Sole)
         && is_at_hand()
         && let Some((runs, values)) = patch(lhs.read(), indexers, values.clone())?
     {
