@@ -149,6 +149,7 @@ fn closeness_loses_no_bit_of_an_integer() -> Result<()> {
     assert!(!Array::from([16_777_217]).allclose(floats([16_777_216.0]), 0.0, 0.5)?);
     assert!(!Array::from([-1i64]).allclose(-1.0 + 1e-15, 0.0, 1e-16)?);
     assert!(!Array::from([70_000]).allclose(f16::INFINITY, 0.0, 0.0)?);
+    #[cfg(feature = "approx")]
     assert!(!approx::abs_diff_eq!(early, late, epsilon = 1.0));
     Ok(())
 }
@@ -160,6 +161,7 @@ fn closeness_does_not_overflow() -> Result<()> {
     let z = Array::from([Complex64::new(1.5e308, 1.5e308)]);
     assert!(!z.zeros_like().allclose(&z, 1e-5, 0.0)?);
     assert!((&z + 1e300).allclose(&z, 0.0, 2e300)?);
+    #[cfg(feature = "approx")]
     assert!(!approx::relative_eq!(z, z.zeros_like()));
     Ok(())
 }
