@@ -21,6 +21,10 @@ use crate::{
 /// A byte that goes up by this for each value comes round to 0 when a leaf is full.
 const TICK: u8 = (256 / LEAF) as u8;
 
+/// Single totals are fetched ahead only past this size. Up to it, the last level of the cache answers
+/// in less time than two prefetches take.
+const NEAR_BYTES: usize = 8 << 20;
+
 /// One part of one line of values.
 pub(super) struct Values<T> {
     /// The start of the line.
@@ -90,15 +94,15 @@ impl<'a, F: Fold> Table<'a, F> {
         }
     }
 
-    fn outgrows_the_cache(&self) -> bool {
-        self.owned.len() * self.inner * size_of::<F::Total>() > CACHED_BYTES
+    fn bytes(&self) -> usize {
+        self.owned.len() * self.inner * size_of::<F::Total>()
     }
 
     unsafe fn take_items<I: Copy + Into<i64>>(&mut self, values: &Values<F::Item>) {
         let &Values { first, strides: [stride, _], indices, .. } = values;
         let Range { start, end } = values.positions;
         let (totals, counts) = (self.totals, self.leaves.counts.as_mut_ptr());
-        let announced = if self.outgrows_the_cache() { end.saturating_sub(ITEMS_AHEAD) } else { 0 };
+        let announced = if self.bytes() > NEAR_BYTES { end.saturating_sub(ITEMS_AHEAD) } else { 0 };
         // SAFETY: the caller vouches for each key and value, and each key has a count.
         unsafe {
             let mut take = |at: usize| {
@@ -124,7 +128,8 @@ impl<'a, F: Fold> Table<'a, F> {
         let &Values { first, strides: [stride, row_stride], .. } = values;
         let (totals, inner) = (self.totals, self.inner);
         let announced = (inner * size_of::<F::Total>()).min(BYTES_AHEAD);
-        let ahead = if self.outgrows_the_cache() { BYTES_AHEAD / announced.max(64) } else { BATCH };
+        let ahead =
+            if self.bytes() > CACHED_BYTES { BYTES_AHEAD / announced.max(64) } else { BATCH };
         let rows = move |to: &Move| {
             let key = to.row as usize;
             (key, totals.wrapping_add(key * inner), first.wrapping_offset(to.position * stride))
