@@ -122,19 +122,19 @@ template <class T> INLINE TwoSums<T, false> neutral(TwoSums<T, false>) {
     return {op::neg(T{}), op::neg(T{})};
 }
 
-// The state of one value. If that is `partial`, left by an earlier pass, its extra is `extras[at]`.
-template <class Fold, class T, class Index> INLINE Fold state_of(T value, bool partial, u64 extras, Index at) {
-    if constexpr (has_extra<Fold>) {
-        return partial ? Fold::resumed(value, global<decltype(Fold::extra)>(extras)[at]) : Fold::of(value);
-    } else {
-        return {value};
-    }
+// The state of one value. With PARTIAL an earlier pass left that, and its extra is `extras[at]`.
+template <class Fold, bool PARTIAL, class T, class Index>
+INLINE Fold state_of(T value, u64 extras, Index at, bool inside) {
+    if constexpr (!has_extra<Fold>) return {value};
+    else if constexpr (!PARTIAL) return Fold::of(value);
+    else return inside ? Fold::resumed(value, global<decltype(Fold::extra)>(extras)[at]) : Fold{};
 }
 
-// What to store for the fold of `count` values. If a later pass will read it, its extra goes to `extras[at]`.
-template <class Fold, class Index> INLINE auto value_from(Fold fold, i64 count, u64 extras, Index at, bool inside) {
+// What to store for the fold of `count` values. If that is `partial`, its extra goes to `extras[at]`.
+template <class Fold, class Index>
+INLINE auto value_from(Fold fold, i64 count, bool partial, u64 extras, Index at, bool inside) {
     if constexpr (has_extra<Fold>) {
-        if (!extras) return fold.result(count);
+        if (!partial) return fold.result(count);
         if (inside) global<decltype(Fold::extra)>(extras)[at] = fold.extra;
     }
     return fold.value;

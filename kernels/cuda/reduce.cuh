@@ -57,8 +57,8 @@ INLINE void fold_team(Fold* folds, const ReduceParams& params) {
 }
 
 // With an ACROSS of 0, packs lie along the reduced axes. Otherwise they lie across them, and each
-// lane makes a result of its own.
-template <int THREADS, template <class, class> class Op, class T, int ACROSS, class Expr>
+// lane makes a result of its own. With PARTIAL, the values being read have extras.
+template <int THREADS, template <class, class> class Op, class T, int ACROSS, bool PARTIAL, class Expr>
 INLINE void run_reduce(const Space& space, const ReduceParams& params, const Expr& expr) {
     using W = typename Expr::W;
     using Index = typename W::Index;
@@ -80,8 +80,7 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
         const auto values = expr(at);
         UNROLLED(p, W::PACKS) UNROLLED(k, WIDTH) {
             const bool inside = k < at.spot[p].count;
-            const u64 extras = params.earlier_extras;
-            Fold next = state_of<Fold>(values[p * WIDTH + k], extras && inside, extras, at.spot[p].flat + k);
+            Fold next = state_of<Fold, PARTIAL>(values[p * WIDTH + k], params.earlier_extras, at.spot[p].flat + k, inside);
             if constexpr (is_search<Fold>) next.position = positions[p] + (ALONG ? k : 0);
             if (inside) folds[k].take(next);
         }
@@ -94,7 +93,7 @@ INLINE void run_reduce(const Space& space, const ReduceParams& params, const Exp
     if (!is_search<Fold> || params.values) {
         Items<T, RESULTS> values;
         UNROLLED(k, RESULTS) {
-            values.item[k] = value_from(folds[k], params.count, params.extras, seat.result + k, k < count);
+            values.item[k] = value_from(folds[k], params.count, params.extras != 0, params.extras, seat.result + k, k < count);
         }
         store_items<RESULTS>(global<T>(params.values) + seat.result, values.item, count);
     }

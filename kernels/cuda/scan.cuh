@@ -29,7 +29,8 @@ INLINE void scan_warps(Fold* totals, Fold* before, int across, int warps) {
 }
 
 // With an ACROSS of 0, packs lie along the lines. Otherwise each lane has a line of its own.
-template <int THREADS, template <class, class> class Op, class T, int ACROSS, class Expr>
+// With PARTIAL, the values that are read and written have extras.
+template <int THREADS, template <class, class> class Op, class T, int ACROSS, bool PARTIAL, class Expr>
 INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& expr) {
     using W = typename Expr::W;
     using Index = typename W::Index;
@@ -48,7 +49,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
         carry[n] = nothing;
         if (seat.segment > 0 && seat.column + n < seat.inner) {
             const Index earlier = seat.result - seat.inner + n;
-            carry[n] = state_of<Fold>(global<T>(params.carries)[earlier], true, params.carried_extras, earlier);
+            carry[n] = state_of<Fold, true>(global<T>(params.carries)[earlier], params.carried_extras, earlier, true);
         }
     }
 #pragma unroll 1
@@ -64,7 +65,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
             UNROLLED(k, WIDTH) {
                 const bool inside = k < at.spot[p].count;
                 const u64 extras = params.order.earlier_extras;
-                own[p][k] = state_of<Fold>(values[p * WIDTH + k], extras && inside, extras, at.spot[p].flat + k);
+                own[p][k] = state_of<Fold, PARTIAL>(values[p * WIDTH + k], extras, at.spot[p].flat + k, inside);
                 if (!inside) own[p][k] = nothing;
                 if (ALONG && k > 0) own[p][k] = joined(own[p][k - 1], own[p][k]);
             }
@@ -103,7 +104,7 @@ INLINE void run_scan(const Space& space, const ScanParams& params, const Expr& e
             UNROLLED(k, WIDTH) {
                 const int n = ALONG ? 0 : k;
                 const Fold in_round = joined(joined(start[n], before[p][n]), own[p][k]);
-                items[k] = value_from(joined(carry[n], in_round), 1, params.order.extras, spot.flat + k, k < spot.count);
+                items[k] = value_from(joined(carry[n], in_round), 1, PARTIAL, params.order.extras, spot.flat + k, k < spot.count);
             }
             if constexpr (W::PACKING == Whole || W::RANK == 1) {
                 store_items<WIDTH, true>(output + spot.flat, items, spot.count);

@@ -169,10 +169,21 @@ impl Order {
         }
     }
 
-    pub(super) fn constants(&self, kernel: &Kernel, op: ReduceOp) -> [Constant; 3] {
+    /// A search looks up only its winner's extra, so it needs no variant that reads them all.
+    pub(super) fn constants(
+        &self,
+        kernel: &Kernel,
+        op: ReduceOp,
+        reads_extras: bool,
+    ) -> [Constant; 4] {
         let dtype = kernel.expr.result_dtype();
         let across = if self.inner == 1 { 0 } else { ACROSS };
-        [Constant::Name(fold_name(op, dtype)), Constant::Type(dtype), Constant::Number(across)]
+        [
+            Constant::Name(fold_name(op, dtype)),
+            Constant::Type(dtype),
+            Constant::Number(across),
+            Constant::Number((reads_extras && !op.is_search()).into()),
+        ]
     }
 
     pub(super) fn walk(
@@ -203,7 +214,7 @@ pub(super) fn pass(
     let packs = packs_in_flight(kernel, order.width, 64);
     let call = Call {
         template: &REDUCE,
-        constants: &order.constants(kernel, op),
+        constants: &order.constants(kernel, op, earlier_extras.is_some()),
         params: order.params(index),
         walk: order.walk(kernel, index, packs, machine),
         blocks: order.blocks(),

@@ -69,7 +69,7 @@ fn add_level(
     let packs = if is_crowded { SHORT_CHAIN / 2 } else { SHORT_CHAIN };
     let call = Call {
         template: &SCAN,
-        constants: &order.constants(kernel, op),
+        constants: &order.constants(kernel, op, source_extras.is_some()),
         params: ScanParams { order: order.params(index), carries: 0, carried_extras: 0 },
         walk: order.walk(kernel, index, packs, machine),
         blocks: order.blocks(),
