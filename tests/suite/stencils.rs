@@ -3,7 +3,7 @@
 
 use arrayfuse::{Array, DType, Order, Pad, Result, Rng, SliceItem, eval};
 
-use crate::support::{Dice, sized};
+use crate::support::{Dice, counted, sized};
 
 /// Rows either side of a block, rows that leave one column over, and a batch of short ones.
 const SHAPES: [&[usize]; 6] =
@@ -165,7 +165,7 @@ fn check(seed: u64, shape: &'static [usize], dtype: DType) -> Result<()> {
 #[test]
 fn fused_stencils_give_the_bits_of_single_steps() -> Result<()> {
     let shapes = sized(&SMALL_SHAPES[..], &SHAPES);
-    (0..sized(4, 100)).try_for_each(|seed| {
+    (0..counted(4, 100)).try_for_each(|seed| {
         let dice = &mut Dice(!seed);
         check(seed, dice.pick(shapes), dice.pick(&[DType::F32, DType::F32, DType::F64, DType::I32]))
     })

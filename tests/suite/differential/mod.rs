@@ -30,7 +30,7 @@ use draw::draw;
 use judge::{Disagreement, judge};
 use shrink::shrink;
 
-use crate::support::sized;
+use crate::support::counted;
 
 /// Failures after this many are only listed.
 const MOST_SHRUNK: usize = 3;
@@ -49,8 +49,8 @@ fn log(line: &str) {
 #[test]
 fn random_programs_agree() {
     let first = setting("DIFFERENTIAL_SEED", 0);
-    let count = setting("DIFFERENTIAL_COUNT", sized(30, 4000));
-    let progress = setting("DIFFERENTIAL_PROGRESS", sized(100, 10_000));
+    let count = setting("DIFFERENTIAL_COUNT", counted(30, 4000));
+    let progress = setting("DIFFERENTIAL_PROGRESS", counted(100, 10_000));
     let mut failures = 0;
     for (done, seed) in (1..=count).zip(first..) {
         let mut script = draw(seed);
@@ -61,7 +61,7 @@ fn random_programs_agree() {
             if failures <= MOST_SHRUNK {
                 // As an output, the step at fault is one that the printed program shows.
                 script.steps[step].is_output = true;
-                let script = shrink(script, sized(200, 5000), |script| {
+                let script = shrink(script, counted(200, 5000), |script| {
                     judge(script).is_err_and(|other| {
                         other.comparison == comparison && script.steps[other.step].is_output
                     })

@@ -29,6 +29,11 @@ pub fn sized<T>(small: T, large: T) -> T {
     if is_simulated() { small } else { large }
 }
 
+/// `few` on CUDA and `many` on the CPU, for cases that each compile new kernels.
+pub fn counted<T>(few: T, many: T) -> T {
+    if arrayfuse::Device::current().is_cuda() { few } else { many }
+}
+
 /// An `F32` vector.
 pub fn floats<const N: usize>(items: [f32; N]) -> Array {
     Array::from(items)
