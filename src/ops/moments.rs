@@ -13,8 +13,9 @@ pub(super) const SAFE_MAGNITUDE: f64 = 1e120;
 pub(super) const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
 
 pub(super) fn mean(x: &Array, over: Reduction) -> Result<Array> {
-    if is_widest(x, over) {
-        x.reduce(ReduceOp::Mean, over)
+    // The fold divides a complex sum part by part, so an infinity in one part leaves the other alone.
+    if is_widest(x, over) || x.dtype().is_complex() && over.count > 0 {
+        x.widest().reduce(ReduceOp::Mean, over)
     } else if x.has_long_integers() {
         let [high, low] = x.split_bits();
         let [high, low] = fold_both(ReduceOp::Sum, &high, &low, over)?;

@@ -191,6 +191,14 @@ def with_every_bit(operand: Operand, dtype: DType) -> Values:
 # Gradients, indices and slices
 
 
+def mean(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Values:
+    """A complex mean is that of each part, where NumPy's division would make NaN of the part beside
+    an infinite one."""
+    if np.iscomplexobj(values):
+        return from_parts(mean(values.real, axis, keepdims), mean(values.imag, axis, keepdims))
+    return np.asarray(np.mean(values, axis, keepdims=keepdims))
+
+
 def gradient(values: Values, axis: int) -> Values:
     """Along an axis shorter than 2 it is zeros, where NumPy raises. A difference is halved by the
     real 0.5, where NumPy's complex division would spread a NaN from one part to the other. Where a

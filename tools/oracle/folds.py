@@ -137,7 +137,7 @@ any_line = partial(along_axis, ANYTHING)
 OPERATIONS = [
     Operation("sum", summed, total(reducing(np.sum)), MANY),
     Operation("prod", multiplied, total(reducing(np.prod), is_product=True), MANY),
-    Operation("mean", any_size, statistic(np.mean, scale=np.mean), MANY),
+    Operation("mean", any_size, statistic(departures.mean, scale=np.mean), MANY),
     Operation("var", with_ddof, deviation(np.var, power=2), MANY),
     Operation("std", with_ddof, deviation(np.std, power=1), MANY),
     Operation("norm", any_size, statistic(np.linalg.vector_norm), MANY),

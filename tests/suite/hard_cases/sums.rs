@@ -32,6 +32,10 @@ fn one_sums_overflow_costs_no_other_its_small_values() -> Result<()> {
     assert_values(lines.mean(1)?, &[huge / 4., least, huge, f64::INFINITY, f64::NAN]);
     let z = Array::complex(lines.slice(s![0])?, lines.slice(s![1])?);
     assert_values(z.sum(..)?, &[Complex64::new(huge, 4. * least)]);
+    for dtype in [DType::C32, DType::C64] {
+        let z = Array::complex(floats([1., 2.]), floats([f32::INFINITY, 0.])).cast(dtype);
+        assert_values(z.mean(..)?.cast(DType::C64), &[Complex64::new(1.5, f64::INFINITY)]);
+    }
     Ok(())
 }
 
