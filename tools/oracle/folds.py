@@ -81,7 +81,7 @@ def statistic(function: Fold, scale: Fold | None = None) -> Reference:
         size = scale(magnitudes(wide), axis=axes, keepdims=keeps) if scale else np.abs(values)
         dtype = dtype if np.iscomplexobj(values) else dtype.real
         error = pairwise_error(F64, x) * size
-        return Expected(dtype, values, error + dtype.ulp(values) / 2)
+        return Expected(dtype, values, error + dtype.ulp(magnitudes(values)) / 2)
 
     return reference
 
