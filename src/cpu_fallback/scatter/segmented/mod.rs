@@ -34,7 +34,10 @@ use crate::{
 
 /// With more rows than this for each value, it is quicker to give keys to the rows that are named
 /// than to clear a count for every row.
-const MOST_ROWS_PER_VALUE: usize = 256;
+const MOST_ROWS_PER_VALUE: usize = 64;
+
+/// The tables of parts lie this far apart, so that two threads never write to one cache line.
+const GAP_BYTES: usize = 128;
 
 /// The totals that one task joins.
 const TOTALS_PER_TASK: usize = 4096;
@@ -67,6 +70,8 @@ struct Segmented<F> {
     /// Whether only the rows that are named get a key.
     is_sparse: bool,
     is_staged: bool,
+    /// From each table in the scratch to the next, in totals.
+    table_stride: usize,
     fold: PhantomData<F>,
 }
 
@@ -91,10 +96,20 @@ impl<F: Fold> Segmented<F> {
         let is_sparse = rows / len >= if widens { 2 } else { MOST_ROWS_PER_VALUE };
         let (parts, is_staged) = (Parts::new(len, rows), widens || is_sparse);
         let tables = outer * (parts.count - usize::from(!is_staged));
-        let scratch_totals = tables * if is_sparse { len } else { rows } * inner;
-        let fold = PhantomData;
-        let segmented = Self { threads, scatter, shape, rows, parts, is_sparse, is_staged, fold };
-        (Box::new(segmented), scratch_totals * size_of::<F::Total>())
+        let gap = if parts.count > 1 { GAP_BYTES / size_of::<F::Total>() } else { 0 };
+        let table_stride = if is_sparse { len } else { rows } * inner + gap;
+        let segmented = Self {
+            threads,
+            scatter,
+            shape,
+            rows,
+            parts,
+            is_sparse,
+            is_staged,
+            table_stride,
+            fold: PhantomData,
+        };
+        (Box::new(segmented), tables * table_stride * size_of::<F::Total>())
     }
 
     /// The first total of a table.
@@ -104,7 +119,7 @@ impl<F: Fold> Segmented<F> {
             return self.array_row(tables, line, 0).cast();
         };
         let table = line * (self.parts.count - in_array) + part;
-        pointer(tables.scratch).cast::<F::Total>().wrapping_add(table * tables.keys * self.shape[2])
+        pointer(tables.scratch).cast::<F::Total>().wrapping_add(table * self.table_stride)
     }
 
     fn array_row(&self, tables: &Tables<'_>, line: usize, key: usize) -> *mut F::Item {
@@ -225,9 +240,9 @@ impl<F: Fold> Executable for Segmented<F> {
     fn heap_bytes(&self) -> usize {
         let [outer, len, inner] = self.shape;
         let tables = self.threads.count().min(outer * self.parts.count);
-        // A key takes a count, and in a sparse run a place in two lists and a hash table. The lists
+        // A key takes a count and a link, and in a sparse run a place in two lists and a hash table. The lists
         // of closed leaves double as they grow.
-        let keys = if self.is_sparse { 64 * len } else { self.rows };
+        let keys = if self.is_sparse { 80 * len } else { 9 * self.rows };
         let leaves = len.min(self.parts.len) / LEAF * (32 + inner * size_of::<F::Total>());
         tables * (keys + 3 * leaves)
     }

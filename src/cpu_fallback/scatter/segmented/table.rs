@@ -3,7 +3,7 @@
 //! A key's row of the table holds its open leaf. When that is full it is closed: set aside, so that
 //! the row can start again. At the end, each key's closed leaves are joined with its open one.
 
-use std::{ops::Range, slice};
+use std::{iter, mem, num::NonZero, ops::Range, slice};
 
 use super::fold::Fold;
 use crate::{
@@ -40,14 +40,20 @@ pub(super) struct Values<T> {
 pub(super) struct Leaves<T> {
     /// How full each key's open leaf is, in [`TICK`]s.
     counts: Vec<u8>,
-    /// The key of each closed leaf, and where its row starts among the `totals`.
-    closed: Vec<(usize, usize)>,
+    /// Each key's latest closed leaf. This is made when the first leaf closes, and a join empties it.
+    latest: Vec<Link>,
+    /// The key of each closed leaf, and that key's previous one.
+    closed: Vec<(usize, Link)>,
+    /// A row for each closed leaf.
     totals: Vec<T>,
 }
 
+/// A closed leaf's number, counting from 1.
+type Link = Option<NonZero<usize>>;
+
 impl<T> Default for Leaves<T> {
     fn default() -> Self {
-        Self { counts: Vec::new(), closed: Vec::new(), totals: Vec::new() }
+        Self { counts: Vec::new(), latest: Vec::new(), closed: Vec::new(), totals: Vec::new() }
     }
 }
 
@@ -174,24 +180,32 @@ impl<'a, F: Fold> Table<'a, F> {
         // SAFETY: passed on.
         let row =
             unsafe { slice::from_raw_parts_mut(self.totals.add(key * self.inner), self.inner) };
-        self.leaves.closed.push((key, self.leaves.totals.len()));
-        self.leaves.totals.extend_from_slice(row);
-        row.fill(F::NOTHING);
+        let Leaves { latest, closed, totals, .. } = self.leaves;
+        if latest.len() < self.owned.len() {
+            // Zeroed afresh, it takes no memory where no key is used.
+            *latest = vec![None; self.owned.len()];
+        }
+        let link = NonZero::new(closed.len() + 1);
+        closed.push((key, mem::replace(&mut latest[key - self.owned.start], link)));
+        totals.extend(row.iter_mut().map(|total| mem::replace(total, F::NOTHING)));
     }
 
     unsafe fn join_leaves(&mut self) {
-        let (inner, set_aside) = (self.inner, self.leaves.totals.as_mut_ptr());
-        self.leaves.closed.sort_by_key(|&(key, _)| key);
-        for closed in self.leaves.closed.chunk_by(|a, b| a.0 == b.0) {
+        let Leaves { latest, closed, totals, .. } = self.leaves;
+        let (inner, set_aside, mut rows) = (self.inner, totals.as_mut_ptr(), Vec::new());
+        for &(key, _) in closed.iter() {
+            let Some(last) = latest[key - self.owned.start].take() else { continue };
+            let numbers = iter::successors(Some(last), |number| closed[number.get() - 1].1);
             // SAFETY: the key is owned, and the rows of its leaves lie apart.
             unsafe {
-                let open = self.totals.add(closed[0].0 * inner);
-                let leaf = |number: usize| {
-                    let start = closed.get(number).map_or(open, |&(_, at)| set_aside.add(at));
-                    slice::from_raw_parts_mut(start, inner)
-                };
-                pairs(closed.len() + 1).for_each(|(to, from)| F::join_rows(leaf(to), leaf(from)));
-                leaf(closed.len()).copy_from_slice(leaf(0));
+                let open = self.totals.add(key * inner);
+                rows.clear();
+                rows.push(open);
+                rows.extend(numbers.map(|number| set_aside.add((number.get() - 1) * inner)));
+                rows.reverse();
+                let leaf = |number: usize| slice::from_raw_parts_mut(rows[number], inner);
+                pairs(rows.len()).for_each(|(to, from)| F::join_rows(leaf(to), leaf(from)));
+                open.copy_from_nonoverlapping(rows[0], inner);
             }
         }
     }
