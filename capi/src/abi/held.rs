@@ -137,7 +137,14 @@ impl Held {
 
     /// Gives this handle, and no other, a new value. If it was a part of an array, it no longer is.
     pub fn store(self, value: Stored) -> Result<()> {
-        self.replace(value, None)
+        let stays = self.entry.loan == Some(Loan::Sole);
+        self.replace(value, None, stays)
+    }
+
+    /// As [`store`](Self::store), but memory that is lent to a whole family is written too.
+    pub fn overwrite(self, value: Stored) -> Result<()> {
+        let stays = self.entry.loan.is_some();
+        self.replace(value, None, stays)
     }
 
     /// Stores the result of a call for which this handle was the output. If it is a part of other
@@ -155,13 +162,14 @@ impl Held {
     }
 
     fn update(mut self, value: Stored) -> Result<()> {
-        let parents = self.entry.parents.take();
-        self.replace(value, parents)
+        let (parents, stays) = (self.entry.parents.take(), self.entry.loan.is_some());
+        self.replace(value, parents, stays)
     }
 
-    fn replace(self, value: Stored, parents: Option<Arc<[Parent]>>) -> Result<()> {
+    /// If the handle `stays` on its lent memory, the value goes there, provided that it fits.
+    fn replace(self, value: Stored, parents: Option<Arc<[Parent]>>, stays: bool) -> Result<()> {
         let handle = self.handle;
-        if self.entry.loan == Some(Loan::Sole) && loans::write_through(self.array(), &value)? {
+        if stays && loans::write_through(self.array(), &value)? {
             return ARRAYS.with(handle, |entry| entry.parents = parents);
         }
         drop(self);

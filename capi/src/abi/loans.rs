@@ -85,7 +85,8 @@ pub fn write_through(target: &Array, value: &Stored) -> Result<bool> {
         && (target.shape(), target.dtype()) == (value.shape(), value.dtype());
     let Some(storage) = Storage::of(target).filter(|_| fits) else { return Ok(false) };
     let start = raw::placement(target).offset * target.dtype().size();
-    // SAFETY: no other array shows a lent one's memory, and its own values are only ever copied.
+    // SAFETY: only the handles of its loan show a lent array's memory, and their values are only
+    // ever copied.
     unsafe { storage.write(start, &raw::to_bytes(value)?)? };
     Ok(true)
 }

@@ -136,6 +136,6 @@ export! {
                 Ok(column)
             })?;
         }
-        target.store(value.map(|column| column.with_dims(dims))?)
+        target.overwrite(value.map(|column| column.with_dims(dims))?)
     }
 }

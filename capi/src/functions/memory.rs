@@ -13,7 +13,13 @@ use arrayfuse::{
 
 use super::{device::numbered_or_active, prelude::*};
 use crate::{
-    abi::{blocks, entry::ARRAYS, host, loans, output::Optional, param::Param},
+    abi::{
+        blocks,
+        entry::{ARRAYS, Loan},
+        host, loans,
+        output::Optional,
+        param::Param,
+    },
     rules::windows::Arrangement,
 };
 
@@ -184,10 +190,10 @@ fn has_windows(input: &Held) -> Result<bool> {
 }
 
 /// Gives the handle dense memory of its own, copying only if it must, and lends that out. Dense
-/// memory that is lent already stays where C knows it to be.
+/// memory that is lent to this handle alone stays where C knows it to be.
 fn lend_dense(input: Held) -> Result<Storage> {
     let is_dense = is_dense(input.array());
-    if is_dense && input.entry().loan.is_some() {
+    if is_dense && input.entry().loan == Some(Loan::Sole) {
         return evaluated(input.array());
     }
     let own = match is_dense && input.other_users() == 0 {

@@ -126,6 +126,36 @@ fn gemm_adds_to_what_the_parent_has_now() {
 }
 
 #[test]
+fn a_device_pointer_is_the_handles_own_though_it_has_a_window() {
+    let x = Af::column(&[0, 1, 2, 3]);
+    let (window, retained) = (part(&x, &[[1, 2, 1]]), make!(af_retain_array(x.0)).unwrap());
+    call!(af_lock_array(x.0)).unwrap();
+    let pointer = get!(af_get_device_ptr(x.0)).unwrap();
+    call!(af_unlock_array(window.0)).unwrap();
+    let (mut same, last, five) = (x.0, af_make_seq(3.0, 3.0, 1.0), Af::column(&[5]));
+    call!(af_assign_seq(&mut same, x.0, 1, &last, five.0)).unwrap();
+    let copy = make!(af_copy_array(x.0)).unwrap();
+    poke(pointer, &[7, 7]);
+    assert_eq!(
+        [&x, &copy, &retained].map(Af::items::<i32>),
+        [[7, 7, 2, 5], [0, 1, 2, 5], [0, 1, 2, 3]]
+    );
+    call!(af_unlock_array(x.0)).unwrap();
+}
+
+#[test]
+fn writes_in_place_reach_memory_that_a_family_has_lent() {
+    let x = zeros(&[2, 2]);
+    let column = part(&x, &[SPAN, [1, 1, 1]]);
+    let pointer = get!(af_get_raw_ptr(x.0)).unwrap();
+    call!(af_write_array(x.0, [10f32; 4].as_ptr().cast(), 16, afHost)).unwrap();
+    add_column(&column);
+    assert_eq!(peek::<f32>(pointer, 4), [10.0, 10.0, 11.0, 12.0]);
+    poke(pointer, &[7f32]);
+    assert_eq!((x.items::<f32>()[0], column.items::<f32>()), (7.0, vec![11.0, 12.0]));
+}
+
+#[test]
 fn a_write_to_common_memory_reaches_the_family_and_no_copy() {
     let x = Af::column(&[1, 2, 3, 4]);
     let relatives = || [make!(af_retain_array(x.0)).unwrap(), part(&x, &[[0, 1, 1]])];
@@ -137,7 +167,6 @@ fn a_write_to_common_memory_reaches_the_family_and_no_copy() {
     let before = (relatives(), strangers());
     call!(af_lock_array(x.0)).unwrap();
     let pointer = get!(af_get_raw_ptr(x.0)).unwrap();
-    assert_eq!(get!(af_get_device_ptr(x.0)), Ok(pointer));
     let after = (relatives(), strangers());
     poke(pointer, &[100]);
     assert_eq!(x.items::<i32>(), [100, 2, 3, 4]);
