@@ -1,7 +1,5 @@
 //! The derivatives of reductions and scans. They are right at zeros, and ties share equally.
 
-use half::f16;
-
 use super::site::Site;
 use crate::{
     array::{Array, Keep},
@@ -43,7 +41,8 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
     match op {
         ReduceOp::Sum | ReduceOp::WideSum => backwards(&cotangent.cumsum(LINE_AXIS)?),
         ReduceOp::Prod => {
-            let (x, products) = (site.input(0).conj(), site.result().conj());
+            let x = site.input(0).conj();
+            let products = x.widest().cumprod(LINE_AXIS)?;
             let before = product_before(&products)?;
             let next_factors = delayed(&backwards(&x)?, 1)?.widest();
             let onwards = backwards(&recurrence(next_factors, cotangent.widest())?)?;
@@ -105,14 +104,9 @@ fn absorbing_product(a: &Array, b: &Array) -> Array {
     tamed(a, b) * tamed(b, a)
 }
 
-/// Whether each value is finite, and neither zero nor subnormal.
+/// Whether each `F64` or `C64` value is finite, and neither zero nor subnormal.
 fn is_normal(x: &Array) -> Array {
-    let least = match x.dtype().real() {
-        DType::F16 => f16::MIN_POSITIVE.into(),
-        DType::F64 => f64::MIN_POSITIVE,
-        _ => f32::MIN_POSITIVE.into(),
-    };
-    x.is_finite() & x.detach().abs().greater_equal(least)
+    x.is_finite() & x.detach().abs().greater_equal(f64::MIN_POSITIVE)
 }
 
 fn is_same(a: &Array, b: &Array) -> Array {

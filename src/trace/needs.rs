@@ -49,7 +49,7 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
         Unary(op) => of_unary(op),
         Binary(BinaryOp::Mul) | Matmul => other_input,
         Binary(op) => of_binary(op, position == 0),
-        Select | Sort(_) | Reduce { op: ReduceOp::Prod, .. } => FIRST,
+        Select | Sort(_) | Reduce { op: ReduceOp::Prod, .. } | Scan(ReduceOp::Prod) => FIRST,
         Gather { .. } | GatherAlong { .. } => SECOND,
         Scatter(_) => THIRD,
         Reduce { op: ReduceOp::Sum | ReduceOp::WideSum | ReduceOp::Mean, .. } => NOTHING,

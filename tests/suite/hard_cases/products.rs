@@ -74,4 +74,6 @@ fn the_derivative_of_a_product_is_in_range_where_the_true_one_is() {
     let expected = [3. * tiny, 3. * tiny, 1., 3. * huge, 3. * huge];
     assert_values(derivative(x.clone(), |x| x.prod(..)), &expected);
     assert_values(derivative(x, |x| x.cumprod(0)?.slice(s![-1])), &expected);
+    let x = floats([huge, huge, 0., tiny, tiny]);
+    assert_values(derivative(x, |x| x.cumprod(0)?.slice(s![-1])), &[0f32, 0., 1., 0., 0.]);
 }
