@@ -199,6 +199,21 @@ def mean(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Values
     return np.asarray(np.mean(values, axis, keepdims=keepdims))
 
 
+def median(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Values:
+    """The middle values are averaged as `mean` above does it."""
+    if not values.size:
+        # `numpy.median` stumbles over a reshape where it has no values, and would give their mean.
+        return mean(values, axis, keepdims)
+    numpys = np.asarray(np.median(values, axis, keepdims=keepdims))
+    if not np.iscomplexobj(values):
+        return numpys
+    axes = tuple(range(values.ndim)) if axis is None else axis
+    rows = np.moveaxis(values, axes, range(-len(axes), 0)).reshape(numpys.size, -1)
+    count = rows.shape[1]
+    middle = mean(np.sort(rows)[:, (count - 1) // 2 : count // 2 + 1], (1,), keepdims=False)
+    return np.where(np.isnan(rows).any(1), numpys.ravel(), middle).reshape(numpys.shape)
+
+
 def gradient(values: Values, axis: int) -> Values:
     """Along an axis shorter than 2 it is zeros, where NumPy raises. A difference is halved by the
     real 0.5, where NumPy's complex division would spread a NaN from one part to the other. Where a

@@ -102,9 +102,7 @@ def deviation(function: Fold, power: int) -> Reference:
 def median(x: Operand, axes: Axes, keeps: bool) -> Expected:
     dtype = departures.inexact(x.dtype)
     wide = departures.without_needless_overflow(departures.with_every_bit(x, dtype))
-    # `numpy.median` stumbles over a reshape where it has no values, and would give their mean.
-    function = np.median if wide.size else np.mean
-    values = np.asarray(function(wide, axis=axes, keepdims=keeps))
+    values = departures.median(wide, axes, keeps)
     return Expected(dtype, values, dtype.ulp(values) * 0.501)
 
 
