@@ -47,7 +47,7 @@ impl Array {
             return Err(Error::shape("dot", reason));
         }
         let (_, dtype) = common_device_and_dtype("dot", &[self, rhs])?;
-        let [a, b] = [self, rhs].map(|factor| factor.cast(dtype).into_dtype(dtype.widened()));
+        let [a, b] = [self, rhs].map(|factor| factor.cast(dtype).into_widened());
         Ok((a * b).sum(0)?.into_dtype(dtype))
     }
 }

@@ -54,6 +54,7 @@ pub(in crate::cpu_fallback) trait Float:
     fn trunc(self) -> Self;
     fn round_ties_even(self) -> Self;
     fn is_nan(self) -> bool;
+    fn is_finite(self) -> bool;
     fn is_sign_negative(self) -> bool;
     fn copysign(self, sign: Self) -> Self;
     /// Slow unless the instruction set has it.
@@ -124,7 +125,7 @@ macro_rules! float {
             }
 
             float!(@inherent $ty: abs() -> Self, sqrt() -> Self, floor() -> Self, ceil() -> Self,
-                trunc() -> Self, round_ties_even() -> Self, is_nan() -> bool,
+                trunc() -> Self, round_ties_even() -> Self, is_nan() -> bool, is_finite() -> bool,
                 is_sign_negative() -> bool, copysign(sign) -> Self, mul_add(factor, addend) -> Self);
         }
     )*};

@@ -24,6 +24,7 @@ mod walk;
 mod x86;
 
 pub(super) use chain::{Chain, ChainLoop, Feed, Link, MAX_FEEDS};
+pub(super) use float::Float;
 use isa::{Isa, Level, at_level};
 pub(super) use order::{Ordered, with_ordered_type};
 pub(super) use philox::PhiloxLoop;

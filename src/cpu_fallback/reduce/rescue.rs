@@ -4,53 +4,34 @@
 //! added again, [`Shrunk`], and only such results are replaced.
 
 use std::{
-    ops::{Add, Div, Mul},
+    ops::{Add, Mul},
     slice,
 };
 
 use num_complex::Complex;
 
-use crate::{cpu_fallback::loops::vectorized, kernel::HEADROOM};
-
-/// `f32` or `f64`.
-pub(super) trait Real: Copy + PartialEq + Mul<Output = Self> + Div<Output = Self> {
-    fn of(value: f64) -> Self;
-    fn is_finite(self) -> bool;
-}
+use crate::{
+    cpu_fallback::loops::{Float, vectorized},
+    kernel::HEADROOM,
+};
 
 /// A real or complex number, which is `PARTS` reals.
 pub(super) trait Summand:
     Copy + Add<Output = Self> + Mul<Self::Real, Output = Self>
 {
-    type Real: Real;
+    type Real: Float;
     const PARTS: usize = size_of::<Self>() / size_of::<Self::Real>();
 }
 
-macro_rules! reals {
-    ($($real:ty),*) => {$(
-        impl Real for $real {
-            #[inline(always)]
-            fn of(value: f64) -> Self {
-                value as $real
-            }
-
-            #[inline(always)]
-            fn is_finite(self) -> bool {
-                <$real>::is_finite(self)
-            }
-        }
-
-        impl Summand for $real {
-            type Real = $real;
-        }
-
-        impl Summand for Complex<$real> {
+macro_rules! summands {
+    ($($ty:ty => $real:ty),*) => {$(
+        impl Summand for $ty {
             type Real = $real;
         }
     )*};
 }
 
-reals!(f32, f64);
+summands!(f32 => f32, f64 => f64, Complex<f32> => f32, Complex<f64> => f64);
 
 /// A value divided by [`HEADROOM`].
 #[derive(Clone, Copy)]
@@ -86,7 +67,7 @@ pub(super) unsafe fn finish<T: Summand>(
         #[inline(always)]
         move || unsafe {
             let totals = slice::from_raw_parts(totals.cast::<T::Real>(), len * T::PARTS);
-            if divisor == T::Real::of(1.0) {
+            if divisor == T::Real::ONE {
                 to.copy_from_nonoverlapping(totals.as_ptr(), totals.len());
             } else {
                 totals

@@ -126,7 +126,7 @@ fn power<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
     #[inline(always)]
     fn finite_square<T: Float>(z: Complex<T>) -> Complex<T> {
         let Complex { re, im } = product(z, z);
-        Complex::new(re.only_if((re.abs() < T::INFINITY) & (im.abs() < T::INFINITY)), im)
+        Complex::new(re.only_if(re.is_finite() & im.is_finite()), im)
     }
     fn any<T: Float>(base: Complex<T>, power: Complex<T>) -> Complex<T> {
         let square = (power == two()).then(|| finite_square(base)).filter(|z| !z.re.is_nan());
