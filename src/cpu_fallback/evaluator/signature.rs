@@ -74,7 +74,7 @@ impl Signature {
         };
         Self {
             all,
-            short: all.filter(|axis| shape[axis] < MIN_ROW),
+            short: all.filter(|axis| row_len(kernel, shape, axis) < MIN_ROW),
             accesses: kernel.accesses.iter().map(class).collect(),
             results: SmallVec::new(),
             folding: None,
@@ -113,5 +113,19 @@ impl Signature {
 
     pub(crate) fn allow_streaming(&mut self) {
         self.streams = true;
+    }
+}
+
+/// The length of a loop along `axis`. In a map it runs on along the axis before, if every access does, as the
+/// colours of an image's pixels do.
+fn row_len(kernel: &Kernel, shape: &Shape, axis: usize) -> usize {
+    let runs_on = |access: &Access| {
+        access.strides[axis - 1..] == [shape[axis] as isize, 1]
+            && access.edges.iter().all(|edge| edge.axis != axis)
+    };
+    let is_map = matches!(kernel.skeleton, Skeleton::Map | Skeleton::Stage(_));
+    match is_map && axis > 0 && kernel.accesses.iter().all(runs_on) {
+        true => shape[axis - 1] * shape[axis],
+        false => shape[axis],
     }
 }
