@@ -116,7 +116,12 @@ fn programs(data: &Array) -> Result<()> {
     for wall in [s![0, ..], s![-1, ..], s![.., 0], s![.., -1]] {
         grid.assign(wall, 0.0)?;
     }
-    case("walled grid", &[&matrix], &[grid])
+    case("walled grid", &[&matrix], &[grid])?;
+
+    let step = |u: Array, _| -> Result<Array> {
+        Ok((u.roll(1, 0)? + u.roll(-1, 0)? + u.roll(1, 1)? + u.roll(-1, 1)?) * 0.25)
+    };
+    case("8 steps of heat", &[&matrix], &[(0..8).try_fold(matrix.clone(), step)?])
 }
 
 /// With `TRANSPOSED`, both factors are column-major.
