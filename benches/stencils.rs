@@ -23,6 +23,8 @@ const LOOPS: &[(&str, Step, &[usize], DType)] = &[
     ("heat", heat, &[1999, 3001], F64),
     ("diffusion", diffusion, &[1 << 24], F32),
     ("diffusion", diffusion, &[256, 256, 256], F32),
+    ("diffusion", diffusion, &[600, 150, 200], F64),
+    ("diffusion", diffusion, &[2000, 80, 100], F32),
     ("poisson", poisson, &[3000, 3000], F64),
     ("blur", blur, &[2160, 3840, 3], F32),
     ("gray_scott", gray_scott, &[3000, 3000], F32),

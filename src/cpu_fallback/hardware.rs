@@ -8,11 +8,13 @@ pub(super) fn figures(threads: usize) -> Hardware {
     Hardware {
         cache_bytes: (threads << 20).max(16 << 20),
         tile_bytes,
+        has_caches: true,
         row_bytes: 9 << 10,
         workers: threads,
         memory_cost: 10.0,
         loop_cost: 80e3,
         row_cost: 64.0,
+        edge_cost: 450.0,
         always_blocks: false,
     }
 }

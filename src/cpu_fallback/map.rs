@@ -129,7 +129,11 @@ impl Map {
             across.is_some() || !gathers.into_iter().all(|(along, size)| is_cached(along, size));
         // Wider values are mostly the indices, of which a row has one.
         let size = gathered.unwrap_or(program.widest).max(program.widest / 2);
-        let region_len = (len / MIN_REGIONS).clamp(SCATTERED_BYTES / size, REGION_BYTES / size);
+        let region_len = match kernel.skeleton {
+            // Its tile is one thread's share already.
+            Skeleton::Stage(_) => len,
+            _ => (len / MIN_REGIONS).clamp(SCATTERED_BYTES / size, REGION_BYTES / size),
+        };
 
         let mut halo = Halo::find(kernel);
         if (group > 1 || across.is_some() || len <= BLOCK_BYTES / size) && !halo.is_empty() {
@@ -210,7 +214,7 @@ impl Map {
         };
         let targets: SmallVec<[_; 4]> = self.stores.iter().map(target).collect();
         // An output that is also read is in the cache already. In a stencil with several outputs, the loads of
-        // neighbours wait for the streamed stores before them: on Zen 3 that took four times as long.
+        // neighbours wait for the streamed stores before them: on Zen 3 that took five times as long.
         let streams = self.is_large
             && !is_in_place
             && !(targets.len() > 1 && invocation.rereads(targets.len()));

@@ -3,10 +3,11 @@
 
 use std::{
     iter,
+    ops::Range,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{
     block::{Block, take_digit},
@@ -20,7 +21,8 @@ use super::{
 use crate::{
     error::Result,
     kernel::{
-        Address, Arguments, Blocking, Executable, Kernel, MAX_GRID_RANK, Skeleton, Stage, Stretch,
+        Address, Arguments, Blocking, Executable, Kernel, MAX_GRID_RANK, ROW_ALIGNMENT, Skeleton,
+        Stage, Stretch, Wavefront,
     },
     layout::Strides,
 };
@@ -29,12 +31,15 @@ use crate::{
 /// the same low bits.
 const STAGGER_BYTES: usize = 5 * LINE;
 
-/// A row in a tile buffer is widened to start and end at a multiple of this many elements. Its vectors are then
-/// whole and aligned, which saves a quarter of the time. Nothing needs the values that this adds.
-const ROW_ALIGNMENT: isize = 32;
-
 /// The number of a tile along each axis.
 type Tile = [usize; MAX_GRID_RANK];
+
+/// One turn of the stages: the rows of a tile that the first takes, and the row that lies at the top of the buffers.
+struct Turn {
+    tile: Tile,
+    rows: Range<isize>,
+    top: isize,
+}
 
 pub(super) struct Stages {
     members: Vec<Member>,
@@ -53,12 +58,23 @@ fn stage(kernel: &Kernel) -> &Stage {
     }
 }
 
-/// Aligns a stretch of a row of `len` positions, as far as that and a tile's `room` allow.
+/// Aligns a stretch of a row of `len` positions, as far as that and a tile's `room` allow. Its vectors are then
+/// whole and aligned, which saves a quarter of the time. Nothing needs the values that this adds.
 fn widen(Stretch { positions, place }: &mut Stretch, len: usize, room: usize) {
-    let start = (positions.start as isize + *place) & -ROW_ALIGNMENT;
-    let end = (positions.end as isize + *place + ROW_ALIGNMENT - 1) & -ROW_ALIGNMENT;
+    let alignment = ROW_ALIGNMENT as isize;
+    let start = (positions.start as isize + *place) & -alignment;
+    let end = (positions.end as isize + *place + alignment - 1) & -alignment;
     *positions =
         (start - *place).max(0) as usize..len.min((end.min(room as isize) - *place) as usize);
+}
+
+/// Whether a kernel computes the same wherever along an axis of the grid its tile lies. Where that axis wraps
+/// around, the two ends can then be one stretch.
+fn is_anywhere(kernel: &Kernel, axis: usize) -> bool {
+    kernel.accesses.iter().all(|access| {
+        (access.tile.is_some() || access.strides[axis] == 0)
+            && access.edges.iter().all(|edge| edge.axis != axis)
+    })
 }
 
 impl Stages {
@@ -91,33 +107,45 @@ impl Stages {
         (stages, thread_bytes * threads.count().min(blocking.tiles()))
     }
 
-    /// Runs one kernel on one tile.
+    /// Runs one kernel's share of a turn.
     ///
     /// # Safety
     /// `arguments` are the kernel's share of those of [`Executable::run`], with this thread's share of the scratch.
-    /// The earlier stages have run on this tile there.
+    /// The earlier turns, and the earlier stages of this one, have run there.
     unsafe fn run_kernel(
         &self,
         member: &Member,
         kernel: &Kernel,
-        tile: Tile,
+        &Turn { tile, ref rows, top }: &Turn,
         arguments: Arguments<'_>,
     ) {
-        let Stage { blocking, origin, margins, .. } = stage(kernel);
-        let Blocking { axes, buffers } = &**blocking;
+        let Stage { blocking, origin, margins, lag, .. } = stage(kernel);
+        let Blocking { axes, buffers, .. } = &**blocking;
         let mut stretches: [SmallVec<[Stretch; 2]>; MAX_GRID_RANK] = Default::default();
         for (number, axis) in axes.iter().enumerate() {
-            let span = origin[number]..origin[number] + kernel.shape[number];
-            stretches[number].extend(axis.stretches(tile[number], span, margins[number]));
+            let (len, stretches) = (kernel.shape[number], &mut stretches[number]);
+            let span = origin[number]..origin[number] + len;
+            stretches.extend(axis.stretches(tile[number], span, margins[number]));
+            if number == 0 {
+                let [first, end] = [rows.start, rows.end].map(|row| row - *lag as isize);
+                *stretches = stretches.iter().filter_map(|it| it.within(first..end)).collect();
+            }
+            let (Some(first), Some(last)) = (stretches.first(), stretches.last()) else { return };
+            let is_seamless = axis.is_periodic && len == axis.len && is_anywhere(kernel, number);
+            if is_seamless {
+                let [start, end] = [first.places().start, last.places().end];
+                *stretches =
+                    smallvec![Stretch { positions: start as usize..end as usize, place: 0 }];
+            }
+            if number + 1 == axes.len() && kernel.accesses[0].tile.is_some() {
+                let len = if is_seamless { axis.room } else { len };
+                stretches.iter_mut().for_each(|stretch| widen(stretch, len, axis.room));
+            }
         }
-        let (stretches, last) = (&mut stretches[..axes.len()], axes.len() - 1);
-        if kernel.accesses[0].tile.is_some() {
-            stretches[last]
-                .iter_mut()
-                .for_each(|stretch| widen(stretch, kernel.shape[last], axes[last].room));
-        }
+        let stretches = &stretches[..axes.len()];
         for mut choice in 0..stretches.iter().map(SmallVec::len).product() {
-            let (mut first, mut extent, mut place) = ([0; MAX_GRID_RANK], [1; MAX_GRID_RANK], 0);
+            let (mut first, mut extent) = ([0; MAX_GRID_RANK], [1; MAX_GRID_RANK]);
+            let mut place = -top * self.strides[0];
             for (axis, stretches) in stretches.iter().enumerate() {
                 let stretch = &stretches[take_digit(&mut choice, stretches.len())];
                 (first[axis], extent[axis]) = (stretch.positions.start, stretch.positions.len());
@@ -143,6 +171,49 @@ impl Stages {
             }
         }
     }
+
+    /// Takes one tile through all the stages.
+    ///
+    /// # Safety
+    /// `arguments` are those of [`Executable::run`], with this thread's share of the scratch.
+    unsafe fn run_tile(&self, launch: &[Kernel], tile: Tile, arguments: Arguments<'_>) {
+        let run_turn = |turn: &Turn| {
+            for (member, kernel) in self.members.iter().zip(launch) {
+                // SAFETY: passed on. The kernels are in rising stages, and the turns come in order.
+                unsafe {
+                    self.run_kernel(
+                        member,
+                        kernel,
+                        turn,
+                        Arguments { scratch: arguments.scratch, ..member.share(arguments) },
+                    )
+                };
+            }
+        };
+        let blocking = &stage(&launch[0]).blocking;
+        let Some(Wavefront { slab, trail }) = blocking.wavefront else {
+            return run_turn(&Turn { tile, rows: 0..isize::MAX, top: 0 });
+        };
+        let (axis, mut top) = (blocking.axes[0], 0);
+        let end = launch.iter().map(stage).map(|it| it.margins[0][1] + it.lag).max().unwrap_or(0);
+        for row in (0..axis.before + axis.core + end).step_by(slab) {
+            if row + slab > top + axis.room {
+                for (offset, size) in self.offsets.iter().zip(&blocking.buffers) {
+                    let row_bytes = size * self.strides[0] as usize;
+                    // SAFETY: the buffer holds the rows from `top` to `row`, and is this thread's.
+                    unsafe {
+                        let buffer = pointer(arguments.scratch).add(*offset);
+                        buffer.copy_from(
+                            buffer.add((row - trail - top) * row_bytes),
+                            trail * row_bytes,
+                        );
+                    }
+                }
+                top = row - trail;
+            }
+            run_turn(&Turn { tile, rows: row as isize..(row + slab) as isize, top: top as isize });
+        }
+    }
 }
 
 impl Executable for Stages {
@@ -159,17 +230,8 @@ impl Executable for Stages {
                 for (digit, axis) in tile.iter_mut().zip(&blocking.axes).rev() {
                     *digit = take_digit(&mut number, axis.tiles());
                 }
-                for (member, kernel) in self.members.iter().zip(launch) {
-                    // SAFETY: passed on. There is a share for each thread, and the kernels are in rising stages.
-                    unsafe {
-                        self.run_kernel(
-                            member,
-                            kernel,
-                            tile,
-                            Arguments { scratch, ..member.share(arguments) },
-                        )
-                    };
-                }
+                // SAFETY: passed on, and there is a share for each thread.
+                unsafe { self.run_tile(launch, tile, Arguments { scratch, ..arguments }) };
             }
         });
         Ok(())

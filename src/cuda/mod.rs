@@ -116,11 +116,13 @@ impl Backend for Cuda {
             cache_bytes: limits.multiprocessors as usize * (32 << 10),
             // The driver keeps a kibibyte of shared memory for each block.
             tile_bytes: limits.max_shared_bytes / stages::RESIDENT_BLOCKS - (1 << 10),
+            has_caches: false,
             row_bytes: usize::MAX,
             workers: limits.multiprocessors as usize,
             memory_cost: 14.0,
             loop_cost: 10e3,
             row_cost: 8.0,
+            edge_cost: 0.0,
             always_blocks: false,
         }
     }

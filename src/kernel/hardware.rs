@@ -8,6 +8,9 @@ pub(crate) struct Hardware {
     pub cache_bytes: usize,
     /// The room on chip for the buffers of one tile.
     pub tile_bytes: usize,
+    /// Whether tiles lie in ordinary caches, as on a CPU, and not in shared memory. An input is then read where it
+    /// lies, a short row runs on into the next, and a tile can be swept by a [`Wavefront`](super::Wavefront).
+    pub has_caches: bool,
     /// If a row of all the tile's buffers takes no more than this, its neighbours stay in the nearest cache.
     pub row_bytes: usize,
     /// How many tiles it takes to keep the device busy.
@@ -18,6 +21,8 @@ pub(crate) struct Hardware {
     pub loop_cost: f64,
     /// Starting a row takes as long as this many positions.
     pub row_cost: f64,
+    /// A row at whose ends a load crosses an edge takes as long as this many more.
+    pub edge_cost: f64,
     /// Whether steps are blocked wherever they can be, whatever that costs.
     pub always_blocks: bool,
 }

@@ -30,7 +30,8 @@ pub(crate) use op::{HEADROOM, ReduceOp, ScatterOp};
 pub use registry::{KernelInfo, Target};
 pub(crate) use registry::{Operation, Registry};
 pub(crate) use stage::{
-    Blocking, GridAxis, MAX_GRID_LEN, MAX_GRID_RANK, STAGE_WORDS, Stage, Stretch,
+    Blocking, GridAxis, MAX_GRID_LEN, MAX_GRID_RANK, ROW_ALIGNMENT, STAGE_WORDS, Stage, Stretch,
+    Wavefront,
 };
 
 use crate::{dtype::DType, layout::Shape};

@@ -12,6 +12,10 @@
 //!                        |halo |  core | halo|
 //! ```
 //!
+//! A tile may also be swept by a *wavefront*: its stages move down the first axis together, a *slab* of rows at a time, each a
+//! little behind the one before. Only the rows between the first stage and the last are kept, so the tile can be
+//! far longer than its buffers, and has hardly any halo along that axis.
+//!
 //! Every element is computed by the same instructions from the same values as in single steps.
 
 use std::{ops::Range, sync::Arc};
@@ -22,6 +26,8 @@ use crate::layout::{Layout, PerAxis, Strides};
 pub(crate) const MAX_GRID_RANK: usize = 3;
 /// The most positions of an array on a grid. An origin and a shape then fit [`STAGE_WORDS`].
 pub(crate) const MAX_GRID_LEN: usize = (1 << 40) - 1;
+/// A row of a tile is best a multiple of this many elements, which are whole warps and whole cache lines.
+pub(crate) const ROW_ALIGNMENT: usize = 32;
 /// The parameter words for the origin and the shape of one kernel of a blocked launch.
 pub(crate) const STAGE_WORDS: usize = 4;
 
@@ -49,6 +55,8 @@ pub(crate) struct Stage {
     pub origin: PerAxis<usize>,
     /// Along each axis, how far before the core and after it the kernel runs.
     pub margins: PerAxis<[usize; 2]>,
+    /// In a [`Wavefront`], how many rows it runs behind the first stage.
+    pub lag: usize,
 }
 
 /// How a grid is cut into tiles.
@@ -58,9 +66,20 @@ pub(crate) struct Blocking {
     pub axes: PerAxis<GridAxis>,
     /// The size of an element of each tile buffer.
     pub buffers: Vec<usize>,
+    /// Only for a device that [has caches](super::Hardware::has_caches).
+    pub wavefront: Option<Wavefront>,
 }
 
-/// One axis of a grid. If it is not cut, `len`, `core` and `room` are equal, and nothing has a margin.
+/// How the stages move down a tile. The first axis is cut, and its `room` is at least `slab + trail`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wavefront {
+    /// The rows that each stage takes in one turn.
+    pub slab: usize,
+    /// The rows behind the first stage's slab that later stages still need.
+    pub trail: usize,
+}
+
+/// One axis of a grid. If it is not [cut](Self::is_cut), `len`, `core` and `room` are equal, and nothing has a margin.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GridAxis {
     pub len: usize,
@@ -68,7 +87,8 @@ pub(crate) struct GridAxis {
     pub core: usize,
     /// The length of the halo before the core.
     pub before: usize,
-    /// The length of a tile, with its halo on both sides. At most `len`.
+    /// The length of a tile, with its halo on both sides. It is at most `len`, unless the device
+    /// [has caches](super::Hardware::has_caches). The buffers of a swept tile hold only this many of its rows at a time.
     pub room: usize,
     /// Whether a halo beyond one end of the axis is the other end. If not, nothing is computed there.
     pub is_periodic: bool,
@@ -80,6 +100,21 @@ pub(crate) struct Stretch {
     pub positions: Range<usize>,
     /// Where in the tile position 0 would lie.
     pub place: isize,
+}
+
+impl Stretch {
+    /// Where in the tile it lies.
+    pub(crate) fn places(&self) -> Range<isize> {
+        self.positions.start as isize + self.place..self.positions.end as isize + self.place
+    }
+
+    /// The part that lies at some places of the tile.
+    pub(crate) fn within(&self, places: Range<isize>) -> Option<Self> {
+        let Self { positions: Range { start, end }, place } = *self;
+        let [first, last] = [places.start, places.end]
+            .map(|it| it.saturating_sub(place).clamp(start as isize, end as isize) as usize);
+        (first < last).then_some(Self { positions: first..last, place })
+    }
 }
 
 impl Blocking {
@@ -103,7 +138,11 @@ impl GridAxis {
         self.len.div_ceil(self.core)
     }
 
-    /// What tile number `tile` computes of a kernel that covers `span` of the axis. There are two stretches only
+    pub(crate) fn is_cut(&self) -> bool {
+        self.core < self.len || self.is_periodic
+    }
+
+    /// What tile number `tile` computes of a kernel that covers `span` of the axis. There are several stretches only
     /// where the tile reaches around a periodic axis.
     pub(crate) fn stretches(
         &self,

@@ -17,11 +17,13 @@ use crate::{
 const HARDWARE: Hardware = Hardware {
     cache_bytes: 16 << 20,
     tile_bytes: 384 << 10,
+    has_caches: true,
     row_bytes: 9 << 10,
     workers: 2,
     memory_cost: 11.0,
     loop_cost: 80e3,
     row_cost: 32.0,
+    edge_cost: 450.0,
     always_blocks: false,
 };
 

@@ -122,7 +122,8 @@ impl Steps {
 
     fn launch(&self) -> Vec<Kernel> {
         let axes = self.axes.iter().copied().collect();
-        let blocking = Arc::new(Blocking { axes, buffers: vec![self.dtype.size(); 2] });
+        let blocking =
+            Arc::new(Blocking { axes, buffers: vec![self.dtype.size(); 2], wavefront: None });
         let strides = blocking.strides();
         let blocked = |(number, map): (usize, &Map)| {
             let mut kernel = map.kernel.clone();
@@ -134,7 +135,8 @@ impl Steps {
                 *access = Access { offset, strides, edges, extra: None, tile: Some(buffer) };
             }
             let margins = self.axes.iter().map(|axis| [map.margin.min(axis.before); 2]).collect();
-            let stage = Stage { blocking: blocking.clone(), number, origin: map.origin, margins };
+            let stage =
+                Stage { blocking: blocking.clone(), number, origin: map.origin, margins, lag: 0 };
             Kernel { skeleton: Skeleton::Stage(Box::new(stage)), ..kernel }
         };
         self.maps.iter().enumerate().map(blocked).collect()

@@ -4,15 +4,15 @@
 //! memory costs 11. A position costs 31 on chip, for six accesses and seven operations, and 88 in memory. A step
 //! alone does both at once, and so costs 88. Ten blocked steps whose halo adds a fifth cost 1.2 × (88 + 10 × 31).
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     schedule::{Schedule, StageLoop},
     step::Step,
+    tiles,
 };
 use crate::{
-    kernel::{GridAxis, Hardware},
-    layout::PerAxis,
+    kernel::{Blocking, Hardware, ROW_ALIGNMENT, Wavefront},
     plan::{
         arithmetic::arithmetic,
         body::Body,
@@ -24,18 +24,22 @@ use crate::{
 const ARITHMETIC: f64 = 2.0;
 
 /// How much longer loops take on rows past [`Hardware::row_bytes`].
-const LONG_ROWS: f64 = 1.15;
+const LONG_ROWS: f64 = 1.07;
 
-/// The lengths that are tried for a tile's later axes. The long ones are whole warps and whole cache lines, but
-/// no power of two, whose rows would compete for the same places in a cache.
-const ROOMS: [usize; 19] =
-    [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 160, 224, 288, 416, 544, 800, 1056, 1568, 2080];
+/// The cost of a byte that is moved within a tile buffer, and so is no longer in the nearest caches.
+const SLIDING: f64 = 8.0;
+
+/// A last axis that is shorter than this fills no vectors.
+const SHORT_ROW: usize = 16;
 
 /// The cost of a step as a launch of its own.
 pub(super) fn alone(dag: &Dag, step: &Step, hardware: &Hardware) -> f64 {
     let (mut moved, mut on_chip) = (FxHashMap::<Id, f64>::default(), 0.0);
     for body in step.loops.iter().map(|it| &it.body) {
-        on_chip += body.len() as f64 * position_cost(dag, body);
+        let last = body.shape.len() - 1;
+        let row_ends =
+            body.len() as f64 / body.shape[last] as f64 * edge_cost(body, last, hardware);
+        on_chip += (body.len() as f64 + row_ends) * position_cost(dag, body);
         for array in arrays(body).flatten() {
             let (bytes, node) = (moved.entry(array).or_default(), &dag.nodes[array]);
             *bytes =
@@ -50,63 +54,67 @@ pub(super) fn best_tile(
     dag: &Dag,
     schedule: &Schedule,
     hardware: &Hardware,
-) -> Option<(PerAxis<GridAxis>, f64)> {
+) -> Option<(Blocking, f64)> {
     let weights = Vec::from_iter(schedule.loops.iter().map(|it| weight(dag, it, hardware)));
     let position_bytes: usize = schedule.buffers.iter().sum();
-    let with_cost = |axes: PerAxis<GridAxis>| {
+    let with_cost = |blocking: Blocking| {
         let loops = schedule.loops.iter().zip(&weights);
-        let work: f64 = loops.map(|(it, &weight)| loop_cost(it, weight, &axes, hardware)).sum();
-        let tiles: f64 = axes.iter().map(|axis| axis.tiles() as f64).product();
-        let is_long =
-            matches!(axes[..], [_, .., row] if row.room * position_bytes > hardware.row_bytes);
-        (
-            axes,
-            work * if is_long { LONG_ROWS } else { 1.0 }
-                * (hardware.workers as f64 / tiles).max(1.0),
-        )
+        let work: f64 = loops.map(|(it, &weight)| loop_cost(it, weight, &blocking, hardware)).sum();
+        let row = row_axis(&blocking, hardware);
+        let row_len: usize = blocking.axes[row..].iter().map(|axis| axis.room).product();
+        let is_long = row > 0 && row_len * position_bytes > hardware.row_bytes;
+        let idling = (hardware.workers as f64 / blocking.tiles() as f64).max(1.0);
+        let cost = (work * if is_long { LONG_ROWS } else { 1.0 } + sliding(&blocking)) * idling;
+        (blocking, cost)
     };
-    let positions = hardware.tile_bytes.checked_div(position_bytes)?;
-    tiles(schedule, positions).into_iter().map(with_cost).min_by(|a, b| a.1.total_cmp(&b.1))
+    tiles::candidates(schedule, hardware)
+        .into_iter()
+        .map(with_cost)
+        .min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// The ways to cut the grid into tiles of at most so many positions. The first axis takes what the others leave.
-fn tiles(schedule: &Schedule, positions: usize) -> Vec<PerAxis<GridAxis>> {
-    let mut tiles = vec![(PerAxis::new(), positions)];
-    for (axis, &len) in schedule.grid.iter().enumerate().rev() {
-        let ([before, after], is_periodic) = (schedule.halo(axis), schedule.is_periodic[axis]);
-        let cut = |room: usize| match room < len {
-            true => Some(GridAxis {
-                len,
-                core: room.checked_sub(before + after)?,
-                before,
-                room,
-                is_periodic,
-            }),
-            false => Some(GridAxis { len, core: len, before: 0, room: len, is_periodic: false }),
-        };
-        let extend = |(later, left): (PerAxis<GridAxis>, usize)| {
-            let rooms = ROOMS.into_iter().filter(move |&room| axis > 0 && room < len.min(left));
-            let cuts = rooms.chain([left]).filter_map(cut).filter(|cut| cut.core > 0);
-            cuts.map(move |cut| ([cut].into_iter().chain(later).collect(), left / cut.room))
-        };
-        tiles = tiles.into_iter().flat_map(extend).collect();
-    }
-    tiles.into_iter().map(|(axes, _)| axes).collect()
+/// The cost of moving a wavefront's trail back to the top of its buffers, whenever they are full.
+fn sliding(blocking: &Blocking) -> f64 {
+    let Some(Wavefront { trail, .. }) = blocking.wavefront else { return 0.0 };
+    let (first, position_bytes) = (blocking.axes[0], blocking.buffers.iter().sum::<usize>());
+    let slides = blocking.tiles() * (first.core / (first.room - trail));
+    SLIDING * slides as f64 * (trail * blocking.tile_len() / first.room * position_bytes) as f64
 }
 
 /// The cost of one loop on all the tiles, if each of its positions costs `weight`.
-fn loop_cost(it: &StageLoop, weight: f64, axes: &[GridAxis], hardware: &Hardware) -> f64 {
+fn loop_cost(it: &StageLoop, weight: f64, blocking: &Blocking, hardware: &Hardware) -> f64 {
+    let (axes, body, row) = (&blocking.axes, &it.grid_loop.body, row_axis(blocking, hardware));
     let (mut positions, mut starts) = (1.0, 1.0);
     for (number, (axis, [before, after])) in axes.iter().zip(it.margins).enumerate() {
-        let (len, tiles) = (it.grid_loop.body.shape[number] as f64, axis.tiles() as f64);
-        let overlap = if axis.core < axis.len { (before + after) as f64 * tiles } else { 0.0 };
+        let (len, tiles) = (body.shape[number] as f64, axis.tiles() as f64);
+        let overlap = if axis.is_cut() { (before + after) as f64 * tiles } else { 0.0 };
         let share = len / axis.len as f64;
         let parts = (share * tiles).ceil();
-        let row_ends = if number + 1 == axes.len() { parts * hardware.row_cost } else { 0.0 };
-        positions *= len + share * overlap + row_ends;
-        starts *= parts;
+        // Rows that fill their buffers run on into one another.
+        let runs_on = axis.is_periodic && axis.core == axis.len;
+        let row_cost = if runs_on { ROW_ALIGNMENT as f64 } else { hardware.row_cost };
+        let mut row_ends = if number == row { parts * row_cost } else { 0.0 };
+        if number + 1 == axes.len() && !(axis.is_periodic && it.reads.iter().any(Option::is_some)) {
+            row_ends += edge_cost(body, number, hardware);
+        }
+        let covered = len + share * overlap;
+        let wavefront = blocking.wavefront.filter(|_| number == 0);
+        positions *= covered + row_ends;
+        starts *= wavefront.map_or(parts, |wavefront| parts.max(covered / wavefront.slab as f64));
     }
     positions * weight + starts * hardware.loop_cost
+}
+
+/// The axis along which loops run. A short last axis, such as an image's colours, may run on along the one before.
+fn row_axis(blocking: &Blocking, hardware: &Hardware) -> usize {
+    let last = blocking.axes.len() - 1;
+    last - usize::from(hardware.has_caches && last > 0 && blocking.axes[last].len < SHORT_ROW)
+}
+
+/// What each of a loop's rows costs beyond its positions, if a load crosses an edge at its ends.
+fn edge_cost(body: &Body, row: usize, hardware: &Hardware) -> f64 {
+    let mut edges = body.reads.iter().flat_map(|read| &read.access.edges);
+    if edges.any(|edge| edge.axis == row) { hardware.edge_cost } else { 0.0 }
 }
 
 /// The cost of a position of a loop, with its accesses to memory. A broadcast array stays in the cache.
@@ -114,7 +122,8 @@ fn weight(dag: &Dag, it: &StageLoop, hardware: &Hardware) -> f64 {
     let body = &it.grid_loop.body;
     let in_memory =
         arrays(body).zip(it.reads.iter().chain(&it.stores)).filter(|(_, field)| field.is_none());
-    let nodes = in_memory.filter_map(|(array, _)| Some(&dag.nodes[array?]));
+    let in_memory = FxHashSet::from_iter(in_memory.filter_map(|(array, _)| array));
+    let nodes = in_memory.into_iter().map(|array| &dag.nodes[array]);
     let bytes: usize =
         nodes.filter(|node| node.len() >= body.len() / 2).map(|node| node.dtype.size()).sum();
     position_cost(dag, body) + hardware.memory_cost * bytes as f64

@@ -9,6 +9,7 @@ mod cost;
 mod gradient;
 mod schedule;
 mod step;
+mod tiles;
 
 use std::collections::VecDeque;
 
@@ -118,10 +119,11 @@ impl Blocker<'_> {
             if depth > 2 * best_depth + 8 {
                 break;
             }
-            let Some(schedule) = Schedule::of(dag, &steps[..depth], &self.last_reader) else {
+            let Some(schedule) = Schedule::of(dag, &steps[..depth], &self.last_reader, hardware)
+            else {
                 break;
             };
-            let Some((axes, cost)) = cost::best_tile(dag, &schedule, hardware) else { break };
+            let Some((blocking, cost)) = cost::best_tile(dag, &schedule, hardware) else { break };
             let last_alone = cost::alone(dag, steps[depth - 1], hardware);
             alone += last_alone;
             // The last step of a run has none to share a launch with, if it is left over.
@@ -133,10 +135,10 @@ impl Blocker<'_> {
             if hardware.always_blocks || spares_a_pass || share <= least_share * TOLERANCE {
                 best_depth = depth;
                 if hardware.always_blocks || share < MAX_SHARE {
-                    best = Some((depth, schedule, axes));
+                    best = Some((depth, schedule, blocking));
                 }
             }
         }
-        best.map(|(depth, schedule, axes)| (depth, schedule.into_group(axes)))
+        best.map(|(depth, schedule, blocking)| (depth, schedule.into_group(blocking)))
     }
 }

@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use super::step::{GridLoop, Step, grid_shape};
 use crate::{
     dtype::DType,
-    kernel::{Access, Blocking, GridAxis, Instr, MAX_WORDS, STAGE_WORDS, Skeleton, Stage},
+    kernel::{
+        Access, Blocking, GridAxis, Hardware, Instr, MAX_WORDS, STAGE_WORDS, Skeleton, Stage,
+    },
     layout::{PerAxis, Shape, Strides},
     plan::{
         body::{Body, MAX_LAUNCH_OPERATIONS, scalar_words},
@@ -31,6 +33,8 @@ pub(super) struct Schedule {
     pub is_periodic: PerAxis<bool>,
     /// The size of an element of each tile buffer.
     pub buffers: Vec<usize>,
+    /// That of a [`Wavefront`](crate::kernel::Wavefront).
+    pub trail: usize,
 
     fields: Vec<Field>,
     /// The arrays that are needed afterwards.
@@ -45,6 +49,7 @@ pub(super) struct StageLoop {
     pub stores: Vec<Option<FieldId>>,
     /// Along each axis, if that is cut.
     pub margins: PerAxis<[usize; 2]>,
+    lag: usize,
 }
 
 struct Field {
@@ -58,6 +63,7 @@ struct Field {
 /// Writes the stages, step by step.
 struct Scheduler<'a> {
     dag: &'a Dag,
+    hardware: &'a Hardware,
     /// For each array that the steps read: the last of them that does, and the elements that their taps read.
     uses: FxHashMap<Id, (usize, usize)>,
     field_of: FxHashMap<Id, FieldId>,
@@ -67,10 +73,16 @@ struct Scheduler<'a> {
 
 impl Schedule {
     /// `None` if the steps cannot be one launch, nor can any more of them.
-    pub(super) fn of(dag: &Dag, steps: &[&Step], last_reader: &[usize]) -> Option<Self> {
+    pub(super) fn of(
+        dag: &Dag,
+        steps: &[&Step],
+        last_reader: &[usize],
+        hardware: &Hardware,
+    ) -> Option<Self> {
         let schedule = Self { grid: enclosing_grid(dag, steps)?, ..Self::default() };
         let mut scheduler = Scheduler {
             dag,
+            hardware,
             uses: uses(dag, steps)?,
             field_of: FxHashMap::default(),
             stage: 0,
@@ -81,6 +93,7 @@ impl Schedule {
 
         let mut schedule = scheduler.schedule;
         (0..schedule.grid.len()).for_each(|axis| schedule.find_margins(axis));
+        schedule.find_lags();
         schedule.assign_buffers();
         schedule.fits_a_launch().then_some(schedule)
     }
@@ -119,6 +132,23 @@ impl Schedule {
         }
     }
 
+    /// In a wavefront a stage stays behind the one before by as many rows as it reads ahead, or as that one reads back.
+    /// So it finds its fields written, and overwrites no row that an earlier stage has yet to read.
+    fn find_lags(&mut self) {
+        let (len, mut lag, mut read_back) = (self.grid[0], 0, 0);
+        for stage in self.loops.chunk_by_mut(|a, b| a.stage == b.stage) {
+            let reaches = stage
+                .iter()
+                .flat_map(|it| it.taps().map(|(read, _)| it.grid_loop.reach(read, 0, len)));
+            let (least, most) =
+                reaches.fold((0, 0), |(least, most), it| (it.least.min(least), it.most.max(most)));
+            lag += most.unsigned_abs().max(read_back);
+            read_back = least.unsigned_abs();
+            stage.iter_mut().for_each(|it| it.lag = lag);
+        }
+        self.trail = lag + read_back;
+    }
+
     /// A field takes over the buffer of one of its dtype whose last stage is past.
     fn assign_buffers(&mut self) {
         let mut latest: Vec<(DType, usize)> = Vec::new();
@@ -145,8 +175,8 @@ impl Schedule {
         [0, 1].map(|side| self.loops.iter().map(|it| it.margins[axis][side]).max().unwrap_or(0))
     }
 
-    pub(super) fn into_group(self, axes: PerAxis<GridAxis>) -> Group {
-        let blocking = Arc::new(Blocking { axes, buffers: self.buffers });
+    pub(super) fn into_group(self, blocking: Blocking) -> Group {
+        let blocking = Arc::new(blocking);
         Group {
             bodies: self
                 .loops
@@ -203,7 +233,7 @@ impl Scheduler<'_> {
     fn add(&mut self, step: &Step, is_kept: impl Fn(Id) -> bool) {
         let bases = step.outputs.iter().filter_map(|&(_, base)| base);
         let reads = step.loops.iter().flat_map(|it| &it.body.reads).filter_map(|read| read.array);
-        let reread = Vec::from_iter(reads.filter(|&array| self.is_worth_a_field(array)));
+        let reread = Vec::from_iter(reads.filter(|&array| self.is_worth_a_field(array, step)));
         for array in bases.chain(reread) {
             if !self.field_of.contains_key(&array) {
                 self.copy(array, array, [false, true]);
@@ -237,13 +267,14 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Whether an input fits the grid, and its elements are read more than once.
-    fn is_worth_a_field(&self, array: Id) -> bool {
+    /// Whether an input fits the grid, and its elements are read more than once. Within one step, a cache
+    /// serves as well as a field.
+    fn is_worth_a_field(&self, array: Id, step: &Step) -> bool {
         let shape = grid_shape(self.dag, array);
-        self.uses
-            .get(&array)
-            .is_some_and(|&(_, tapped)| tapped / 3 >= self.dag.nodes[array].len() / 2)
-            && shape.iter().zip(&self.schedule.grid).all(|(len, grid)| len <= grid)
+        self.uses.get(&array).is_some_and(|&(last_step, tapped)| {
+            tapped / 3 >= self.dag.nodes[array].len() / 2
+                && (last_step > step.number || !self.hardware.has_caches)
+        }) && shape.iter().zip(&self.schedule.grid).all(|(len, grid)| len <= grid)
     }
 
     fn copy(&mut self, from: Id, to: Id, in_tile: [bool; 2]) {
@@ -274,6 +305,7 @@ impl Scheduler<'_> {
             reads,
             stores,
             margins: PerAxis::new(),
+            lag: 0,
         });
     }
 
@@ -319,13 +351,13 @@ impl StageLoop {
         for (read, field) in self.taps() {
             let (access, first) = (&mut body.reads[read].access, taps[read].expect("it is a tap"));
             let (mut offset, mut edges) = (0, access.edges.clone());
-            for (axis, &GridAxis { len, core, .. }) in axes.iter().enumerate() {
+            for (axis, cut) in axes.iter().enumerate() {
                 let (reach, mut shift) = (
-                    self.grid_loop.reach(read, axis, len),
+                    self.grid_loop.reach(read, axis, cut.len),
                     first[axis] as isize - origin[axis] as isize,
                 );
                 // The halo holds the other end of the grid, right next to this one.
-                if reach.wraps && core < len {
+                if reach.wraps && cut.is_cut() {
                     edges.retain(|edge| edge.axis != axis);
                     shift = reach.least;
                 }
@@ -333,11 +365,15 @@ impl StageLoop {
             }
             *access = Access { offset, edges, ..in_tile(field) };
         }
-        let if_cut =
-            |(axis, margins): (&GridAxis, _)| if axis.core < axis.len { margins } else { [0, 0] };
+        let if_cut = |(axis, margins): (&GridAxis, _)| if axis.is_cut() { margins } else { [0, 0] };
         let margins = axes.iter().zip(self.margins).map(if_cut).collect();
-        let stage =
-            Stage { blocking: blocking.clone(), number: self.stage, origin: *origin, margins };
+        let stage = Stage {
+            blocking: blocking.clone(),
+            number: self.stage,
+            origin: *origin,
+            margins,
+            lag: self.lag,
+        };
         Body { skeleton: Skeleton::Stage(Box::new(stage)), ..body }
     }
 }

@@ -1,6 +1,6 @@
 //! Time steps on a grid past the cache share launches, and keep the bits of single steps.
 
-use arrayfuse::{Array, DType::F32, Pad, Result, eval, s};
+use arrayfuse::{Array, DType::F32, Device, Pad, Result, eval, s};
 
 use super::{
     alone,
@@ -83,6 +83,24 @@ fn periodic_heat_is_blocked() {
 #[test]
 fn heat_along_a_line_is_blocked() {
     assert_blocked(&[side() * side()], heat);
+}
+
+/// A block of a GPU has too little shared memory for these: their halos cost more than they save.
+#[test]
+fn long_boxes_and_colour_images_are_blocked_on_the_cpu() {
+    alone(|| {
+        let cpu = Device::cpu();
+        let blur: Step<1> =
+            |[u]| Ok([around(&u.pad(&[(1, 1), (1, 1), (0, 0)], Pad::Edge)?)? * 0.25]);
+        for (shape, step) in [([1500, 64, 96], heat as Step<1>), ([1500, 2000, 3], blur)] {
+            let start = [start::<1>(&shape)[0].to(&cpu)?];
+            start[0].eval()?;
+            let (blocked, cost) = run(&start, step, 12, false)?;
+            assert!(cost.profile.launches <= 4, "{shape:?}: {cost}");
+            assert_same_bits(&blocked, &run(&start, step, 12, true)?.0);
+        }
+        Ok(())
+    });
 }
 
 #[test]
