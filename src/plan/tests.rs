@@ -27,6 +27,8 @@ const HARDWARE: Hardware = Hardware {
     always_blocks: false,
 };
 
+const WITHOUT_CACHES: Hardware = Hardware { has_caches: false, ..HARDWARE };
+
 /// An entry under a layout.
 type View = (usize, Layout);
 
@@ -308,10 +310,15 @@ fn blocked_stages(len: isize, distance: isize, hardware: &Hardware) -> Option<Ve
 
 #[test]
 fn each_blocked_step_needs_a_wider_margin_than_the_next() {
+    let margins = |stages: &[Stage]| {
+        let widest = |stage: &[Stage]| stage.iter().map(|it| it.margins[0][0]).max().unwrap();
+        Vec::from_iter(stages.chunk_by(|a, b| a.number == b.number).map(widest))
+    };
+    let stages = blocked_stages(1 << 24, 2, &WITHOUT_CACHES).unwrap();
+    assert_eq!(margins(&stages), [16, 14, 12, 10, 8, 6, 4, 2, 0]);
+    // With caches, the first step reads memory itself, and no stage copies the input.
     let stages = blocked_stages(1 << 24, 2, &HARDWARE).unwrap();
-    let widest = |stage: &[Stage]| stage.iter().map(|it| it.margins[0][0]).max().unwrap();
-    let margins = Vec::from_iter(stages.chunk_by(|a, b| a.number == b.number).map(widest));
-    assert_eq!(margins, [16, 14, 12, 10, 8, 6, 4, 2, 0]);
+    assert_eq!(margins(&stages), [14, 12, 10, 8, 6, 4, 2, 0]);
     let blocking = &stages[0].blocking;
     assert_eq!((&blocking.buffers[..], blocking.axes[0].is_periodic), (&[4, 4][..], false));
 }
@@ -319,5 +326,7 @@ fn each_blocked_step_needs_a_wider_margin_than_the_next() {
 #[test]
 fn steps_are_not_blocked_in_the_cache_nor_with_a_halo_as_large_as_a_tile() {
     assert!(blocked_stages(1 << 20, 2, &HARDWARE).is_none());
-    assert!(blocked_stages(1 << 24, 10_000, &HARDWARE).is_none());
+    assert!(blocked_stages(1 << 24, 10_000, &WITHOUT_CACHES).is_none());
+    // With no copy of the input, two steps need one buffer, which is twice as long, and half the halo.
+    assert!(blocked_stages(1 << 24, 40_000, &HARDWARE).is_none());
 }
