@@ -28,7 +28,7 @@ template <class T, int SIDE_, int DEPTH_, Along ALONG_> struct alignas(8 * WIDES
     // The same place, as an address in shared memory.
     INLINE u32 address(int own, int side, int depth) {
         const int bytes = bytes_to(side, depth);
-        return kept(i32(__cvta_generic_to_shared(this)) + (own ^ (bytes & SWIZZLED))) + (bytes & ~SWIZZLED);
+        return opaque(i32(__cvta_generic_to_shared(this)) + (own ^ (bytes & SWIZZLED))) + (bytes & ~SWIZZLED);
     }
 };
 
@@ -125,7 +125,7 @@ template <class T, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct Half
   private:
     // Where this lane's line lies, of the 8 by 8 matrix that starts at this place.
     template <class Panel> INLINE int own_line(u32 side, u32 depth) const {
-        return kept(Panel::ALONG == Depth ? Panel::bytes_to(side + lane % 8, depth) : Panel::bytes_to(side, depth + lane % 8));
+        return opaque(Panel::ALONG == Depth ? Panel::bytes_to(side + lane % 8, depth) : Panel::bytes_to(side, depth + lane % 8));
     }
 
     u32 lane, row, column;

@@ -7,12 +7,12 @@
 constexpr int SECTOR = 32;
 
 // Keeps a number in a register, where the compiler would work it out again at each step.
-INLINE i32 kept(i32 number) {
+INLINE i32 opaque(i32 number) {
     asm("" : "+r"(number));
     return number;
 }
 
-INLINE i64 kept(i64 number) { return number; }
+INLINE i64 opaque(i64 number) { return number; }
 
 // SIDE by DEPTH elements of a factor, in padded lines that run ALONG one axis.
 template <class T, int SIDE_, int DEPTH_, Along ALONG_, int PADDING> struct alignas(WIDEST) Panel {
@@ -45,14 +45,14 @@ template <class T, class Panel, class Index, int THREADS, Along ALONG, int WIDTH
     INLINE Cursor(const GemmFactor& factor, const T* matrix, Index first, Index len, Index start)
         : depth_stride(ALONG == Depth && WIDTH > 1 ? 1 : factor.depth_stride),
           own(place(threadIdx.x)),
-          own_bytes(kept(Panel::bytes_to(own.side, own.depth))) {
+          own_bytes(opaque(Panel::bytes_to(own.side, own.depth))) {
         // Past the end of the side the last pack is read again. That feeds only products which are
         // never stored, and spares the loop all tests.
         const Index last = len - (ALONG == Side ? WIDTH : 1);
         const auto line = [&](int p) { return min(first + own.side + place(p * THREADS).side, last); };
         const Index side_stride = ALONG == Side && WIDTH > 1 ? 1 : factor.side_stride;
         origin = matrix + line(0) * side_stride + (start + own.depth) * depth_stride;
-        UNROLLED(p, PACKS) offset[p] = kept((line(p) - line(0)) * side_stride);
+        UNROLLED(p, PACKS) offset[p] = opaque((line(p) - line(0)) * side_stride);
     }
 
     INLINE const T* source(int p) const {

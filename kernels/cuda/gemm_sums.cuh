@@ -46,7 +46,7 @@ template <class Factor, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct
     }
 
     template <class Lhs, class Rhs> INLINE void read(Fragment& fragment, Lhs& lhs, Rhs& rhs, int depth) const {
-        const int own_lhs = kept(Lhs::bytes_to(row, 0)), own_rhs = kept(Rhs::bytes_to(column, 0));
+        const int own_lhs = opaque(Lhs::bytes_to(row, 0)), own_rhs = opaque(Rhs::bytes_to(column, 0));
         UNROLLED(i, BANDS) fragment.lhs[i] = *reinterpret_cast<const Operands*>(lhs.at(own_lhs, i * BAND_ROWS, depth));
         UNROLLED(j, REPEATS) {
             fragment.rhs[j] = *reinterpret_cast<const Operands*>(rhs.at(own_rhs, j * REPEAT_COLUMNS, depth));
@@ -139,7 +139,7 @@ template <class T, int THREADS, int ROWS, int COLUMNS, int OWN_ROWS> struct Tens
     }
 
     template <class Lhs, class Rhs> INLINE void read(Fragment& fragment, Lhs& lhs, Rhs& rhs, int slice) const {
-        const int own_lhs = kept(Lhs::bytes_to(row + g, t)), own_rhs = kept(Rhs::bytes_to(column + g, t));
+        const int own_lhs = opaque(Lhs::bytes_to(row + g, t)), own_rhs = opaque(Rhs::bytes_to(column + g, t));
         const int band = slice % BANDS, depth = slice / BANDS * MMA_DEPTH;
         UNROLLED(k, RUN * RUN) fragment.lhs[k] = *lhs.at(own_lhs, band * BAND_ROWS + k % 2 * 8, depth + k / 2 * 4);
         if (band > 0) return;

@@ -15,7 +15,7 @@ template <int... ITEMS> struct Numbers {
 
 // The same number, of which the compiler knows nothing. It would otherwise spare a register by working
 // the number out again at each use, inside the loops.
-template <class T> INLINE T pinned(T number) {
+template <class T> INLINE T opaque(T number) {
     if constexpr (sizeof(T) == 4) asm("" : "+r"(number));
     else asm("" : "+l"(number));
     return number;
@@ -78,7 +78,7 @@ template <class Index, int RANK> struct GridTile {
             const Cut& cut = cuts[axis];
             const Index start = number[axis] * cut.core;
             len[axis] = grid.len[axis];
-            core[axis] = {cut.before, pinned(cut.before + int(min(Index(cut.core), len[axis] - start)))};
+            core[axis] = {cut.before, opaque(cut.before + int(min(Index(cut.core), len[axis] - start)))};
             corner[axis] = start - cut.before;
             if (cut.is_periodic) {
                 if (corner[axis] < 0) corner[axis] += len[axis];
@@ -95,9 +95,9 @@ template <class Index, int RANK> struct GridTile {
             const Index origin = box.origin<Index>(axis) - corner[axis] + (laps >> axis & 1 ? len[axis] : 0);
             const Index first = max(origin, Index(core[axis].first - margins[axis][0]));
             const Index end = min(origin + box.len<Index>(axis), Index(core[axis].end + margins[axis][1]));
-            part.position[axis] = pinned(first - origin);
+            part.position[axis] = opaque(first - origin);
             part.place[axis] = first;
-            part.count[axis] = pinned(int(end - first));
+            part.count[axis] = opaque(int(end - first));
             found &= first < end;
         }
         return found;
@@ -106,8 +106,9 @@ template <class Index, int RANK> struct GridTile {
 
 // How threads walk a part, whose lengths are at most `Spans`, in buffers that have `TileStrides`.
 //
-// A row is one step along the first axis. A thread's lanes lie SPREAD rows apart, and neighbouring threads
-// take neighbouring positions. BAND threads together take `LANES * SPREAD` rows. With a SPREAD of 1, the
+// A row is one step along the first axis, and so a whole plane in three dimensions. A thread's lanes, which are the
+// positions that it takes at once, lie SPREAD rows apart, and neighbouring threads take
+// neighbouring positions. BAND threads together take `LANES * SPREAD` rows. With a SPREAD of 1, the
 // compiler loads an element once for all the lanes that read it.
 template <class Base, class TileStrides, class Spans_, int SPREAD_, int BAND_> struct StageWalk : Base {
     using Spans = Spans_;
@@ -130,7 +131,7 @@ template <class Base, class TileStrides, class Spans_, int SPREAD_, int BAND_> s
                             bool is_plain) {
         Site at{{}, 0, buffers, is_plain};
         UNROLLED(axis, RANK) at.cell += part.place[axis] * stride(axis);
-        at.cell = pinned(at.cell);
+        at.cell = opaque(at.cell);
         UNROLLED(axis, RANK) at.cell += inside[axis] * stride(axis);
         UNROLLED(k, Base::LANES) {
             auto& spot = at.spot[k];
@@ -217,9 +218,9 @@ INLINE void run_part(const Part<Index, RANK>& part, const u32* buffers, const Ex
     expr.exclude_folded(plain_rows);
     // The rows of the part at which a thread's lanes may start, and all be plain.
     const Interval<Index> plain_starts{plain_rows.first - part.position[0],
-                                       pinned(plain_rows.end - part.position[0] - (HEIGHT - W::SPREAD))};
+                                       opaque(plain_rows.end - part.position[0] - (HEIGHT - W::SPREAD))};
 
-    const u32 items = pinned((u32(part.count[0]) + HEIGHT - 1) / HEIGHT * W::BAND);
+    const u32 items = opaque((u32(part.count[0]) + HEIGHT - 1) / HEIGHT * W::BAND);
 #pragma unroll 1
     for (u32 item = threadIdx.x; item < items; item += THREADS) {
         int inside[RANK];
@@ -244,7 +245,7 @@ INLINE void run_part(const Part<Index, RANK>& part, const u32* buffers, const Ex
 
 template <int THREADS, class Index, int RANK, int SLOTS, class Expr, int COUNT>
 INLINE void run_turn(const GridTile<Index, RANK>& tile, const Turn<RANK, SLOTS>& turn,
-                       const Expr (&kernels)[COUNT]) {
+                     const Expr (&kernels)[COUNT]) {
     const Expr& expr = kernels[COUNT > 1 ? turn.number : 0];
     // It goes through the subsets of the wrapped axes. Most tiles have only the empty one.
     u32 laps = 0;
@@ -255,7 +256,7 @@ INLINE void run_turn(const GridTile<Index, RANK>& tile, const Turn<RANK, SLOTS>&
             extern __shared__ __align__(128) u8 dynamic_shared[];
             const u32 start = __cvta_generic_to_shared(dynamic_shared);
             u32 buffers[SLOTS];
-            UNROLLED(slot, SLOTS) buffers[slot] = pinned(start + turn.places[slot]);
+            UNROLLED(slot, SLOTS) buffers[slot] = opaque(start + turn.places[slot]);
             run_part<THREADS>(part, buffers, expr);
         }
         laps = (laps - tile.wrapped) & tile.wrapped;

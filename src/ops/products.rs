@@ -18,7 +18,8 @@ impl Array {
     /// Axes before the last two are batches, and broadcast. A vector is a row on the left and a
     /// column on the right. Transposed, conjugated, sliced and broadcast operands are read where
     /// they lie. Integers wrap. Half types are accumulated in `F32`, on the tensor cores of a GPU from
-    /// sm_80, and `F32` is never computed in a lower precision.
+    /// sm_80, and `F32` is never computed in a lower precision. Tensor cores round their sums towards zero, so the last bits of
+    /// such a product may differ from the CPU's.
     ///
     /// ```
     /// use arrayfuse::Array;

@@ -179,13 +179,13 @@ impl Schedule {
     }
 
     fn write_struct(&self, f: &mut Formatter<'_>, piece: &Piece, code: usize) -> Result {
-        let (shape, spans) = piece.constants.split_at(2);
+        let (spread_and_band, spans) = piece.constants.split_at(2);
         let (walk, strides) = (piece.walk, list(self.strides));
-        let (shape, spans) = (list(shape), list(spans));
+        let (spread_and_band, spans) = (list(spread_and_band), list(spans));
         writeln!(f, "struct Expr{code} {{")?;
         writeln!(
             f,
-            "    using W = StageWalk<{walk}, Numbers<{strides}>, Numbers<{spans}>, {shape}>;"
+            "    using W = StageWalk<{walk}, Numbers<{strides}>, Numbers<{spans}>, {spread_and_band}>;"
         )?;
         writeln!(f, "    Box box;")?;
         piece.write_contents(f)?;

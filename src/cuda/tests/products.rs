@@ -202,6 +202,7 @@ fn pipelines_fill_and_drain_at_every_depth() {
     });
     for depth in [1, 15, 16, 17, 64, 65, 128, 129, 193, 257] {
         check(&SMALL, &product([16, 24, depth], [true, false], BF16), whole);
+        check(&CRAMPED, &product([72, 80, depth], [true, false], BF16), whole);
     }
 }
 
