@@ -49,6 +49,7 @@ compile_error!("arrayfuse needs a 64-bit little-endian target");
 
 mod array;
 pub mod autodiff;
+mod cache;
 mod cpu_fallback;
 mod cuda;
 mod device;

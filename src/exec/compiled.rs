@@ -7,11 +7,12 @@ use std::sync::{
 
 use super::batch::{self, Batch};
 use crate::{
+    cache::Cache,
     device::{Device, note_plan},
     error::Result,
     graph::Snapshot,
     kernel::{Hardware, Kernel, Prepared},
-    plan::{self, Cache, Command, Launch, Plan},
+    plan::{self, Command, Launch, Plan},
     process::ForkSafeMutex,
 };
 
@@ -26,7 +27,12 @@ pub(super) struct Compiled {
     blocked: Option<Snapshot>,
 }
 
-type Caches = Vec<(Device, Cache<Arc<Compiled>>)>;
+/// The greatest total [size](Snapshot::size) of the snapshots in each generation of a cache. A plan takes about a
+/// hundred bytes for each unit of that.
+const GENERATION: usize = 1 << 16;
+
+/// Snapshots are compared in full.
+type Caches = Vec<(Device, Cache<Snapshot, Arc<Compiled>>)>;
 
 static CACHES: ForkSafeMutex<Caches> = ForkSafeMutex::new(Vec::new());
 
@@ -38,7 +44,7 @@ impl Compiled {
         }
         // The lock is not held meanwhile, so other threads go on with the plans that exist.
         let compiled = Arc::new(Self::new(snapshot, device, &device.hardware()?)?);
-        cache_of(&mut CACHES.lock(), device).insert(snapshot, compiled.clone());
+        cache_of(&mut CACHES.lock(), device).insert(snapshot, compiled.clone(), snapshot.size());
         Ok(compiled)
     }
 
@@ -83,9 +89,9 @@ impl Compiled {
     }
 }
 
-fn cache_of<'a>(caches: &'a mut Caches, device: &Device) -> &'a mut Cache<Arc<Compiled>> {
+fn cache_of<'a>(caches: &'a mut Caches, device: &Device) -> &'a mut Cache<Snapshot, Arc<Compiled>> {
     let position = caches.iter().position(|(owner, _)| owner == device).unwrap_or_else(|| {
-        caches.push((device.clone(), Cache::default()));
+        caches.push((device.clone(), Cache::new(GENERATION)));
         caches.len() - 1
     });
     &mut caches[position].1

@@ -29,7 +29,6 @@ mod allocate;
 mod arithmetic;
 mod blocking;
 mod body;
-mod cache;
 mod command;
 mod dag;
 mod expand;
@@ -46,7 +45,6 @@ pub(crate) mod segments;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use cache::Cache;
 pub(crate) use command::{Check, Command, Launch, Output, Place, Plan, ScalarSource, Start};
 
 use crate::{graph::Snapshot, kernel::Hardware};

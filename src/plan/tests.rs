@@ -1,7 +1,7 @@
 //! The planner on snapshots that are written out by hand, with no device and no array.
 
 use super::{
-    Cache, Plan, Start, plan,
+    Plan, Start, plan,
     roots::Reason,
     segments::{Spacing, cuts},
 };
@@ -275,21 +275,6 @@ fn a_loop_is_cut_at_the_same_step_of_each_round() {
         expressions.dedup();
         assert!(expressions.len() <= 3, "{period}: {cuts:?}");
     }
-}
-
-#[test]
-fn the_cache_is_bounded_and_keeps_what_is_used() {
-    let snapshot = |len| {
-        let mut graph = Graph::default();
-        (0..1000).for_each(|_| _ = graph.input(&[len]));
-        graph.0
-    };
-    let mut cache = Cache::default();
-    for len in 0..200 {
-        cache.insert(&snapshot(len), len);
-        assert_eq!(cache.get(&snapshot(0)), Some(0));
-    }
-    assert_eq!([1, 199].map(|len| cache.get(&snapshot(len))), [None, Some(199)]);
 }
 
 /// The stages of the first launch of 8 steps that each add two neighbours so far apart, if that is blocked.
