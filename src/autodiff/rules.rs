@@ -5,7 +5,7 @@ use crate::{
     array::Array,
     error::Result,
     graph::Primitive,
-    kernel::{Boundary, Edge, LINE_AXIS, ScatterOp},
+    kernel::{Boundary, Edge, Fourier, LINE_AXIS, ScatterOp},
     layout::Layout,
     trace::{Cause, Trace},
 };
@@ -39,6 +39,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
             site.scattered(&[len], &origins, cotangent, 0)?.reshaped(shape)
         }
         Primitive::Gradient { axis } => gradient(site, axis)?,
+        Primitive::Transform { fourier, axis } => transform(site, fourier, axis)?,
         Primitive::Reduce { op, axes } => folds::reduce(site, op, axes)?,
         Primitive::Scan(op) => folds::scan(site, op)?,
         Primitive::Matmul if position == 0 => {
@@ -98,6 +99,33 @@ fn gradient(site: &Site, axis: usize) -> Result<Array> {
     let weighted = (&is_first | &is_last).select(&site.cotangent, &site.cotangent * 0.5);
     Ok(is_first.select(-&weighted, weighted.roll(1, axis)?)
         - is_last.select(-&weighted, weighted.roll(-1, axis)?))
+}
+
+/// A complex transform's matrix is symmetric, so its adjoint is its conjugate. That of a real one is its inverse, but
+/// for the scale: each frequency whose conjugate is left out stands for two.
+fn transform(site: &Site, fourier: Fourier, axis: usize) -> Result<Array> {
+    let len = site.input_shape(0)[axis].max(site.trace.layout.shape[axis]);
+    let (cotangent, count) = (&site.cotangent, len as f64);
+    let shares = |paired: f64, single: f64| -> Result<Array> {
+        let mut line = site.trace.layout.shape;
+        line[..].fill(1);
+        line[axis] = len / 2 + 1;
+        let at = site.positions(len / 2 + 1)?.reshaped(line);
+        let is_single = at.equal(0) | (at * 2).equal(len);
+        Ok(is_single.select(single, paired).into_dtype(cotangent.dtype().real()))
+    };
+    Ok(match fourier {
+        Fourier::Forward | Fourier::Inverse => {
+            cotangent.conj().transform(fourier, len, axis)?.conj()
+        }
+        Fourier::RealForward => {
+            (cotangent * shares(count / 2.0, count)?).transform(Fourier::RealInverse, len, axis)?
+        }
+        Fourier::RealInverse => {
+            cotangent.transform(Fourier::RealForward, len, axis)?
+                * shares(2.0 / count, 1.0 / count)?
+        }
+    })
 }
 
 fn scatter(site: &Site, op: ScatterOp, by_values: bool) -> Result<Array> {

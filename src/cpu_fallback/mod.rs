@@ -2,13 +2,14 @@
 //!
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space, with loops
 //! that the [`jit`] generates and those of the library, which are in [`loops`] and [`folds`]. The
-//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`scan`], [`sort`], [`scatter`]) choose
+//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`scan`], [`sort`], [`scatter`], [`fourier`]) choose
 //! the blocks and share them out among the [`threads`].
 
 mod block;
 mod copy;
 mod evaluator;
 mod folds;
+mod fourier;
 mod gradient;
 mod hardware;
 mod jit;
@@ -78,6 +79,7 @@ impl Cpu {
                 Operation::Gradient => gradient::build,
                 Operation::Reduce => reduce::build,
                 Operation::Matmul => matmul::build,
+                Operation::Transform => fourier::build,
                 Operation::Scan => |kernel, compiler, threads| {
                     scan::build(kernel, prologue(kernel, compiler), threads)
                 },
@@ -190,6 +192,7 @@ impl Backend for Cpu {
 
     fn release_cached(&self) {
         self.memory.release_cached();
+        fourier::release_tables();
     }
 
     unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {

@@ -39,7 +39,7 @@ impl Executable for Box<dyn Routine> {
 pub(super) struct Invocation<'a> {
     pub kernel: &'a Kernel,
     pub scalars: &'a [Scalar],
-    addresses: &'a [Address],
+    pub addresses: &'a [Address],
 }
 
 impl<'a> Invocation<'a> {

@@ -71,6 +71,9 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Gradient => gradient::lower,
             Operation::Reduce => reduce::lower,
             Operation::Matmul => matmul::lower,
+            Operation::Transform => {
+                |_, _| Err(crate::Error::device("fft", "CUDA has no transforms"))
+            }
             Operation::Scan => scan::lower,
             Operation::Sort => sort::lower,
             Operation::Scatter => scatter::lower,

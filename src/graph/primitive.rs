@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     dtype::Scalar,
-    kernel::{BinaryOp, Edge, LINE_AXIS, ReduceOp, ScatterOp, UnaryOp},
+    kernel::{BinaryOp, Edge, Fourier, LINE_AXIS, ReduceOp, ScatterOp, UnaryOp},
     layout::Layout,
 };
 
@@ -53,6 +53,12 @@ pub(crate) enum Primitive {
     Assign(Arc<Layout>),
     /// The input and the row-major node are `[outer, len, inner]`.
     Scan(ReduceOp),
+    /// The longer of the input's axis and the node's has the points, at least 2 of them. The node is dense in the
+    /// input's stride order.
+    Transform {
+        fourier: Fourier,
+        axis: usize,
+    },
     /// One of the outputs of a call. Its other outputs are nodes with the same inputs.
     Call {
         call: Call,

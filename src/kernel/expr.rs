@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{BinaryOp, ReduceOp, UnaryOp};
+use super::{BinaryOp, Fourier, ReduceOp, UnaryOp};
 use crate::dtype::DType;
 
 /// The result of the instruction at this position.
@@ -49,6 +49,9 @@ pub(crate) enum Instr {
     /// The fold of the operand over the axes of a [`Reduce`](super::Reduce), which is the same at
     /// every position along them. No other skeleton has folds.
     Fold(ReduceOp, Value),
+    /// The transform of the operand along the axis of a [`Transform`](super::Transform), which is the only skeleton
+    /// that has any. The operand has the dtype that the transform [takes](Fourier::dtypes).
+    Transform(Fourier, Value),
 }
 
 impl Instr {
@@ -56,9 +59,11 @@ impl Instr {
     pub(crate) fn operands(self) -> impl Iterator<Item = Value> {
         let operands = match self {
             Self::Load(_) | Self::Position(_) | Self::Scalar(_) | Self::Head(_) => [None; 3],
-            Self::Gather(_, a) | Self::Cast(a) | Self::Unary(_, a) | Self::Fold(_, a) => {
-                [Some(a), None, None]
-            }
+            Self::Gather(_, a)
+            | Self::Cast(a)
+            | Self::Unary(_, a)
+            | Self::Fold(_, a)
+            | Self::Transform(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Select(a, b, c) | Self::Philox(_, a, b, c) => [Some(a), Some(b), Some(c)],
         };
@@ -73,6 +78,7 @@ impl Instr {
             Self::Cast(a) => Self::Cast(map(a)),
             Self::Unary(op, a) => Self::Unary(op, map(a)),
             Self::Fold(op, a) => Self::Fold(op, map(a)),
+            Self::Transform(fourier, a) => Self::Transform(fourier, map(a)),
             Self::Binary(op, a, b) => Self::Binary(op, map(a), map(b)),
             Self::Select(a, b, c) => Self::Select(map(a), map(b), map(c)),
             Self::Philox(half, a, b, c) => Self::Philox(half, map(a), map(b), map(c)),
@@ -175,6 +181,7 @@ impl fmt::Display for Expr {
                 Instr::Binary(op, a, b) => writeln!(f, "{}({a}, {b})", op.name()),
                 Instr::Philox(half, a, b, c) => writeln!(f, "philox({a}, {b}, {c})[{half}]"),
                 Instr::Fold(op, a) => writeln!(f, "fold {}({a})", op.name()),
+                Instr::Transform(fourier, a) => writeln!(f, "{}({a})", fourier.name()),
                 Instr::Select(a, b, c) => writeln!(f, "select({a}, {b}, {c})"),
             }?;
         }

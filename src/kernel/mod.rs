@@ -16,6 +16,7 @@ mod registry;
 pub(crate) mod segments;
 mod simplify;
 mod stage;
+mod transform;
 
 use std::{fmt, ops::Range};
 
@@ -32,6 +33,9 @@ pub(crate) use registry::{Operation, Registry};
 pub(crate) use stage::{
     Blocking, GridAxis, MAX_GRID_LEN, MAX_GRID_RANK, ROW_ALIGNMENT, STAGE_WORDS, Stage, Stretch,
     Wavefront,
+};
+pub(crate) use transform::{
+    Fourier, MAX_CHAINED_LEN, Phase, Transform, chirp, root_of_unity, smooth_len,
 };
 
 use crate::{dtype::DType, layout::Shape};
@@ -92,6 +96,7 @@ pub(crate) enum Skeleton {
     Scan(ReduceOp),
     Sort(Sort),
     Scatter(Scatter),
+    Transform(Transform),
 }
 
 /// The shape of a scan, a sort or a scatter is `[outer, len, inner]`, and it works along this axis.
@@ -220,11 +225,15 @@ impl fmt::Display for Kernel {
             Skeleton::Reduce(_) => {
                 Vec::from_iter(self.expr.folds().map(|(_, op, _)| op.name())).join(", ")
             }
+            Skeleton::Transform(_) => {
+                Vec::from_iter(self.transforms().map(|(fourier, _)| fourier.name())).join(", ")
+            }
             _ => operation.name().to_owned(),
         };
         write!(f, "{name} {dtype} {:?}", self.shape)?;
         let computes = |(instr, _): &&(Instr, DType)| {
-            instr.operands().next().is_some() && !matches!(instr, Instr::Fold(..))
+            instr.operands().next().is_some()
+                && !matches!(instr, Instr::Fold(..) | Instr::Transform(..))
         };
         match self.expr.instrs.iter().filter(computes).count() {
             0 => Ok(()),

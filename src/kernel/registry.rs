@@ -22,7 +22,7 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct KernelInfo {
-    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort` or `scatter`.
+    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort`, `scatter` or `fft`.
     pub op: &'static str,
     /// The dtype that the operation works on.
     pub dtype: DType,
@@ -43,10 +43,11 @@ pub(crate) enum Operation {
     Scan,
     Sort,
     Scatter,
+    Transform,
 }
 
 impl Operation {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Map,
         Self::Gather,
         Self::Gradient,
@@ -55,6 +56,7 @@ impl Operation {
         Self::Scan,
         Self::Sort,
         Self::Scatter,
+        Self::Transform,
     ];
 
     pub(crate) const fn name(self) -> &'static str {
@@ -67,6 +69,7 @@ impl Operation {
             Self::Scan => "scan",
             Self::Sort => "sort",
             Self::Scatter => "scatter",
+            Self::Transform => "fft",
         }
     }
 
@@ -75,6 +78,7 @@ impl Operation {
             Self::Map | Self::Gather | Self::Gradient | Self::Scatter => true,
             Self::Reduce | Self::Scan => !dtype.is_half(),
             Self::Sort => !dtype.is_half() && !dtype.is_complex(),
+            Self::Transform => dtype.is_complex(),
             Self::Matmul => Matmul::takes(dtype, target),
         }
     }
@@ -156,6 +160,10 @@ impl Kernel {
             Skeleton::Reduce(_) => {
                 let (.., operand) = self.expr.folds().next().expect("a reduction has a fold");
                 (Operation::Reduce, self.expr.dtype(operand), None)
+            }
+            Skeleton::Transform(_) => {
+                let (_, operand) = self.transforms().next().expect("it has a transform");
+                (Operation::Transform, self.expr.dtype(operand).complex(), None)
             }
             Skeleton::Scan(_) => (Operation::Scan, result, None),
             Skeleton::Sort(_) => (Operation::Sort, result, None),

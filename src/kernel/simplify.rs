@@ -31,6 +31,9 @@ impl Kernel {
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) | Skeleton::Stage(_) => {
                 false
             }
+            Skeleton::Transform(transform) => {
+                transform.axis != inner && transform.axis + 1 != inner
+            }
             Skeleton::Matmul(_) => inner + 2 < self.shape.len(),
         }
     }
@@ -55,6 +58,7 @@ impl Kernel {
             Skeleton::Map | Skeleton::Stage(_) | Skeleton::Matmul(_) => {}
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => {}
             Skeleton::Gradient(gradient) => gradient.axes.iter_mut().for_each(renumber),
+            Skeleton::Transform(transform) => renumber(&mut transform.axis),
             Skeleton::Reduce(reduce) => {
                 renumber(&mut reduce.axes.start);
                 renumber(&mut reduce.axes.end);

@@ -7,6 +7,7 @@ mod display;
 mod einsum;
 mod elementwise;
 mod evaluate;
+mod fourier;
 mod functions;
 mod index;
 mod join;

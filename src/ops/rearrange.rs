@@ -39,16 +39,21 @@ impl Array {
     /// # Errors
     /// [`Error::Axis`] if there is no such axis.
     pub fn roll(&self, shift: impl Axis, axis: impl Axis) -> Result<Self> {
-        let axis = resolve_axis("roll", axis, self.ndim())?;
-        if self.is_empty() {
-            return Ok(self.clone());
-        }
-        let len = self.shape()[axis];
-        // The shortest way round, so that most positions need no folding.
-        let half = len as i128 / 2;
-        let start = ((half - shift.widen()).rem_euclid(len as i128) - half) as isize;
-        Ok(self
-            .window(self.layout().shape, vec![Edge { axis, start, len, boundary: Boundary::Wrap }]))
+        Ok(self.rolled([(resolve_axis("roll", axis, self.ndim())?, shift.widen())]))
+    }
+
+    /// Rolls each of some axes, which differ, by its own shift.
+    pub(super) fn rolled(&self, shifts: impl IntoIterator<Item = (usize, i128)>) -> Self {
+        let edge = |(axis, shift): (usize, i128)| {
+            let len = self.shape()[axis];
+            // The shortest way round, so that most positions need no folding.
+            let half = len as i128 / 2;
+            let start = ((half - shift).rem_euclid(len as i128) - half) as isize;
+            Edge { axis, start, len, boundary: Boundary::Wrap }
+        };
+        let mut edges = Vec::from_iter(shifts.into_iter().filter(|_| !self.is_empty()).map(edge));
+        edges.sort_by_key(|edge| edge.axis);
+        if edges.is_empty() { self.clone() } else { self.window(self.layout().shape, edges) }
     }
 
     /// Adds `(before, after)` elements to each axis.

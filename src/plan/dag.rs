@@ -141,7 +141,7 @@ impl DagNode {
     /// Whether it cannot be computed inside a user's loop. An assign only stays a primitive if its part is no
     /// fixed box, and then it cannot.
     pub(super) fn needs_own_loop(&self) -> bool {
-        use Primitive::{Assign, Call, Gradient, Matmul, Reduce, Scan, Scatter};
+        use Primitive::{Assign, Call, Gradient, Matmul, Reduce, Scan, Scatter, Transform};
         let DagOp::Primitive(primitive) = &self.op else { return false };
         matches!(
             primitive,
@@ -150,6 +150,7 @@ impl DagNode {
                 | Matmul
                 | Scan(_)
                 | Scatter(_)
+                | Transform { .. }
                 | Call { .. }
                 | Assign(_)
         )

@@ -48,7 +48,7 @@ pub(super) fn first_pieces(dag: &Dag, id: Id) -> Vec<Piece> {
 
 /// What the loop around a node reads, if it [has one](DagNode::needs_own_loop). Values have the loop's shape.
 pub(super) fn skeleton_inputs(dag: &Dag, id: Id) -> SmallVec<[(DagView, Need); 3]> {
-    let DagNode { op: DagOp::Primitive(primitive), inputs, .. } = &dag.nodes[id] else {
+    let DagNode { op: DagOp::Primitive(primitive), inputs, layout, .. } = &dag.nodes[id] else {
         unreachable!("only primitives have skeletons")
     };
     let value = |input: DagView, layout| (input.with_layout(layout), Need::Value);
@@ -57,6 +57,9 @@ pub(super) fn skeleton_inputs(dag: &Dag, id: Id) -> SmallVec<[(DagView, Need); 3
             [value(inputs[0], fold_order(&inputs[0].layout, axes).0)].into_iter().collect()
         }
         Primitive::Scan(_) => [(inputs[0], Need::Value)].into_iter().collect(),
+        Primitive::Transform { .. } => {
+            [value(inputs[0], inputs[0].layout.select(part_order(layout)))].into_iter().collect()
+        }
         Primitive::Assign(ref part) => {
             [value(inputs[1], inputs[1].layout.select(part_order(part)))].into_iter().collect()
         }

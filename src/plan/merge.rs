@@ -7,6 +7,7 @@
 //! - *Siblings* are independent, and share their loads: `x.min()` and `x.max()`.
 //! - An *epilogue* is a map of a skeleton's result: `x.sum(1).sqrt()`.
 //! - A kernel on *rows* reads a fold back along the row that it came from: `x - x.mean(Keep(1))`.
+//! - A *chain* transforms each line twice while it is on chip: `(x.fft(1) * h).ifft(1)`.
 
 use std::ops::Range;
 
@@ -15,7 +16,9 @@ use super::{
     dag::Id,
 };
 use crate::{
-    kernel::{Access, Instr, MAX_FOLDS, MAX_ROW, Reduce, Skeleton, Value},
+    kernel::{
+        Access, Instr, MAX_CHAINED_LEN, MAX_FOLDS, MAX_ROW, Reduce, Skeleton, Transform, Value,
+    },
     layout::{Layout, Shape},
 };
 
@@ -60,8 +63,20 @@ pub(super) fn merge(earlier: &Body, later: &Body, is_wanted: impl Fn(Id) -> bool
                 .extend(theirs.axes.iter().copied().filter(|axis| !ours.axes.contains(axis)));
             (Body { skeleton: Skeleton::Gradient(gradient), ..earlier.clone() }, later.clone())
         }
-        // A product is too heavy a loop to share with unrelated work.
-        (Skeleton::Matmul(_), Skeleton::Map) if !depends => return None,
+        // These are too heavy to share their loop with unrelated work.
+        (Skeleton::Matmul(_) | Skeleton::Transform(_), _) if !depends => return None,
+        // The epilogue of a transform, which runs over its result.
+        (Skeleton::Transform(Transform { axis }), Skeleton::Map) => {
+            let [_, result] = transform_shapes(earlier, *axis);
+            (earlier.clone(), Body { shape: earlier.shape, ..reshaped(later, result)? })
+        }
+        // A chain.
+        (Skeleton::Transform(Transform { axis }), Skeleton::Transform(theirs))
+            if (earlier.shape, *axis) == (later.shape, theirs.axis)
+                && transform_shapes(earlier, *axis)[1] == transform_shapes(later, *axis)[0] =>
+        {
+            (earlier.clone(), later.clone())
+        }
         // A map over all the positions: the rows of a fold, or the epilogue of a gradient or a product.
         (Skeleton::Reduce(_) | Skeleton::Gradient(_) | Skeleton::Matmul(_), Skeleton::Map) => {
             (earlier.clone(), reshaped(later, earlier.shape)?)
@@ -148,8 +163,47 @@ fn suits_skeleton(body: &Body) -> bool {
         Skeleton::Reduce(Reduce { axes, .. }) => suits_reduce(body, axes, &in_order),
         Skeleton::Gradient(gradient) => gradient.axes.len() <= 2 && are_stores_dense(),
         Skeleton::Matmul(_) => body.operations() <= MAX_PRODUCT_EPILOGUE && are_stores_dense(),
+        Skeleton::Transform(Transform { axis }) => suits_transform(body, *axis),
         _ => true,
     }
+}
+
+/// The shapes of a transform's first phase and of its last.
+fn transform_shapes(body: &Body, axis: usize) -> [Shape; 2] {
+    let mut shapes = body.terms.iter().filter_map(|term| match term.instr {
+        Instr::Transform(fourier, _) => Some(fourier.shapes(body.shape, axis)),
+        _ => None,
+    });
+    let first = shapes.next().expect("it has a transform");
+    [first[0], shapes.next_back().unwrap_or(first)[1]]
+}
+
+fn suits_transform(body: &Body, axis: usize) -> bool {
+    // For each term, the transforms that it needs with no other in between: bit `i` for number `i`.
+    let (mut sources, mut precisions) = (Vec::<u8>::new(), Vec::new());
+    for term in &body.terms {
+        let needed = term.instr.operands().fold(0, |all, operand| all | sources[operand.index()]);
+        if !matches!(term.instr, Instr::Transform(..)) {
+            sources.push(needed);
+            continue;
+        }
+        let own = 1 << precisions.len();
+        if needed != own >> 1 {
+            return false;
+        }
+        sources.push(own);
+        precisions.push(term.dtype.real());
+    }
+    let in_order = access(&Layout::row_major(transform_shapes(body, axis)[1]));
+    let is_last = |store: &Store| {
+        sources[store.value.index()] == 1 << (precisions.len() - 1) && store.access == in_order
+    };
+    body.stores.iter().all(is_last)
+        && match precisions[..] {
+            [_] => true,
+            [first, second] => first == second && body.shape[axis] <= MAX_CHAINED_LEN,
+            _ => false,
+        }
 }
 
 fn suits_reduce(body: &Body, axes: &Range<usize>, in_order: &Access) -> bool {

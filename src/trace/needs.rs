@@ -55,7 +55,7 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
         Reduce { op: ReduceOp::Sum | ReduceOp::WideSum | ReduceOp::Mean, .. } => NOTHING,
         Scan(ReduceOp::Sum | ReduceOp::WideSum) => NOTHING,
         Reduce { .. } | Scan(_) => FIRST | RESULT,
-        Copy | Window(_) | Gradient { .. } | Assemble(_) | Assign(_) => NOTHING,
+        Copy | Window(_) | Gradient { .. } | Transform { .. } | Assemble(_) | Assign(_) => NOTHING,
         Constant(_) | Iota | Philox(_) | Call { .. } => NOTHING,
     }
 }

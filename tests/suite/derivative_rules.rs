@@ -76,6 +76,9 @@ fn structural() -> Vec<(String, Function)> {
         |x, _| x.cumprod(1)? + x.flatten().cumprod(0)?.reshape([3, 4])?;
         |x, _| x.cummin(1)? + x.flatten().cummax(0)?.reshape([3, 4])?;
         |x, _| x.sort(0)? + x.sort(1)? + x.unique()?.reshape([3, 4])?;
+        |x, y| (x.fft(1)? * y).ifft(..)?.fftshift(..)?;
+        |x, y| x.real().rfft(..)?.sum(0)? * y.imag().rfft([1, 0])?.sum(..)?;
+        |x, y| x.irfft(4, ..)? * y.irfft(3, 0)?;
         |x, y| x.matmul(&y.adjoint())?;
         |x, y| x.reshape([2, 1, 2, 3])?.matmul(&y.reshape([2, 3, 2])?)?;
         |x, y| x.reshape([2, 2, 3])?.matmul(y)?.matmul(&x.slice(s![1])?)?;

@@ -18,6 +18,7 @@ mod examples;
 mod file_fuzz;
 mod files;
 mod forks;
+mod fourier;
 mod fusion;
 mod gather;
 mod gradient;

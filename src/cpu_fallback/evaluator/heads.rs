@@ -49,7 +49,7 @@ impl Heads for StoredHeads<'_> {
         let ((start, size), to) = (self.heads[head], (to, &block.packed_strides(block.axes)[..]));
         // SAFETY: the head covers the kernel's shape, and the caller gives room for a block.
         unsafe {
-            let from = pointer(start).offset(block.offset(self.strides) * size as isize);
+            let from = pointer(start).wrapping_offset(block.offset(self.strides) * size as isize);
             copy::strided(size, &block.extent, to, (from, self.strides));
         }
     }

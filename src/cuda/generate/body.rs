@@ -273,7 +273,7 @@ impl Body<'_, '_> {
         match (self.held[position], instr) {
             (Held::Lanes, _) => format!("t{position}[k]"),
             (Held::Fold(i), _) => format!("nth<{i}>(folded[k])"),
-            (_, Instr::Fold(..)) => format!("r{position}"),
+            (_, Instr::Fold(..) | Instr::Transform(..)) => format!("r{position}"),
             (_, Instr::Load(access) | Instr::Position(access) | Instr::Gather(access, _)) => {
                 format!("x{access}[k]")
             }

@@ -1,5 +1,5 @@
-//! The loop of a root that is not a plain map: a fold, a scan, a scatter, a gradient, a product, an
-//! assign to a part that is no box, or a call.
+//! The loop of a root that is not a plain map: a fold, a scan, a scatter, a gradient, a product, a
+//! transform, an assign to a part that is no box, or a call.
 
 use std::slice;
 
@@ -9,8 +9,8 @@ use super::{Expander, expression::locate_or_store};
 use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
-        Access, Extent, Factor, Gradient, Instr, LINE_AXIS, Matmul, Reduce, ReduceOp, Scatter,
-        ScatterOp, Skeleton, Sort, Value,
+        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Matmul, Reduce, ReduceOp,
+        Scatter, ScatterOp, Skeleton, Sort, Transform, Value,
     },
     layout::Layout,
     plan::{
@@ -55,6 +55,7 @@ impl Expander<'_> {
             Primitive::Scatter(op) => self.scatter(id, op, inputs),
             Primitive::Gradient { axis } => self.gradient(id, axis, inputs[0]),
             Primitive::Matmul => self.product(id, inputs),
+            Primitive::Transform { fourier, axis } => self.transform(id, fourier, axis, inputs),
             Primitive::Scan(op) => {
                 let (body, values) = self.expression(id, inputs);
                 storing_in_order(Body { skeleton: Skeleton::Scan(op), ..body }, id, values[0])
@@ -87,6 +88,18 @@ impl Expander<'_> {
         access.strides[LINE_AXIS] = 0;
         body.stores.push(Store { array: id, access, value: values[0] });
         Body { skeleton: Skeleton::Scatter(Scatter { op }), index: Some(values[1]), ..body }
+    }
+
+    fn transform(&mut self, id: Id, fourier: Fourier, axis: usize, inputs: &[DagView]) -> Body {
+        let (mut body, values) = self.expression(id, inputs);
+        let node = &self.dag.nodes[id];
+        let order = part_order(&node.layout);
+        let axis = order.iter().position(|&it| it == axis).expect("the axis is long");
+        let result = node.layout.select(order);
+        body.shape[axis] = body.shape[axis].max(result.shape[axis]);
+        let value = body.push(Instr::Transform(fourier, values[0]), node.dtype, id);
+        body.stores.push(Store { array: id, access: access(&result), value });
+        Body { skeleton: Skeleton::Transform(Transform { axis }), ..body }
     }
 
     fn gradient(&self, id: Id, axis: usize, source: DagView) -> Body {

@@ -42,10 +42,14 @@ impl Future {
 
     /// Whether a root should reach memory, even if it could be merged with all its users.
     pub(super) fn wants_in_memory(self, root: &DagNode) -> bool {
-        // The result of a fold is small, and takes a whole pass to compute again. A held product or gradient
-        // is large, and often just a temporary that is still in scope.
-        let is_large =
-            matches!(root.op, DagOp::Primitive(Primitive::Matmul | Primitive::Gradient { .. }));
+        // The result of a fold is small, and takes a whole pass to compute again. A held product, gradient
+        // or transform is large, and often just a temporary that is still in scope.
+        let is_large = matches!(
+            root.op,
+            DagOp::Primitive(
+                Primitive::Matmul | Primitive::Gradient { .. } | Primitive::Transform { .. }
+            )
+        );
         let is_worth_a_bet = root.needs_own_loop() && !is_large;
         self.will_be_loaded || (self.may_be_loaded && is_worth_a_bet)
     }

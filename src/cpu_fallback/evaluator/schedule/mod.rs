@@ -233,6 +233,7 @@ impl<'a> Scheduler<'a> {
             Instr::Gather(access, _) => Action::Gather(access.into(), vars[0]),
             Instr::Position(access) => Action::Position(access.into()),
             Instr::Scalar(scalar) => Action::Scalar(scalar.into()),
+            Instr::Transform(..) => unreachable!("a phase has a head in its place"),
             Instr::Head(head) => Action::Head(head.into()),
             Instr::Fold(op, from) => match self.fold_operand(value).zip(self.signature.folding) {
                 Some((operand, folding)) => Action::Fold {
