@@ -2,7 +2,9 @@
 
 use arrayfuse::{DType, Result};
 
-use crate::{awkward, everyday, fused, inputs::Scale, programs, sweeps, workload::Workload};
+use crate::{
+    awkward, everyday, fused, inputs::Scale, programs, sweeps, transforms, workload::Workload,
+};
 
 pub type Maker = fn(Scale) -> Result<Workload>;
 
@@ -50,6 +52,12 @@ fn all() -> Vec<Case> {
         for dtype in [DType::F32, DType::F64] {
             let name = format!("{name}/{dtype}").to_lowercase();
             add("awkward", name, Box::new(move |scale| data.workload(function, scale, dtype)));
+        }
+    }
+    for &(name, kind, shape) in transforms::TRANSFORMS {
+        for dtype in [DType::F32, DType::F64] {
+            let name = format!("{name}/{dtype}").to_lowercase();
+            add("transforms", name, Box::new(move |scale| kind.workload(shape, scale, dtype)));
         }
     }
     for &(name, make) in sweeps::SHAPES {

@@ -13,6 +13,7 @@ mod programs;
 mod serve;
 mod sweeps;
 mod table;
+mod transforms;
 mod workload;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -24,8 +25,8 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  shapes, sizes); or part of a workload's path, with a slash (matmul/thin, gather/,
-                  /c64). Default: all
+                  transforms, shapes, sizes); or part of a workload's path, with a slash
+                  (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table
   --scale FACTOR  on the element counts. Default: 1, or on a GPU 16 but for `small` and `sizes`

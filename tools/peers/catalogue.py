@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
+from .transforms import TRANSFORMS
 
 # From the scale to the inputs.
 Maker = Callable[[float], list[Array]]
@@ -166,7 +167,14 @@ AWKWARD_VALUES = {
 }
 
 # A whole program makes its own inputs.
-INPUTS: dict[str, Maker] = {**FUSED, **GEMM, **EVERYDAY, **AWKWARD_SHAPES, **AWKWARD_VALUES}
+INPUTS: dict[str, Maker] = {
+    **FUSED,
+    **GEMM,
+    **EVERYDAY,
+    **AWKWARD_SHAPES,
+    **AWKWARD_VALUES,
+    **TRANSFORMS,
+}
 
 GROUPS = {
     "fused": [*FUSED],
@@ -175,4 +183,5 @@ GROUPS = {
     "more_programs": [*MORE_PROGRAMS],
     "everyday": [*EVERYDAY],
     "awkward": [*AWKWARD_SHAPES, *AWKWARD_VALUES],
+    "transforms": [*TRANSFORMS],
 }

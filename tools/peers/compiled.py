@@ -11,6 +11,7 @@ from .dialect import JaxDialect, Tensor, TorchDialect
 from .formulas import PRODUCTS, Formulas, around, stepped
 from .inputs import Array
 from .library import Library, Spelling, Spellings, merged, repeated
+from .transforms import transforms
 
 
 def spellings(
@@ -28,7 +29,7 @@ def spellings(
         "gather_items": gathers,
         "heat": [stepped(jit(plain.heat_step))],
     }
-    return merged(plain.elementwise(jit), others, PRODUCTS)
+    return merged(plain.elementwise(jit), others, PRODUCTS, transforms(xp.fft, jit))
 
 
 def clamped_gradient(xp: ModuleType, arange: Callable[[int], Tensor]) -> Spelling:

@@ -12,6 +12,7 @@ from .dialect import Dialect, Tensor
 from .everyday import everyday
 from .formulas import PRODUCTS, Formulas, stepped
 from .library import Library, Spelling, Spellings, merged
+from .transforms import transforms
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def spellings(xp: ModuleType, fuse: Callable[[Spelling], Spelling]) -> Spellings
         "gather_items": gather,
         "heat": [stepped(lambda u: relax(u, *plain.neighbours(u))), stepped(in_place.heat_step)],
     }
-    return merged(plain.elementwise(fuse), others, PRODUCTS, everyday(xp), awkward(xp))
+    return merged(plain.elementwise(fuse), others, PRODUCTS, everyday(xp), awkward(xp), transforms(xp.fft))
 
 
 def open_numpy(_gpu: int | None) -> Library:

@@ -10,11 +10,13 @@ from .catalogue import AWKWARD_SHAPES, AWKWARD_VALUES, FUSED, GEMM
 from .contest import OURS, Contest, Row
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
+from .transforms import PLAIN_TRANSFORMS
 
 CPU_MEAN_TARGET = 2.5
 CPU_FLOOR = 0.9
 GPU_FLOOR = 1.0
 PROGRAM_MEAN_TARGET = 2
+TRANSFORM_MEAN_TARGET = 2
 LEVEL = 1
 SLOWDOWN_LIMIT = 3
 PEAK_LIMIT = 1.1
@@ -102,6 +104,9 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
     for subject, names in ("program", PROGRAMS), ("further program", MORE_PROGRAMS):
         lines += mean(rows, f"{subject}s", names, PROGRAM_MEAN_TARGET if is_usual_cpu else None)
         lines += floor(rows, subject, names, LEVEL)
+    if is_usual_cpu:
+        lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
+        lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
     lines += floor(rows, "awkward shape", AWKWARD_SHAPES, LEVEL) + slowdowns(rows)
     if peaks := {row.name: row.peak for row in rows if row.peak and row.name in ONE_KERNEL}:
         worst = max(peaks, key=peaks.__getitem__)

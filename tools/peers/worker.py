@@ -24,10 +24,12 @@ from .compiled import open_jax, open_torch
 from .eager import open_cupy, open_numpy
 from .library import Library, Spelling
 from .programs import EVERY_PROGRAM
+from .scientific import open_scipy
 
 PEERS = {
     "NumPy": open_numpy,
     "numexpr": open_numexpr,
+    "SciPy": open_scipy,
     "JAX": open_jax,
     "CuPy": open_cupy,
     "torch.compile": open_torch,

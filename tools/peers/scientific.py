@@ -1,0 +1,17 @@
+"""SciPy, with a worker for each core."""
+
+import os
+from contextlib import ExitStack
+from importlib import import_module
+
+from .library import Library
+from .transforms import transforms
+
+# What lasts as long as the process.
+SETTINGS = ExitStack()
+
+
+def open_scipy(_gpu: int | None) -> Library:
+    fft = import_module("scipy.fft")
+    SETTINGS.enter_context(fft.set_workers(len(os.sched_getaffinity(0))))
+    return Library(import_module("scipy").__version__, transforms(fft))
