@@ -123,10 +123,7 @@ unsafe fn plane<T: Copy>(inner: Dim, outer: Dim, to: *mut u8, from: *const u8) {
         });
     } else if (inner.to, inner.from) == (unit, -unit) {
         repeat(outer, to, from, |to, from| row(Dim { to: unit, from: -unit, ..inner }, to, from));
-    } else if (inner.from, outer.to) == (unit, unit)
-        && outer.len >= SIDE
-        && (unit <= 8 || is_strip::<T>(inner, outer) || is_strip::<T>(outer, inner))
-    {
+    } else if (inner.from, outer.to) == (unit, unit) && outer.len >= SIDE && unit <= 8 {
         // SAFETY: passed on.
         unsafe { transpose_squares::<T>(inner, outer, to, from) };
         // What is left over along each axis, as rows across the other.
@@ -141,43 +138,27 @@ unsafe fn plane<T: Copy>(inner: Dim, outer: Dim, to: *mut u8, from: *const u8) {
     }
 }
 
-/// Whether a plane is a few cache lines wide, and far longer than that.
-fn is_strip<T>(across: Dim, along: Dim) -> bool {
-    across.len * size_of::<T>() <= 4 * LINE && along.len >= 4 * across.len
-}
-
 /// Copies the whole squares of a plane that is read along `inner` and written along `outer`.
 unsafe fn transpose_squares<T: Copy>(inner: Dim, outer: Dim, to: *mut u8, from: *const u8) {
     // The rows are too short and far apart for the processor to see them coming.
     const ROWS_AHEAD: isize = 8;
-    let fetch_ahead = |first: *const u8, pitch: isize, len: usize| {
-        for row in ROWS_AHEAD..ROWS_AHEAD + SIDE as isize {
-            prefetch(first.wrapping_offset(row * pitch), len * size_of::<T>());
-        }
-    };
     let squares = |Dim { len, to, from }| Dim {
         len: len / SIDE,
         to: to * SIDE as isize,
         from: from * SIDE as isize,
     };
-    // SAFETY: the square lies in the plane.
-    let square = |to: *mut u8, from: *const u8| unsafe {
-        let row = |row| from.offset(row as isize * outer.from).cast::<[T; SIDE]>();
-        let square = transposed(array::from_fn(|index| row(index).read_unaligned()));
-        for (index, column) in square.into_iter().enumerate() {
-            to.offset(index as isize * inner.to).cast::<[T; SIDE]>().write_unaligned(column);
-        }
-    };
-    // Short rows are finished a few at a time, on whichever side they are.
-    if is_strip::<T>(outer, inner) {
-        return repeat(squares(inner), to, from, |to, from| {
-            fetch_ahead(to, inner.to, outer.len);
-            repeat(squares(outer), to, from, square);
-        });
-    }
     repeat(squares(outer), to, from, |to, from| {
-        fetch_ahead(from, outer.from, inner.len);
-        repeat(squares(inner), to, from, square);
+        for row in ROWS_AHEAD..ROWS_AHEAD + SIDE as isize {
+            prefetch(from.wrapping_offset(row * outer.from), inner.len * size_of::<T>());
+        }
+        // SAFETY: the square lies in the plane.
+        repeat(squares(inner), to, from, |to, from| unsafe {
+            let row = |row| from.offset(row as isize * outer.from).cast::<[T; SIDE]>();
+            let square = transposed(array::from_fn(|index| row(index).read_unaligned()));
+            for (index, column) in square.into_iter().enumerate() {
+                to.offset(index as isize * inner.to).cast::<[T; SIDE]>().write_unaligned(column);
+            }
+        });
     });
 }
 

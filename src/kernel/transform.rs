@@ -62,6 +62,15 @@ impl Fourier {
         matches!(self, Self::Inverse | Self::RealInverse)
     }
 
+    pub(crate) const fn is_real(self) -> bool {
+        matches!(self, Self::RealForward | Self::RealInverse)
+    }
+
+    /// The length of the complex transform that does its work. An even number of real points take half as many.
+    pub(crate) const fn complex_len(self, n: usize) -> usize {
+        if self.is_real() && n.is_multiple_of(2) { n / 2 } else { n }
+    }
+
     /// The lengths of its operand's lines and of its result's, for `n` points.
     pub(crate) const fn lengths(self, n: usize) -> [usize; 2] {
         match self {

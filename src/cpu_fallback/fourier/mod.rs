@@ -1,16 +1,18 @@
 //! The transform skeleton.
 //!
-//! A *tile* is a box of whole lines. The first phase stores it in a buffer, with each line contiguous, and the
-//! transform takes that to a second buffer, from which the next phase reads its head. Where a phase only loads or
-//! only stores contiguous lines, the transform reads or writes memory itself.
+//! A *tile* is a box of whole lines. The first phase stores it in a buffer, and the transform takes that to a second
+//! buffer, from which the next phase reads its head. Where a phase only loads or only stores, the transform mostly
+//! reads or writes memory itself.
 //!
-//! Threads share the tiles. If there are few, they share the work within each.
+//! Many short lines are transformed in [`lanes`], and threads share the tiles. Others are [`long`]. If there are few
+//! of those, the threads share the work within each.
 
-mod bluestein;
-mod complex;
-mod four_step;
+mod kind;
+mod lanes;
 mod lines;
-mod real;
+mod long;
+mod precision;
+mod tables;
 
 use std::{
     iter,
@@ -19,11 +21,15 @@ use std::{
 
 use smallvec::SmallVec;
 
-pub(super) use self::lines::release_tables;
-use self::lines::{Kind, Lines, Rows};
+pub(super) use self::kind::release_tables;
+use self::{
+    kind::Kind,
+    lines::{Lines, Rows},
+    precision::Precision,
+};
 use super::{
     address,
-    block::{Block, Tiling},
+    block::{Axes, Block, Tiling},
     copy::{self, LINE},
     evaluator::{Compiler, StoredHeads},
     map::Map,
@@ -36,8 +42,11 @@ use crate::{
     layout::{Layout, Shape, Strides},
 };
 
-/// A tile of short lines. It and its transform stay in the first-level cache.
-const TILE_BYTES: usize = 16 << 10;
+/// The longest complex line that is transformed in lanes. A group of those takes half a MiB.
+const MAX_BATCHED_LEN: usize = 8 << 10;
+/// A tile of short lines, and the fewest that it takes to fill the lanes.
+const TILE_BYTES: usize = 32 << 10;
+const TILE_LINES: usize = 8;
 /// Where lines are columns, a tile takes this much of each row, unless it would grow past [`MAX_TILE_BYTES`].
 const STRIP_BYTES: usize = 2 * LINE;
 const MAX_TILE_BYTES: usize = 4 << 20;
@@ -75,11 +84,13 @@ struct Part {
     map: Map,
 }
 
-/// The lines of a tile, one after another.
+/// How the lines of a tile lie in a buffer: one after another, or side by side.
 #[derive(Clone, Copy)]
 struct Buffer {
     size: usize,
+    bytes: usize,
     pitch: usize,
+    step: usize,
     strides: Strides,
 }
 
@@ -92,7 +103,13 @@ pub(super) fn build(
         unreachable!("the registry gives it only transforms")
     };
     let (len, dtype) = (kernel.shape[axis], kernel.key().1);
-    let tiles = tiles(kernel.shape, axis, dtype.size());
+    let (lines, inner) = (
+        kernel.shape.iter().product::<usize>() / len,
+        kernel.shape[axis + 1..].iter().product::<usize>(),
+    );
+    let is_batched =
+        kernel.transforms().all(|(fourier, _)| Kind::new(fourier, dtype, len, lines).is_batched);
+    let tiles = tiles(kernel.shape, axis, dtype.size(), is_batched);
     let extent = tiles.block(0).extent[..kernel.shape.len()].iter().copied().collect();
 
     let part = |kernel: Kernel| Part { map: Map::new(&kernel, compiler, threads), kernel };
@@ -100,26 +117,22 @@ pub(super) fn build(
     let last = loop {
         let Phase { mut map, next } = phases.next().expect("the last phase has no transform");
         let Some(fourier) = next else { break part(map) };
-        let buffers = [0, 1].map(|side| {
-            Buffer::new(
-                extent,
-                axis,
-                fourier.lengths(len)[side],
-                fourier.dtypes(dtype)[side].size(),
-            )
-        });
+        let (lengths, dtypes) = (fourier.lengths(len), fourier.dtypes(dtype));
+        let is_across = is_batched && inner >= TILE_LINES;
+        let buffers = [0, 1]
+            .map(|side| Buffer::new(extent, axis, lengths[side], dtypes[side].size(), is_across));
         let layout = Layout { shape: map.shape, strides: buffers[0].strides, offset: 0 };
         map.accesses[0] = Access { tile: Some(0), ..Access::from(&layout) };
-        steps.push(Step { part: part(map), kind: Kind { fourier, dtype, len }, buffers });
+        steps.push(Step { part: part(map), kind: Kind::new(fourier, dtype, len, lines), buffers });
     };
 
-    let line_bytes = steps.iter().flat_map(|step| step.buffers).map(|it| it.pitch * it.size).max();
-    let buffer_bytes = (line_bytes.unwrap_or(0) * tiles.block_len()).next_multiple_of(LINE) + LINE;
+    let buffer_bytes =
+        steps.iter().flat_map(|step| step.buffers).map(|it| it.bytes).max().unwrap_or(0);
     let own_bytes = steps.iter().map(|step| step.kind.scratch_bytes()).max().unwrap_or(0);
     let share_bytes = 2 * buffer_bytes + own_bytes.next_multiple_of(LINE);
-    let shares_lines = steps[0].kind.is_long() && tiles.len() < 4 * threads.count();
+    let shares_lines = !is_batched && tiles.len() < 4 * threads.count();
     let (across, within) = if shares_lines { (&ALONE, threads) } else { (threads, &ALONE) };
-    let tile_cost = tiles.block_len() * steps.len() * complex::cost(len, dtype.size());
+    let tile_cost = tiles.block_len() * steps.len() * cost(len, dtype.size());
     let scratch_bytes = share_bytes.saturating_mul(across.count().min(tiles.len()));
     let transforms = Transforms {
         axis,
@@ -135,23 +148,39 @@ pub(super) fn build(
     (Box::new(transforms), scratch_bytes)
 }
 
+/// That of one line whose elements have `size` bytes.
+fn cost(len: usize, size: usize) -> Cost {
+    len.saturating_mul(size * (len.ilog2() as usize + 4))
+}
+
 /// The tiles, as boxes of the lines' first positions.
-fn tiles(mut shape: Shape, axis: usize, size: usize) -> Tiling {
+fn tiles(mut shape: Shape, axis: usize, size: usize, is_batched: bool) -> Tiling {
     let line_bytes = shape[axis] * size;
     let inner: usize = shape[axis + 1..].iter().product();
     let strip = inner.min(STRIP_BYTES / size).min(MAX_TILE_BYTES / line_bytes);
     shape[axis] = 1;
-    Tiling::new(shape, (TILE_BYTES / line_bytes).max(strip).max(1), None)
+    Tiling::new(
+        shape,
+        (TILE_BYTES / line_bytes).max(strip).max(if is_batched { TILE_LINES } else { 1 }),
+        None,
+    )
 }
 
 impl Buffer {
-    /// For tiles of at most `extent` lines of `len` elements.
-    fn new(extent: Shape, axis: usize, len: usize, size: usize) -> Self {
-        let pitch = if axis + 1 == extent.len() { len } else { complex::padded(len, size) };
+    /// For tiles of at most `extent` lines of `len` elements, which lie side by side if it `is_across`.
+    fn new(extent: Shape, axis: usize, len: usize, size: usize, is_across: bool) -> Self {
+        let lines: usize = extent.iter().product();
+        let (pitch, step) = if is_across { (1, lines) } else { (len, 1) };
         let mut strides = Layout::row_major(extent).strides;
         strides.iter_mut().for_each(|stride| *stride *= pitch as isize);
-        strides[axis] = 1;
-        Self { size, pitch, strides }
+        strides[axis] = step as isize;
+        Self {
+            size,
+            bytes: (lines * len * size).next_multiple_of(LINE) + LINE,
+            pitch,
+            step,
+            strides,
+        }
     }
 
     /// Where position zero of the kernel would lie, if `tile` starts at `start`.
@@ -160,7 +189,7 @@ impl Buffer {
     }
 
     fn rows(&self, start: Address) -> Rows {
-        Rows { start, pitch: self.pitch }
+        Rows { start, pitch: self.pitch, step: self.step }
     }
 }
 
@@ -180,18 +209,30 @@ impl Part {
 }
 
 impl Transforms {
-    /// The tile's lines behind an access, if they lie in memory end to end.
+    /// The tile's lines behind an access, if they lie end to end, or side by side and a batch takes them.
     fn in_memory(
         &self,
         call: Invocation<'_>,
         access: usize,
         tile: &Block,
-        size: usize,
+        (kind, size): (Kind, usize),
     ) -> Option<Rows> {
         let source = call.source(access, size);
-        let is_last_axis = self.axis + 1 == call.kernel.shape.len();
-        (is_last_axis && source.edges.is_empty() && tile.is_packed(tile.axes, source.strides))
-            .then(|| Rows { start: address(source.first(tile)), pitch: tile.extent[self.axis] })
+        let (start, len) = (address(source.first(tile)), tile.extent[self.axis]);
+        let step =
+            usize::try_from(source.strides[self.axis]).ok().filter(|_| source.edges.is_empty())?;
+        let others = tile.axes.without(Axes::just(self.axis));
+        if step == 1
+            && others.last().is_none_or(|last| last < self.axis)
+            && tile.is_packed(tile.axes, source.strides)
+        {
+            return Some(Rows { start, pitch: len, step });
+        }
+        (kind.is_batched && tile.is_packed(others, source.strides)).then_some(Rows {
+            start,
+            pitch: 1,
+            step,
+        })
     }
 
     /// Has the threads that work within a tile each take some pieces of it.
@@ -235,13 +276,13 @@ impl Transforms {
             });
         };
         let mut head = &self.steps[0].buffers[1];
-        for (number, (Step { part, buffers: [before, after], .. }, plan)) in
+        for (number, (Step { part, kind, buffers: [before, after] }, plan)) in
             self.steps.iter().zip(plans).enumerate()
         {
             let tile = part.tile(firsts, self.axis);
             let loaded = match part.only_result() {
                 Some(Instr::Load(access)) => {
-                    self.in_memory(call, access.into(), &tile, before.size)
+                    self.in_memory(call, access.into(), &tile, (*kind, before.size))
                 }
                 _ => None,
             };
@@ -250,7 +291,8 @@ impl Transforms {
                 before.rows(operand)
             });
             let ends = only_stores && number + 1 == self.steps.len();
-            let stored = ends.then(|| self.in_memory(call, 0, &last_tile, after.size)).flatten();
+            let stored =
+                ends.then(|| self.in_memory(call, 0, &last_tile, (*kind, after.size))).flatten();
             // SAFETY: each side has the tile's lines, and they lie apart from each other and from the scratch.
             unsafe {
                 plan.as_ref().run(
