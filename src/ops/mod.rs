@@ -2,6 +2,7 @@
 
 mod calculus;
 mod compare;
+mod convolve;
 mod create;
 mod display;
 mod einsum;
@@ -30,6 +31,7 @@ mod statistics;
 mod update;
 mod views;
 
+pub use convolve::Mode;
 pub use einsum::einsum;
 pub use evaluate::{eval, explain};
 pub use order::Order;

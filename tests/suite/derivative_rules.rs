@@ -1,7 +1,7 @@
 //! Every derivative rule against finite differences, to first and second order.
 
 use arrayfuse::{
-    Array, BinaryOp, Complex64, DType, Device, Error, Keep, Order, Pad, Result, UnaryOp,
+    Array, BinaryOp, Complex64, DType, Device, Error, Keep, Mode, Order, Pad, Result, UnaryOp,
     autodiff::vjp, einsum, raw, s,
 };
 
@@ -79,6 +79,7 @@ fn structural() -> Vec<(String, Function)> {
         |x, y| (x.fft(1)? * y).ifft(..)?.fftshift(..)?;
         |x, y| x.real().rfft(..)?.sum(0)? * y.imag().rfft([1, 0])?.sum(..)?;
         |x, y| x.irfft(4, ..)? * y.irfft(3, 0)?;
+        |x, y| x.correlate(y.slice(s![1.., 1..])?, Mode::Same)?;
         |x, y| x.matmul(&y.adjoint())?;
         |x, y| x.reshape([2, 1, 2, 3])?.matmul(&y.reshape([2, 3, 2])?)?;
         |x, y| x.reshape([2, 2, 3])?.matmul(y)?.matmul(&x.slice(s![1])?)?;

@@ -4,6 +4,7 @@
 //! with the reason; `scripts/test` runs them.
 
 mod autodiff;
+mod convolve;
 mod create;
 mod derivative_rules;
 mod derivative_tails;

@@ -18,5 +18,5 @@ use_python() {
 }
 
 use_numpy() {
-    use_python numpy 'numpy>=2.2,<2.5'
+    use_python numpy 'numpy>=2.2,<2.5' 'scipy>=1.16,<2'
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use arrayfuse::{Array, DType, INFER, Order, Pad, Result, SliceItem, bf16, raw};
+use arrayfuse::{Array, DType, INFER, Mode, Order, Pad, Result, SliceItem, bf16, raw};
 use serde_json::Value;
 
 pub(crate) struct Arguments<'a> {
@@ -120,6 +120,10 @@ impl<'a> Arguments<'a> {
 
     pub(crate) fn pad(&self, position: usize) -> Pad {
         named(&[Pad::Zero, Pad::Edge, Pad::Reflect, Pad::Wrap], self.text(position))
+    }
+
+    pub(crate) fn mode(&self, position: usize) -> Mode {
+        named(&[Mode::Full, Mode::Same, Mode::Valid], self.text(position))
     }
 
     /// The stored array, sliced, then permuted, then broadcast.

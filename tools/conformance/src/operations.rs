@@ -86,6 +86,8 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "tile" => x.tile(a.shape(1)),
         "roll" => x.roll(a.integer(1), a.integer(2)),
         "pad" => x.pad(&a.widths(1), a.pad(2)),
+        "convolve" => x.convolve(a.array(1)?, a.mode(2)),
+        "correlate" => x.correlate(a.array(1)?, a.mode(2)),
         "tril" => x.tril(a.integer(1)),
         "triu" => x.triu(a.integer(1)),
 
