@@ -3,7 +3,8 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, everyday, fused, inputs::Scale, programs, sweeps, transforms, workload::Workload,
+    awkward, convolutions, everyday, fused, inputs::Scale, programs, sweeps, transforms,
+    workload::Workload,
 };
 
 pub type Maker = fn(Scale) -> Result<Workload>;
@@ -59,6 +60,10 @@ fn all() -> Vec<Case> {
             let name = format!("{name}/{dtype}").to_lowercase();
             add("transforms", name, Box::new(move |scale| kind.workload(shape, scale, dtype)));
         }
+    }
+    for &(signal, kernel, dtype) in convolutions::CONVOLUTIONS {
+        let make = move |scale| convolutions::workload(signal, kernel, dtype, scale);
+        add("convolutions", convolutions::name(signal, kernel, dtype), Box::new(make));
     }
     for &(name, make) in sweeps::SHAPES {
         for dtype in sweeps::DTYPES {

@@ -3,6 +3,7 @@
 mod awkward;
 mod catalogue;
 mod clock;
+mod convolutions;
 mod cublas;
 mod everyday;
 mod fused;
@@ -25,7 +26,7 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  transforms, shapes, sizes); or part of a workload's path, with a slash
+                  transforms, convolutions, shapes, sizes); or part of a workload's path, with a slash
                   (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .convolutions import CONVOLUTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .transforms import TRANSFORMS
@@ -174,6 +175,7 @@ INPUTS: dict[str, Maker] = {
     **AWKWARD_SHAPES,
     **AWKWARD_VALUES,
     **TRANSFORMS,
+    **CONVOLUTIONS,
 }
 
 GROUPS = {
@@ -184,4 +186,5 @@ GROUPS = {
     "everyday": [*EVERYDAY],
     "awkward": [*AWKWARD_SHAPES, *AWKWARD_VALUES],
     "transforms": [*TRANSFORMS],
+    "convolutions": [*CONVOLUTIONS],
 }

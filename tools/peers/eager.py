@@ -84,7 +84,9 @@ def spellings(xp: ModuleType, fuse: Callable[[Spelling], Spelling]) -> Spellings
         "gather_items": gather,
         "heat": [stepped(lambda u: relax(u, *plain.neighbours(u))), stepped(in_place.heat_step)],
     }
-    return merged(plain.elementwise(fuse), others, PRODUCTS, everyday(xp), awkward(xp), transforms(xp.fft))
+    return merged(
+        plain.elementwise(fuse), others, PRODUCTS, everyday(xp), awkward(xp), transforms(xp.fft)
+    )
 
 
 def open_numpy(_gpu: int | None) -> Library:

@@ -4,7 +4,8 @@ import os
 from contextlib import ExitStack
 from importlib import import_module
 
-from .library import Library
+from .convolutions import convolutions
+from .library import Library, merged
 from .transforms import transforms
 
 # What lasts as long as the process.
@@ -14,4 +15,4 @@ SETTINGS = ExitStack()
 def open_scipy(_gpu: int | None) -> Library:
     fft = import_module("scipy.fft")
     SETTINGS.enter_context(fft.set_workers(len(os.sched_getaffinity(0))))
-    return Library(import_module("scipy").__version__, transforms(fft))
+    return Library(import_module("scipy").__version__, merged(transforms(fft), convolutions()))

@@ -75,7 +75,9 @@ class Transform:
 
 
 TRANSFORMS = {
-    f"{name}/{dtype}": Transform(name, dtype == "f64") for name in SHAPES for dtype in ("f32", "f64")
+    f"{name}/{dtype}": Transform(name, dtype == "f64")
+    for name in SHAPES
+    for dtype in ("f32", "f64")
 }
 PLAIN_TRANSFORMS = [name for name, case in TRANSFORMS.items() if case.kind != "filter"]
 
