@@ -141,6 +141,31 @@ struct RadixParams {
     unsigned last;
 };
 
+// A search of a sorted table.
+struct SearchParams {
+    unsigned long long places;
+    unsigned long long table;
+    struct Extent extent;
+    // 1 if a value goes after the elements that equal it, and 0 if it goes before them.
+    unsigned long long counts_ties;
+};
+
+// A selection of `count` ranks from `first` on. Each line is cut into `parts` parts.
+struct SelectionParams {
+    unsigned long long positions;
+    // With several parts, in 64 bits: the counts of keys by line, place, end and digit, which start at
+    // zero, and the sizes of groups by line, part and group.
+    unsigned long long counts;
+    unsigned long long group_sizes;
+    long long first;
+    long long count;
+    long long part_len;
+    struct Divisor parts;
+    // With several parts, the number of this launch.
+    unsigned step;
+    unsigned falling;
+};
+
 // A scatter into a row-major array, whose middle axis has the length `target_len`.
 struct ScatterParams {
     unsigned long long target;

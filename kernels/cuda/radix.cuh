@@ -95,7 +95,8 @@ INLINE u32 peers_of(int digit) {
     return peers;
 }
 
-// The sum over the block's earlier threads. The whole block must call it, and only once.
+// The sum over the block's earlier threads. The whole block must call it, and meet at a barrier before
+// it calls it again.
 template <int THREADS, class T> INLINE T sum_before(T value) {
     __shared__ T of_warp[THREADS / WARP];
     T before = 0;

@@ -52,6 +52,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         }
         Primitive::Assign(ref part) => cotangent.seen_as(dense, **part).set_apart(),
         Primitive::Scatter(op) => scatter(site, op, position == 0)?,
+        Primitive::Bincount => scatter(site, ScatterOp::Add, position == 0)?,
         Primitive::Constant(_)
         | Primitive::Iota
         | Primitive::Philox(_)

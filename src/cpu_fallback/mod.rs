@@ -86,6 +86,10 @@ impl Cpu {
                 Operation::Sort => |kernel, compiler, threads| {
                     sort::build(kernel, prologue(kernel, compiler), threads)
                 },
+                Operation::Search => |kernel, _, threads| sort::search::build(kernel, threads),
+                Operation::Selection => {
+                    |kernel, _, threads| sort::selection::build(kernel, threads)
+                }
                 Operation::Scatter => |kernel, compiler, threads| {
                     scatter::build(kernel, prologue(kernel, compiler), threads)
                 },

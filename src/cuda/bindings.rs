@@ -112,6 +112,27 @@ pub struct RadixParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SearchParams {
+    pub places: std::ffi::c_ulonglong,
+    pub table: std::ffi::c_ulonglong,
+    pub extent: Extent,
+    pub counts_ties: std::ffi::c_ulonglong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SelectionParams {
+    pub positions: std::ffi::c_ulonglong,
+    pub counts: std::ffi::c_ulonglong,
+    pub group_sizes: std::ffi::c_ulonglong,
+    pub first: std::ffi::c_longlong,
+    pub count: std::ffi::c_longlong,
+    pub part_len: std::ffi::c_longlong,
+    pub parts: Divisor,
+    pub step: std::ffi::c_uint,
+    pub falling: std::ffi::c_uint,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct ScatterParams {
     pub target: std::ffi::c_ulonglong,
     pub keys: std::ffi::c_ulonglong,

@@ -19,7 +19,9 @@ mod pipeline;
 mod reduce;
 mod scan;
 mod scatter;
+mod search;
 mod segments;
+mod selection;
 mod sort;
 mod source;
 mod stages;
@@ -76,6 +78,8 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             }
             Operation::Scan => scan::lower,
             Operation::Sort => sort::lower,
+            Operation::Search => search::lower,
+            Operation::Selection => selection::lower,
             Operation::Scatter => scatter::lower,
         }
     })

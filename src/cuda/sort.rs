@@ -30,7 +30,7 @@ const BLOCK_THREADS: usize = 512;
 const BLOCK_SHARE: usize = 9;
 
 /// A radix sort has a thread for each digit.
-const DIGITS: usize = 256;
+pub(super) const DIGITS: usize = 256;
 /// The most values that such a thread ranks, and the most bytes of shared memory that they take.
 const RADIX_SHARE: usize = 16;
 const RADIX_SHARE_BYTES: usize = 144;

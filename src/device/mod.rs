@@ -118,7 +118,7 @@ impl Device {
     }
 
     /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`,
-    /// `sort` or `scatter`.
+    /// `sort`, `search`, `selection` or `scatter`.
     ///
     /// ```
     /// use arrayfuse::{DType, Device};

@@ -44,8 +44,9 @@ pub(crate) fn explain<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> R
                     source.trim_end()
                 ));
             }
-            paragraphs.extend(command.check.iter().map(|Check { name, len, .. }| {
-                format!("check that the indices of {name} are in -{len}..{len}")
+            paragraphs.extend(command.check.iter().map(|&Check { name, len, wraps, .. }| {
+                let low = if wraps { format!("-{len}") } else { "0".into() };
+                format!("check that the indices of {name} are in {low}..{len}")
             }));
         }
     }

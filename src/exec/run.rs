@@ -150,7 +150,8 @@ impl Run<'_> {
     }
 
     fn is_known_to_hold(&self, check: &Check) -> bool {
-        self.indices(check).iter().any(|node| Bounds::of_indices(check.len).contains(node.bounds()))
+        let valid = Bounds::of_indices(check.len, check.wraps);
+        self.indices(check).iter().any(|node| valid.contains(node.bounds()))
     }
 
     fn check(&self, check: &Check) -> Result<()> {
@@ -161,13 +162,14 @@ impl Run<'_> {
             Scalar::from_bytes(check.dtype, end).to_integer().expect("indices are integers")
         });
         self.indices(check).iter().for_each(|node| node.narrow_bounds(Bounds { low, high }));
-        if Bounds::of_indices(check.len).contains(Bounds { low, high }) {
+        let valid = Bounds::of_indices(check.len, check.wraps);
+        if valid.contains(Bounds { low, high }) {
             return Ok(());
         }
-        // The error names the index that is farthest out. `!i` is as far from the end as `i` from the start.
+        // The error names the index that is farthest out.
         Err(Error::Index {
             op: check.name,
-            index: if high >= !low { high } else { low },
+            index: if high - valid.high >= valid.low - low { high } else { low },
             len: check.len,
         })
     }

@@ -24,9 +24,9 @@ impl Bounds {
         dtype.range().map_or(Self::ANY, |range| Self { low: *range.start(), high: *range.end() })
     }
 
-    /// The valid indices into an axis of length `len`.
-    pub(crate) fn of_indices(len: usize) -> Self {
-        Self { low: -(len as i128), high: len as i128 - 1 }
+    /// The valid indices into an axis of length `len`. If it `wraps`, negative ones count from its end.
+    pub(crate) fn of_indices(len: usize, wraps: bool) -> Self {
+        Self { low: if wraps { -(len as i128) } else { 0 }, high: len as i128 - 1 }
     }
 
     /// The positions along an axis of length `len`.
@@ -74,8 +74,12 @@ impl Bounds {
             Primitive::Assemble(_) | Primitive::Assign(_) => {
                 (0..op.inputs.len()).map(input).reduce(Self::hull)
             }
-            Primitive::Call { call: Call::Sort, output: Call::SORTED_POSITIONS } => {
+            Primitive::Call { call: Call::Sort, output: Call::SORTED_POSITIONS }
+            | Primitive::Call { call: Call::Selection(_), .. } => {
                 Some(Self::below(op.inputs[0].layout().shape[LINE_AXIS]))
+            }
+            Primitive::Call { call: Call::Search(_), .. } => {
+                Some(Self::below(op.inputs[1].layout().len() + 1))
             }
             Primitive::Call { call: Call::Sort, .. } | Primitive::Scatter(ScatterOp::Place) => {
                 Some(input(0))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     dtype::Scalar,
-    kernel::{BinaryOp, Edge, Fourier, LINE_AXIS, ReduceOp, ScatterOp, UnaryOp},
+    kernel::{BinaryOp, Edge, Fourier, LINE_AXIS, ReduceOp, ScatterOp, Search, Selection, UnaryOp},
     layout::Layout,
 };
 
@@ -68,6 +68,8 @@ pub(crate) enum Primitive {
     /// is `Place`, the indices as they were given and a whole node laid out as this one is:
     /// row-major `[outer, n, inner]`.
     Scatter(ScatterOp),
+    /// A scatter that adds, in which a negative index is out of range.
+    Bincount,
 }
 
 /// An operation that has a kernel of its own, reads its inputs from memory, and may have several outputs.
@@ -76,6 +78,10 @@ pub(crate) enum Call {
     /// Of an `[outer, len, inner]` input: the sorted lines, and where each value came from. Both are
     /// row-major.
     Sort,
+    /// Of `[1, len, 1]` values and a sorted vector of their dtype that is not empty: the place of each value.
+    Search(Search),
+    /// Of an `[outer, len, inner]` input: row-major `[outer, count, inner]` positions.
+    Selection(Selection),
 }
 
 impl Call {
@@ -88,7 +94,7 @@ impl Primitive {
     pub(crate) fn base(&self) -> Option<usize> {
         match self {
             Self::Assign(_) => Some(0),
-            Self::Scatter(ScatterOp::Replace | ScatterOp::Add) => Some(3),
+            Self::Scatter(ScatterOp::Replace | ScatterOp::Add) | Self::Bincount => Some(3),
             _ => None,
         }
     }
@@ -100,9 +106,10 @@ impl Primitive {
             Self::GatherAlong { axis } => ("take_along_axis", 1, 0, axis),
             Self::Scatter(ScatterOp::Replace) => ("scatter", 2, 3, LINE_AXIS),
             Self::Scatter(ScatterOp::Add) => ("scatter_add", 2, 3, LINE_AXIS),
+            Self::Bincount => ("bincount", 2, 3, LINE_AXIS),
             _ => return None,
         };
-        Some(Indexing { name, indices, source, axis })
+        Some(Indexing { name, indices, source, axis, wraps: !matches!(self, Self::Bincount) })
     }
 }
 
@@ -113,6 +120,8 @@ pub(crate) struct Indexing {
     pub indices: usize,
     pub source: usize,
     pub axis: usize,
+    /// Whether a negative index counts from the end.
+    pub wraps: bool,
 }
 
 /// A set of axes.

@@ -169,7 +169,7 @@ impl Walk {
         found.inputs = start..self.inputs.len();
         found.needs_check = op.primitive.indexing().is_some_and(|indexing| {
             let (indices, source) = (&op.inputs[indexing.indices], &op.inputs[indexing.source]);
-            let valid = Bounds::of_indices(source.layout().shape[indexing.axis]);
+            let valid = Bounds::of_indices(source.layout().shape[indexing.axis], indexing.wraps);
             !indices.layout().is_empty() && !valid.contains(indices.node.bounds())
         });
     }

@@ -13,6 +13,7 @@ mod expr;
 mod hardware;
 mod op;
 mod registry;
+mod search;
 pub(crate) mod segments;
 mod simplify;
 mod stage;
@@ -30,6 +31,8 @@ pub use op::{BinaryOp, UnaryOp};
 pub(crate) use op::{HEADROOM, ReduceOp, ScatterOp};
 pub use registry::{KernelInfo, Target};
 pub(crate) use registry::{Operation, Registry};
+pub use search::Side;
+pub(crate) use search::{Search, Selection};
 pub(crate) use stage::{
     Blocking, GridAxis, MAX_GRID_LEN, MAX_GRID_RANK, ROW_ALIGNMENT, STAGE_WORDS, Stage, Stretch,
     Wavefront,
@@ -95,6 +98,8 @@ pub(crate) enum Skeleton {
     /// fold depends on the shape and the dtype alone.
     Scan(ReduceOp),
     Sort(Sort),
+    Search(Search),
+    Selection(Selection),
     Scatter(Scatter),
     Transform(Transform),
 }
@@ -212,6 +217,7 @@ impl Kernel {
         };
         (0..stores).map(|store| match self.skeleton {
             Skeleton::Sort(sort) if store > 0 || !sort.values => DType::I64,
+            Skeleton::Search(_) | Skeleton::Selection(_) => DType::I64,
             _ => self.expr.dtype(self.expr.results[store]),
         })
     }

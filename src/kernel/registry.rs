@@ -22,7 +22,8 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct KernelInfo {
-    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort`, `scatter` or `fft`.
+    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort`, `search`,
+    /// `selection`, `scatter` or `fft`.
     pub op: &'static str,
     /// The dtype that the operation works on.
     pub dtype: DType,
@@ -42,12 +43,14 @@ pub(crate) enum Operation {
     Matmul,
     Scan,
     Sort,
+    Search,
+    Selection,
     Scatter,
     Transform,
 }
 
 impl Operation {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 11] = [
         Self::Map,
         Self::Gather,
         Self::Gradient,
@@ -55,6 +58,8 @@ impl Operation {
         Self::Matmul,
         Self::Scan,
         Self::Sort,
+        Self::Search,
+        Self::Selection,
         Self::Scatter,
         Self::Transform,
     ];
@@ -68,6 +73,8 @@ impl Operation {
             Self::Matmul => "matmul",
             Self::Scan => "scan",
             Self::Sort => "sort",
+            Self::Search => "search",
+            Self::Selection => "selection",
             Self::Scatter => "scatter",
             Self::Transform => "fft",
         }
@@ -77,7 +84,7 @@ impl Operation {
         match self {
             Self::Map | Self::Gather | Self::Gradient | Self::Scatter => true,
             Self::Reduce | Self::Scan => !dtype.is_half(),
-            Self::Sort => !dtype.is_half() && !dtype.is_complex(),
+            Self::Sort | Self::Search | Self::Selection => !dtype.is_half() && !dtype.is_complex(),
             Self::Transform => dtype.is_complex(),
             Self::Matmul => Matmul::takes(dtype, target),
         }
@@ -167,6 +174,8 @@ impl Kernel {
             }
             Skeleton::Scan(_) => (Operation::Scan, result, None),
             Skeleton::Sort(_) => (Operation::Sort, result, None),
+            Skeleton::Search(_) => (Operation::Search, result, None),
+            Skeleton::Selection(_) => (Operation::Selection, result, None),
             Skeleton::Scatter(_) => {
                 (Operation::Scatter, result, Some(self.expr.dtype(self.expr.results[1])))
             }

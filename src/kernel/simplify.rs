@@ -31,6 +31,7 @@ impl Kernel {
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) | Skeleton::Stage(_) => {
                 false
             }
+            Skeleton::Search(_) | Skeleton::Selection(_) => false,
             Skeleton::Transform(transform) => {
                 transform.axis != inner && transform.axis + 1 != inner
             }
@@ -57,6 +58,7 @@ impl Kernel {
         match &mut self.skeleton {
             Skeleton::Map | Skeleton::Stage(_) | Skeleton::Matmul(_) => {}
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => {}
+            Skeleton::Search(_) | Skeleton::Selection(_) => {}
             Skeleton::Gradient(gradient) => gradient.axes.iter_mut().for_each(renumber),
             Skeleton::Transform(transform) => renumber(&mut transform.axis),
             Skeleton::Reduce(reduce) => {

@@ -180,10 +180,18 @@ impl Reduction {
             .collect()
     }
 
+    /// The shape of the reduction of `array`.
+    pub(super) fn result_shape(self, array: &Array) -> Shape {
+        self.finished(&Layout::constant(self.kept_shape(array))).shape
+    }
+
     /// Drops the reduced axes of a result that has them with length 1, unless they are to be kept.
     pub(super) fn finish(self, result: &Array) -> Array {
-        let kept = (0..result.ndim()).filter(|&axis| self.keeps || !self.axes.contains(axis));
-        result.with_layout(result.layout().select(kept))
+        result.with_layout(self.finished(result.layout()))
+    }
+
+    fn finished(self, layout: &Layout) -> Layout {
+        layout.select((0..layout.rank()).filter(|&axis| self.keeps || !self.axes.contains(axis)))
     }
 }
 

@@ -1,14 +1,13 @@
 //! Sorting, and what is built on it.
 
-use super::{lines::Lines, reduce::Reduction};
+use super::lines::Lines;
 use crate::{
-    array::{Array, Axes, Axis, resolve_axis},
+    array::{Array, Axis, resolve_axis},
     dtype::DType,
     error::Result,
     graph::{Call, Primitive},
     kernel::LINE_AXIS,
     layout::Layout,
-    s,
     trace::Cause,
 };
 
@@ -78,26 +77,5 @@ impl Array {
         let earlier = sorted.roll(1, 0)?;
         let is_first = Self::positions(&self.device(), self.len())?.equal(0);
         sorted.filter(&(is_first | sorted.not_equal(&earlier) & !earlier.is_nan()))
-    }
-
-    /// The middle value over `axes`, or the mean of the middle two; NaN if any value is, or if
-    /// there are none. Integers give `F64`.
-    ///
-    /// # Errors
-    /// As [`sum`](Self::sum).
-    pub fn median(&self, axes: impl Axes) -> Result<Self> {
-        let over = Reduction::new("median", &axes, self)?;
-        if over.count == 0 {
-            return self.mean(axes);
-        }
-        let (reduced, kept): (Vec<_>, Vec<_>) =
-            (0..self.ndim()).partition(|&axis| over.axes.contains(axis));
-        let rows = self
-            .permute([kept, reduced].concat())?
-            .reshape([self.len() / over.count, over.count])?;
-        let sorted = rows.sort(1)?;
-        let middle = sorted.slice(s![.., (over.count - 1) / 2..=over.count / 2])?.mean(1)?;
-        let last = sorted.slice(s![.., -1])?.into_dtype(middle.dtype());
-        Ok(over.finish(&last.is_nan().select(&last, middle).reshaped(over.kept_shape(self))))
     }
 }

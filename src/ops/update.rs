@@ -55,7 +55,13 @@ impl Array {
     /// # Errors
     /// As [`gather`](Self::gather), and [`Error::Shape`] or [`Error::DType`] if the values do not fit.
     pub fn scatter(&self, indices: &Self, values: impl Operand, axis: impl Axis) -> Result<Self> {
-        self.scattered("scatter", ScatterOp::Replace, indices, Input::of(values), axis)
+        self.scattered(
+            "scatter",
+            Primitive::Scatter(ScatterOp::Replace),
+            indices,
+            Input::of(values),
+            axis,
+        )
     }
 
     /// This array with `values` added at the positions that [`gather`](Self::gather) would read.
@@ -79,13 +85,19 @@ impl Array {
         values: impl Operand,
         axis: impl Axis,
     ) -> Result<Self> {
-        self.scattered("scatter_add", ScatterOp::Add, indices, Input::of(values), axis)
+        self.scattered(
+            "scatter_add",
+            Primitive::Scatter(ScatterOp::Add),
+            indices,
+            Input::of(values),
+            axis,
+        )
     }
 
-    fn scattered(
+    pub(super) fn scattered(
         &self,
         name: &'static str,
-        op: ScatterOp,
+        primitive: Primitive,
         indices: &Self,
         values: Input,
         axis: impl Axis,
@@ -110,7 +122,7 @@ impl Array {
         let usable_indices = indices.cast(indices.dtype().as_index()).flatten();
         let inputs = [lines.fold(&values), usable_indices, indices, base.whole_in(layout)];
         Ok(lines.unfold(
-            &Self::from_primitive(Primitive::Scatter(op), inputs, self.dtype(), layout),
+            &Self::from_primitive(primitive, inputs, self.dtype(), layout),
             self.layout().shape,
         ))
     }

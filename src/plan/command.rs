@@ -83,11 +83,12 @@ pub(crate) enum ScalarSource {
     Literal(Scalar),
 }
 
-/// The claim that some indices are in `-len..len`.
+/// The claim that some indices are in `0..len`, or in `-len..len` if the axis `wraps`.
 pub(crate) struct Check {
     /// The operation that follows them.
     pub name: &'static str,
     pub len: usize,
+    pub wraps: bool,
     pub dtype: DType,
     /// Holds the least of them and the greatest.
     pub range: Slot,

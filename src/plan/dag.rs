@@ -61,6 +61,7 @@ pub(super) struct DagView {
 pub(super) struct IndexCheck {
     pub name: &'static str,
     pub len: usize,
+    pub wraps: bool,
     pub indices: DagView,
     /// The node that holds the least index and the greatest.
     pub range: Id,

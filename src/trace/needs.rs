@@ -51,7 +51,7 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
         Binary(op) => of_binary(op, position == 0),
         Select | Reduce { op: ReduceOp::Prod, .. } | Scan(ReduceOp::Prod) => FIRST,
         Gather { .. } | GatherAlong { .. } => SECOND,
-        Scatter(_) => THIRD,
+        Scatter(_) | Bincount => THIRD,
         Reduce { op: ReduceOp::Sum | ReduceOp::WideSum | ReduceOp::Mean, .. } => NOTHING,
         Scan(ReduceOp::Sum | ReduceOp::WideSum) => NOTHING,
         Reduce { .. } | Scan(_) => FIRST | RESULT,

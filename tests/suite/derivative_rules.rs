@@ -157,6 +157,35 @@ fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
     Ok(checked)
 }
 
+/// The rows of 300 are long enough for a selection, and the others are sorted.
+fn searches() -> Vec<(String, Function)> {
+    fn long(x: &Array) -> Result<Array> {
+        Ok(x.tile([1, 75])? + Array::linspace(0, 1, 300, DType::F64)?)
+    }
+    let cases: [(&str, Function); 4] = [
+        ("interp", Box::new(|x, y| x.interp(y.slice(s![0])?.sort(0)?, y.slice(s![1])?))),
+        (
+            "weighted counts",
+            Box::new(|x, y| {
+                let picks = Array::from([2, 0, 2, 1]).broadcast_to([3, 4])?;
+                Ok(x.histogram_weighted(y, 3, 0.2..0.8)? * picks.bincount_weighted(x, 3)?)
+            }),
+        ),
+        ("top_k", Box::new(|x, y| Ok(x.top_k(2, 1)?.0 * long(y)?.top_k(2, 1)?.0))),
+        (
+            "quantiles",
+            Box::new(|x, y| Ok(x.quantiles([0.2, 1.0], 1)? * long(y)?.quantile(0.7, 1)?)),
+        ),
+    ];
+    cases.map(|(name, function)| (name.into(), function)).into()
+}
+
+#[test]
+fn rules_of_searches() -> Result<()> {
+    assert_eq!(check_all(searches(), DType::F64)?, searches().len());
+    Ok(())
+}
+
 #[test]
 fn real_elementwise_rules() -> Result<()> {
     assert_eq!(check_all(elementwise(), DType::F64)?, 53);

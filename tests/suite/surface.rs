@@ -17,7 +17,7 @@ use arrayfuse::{
     Array as A, Axes, Axis, BinaryOp, CompiledProgram, Complex32, Complex64, DType, Device, Dim,
     Element, Ellipsis, Error, Explanation, INFER, Info, IntoShape, Keep, KernelInfo, MAX_LEN,
     MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program, ProgramBuilder,
-    Result, Rng, SliceItem, SliceRange, Target, UnaryOp,
+    Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
     bf16, f16, npy,
     raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
@@ -79,6 +79,15 @@ signatures! {
     fn(&A, [i32; 2]) -> Made: A::permute, A::sum, A::prod, A::mean, A::min, A::max, A::all, A::any,
         A::count_nonzero, A::norm, A::median;
     fn(&A, [i32; 2], usize) -> Made: A::var, A::std;
+    fn(&A, f64, [i32; 2]) -> Made: A::quantile;
+    fn(&A, [f64; 3], [i32; 2]) -> Made: A::quantiles;
+    fn(&A, usize, i32) -> Result<(A, A)>: A::top_k;
+    fn(&A, A, Side) -> Made: A::searchsorted;
+    fn(&A, A, A) -> Made: A::interp;
+    fn(&A, usize) -> Made: A::bincount;
+    fn(&A, A, usize) -> Made: A::bincount_weighted;
+    fn(&A, usize, Range<f64>) -> Made: A::histogram;
+    fn(&A, A, usize, Range<i32>) -> Made: A::histogram_weighted;
     fn(&A, Vec<SliceItem>) -> Made: A::slice;
     fn(&mut A, Vec<SliceItem>, A) -> Result<()>: A::assign;
     fn(&A, Order) -> Made: A::to_order;
@@ -174,6 +183,7 @@ signatures! {
     fn(Range<i32>, isize) -> SliceItem: SliceItem::stepped;
     [usize; 3]: [INFER, MAX_RANK, MAX_LEN];
     Order: Order::RowMajor, Order::ColumnMajor, Order::ChannelsLast;
+    Side: Side::Left, Side::Right;
     Pad: Pad::Zero, Pad::Edge, Pad::Reflect, Pad::Wrap;
     Target: Target::Cpu, Target::Cuda;
     SliceItem: SliceItem::Index(0), SliceItem::Range { start: 0, end: None, step: 1 }, NewAxis, Ellipsis;
@@ -195,7 +205,7 @@ implementations! {
         Program, ProgramBuilder, Rng, SliceItem, Storage, Target, UnaryOp;
     [Clone]: A, Error, Explanation, Gradients, Info, Profile, Program, ProgramBuilder, Storage;
     [Clone + Eq + Hash]: Device, Dim, Rng;
-    [Copy + Eq + Hash]: BinaryOp, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, SliceItem, Target, UnaryOp;
+    [Copy + Eq + Hash]: BinaryOp, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, Side, SliceItem, Target, UnaryOp;
     [Copy + Eq + Default]: Memory;
     [Display]: A, DType, Device, Dim, Explanation, Info, Profile;
     [UnwindSafe + RefUnwindSafe]: A, Device;

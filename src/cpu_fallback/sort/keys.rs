@@ -29,6 +29,24 @@ const CONVERSION_COST: Cost = 24;
 /// The bits of a 64-bit key that give way to its position, in a line that is short enough.
 const POSITION_BITS: u32 = 12;
 
+/// Evaluates `$body` with `$ty` as the [`Sortable`] type of a dtype's values.
+macro_rules! with_sortable {
+    ($dtype:expr, $ty:ident => $body:expr) => {
+        with_sortable!(@ $dtype, $ty, $body,
+            Bool u8, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64)
+    };
+    (@ $dtype:expr, $ty:ident, $body:expr, $($variant:ident $sortable:ty),*) => {
+        match $dtype {
+            $($crate::dtype::DType::$variant => {
+                type $ty = $sortable;
+                $body
+            })*
+            other => unreachable!("the registry sorts no {other}"),
+        }
+    };
+}
+pub(super) use with_sortable;
+
 /// Whole lines, packed. The results may be the spare; all else lies apart.
 #[derive(Clone, Copy)]
 pub(super) struct Batch {
@@ -50,20 +68,7 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub(super) fn new(dtype: DType, positions: bool, line_len: usize) -> Self {
-        let of = match dtype {
-            DType::Bool | DType::U8 => Self::of::<u8>,
-            DType::U16 => Self::of::<u16>,
-            DType::U32 => Self::of::<u32>,
-            DType::U64 => Self::of::<u64>,
-            DType::I8 => Self::of::<i8>,
-            DType::I16 => Self::of::<i16>,
-            DType::I32 => Self::of::<i32>,
-            DType::I64 => Self::of::<i64>,
-            DType::F32 => Self::of::<f32>,
-            DType::F64 => Self::of::<f64>,
-            _ => unreachable!("the registry sorts no {dtype}"),
-        };
-        of(positions, line_len)
+        with_sortable!(dtype, T => Self::of::<T>(positions, line_len))
     }
 
     fn of<T: Sortable>(positions: bool, line_len: usize) -> Self {
@@ -86,7 +91,7 @@ impl Sorter {
     }
 }
 
-trait Sortable: Copy + Send + Sync + 'static {
+pub(super) trait Sortable: Copy + PartialOrd + Send + Sync + 'static {
     type Key: Key;
     /// A value for each key that stands for several.
     const AMBIGUOUS: &[Self] = &[];

@@ -4,11 +4,15 @@
 //! they are turned back. Threads take batches of short lines, and share the work on a long one.
 //! The short lines of a batch go through a sorting [`network`] side by side, and narrow integers,
 //! where a line has enough of them, are sorted by [`counting`] instead.
+//!
+//! The skeletons of a [`search`] and of a [`selection`] go by the same keys.
 
 mod counting;
 mod keys;
 mod network;
 mod radix;
+pub(super) mod search;
+pub(super) mod selection;
 
 use std::sync::{
     Arc,

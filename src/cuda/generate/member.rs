@@ -52,7 +52,10 @@ pub(super) struct Member {
 }
 
 pub(super) fn choose(kernel: &Kernel, walk: Walk) -> SmallVec<[Member; 8]> {
-    let picks_elements = matches!(kernel.skeleton, Skeleton::Sort(_) | Skeleton::Scatter(_));
+    let picks_elements = matches!(
+        kernel.skeleton,
+        Skeleton::Sort(_) | Skeleton::Search(_) | Skeleton::Selection(_) | Skeleton::Scatter(_)
+    );
     let member = |(number, dtype, role): (usize, DType, Role)| {
         let access = &kernel.accesses[number];
         let path = match role {

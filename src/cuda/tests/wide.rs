@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ptr};
 use crate::{
     Array,
     DType::{self, *},
-    Device, Order, Pad, Result, Rng,
+    Device, Order, Pad, Result, Rng, Side,
     cuda::Cuda,
     s,
 };
@@ -81,6 +81,15 @@ fn reductions_and_scans() {
 fn products() {
     check(&["gemm"], || Ok(data(&[2, 35, 17], F32).matmul(&data(&[2, 17, 33], F32))? + 1));
     check(&["reduce"], || data(&[70, 33], F64).matmul(&data(&[33], F64)));
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn searches_and_selections() {
+    check(&["search"], || {
+        Array::from([-2f32, 0., 0., 3.]).searchsorted(data(&[9, 37], F32), Side::Right)
+    });
+    check(&["map", "selection", "sort"], || Ok(data(&[20_000], I16).top_k(5, 0)?.1));
 }
 
 #[test]

@@ -118,8 +118,8 @@ impl Allocator<'_> {
         let remembers = node.hold != Hold::None && check.indices.layout.covers(&node.layout);
         let indices = node.entry.filter(|_| remembers);
         indices.into_iter().for_each(|entry| self.plan.needs_nodes[entry] = true);
-        let check =
-            Some(Check { name: check.name, len: check.len, dtype: node.dtype, range, indices });
+        let &IndexCheck { name, len, wraps, .. } = check;
+        let check = Some(Check { name, len, wraps, dtype: node.dtype, range, indices });
         let only_serves = |last: &mut Command| {
             matches!(&last.outputs[..], [output] if output.slot == range)
                 && last.check.is_none()

@@ -81,11 +81,7 @@ impl Expander<'_> {
 
     fn scatter(&mut self, id: Id, op: ScatterOp, inputs: &[DagView]) -> Body {
         let (mut body, values) = self.expression(id, inputs);
-        let dense = &self.dag.nodes[id].layout;
-        // Along its lines, the store is moved by the index alone.
-        let mut access =
-            Access { extra: Some(Extent::of(dense, LINE_AXIS)), ..Access::from(dense) };
-        access.strides[LINE_AXIS] = 0;
+        let access = indexed_lines(&self.dag.nodes[id].layout);
         body.stores.push(Store { array: id, access, value: values[0] });
         Body { skeleton: Skeleton::Scatter(Scatter { op }), index: Some(values[1]), ..body }
     }
@@ -154,6 +150,7 @@ impl Expander<'_> {
         let input =
             locate_or_store(self.dag, self.roots, self.dag.nodes[first].inputs[0], Need::Memory);
         let (mut body, values) = self.expression(first, &[input]);
+        let value = values[0];
         let find = |output| {
             let wanted = Primitive::Call { call, output };
             outputs
@@ -161,22 +158,46 @@ impl Expander<'_> {
                 .copied()
                 .find(|&id| matches!(&self.dag.nodes[id].op, DagOp::Primitive(op) if *op == wanted))
         };
-        let stored = match call {
+        match call {
             Call::Sort => {
                 let [values, positions] = [Call::SORTED_VALUES, Call::SORTED_POSITIONS].map(find);
                 body.skeleton = Skeleton::Sort(Sort {
                     values: values.is_some(),
                     positions: positions.is_some(),
                 });
-                [values, positions]
+                for array in [values, positions].into_iter().flatten() {
+                    body = storing_in_order(body, array, value);
+                }
             }
-        };
-        for array in stored.into_iter().flatten() {
-            body = storing_in_order(body, array, values[0]);
+            Call::Search(search) => {
+                let table = self.dag.nodes[first].inputs[1];
+                let DagView { node, layout } =
+                    locate_or_store(self.dag, self.roots, table, Need::Memory);
+                let start = Layout { offset: layout.offset, ..Layout::constant(body.shape) };
+                let access = Access { extra: Some(Extent::of(&layout, 0)), ..Access::from(&start) };
+                body.skeleton_reads.push(Read { array: Some(node), access });
+                body = storing_in_order(
+                    Body { skeleton: Skeleton::Search(search), ..body },
+                    first,
+                    value,
+                );
+            }
+            Call::Selection(selection) => {
+                let access = indexed_lines(&self.dag.nodes[first].layout);
+                body.stores.push(Store { array: first, access, value });
+                body.skeleton = Skeleton::Selection(selection);
+            }
         }
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
     }
+}
+
+/// A store to an `[outer, n, inner]` array in which the skeleton, and not the position, picks the place along a line.
+fn indexed_lines(dense: &Layout) -> Access {
+    let mut access = Access { extra: Some(Extent::of(dense, LINE_AXIS)), ..Access::from(dense) };
+    access.strides[LINE_AXIS] = 0;
+    access
 }
 
 /// Adds a store that fills `array` in the order of the loop.

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     dtype::{DType, Scalar},
     graph::{AxisSet, Entry, Kind, Primitive, Snapshot},
-    kernel::{BinaryOp, Boundary, Edge, ReduceOp},
+    kernel::{BinaryOp, Boundary, Edge, ReduceOp, ScatterOp},
     layout::{Layout, Shape},
 };
 
@@ -34,8 +34,8 @@ struct Rewriter {
     dag: Dag,
     /// How many uses each entry has.
     users: Vec<usize>,
-    /// For each view of indices that is checked, the node with their range and the least length tried.
-    ranges: FxHashMap<(Id, Layout), (Id, usize)>,
+    /// For each view of indices that is checked, and whether their axis wraps, the node with their range and the least length tried.
+    ranges: FxHashMap<(Id, Layout, bool), (Id, usize)>,
     /// The unrolled folds and the nodes that follow from them elementwise, each with the count of items.
     unrolled_counts: FxHashMap<Id, usize>,
 }
@@ -110,6 +110,10 @@ impl Rewriter {
             Primitive::Reduce { op, axes } => Some(self.fold(op, axes, inputs[0], layout)),
             Primitive::Matmul => self.thin_product([inputs[0], inputs[1]], dtype, layout),
             Primitive::Window(ref edges) => Some(self.window(edges, inputs[0], layout)),
+            // They differ only in their checks.
+            Primitive::Bincount => {
+                Some(self.apply(Primitive::Scatter(ScatterOp::Add), dtype, layout, inputs))
+            }
             Primitive::Assemble(ref parts) => self.piecewise(parts, inputs, None, dtype, layout),
             Primitive::Assign(ref part) => {
                 self.piecewise(&[**part], &inputs[1..], Some(inputs[0]), dtype, layout)
@@ -123,7 +127,8 @@ impl Rewriter {
         let indexing = primitive.indexing().expect("only indices are checked");
         let (indices, len) =
             (inputs[indexing.indices], inputs[indexing.source].layout.shape[indexing.axis]);
-        let range = match self.ranges.get(&(indices.node, indices.layout)) {
+        let (name, wraps) = (indexing.name, indexing.wraps);
+        let range = match self.ranges.get(&(indices.node, indices.layout, wraps)) {
             Some(&(_, tried)) if tried <= len => return,
             Some(&(range, _)) => range,
             None => {
@@ -137,9 +142,9 @@ impl Rewriter {
                 self.joined(&ends, 0, self.dtype(indices), pair).node
             }
         };
-        self.ranges.insert((indices.node, indices.layout), (range, len));
+        self.ranges.insert((indices.node, indices.layout, wraps), (range, len));
         let after = self.dag.nodes.len() - 1;
-        self.dag.checks.push(IndexCheck { name: indexing.name, len, indices, range, after });
+        self.dag.checks.push(IndexCheck { name, len, wraps, indices, range, after });
     }
 
     /// Windows along different axes become one, so that a diagonal neighbour is still one load. The
