@@ -273,3 +273,35 @@ def check_savable(dtype: DType) -> None:
     """NumPy has no BF16, so saving it is an error."""
     if dtype == BF16:
         raise Refusal("DType", reason="BF16 cannot be saved")
+
+
+# Searches, histograms and quantiles
+
+
+def check_real(*operands: Operand) -> None:
+    """Complex numbers are neither looked up nor put in bins."""
+    if any(operand.dtype.kind == Kind.COMPLEX for operand in operands):
+        raise Refusal("DType", reason="an operand is complex")
+
+
+def interpolated_dtype(*operands: Operand) -> DType:
+    """`interp` rounds its result to the common dtype of the operands, where NumPy gives F64."""
+    dtypes = [operand.dtype for operand in operands if not operand.dtype.is_exact]
+    return reduce(promote, dtypes) if dtypes else F64
+
+
+def quantile(
+    values: Values, q: float | list[float], axis: tuple[int, ...] | None, keepdims: bool
+) -> Values:
+    """Of no values it is NaN, where NumPy raises. Beside an infinity it is the value that has the
+    rank, or else that infinity, where NumPy often makes NaN of `0 * inf` or `inf - inf`."""
+    if not values.size or not np.size(q):
+        means = mean(values, axis, keepdims)
+        return np.broadcast_to(means, (*np.shape(q), *means.shape))
+    lower, higher, numpys = (
+        np.quantile(values, q, axis, keepdims=keepdims, method=method)
+        for method in ("lower", "higher", "linear")
+    )
+    return np.where(
+        np.isinf(lower) | np.isinf(higher), lower + higher, np.where(lower == higher, lower, numpys)
+    )

@@ -81,8 +81,11 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn float(&self, position: usize) -> f64 {
-        // As text, since JSON parsers may round a number differently.
-        self.text(position).parse().expect("a float")
+        float(&self.list[position])
+    }
+
+    pub(crate) fn floats(&self, position: usize) -> Vec<f64> {
+        each(&self.list[position], float)
     }
 
     pub(crate) fn text(&self, position: usize) -> &'a str {
@@ -149,6 +152,11 @@ fn each<'a, T>(list: &'a Value, read: impl FnMut(&'a Value) -> T) -> Vec<T> {
 
 fn text(value: &Value) -> &str {
     value.as_str().expect("a string")
+}
+
+/// It comes as text, since JSON parsers may round a number differently.
+fn float(value: &Value) -> f64 {
+    text(value).parse().expect("a float")
 }
 
 fn integer(value: &Value) -> isize {

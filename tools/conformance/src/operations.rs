@@ -1,6 +1,6 @@
 //! Every operation by name. Arguments come in the order of the Rust call, the receiver first.
 
-use arrayfuse::{Array, BinaryOp, Keep, Result, UnaryOp, einsum, npy};
+use arrayfuse::{Array, BinaryOp, Keep, Result, Side, UnaryOp, einsum, npy};
 
 use crate::{
     arguments::{Arguments, with_operand, with_type},
@@ -41,12 +41,12 @@ pub(crate) fn apply(name: &str, a: &Arguments) -> Result<Array> {
 
 fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
     macro_rules! reduce {
-        ($method:ident $(, $ddof:expr)?) => {
+        ($([$first:expr])? $method:ident $(, $ddof:expr)?) => {
             match (a.axes(1), a.flag(2)) {
-                (None, false) => x.$method(.. $(, $ddof)?),
-                (None, true) => x.$method(Keep(..) $(, $ddof)?),
-                (Some(axes), false) => x.$method(axes $(, $ddof)?),
-                (Some(axes), true) => x.$method(Keep(axes) $(, $ddof)?),
+                (None, false) => x.$method($($first,)? .. $(, $ddof)?),
+                (None, true) => x.$method($($first,)? Keep(..) $(, $ddof)?),
+                (Some(axes), false) => x.$method($($first,)? axes $(, $ddof)?),
+                (Some(axes), true) => x.$method($($first,)? Keep(axes) $(, $ddof)?),
             }
         };
     }
@@ -121,6 +121,21 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "sort" => x.sort(a.integer(1)),
         "argsort" => x.argsort(a.integer(1)),
         "unique" => x.unique(),
+
+        "searchsorted" => {
+            x.searchsorted(a.array(1)?, if a.flag(2) { Side::Right } else { Side::Left })
+        }
+        "interp" => x.interp(a.array(1)?, a.array(2)?),
+        "bincount" => x.bincount(a.length(1)),
+        "bincount_weighted" => x.bincount_weighted(a.array(1)?, a.length(2)),
+        "histogram" => x.histogram(a.length(1), a.float(2)..a.float(3)),
+        "histogram_weighted" => {
+            x.histogram_weighted(a.array(1)?, a.length(2), a.float(3)..a.float(4))
+        }
+        "top_k" => Ok(x.top_k(a.length(1), a.integer(2))?.0),
+        "top_k_positions" => Ok(x.top_k(a.length(1), a.integer(2))?.1),
+        "quantile" => reduce!([a.float(3)] quantile),
+        "quantiles" => reduce!([a.floats(3)] quantiles),
 
         "gradient" => x.gradient(a.integer(1)),
         "diff" => x.diff(a.integer(1)),
