@@ -3,7 +3,7 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, convolutions, everyday, fused, inputs::Scale, programs, sweeps, transforms,
+    awkward, convolutions, everyday, fused, inputs::Scale, programs, searches, sweeps, transforms,
     workload::Workload,
 };
 
@@ -64,6 +64,15 @@ fn all() -> Vec<Case> {
     for &(signal, kernel, dtype) in convolutions::CONVOLUTIONS {
         let make = move |scale| convolutions::workload(signal, kernel, dtype, scale);
         add("convolutions", convolutions::name(signal, kernel, dtype), Box::new(make));
+    }
+    for &(name, kind) in searches::SEARCHES {
+        for dtype in [DType::F32, DType::F64] {
+            let name = format!("{name}/{dtype}").to_lowercase();
+            add("searches", name, Box::new(move |scale| kind.workload(scale, dtype)));
+        }
+    }
+    for &(name, len) in searches::BINCOUNTS {
+        add("searches", name.into(), Box::new(move |scale| searches::bincount(len, scale)));
     }
     for &(name, make) in sweeps::SHAPES {
         for dtype in sweeps::DTYPES {

@@ -11,6 +11,7 @@ mod host;
 mod inputs;
 mod profiles;
 mod programs;
+mod searches;
 mod serve;
 mod sweeps;
 mod table;
@@ -26,7 +27,7 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  transforms, convolutions, shapes, sizes); or part of a workload's path, with a slash
+                  transforms, convolutions, searches, shapes, sizes); or part of a workload's path, with a slash
                   (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from .convolutions import CONVOLUTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
+from .searches import SEARCHES
 from .transforms import TRANSFORMS
 
 # From the scale to the inputs.
@@ -176,6 +177,7 @@ INPUTS: dict[str, Maker] = {
     **AWKWARD_VALUES,
     **TRANSFORMS,
     **CONVOLUTIONS,
+    **SEARCHES,
 }
 
 GROUPS = {
@@ -187,4 +189,5 @@ GROUPS = {
     "awkward": [*AWKWARD_SHAPES, *AWKWARD_VALUES],
     "transforms": [*TRANSFORMS],
     "convolutions": [*CONVOLUTIONS],
+    "searches": [*SEARCHES],
 }

@@ -12,6 +12,7 @@ from .dialect import Dialect, Tensor
 from .everyday import everyday
 from .formulas import PRODUCTS, Formulas, stepped
 from .library import Library, Spelling, Spellings, merged
+from .searches import searches
 from .transforms import transforms
 
 
@@ -82,6 +83,7 @@ def spellings(xp: ModuleType, fuse: Callable[[Spelling], Spelling]) -> Spellings
         "slope": [lambda height: steepness(*in_place.gradient(height)), in_place.slope],
         "gather_rows": gather,
         "gather_items": gather,
+        **searches(xp),
         "heat": [stepped(lambda u: relax(u, *plain.neighbours(u))), stepped(in_place.heat_step)],
     }
     return merged(

@@ -11,6 +11,7 @@ from .contest import OURS, Contest, Row
 from .convolutions import CONVOLUTIONS
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
+from .searches import SEARCHES
 from .transforms import PLAIN_TRANSFORMS
 
 CPU_MEAN_TARGET = 2.5
@@ -109,6 +110,7 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
+        lines += floor(rows, "search", SEARCHES, LEVEL)
     lines += floor(rows, "awkward shape", AWKWARD_SHAPES, LEVEL) + slowdowns(rows)
     if peaks := {row.name: row.peak for row in rows if row.peak and row.name in ONE_KERNEL}:
         worst = max(peaks, key=peaks.__getitem__)
