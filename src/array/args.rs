@@ -13,7 +13,8 @@ pub const MAX_LEN: usize = 1 << 58;
 /// Stands for the one length that [`Array::reshape`](crate::Array::reshape) should work out.
 pub const INFER: usize = usize::MAX;
 
-/// A shape: an array, slice or `Vec` of `usize`, or a reference to one. The trait is sealed.
+/// A shape: an array, slice or `Vec` of `usize`, a lone `usize` for a vector, or a reference to any of
+/// these. The trait is sealed.
 pub trait IntoShape: sealed::Shape {}
 
 /// An axis or a shift: an `i32`, `isize` or `usize`. A negative axis counts from the end.
@@ -59,6 +60,13 @@ mod sealed {
 }
 
 impl<T: sealed::Shape + ?Sized> IntoShape for T {}
+
+// With a second integer type here, that of a literal could not be inferred.
+impl sealed::Shape for usize {
+    fn lengths(&self) -> &[usize] {
+        std::slice::from_ref(self)
+    }
+}
 
 impl sealed::Shape for [usize] {
     fn lengths(&self) -> &[usize] {

@@ -10,6 +10,7 @@ use super::Axis;
 /// |---|---|
 /// | `2`, `-1` | one position, counted from the end if negative; the axis is dropped |
 /// | `..`, `1..`, `..-1`, `1..=3` | a range of positions |
+/// | `n / 2..-1` | an end that is a negative literal may follow a `usize` |
 /// | `..;2` | every second position of the range |
 /// | `1..5;-2` | takes the range, then walks it backwards: 4, 2 |
 /// | `NewAxis` | a new axis of length 1 |
@@ -27,14 +28,51 @@ use super::Axis;
 /// ```
 #[macro_export]
 macro_rules! s {
-    (@item $item:expr) => { $crate::SliceItem::from($item) };
-    (@item $range:expr; $step:expr) => { $crate::SliceItem::stepped($range, $step) };
-    ($($item:expr $(; $step:expr)?),* $(,)?) => {{
+    ($($tokens:tt)*) => {{
         #[allow(unused_imports)]
         use $crate::SliceItem::{Ellipsis, NewAxis};
         #[allow(clippy::reversed_empty_ranges)]
-        let items: [$crate::SliceItem; _] = [$($crate::s!(@item $item $(; $step)?)),*];
+        let items: [$crate::SliceItem; _] = $crate::__slice!(list [] [$($tokens)*] $($tokens)*);
         items
+    }};
+}
+
+/// The work of [`s!`].
+///
+/// The bounds of a Rust range have one type, so `n..-1` is no expression for a `usize` `n`. The minus must be
+/// found among the tokens, but those of a parsed expression cannot be seen. So each item is both parsed and, in
+/// a copy, scanned. Unless the scan finds an end that is a negative literal, the item is used as it was parsed.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __slice {
+    // The items so far, a copy of the tokens that are left, and those tokens.
+    (list [$($done:tt)*] $copy:tt $(,)?) => { [$($done)*] };
+    (list [$($done:tt)*] [$($copy:tt)*] $item:expr $(; $step:expr)? $(, $($rest:tt)*)?) => {
+        $crate::__slice!(
+            list [$($done)* $crate::__slice!(scan [$item $(; $step)?] [] $($copy)*),]
+            [$($($rest)*)?] $($($rest)*)?
+        )
+    };
+
+    // The parsed item, the tokens that have been passed, and those that follow.
+    (scan $parsed:tt [$($start:tt)+] .. - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
+        $crate::__slice!(negated [$($start)+ .. $end] .. $($step)?)
+    };
+    (scan $parsed:tt [$($start:tt)+] ..= - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
+        $crate::__slice!(negated [$($start)+ .. $end] ..= $($step)?)
+    };
+    (scan $parsed:tt $passed:tt $(, $($rest:tt)*)?) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt [$($passed:tt)*] $next:tt $($rest:tt)*) => {
+        $crate::__slice!(scan $parsed [$($passed)* $next] $($rest)*)
+    };
+
+    (plain [$item:expr]) => { $crate::SliceItem::from($item) };
+    (plain [$range:expr; $step:expr]) => { $crate::SliceItem::stepped($range, $step) };
+
+    // The range without the minus still ties the types of its bounds, on which inference may rely.
+    (negated [$range:expr] $dots:tt $($step:expr)?) => {{
+        let (start, end) = $crate::SliceItem::__bounds($range);
+        $crate::__slice!(plain [start $dots -end $(; $step)?])
     }};
 }
 
@@ -65,6 +103,12 @@ impl SliceItem {
     pub fn stepped(range: impl SliceRange, step: impl Axis) -> Self {
         let (start, end) = range.bounds();
         Self::Range { start, end, step: narrow(step) }
+    }
+
+    /// For [`s!`] alone.
+    #[doc(hidden)]
+    pub fn __bounds(range: Range<impl Axis>) -> (isize, isize) {
+        (narrow(range.start), narrow(range.end))
     }
 }
 
