@@ -82,7 +82,7 @@ pub use half::{bf16, f16};
 pub use kernel::{BinaryOp, KernelInfo, Side, Target, UnaryOp};
 pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
-pub use ops::{Mode, Order, Pad, Rng, einsum, eval, explain};
+pub use ops::{Mode, Order, Pad, Replacement, Rng, einsum, eval, explain};
 pub use program::{CompiledProgram, Dim, Parameters, Program, ProgramBuilder};
 pub use save::save_bytes;
 

@@ -1,5 +1,5 @@
-// One function for each operation in the op table, under the same name. Those here serve bool,
-// the integers and the floats, and complex numbers too wherever an operator is all that they use.
+// One function for each operation in the op table that is not composed, under the same name. Those here serve
+// bool, the integers and the floats, and complex numbers too wherever an operator is all that they use.
 
 namespace op {
 
@@ -103,7 +103,43 @@ template <class T> __device__ T sigmoid(T x) {
     return (x < 0 ? decay : T(1)) / (1 + decay);
 }
 
-template <class T> __device__ T arg(T x) { return is_nan(x) ? x : copysign(T(1), x) < 0 ? T(plane::PI) : T(0); }
+// A float's bits are its sign and then its magnitude. As integers, those of magnitudes are in order, with NaN
+// after infinity. The functions that work on them take the half types too.
+template <class T> __device__ auto to_bits(T x) {
+    if constexpr (is_half<T>) return u32(x.bits);
+    else if constexpr (is_same<T, f32>) return __float_as_uint(x);
+    else return u64(__double_as_longlong(x));
+}
+
+template <class T, class Bits> __device__ T from_bits(Bits bits) {
+    if constexpr (is_half<T>) return {u16(bits)};
+    else if constexpr (is_same<T, f32>) return __uint_as_float(bits);
+    else return __longlong_as_double(bits);
+}
+
+template <class T> constexpr u64 SIGN_BIT = 1ull << (8 * sizeof(T) - 1);
+template <class T>
+constexpr u64 INFINITY_BITS = is_same<T, f16> ? 0x7c00 : is_same<T, bf16> ? 0x7f80 : is_same<T, f32> ? 0x7f800000 : 0x7ffull << 52;
+
+template <class T> __device__ bool sign_bit(T x) { return to_bits(x) >> (8 * sizeof(T) - 1); }
+
+template <class T> __device__ T copysign(T a, T b) {
+    constexpr decltype(to_bits(a)) SIGN = SIGN_BIT<T>;
+    return from_bits<T>((to_bits(a) & ~SIGN) | (to_bits(b) & SIGN));
+}
+
+template <class T> __device__ T next_after(T a, T b) {
+    using Bits = decltype(to_bits(a));
+    constexpr Bits SIGN = SIGN_BIT<T>, INFINITE = INFINITY_BITS<T>;
+    const Bits from = to_bits(a), to = to_bits(b), size = from & ~SIGN, goal = to & ~SIGN;
+    // A zero leaves on the side of its goal.
+    const Bits start = size == 0 ? to & SIGN : from;
+    const bool grows = ((start ^ to) & SIGN) == 0 && goal > size;
+    const Bits number = start == to ? to : grows ? start + 1 : start - 1;
+    return from_bits<T>(size > INFINITE || goal > INFINITE ? SIGN - 1 : number);
+}
+
+template <class T> __device__ T arg(T x) { return is_nan(x) ? x : sign_bit(x) ? T(plane::PI) : T(0); }
 template <class T> __device__ T hypot(T a, T b) { return abs(complex(a, b)); }
 template <class T> __device__ T atan2(T y, T x) { return ::atan2(y, x); }
 

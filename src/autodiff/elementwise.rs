@@ -13,6 +13,7 @@ use super::{digamma::digamma, site::Site, slopes};
 use crate::{
     array::Array,
     kernel::{BinaryOp, UnaryOp},
+    ops::gap_between,
 };
 
 pub(super) fn unary(site: &Site, op: UnaryOp) -> Array {
@@ -53,7 +54,10 @@ pub(super) fn unary(site: &Site, op: UnaryOp) -> Array {
         Gamma => site.times(y() * digamma(&x())),
         LnGamma => site.times(digamma(&x())),
         Relu => y().less_equal(0).select(0, g),
-        Not | IsNan | IsInfinite | IsFinite => unreachable!("its result cannot be tracked"),
+        Softplus => g * x().sigmoid(),
+        Not | IsNan | IsInfinite | IsFinite | SignBit => {
+            unreachable!("its result cannot be tracked")
+        }
     }
 }
 
@@ -64,12 +68,12 @@ pub(super) fn binary(site: &Site, op: BinaryOp, position: usize) -> Array {
     let (this, other) = (|| input(position), || input(1 - position));
     let share = |loses: Array| loses.select(0, a().equal(b()).select(g * 0.5, g));
     match (op, position) {
-        (Add, _) | (Sub | Rem | RemEuclid, 0) => g.clone(),
+        (Add, _) | (Sub | Rem | RemEuclid | RemFloor | NextAfter, 0) => g.clone(),
         (Sub, _) => -g,
         (Mul, _) => site.times(other()),
         (Div, 0) => site.over(b()),
         (Div, _) => site.times(-y()) / b().conj(),
-        (Rem | RemEuclid, _) => g * (y() / b() - a() / b()).round(),
+        (Rem | RemEuclid | RemFloor, _) => g * (y() / b() - a() / b()).round(),
         (Pow, 0) => site.times(power_by_base(&a(), &b())),
         (Pow, _) => {
             site.times(y() * (a().equal(0) & b().real().greater_equal(0)).select(1, a()).ln())
@@ -78,6 +82,13 @@ pub(super) fn binary(site: &Site, op: BinaryOp, position: usize) -> Array {
         (Atan2, _) => -g * slopes::binary(op, &this(), &other()),
         (Minimum, _) => share(this().greater(other())),
         (Maximum, _) => share(this().less(other())),
+        (Logaddexp, _) => {
+            let [gap, lost] = gap_between(&this(), &other());
+            let weight = gap.sigmoid();
+            g * (&weight + &weight * (1 - &weight) * lost)
+        }
+        (Copysign, 0) => site.input(1).sign_bit().select(-g, g) * a().sign(),
+        (FloorDiv | Copysign | NextAfter, _) => g.zeros_like(),
         (Complex, 0) => g.real(),
         (Complex, _) => g.imag(),
         (BitAnd | BitOr | BitXor | Shl | Shr, _)

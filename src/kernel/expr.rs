@@ -143,20 +143,22 @@ impl Expr {
         if self.dtype(value) == dtype { value } else { self.push(Instr::Cast(value), dtype) }
     }
 
-    /// Applies `op`. A half type is computed in `F32` and rounded back at once.
+    /// Applies `op`. A half type is computed in `F32` and rounded back at once, unless `op` works on its bits.
     pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
         let dtype = self.dtype(a);
-        let a = self.cast(a, dtype.widened());
-        let wide = self.push(Instr::Unary(op, a), op.result_dtype(dtype.widened()));
-        self.cast(wide, op.result_dtype(dtype))
+        let working = if op.works_on_bits() { dtype } else { dtype.widened() };
+        let a = self.cast(a, working);
+        let result = self.push(Instr::Unary(op, a), op.result_dtype(working));
+        self.cast(result, op.result_dtype(dtype))
     }
 
-    /// Applies `op`. A half type is computed in `F32` and rounded back at once.
+    /// Applies `op`, to half types as [`unary`](Self::unary) does.
     pub(crate) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let dtype = self.dtype(a);
-        let (a, b) = (self.cast(a, dtype.widened()), self.cast(b, dtype.widened()));
-        let wide = self.push(Instr::Binary(op, a, b), op.result_dtype(dtype.widened()));
-        self.cast(wide, op.result_dtype(dtype))
+        let working = if op.works_on_bits() { dtype } else { dtype.widened() };
+        let (a, b) = (self.cast(a, working), self.cast(b, working));
+        let result = self.push(Instr::Binary(op, a, b), op.result_dtype(working));
+        self.cast(result, op.result_dtype(dtype))
     }
 }
 

@@ -36,7 +36,7 @@ macro_rules! op_table {
                 }
             }
 
-            /// The kinds of dtype for which the back ends implement this operation.
+            /// The kinds of dtype in which this operation is computed.
             pub(crate) const fn kinds(self) -> RangeInclusive<Kind> {
                 match self {
                     $(Self::$op => Kind::$low..=Kind::$high,)*
@@ -157,6 +157,22 @@ op_table! {
         Conj "conj", Complex..=Complex, Same;
         /// The angle from the positive real axis, `atan2(imag, real)`.
         Arg "arg", Float..=Complex, Real;
+        /// `ln(1 + exp(x))`, accurate in both tails.
+        Softplus "softplus", Float..=Float, Same;
+        /// Whether the sign is negative, be it that of a zero or of NaN.
+        SignBit "sign_bit", Float..=Float, Bool;
+    }
+}
+
+impl UnaryOp {
+    /// Whether `ops` composes it of other operations, so that it never reaches a back end.
+    pub(crate) const fn is_composed(self) -> bool {
+        matches!(self, Self::Softplus)
+    }
+
+    /// Whether it works on a float's own bits, so that a half type is not widened for it.
+    pub(crate) const fn works_on_bits(self) -> bool {
+        matches!(self, Self::SignBit)
     }
 }
 
@@ -212,6 +228,28 @@ op_table! {
         GreaterEqual "greater_equal", Bool..=Complex, Bool;
         /// The complex number with real part `a` and imaginary part `b`.
         Complex "complex", Float..=Float, Complex;
+        /// `a / b`, rounded down. Integers give 0 when divided by 0.
+        FloorDiv "floor_div", Integer..=Float, Same;
+        /// The remainder with the sign of `b`. Integers give 0 when divided by 0.
+        RemFloor "rem_floor", Integer..=Float, Same;
+        /// `ln(exp(a) + exp(b))`, without needless overflow.
+        Logaddexp "logaddexp", Float..=Float, Same;
+        /// The magnitude of `a` with the sign of `b`.
+        Copysign "copysign", Float..=Float, Same;
+        /// The number next to `a` in the direction of `b`; `b` if they are equal.
+        NextAfter "next_after", Float..=Float, Same;
+    }
+}
+
+impl BinaryOp {
+    /// As [`UnaryOp::is_composed`].
+    pub(crate) const fn is_composed(self) -> bool {
+        matches!(self, Self::FloorDiv | Self::RemFloor | Self::Logaddexp)
+    }
+
+    /// As [`UnaryOp::works_on_bits`].
+    pub(crate) const fn works_on_bits(self) -> bool {
+        matches!(self, Self::Copysign | Self::NextAfter)
     }
 }
 

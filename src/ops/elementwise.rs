@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::power;
+use super::{formulas, power};
 use crate::{
     array::{Array, Input, Operand, checked_shape, common_device},
     dtype::{DType, Kind, Scalar},
@@ -48,6 +48,9 @@ impl Array {
             _ => lowest_dtype(*op.kinds().start()),
         };
         let layout = result_layout(op.name(), [&Input::of(self)])?;
+        if op.is_composed() {
+            return Ok(formulas::unary(op, &self.cast(dtype), *layout));
+        }
         Ok(Self::from_primitive(
             Primitive::Unary(op),
             [self.cast(dtype)],
@@ -112,6 +115,9 @@ pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
     rhs.check_fit(name, dtype)?;
     let inputs =
         [lhs.spread_over(dtype, &device, &layout), rhs.spread_over(dtype, &device, &layout)];
+    if op.is_composed() {
+        return Ok(formulas::binary(op, inputs.each_ref(), *layout));
+    }
     if op == BinaryOp::Pow
         && let Some(power) = power::by_formula(&inputs[0], &inputs[1], *layout)
     {

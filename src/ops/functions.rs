@@ -104,6 +104,12 @@ impl Array {
         relu => Relu,
         /// `1 / (1 + exp(-x))`, accurate in both tails.
         sigmoid => Sigmoid,
+        /// `ln(1 + exp(x))`, accurate in both tails.
+        softplus => Softplus,
+        /// Whether the sign is negative, as `Bool`. Unlike `less(0)`, it tells -0 from +0.
+        ///
+        /// A NaN has a sign too, but arithmetic may give it either.
+        sign_bit => SignBit,
         /// Whether the value, or either part of it, is NaN.
         is_nan => IsNan,
         /// Whether the value, or either part of it, is infinite.
@@ -136,6 +142,25 @@ impl Array {
         maximum => Maximum,
         /// The remainder that is never negative.
         rem_euclid => RemEuclid,
+        /// The quotient, rounded down: NumPy's `a // b`. Integers give 0 when divided by 0.
+        ///
+        /// ```
+        /// use arrayfuse::Array;
+        ///
+        /// let n = Array::from([-7, 7]);
+        /// assert_eq!((n.floor_div(2), &n / 2), (Array::from([-4, 3]), Array::from([-3, 3])));
+        /// assert_eq!((n.rem_floor(-2), &n % -2), (Array::from([-1, -1]), Array::from([-1, 1])));
+        /// ```
+        floor_div => FloorDiv,
+        /// What [`floor_div`](Self::floor_div) leaves, which has the sign of `operand`: NumPy's `a % b`.
+        rem_floor => RemFloor,
+        /// `ln(exp(a) + exp(b))`, without needless overflow. If both are negative, the error is in ulps
+        /// of the result's magnitude plus that of the greater operand.
+        logaddexp => Logaddexp,
+        /// This array's magnitude, with the [`sign_bit`](Self::sign_bit) of `operand`.
+        copysign => Copysign,
+        /// The dtype's next number in the direction of `operand`, or `operand` if the two are equal.
+        next_after => NextAfter,
         /// `a == b` for each pair, as `Bool`.
         equal => Equal,
         /// `a != b` for each pair, as `Bool`.

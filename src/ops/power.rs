@@ -3,13 +3,13 @@
 //! Each formula rounds so seldom that it stays within 3.5 ulp. Its steps are in an order in which
 //! one of them leaves the range only if the result does.
 
+use super::formulas::computed_by;
 use crate::{
     array::Array,
     dtype::{Kind, Number, Scalar},
     graph::Primitive,
     kernel::BinaryOp,
     layout::Layout,
-    trace::Cause,
 };
 
 /// Up to this magnitude, every multiple of a half is an `F32`.
@@ -18,14 +18,10 @@ const MAX_HALVED: f64 = (1 << 22) as f64;
 /// `base` to the power `exponent`, laid out as `layout`, if there is a formula for that exponent.
 /// The operands have one dtype, and the layout's shape.
 pub(super) fn by_formula(base: &Array, exponent: &Array, layout: Layout) -> Option<Array> {
-    let dtype = base.dtype();
-    let formula = formula(exponent.constant_halves()?, dtype.kind())?;
-    let power = formula(&base.detach().into_widened()).into_dtype(dtype);
-    let is_new = power.node().id != base.node().id;
-    let power = if is_new && *power.layout() == layout { power } else { power.copied_to(layout) };
+    let formula = formula(exponent.constant_halves()?, base.dtype().kind())?;
     // The derivative of a formula would be NaN at 0, where that of the power may be finite.
-    let cause = Cause::Primitive(Primitive::Binary(BinaryOp::Pow));
-    Some(power.with_history(cause, &[base, exponent]))
+    let power = Primitive::Binary(BinaryOp::Pow);
+    Some(computed_by(|[base, _]| formula(base), power, [base, exponent], layout))
 }
 
 /// The formula for an exponent of so many halves.

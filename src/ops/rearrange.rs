@@ -7,7 +7,7 @@ use crate::{
     error::{Error, Result},
     graph::Primitive,
     kernel::{BinaryOp, Boundary, Edge},
-    layout::{Layout, Shape},
+    layout::{Layout, MAX_RANK, Shape},
 };
 
 /// What [`Array::pad`] puts beyond the ends of an axis.
@@ -133,6 +133,39 @@ impl Array {
         let edges: Vec<Edge> =
             (0..rank).filter(|&axis| source.shape()[axis] != shape[axis]).map(edge).collect();
         Ok(if edges.is_empty() { source } else { source.window(shape, edges) })
+    }
+
+    /// Repeats each element `count` times in a row along `axis`, as `numpy.repeat` does.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([1, 2]);
+    /// assert_eq!(x.repeat(2, 0)?, Array::from([1, 1, 2, 2]));
+    /// assert_eq!(x.tile(2)?, Array::from([1, 2, 1, 2]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Axis`] if there is no such axis, and [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN).
+    pub fn repeat(&self, count: usize, axis: impl Axis) -> Result<Self> {
+        let axis = resolve_axis("repeat", axis, self.ndim())?;
+        let mut shape = self.layout().shape;
+        shape[axis] = shape[axis].saturating_mul(count);
+        checked_shape("repeat", &shape)?;
+        if shape.contains(&0) {
+            return Ok(self.with_layout(Layout::row_major(shape)));
+        }
+        // The copies lie along a new axis. Where the rank leaves no room for one, the others are merged.
+        let (source, copies) = if self.ndim() < MAX_RANK {
+            (self.clone(), axis + 1)
+        } else {
+            let inner: usize = shape[axis + 1..].iter().product();
+            (self.reshaped(Shape::from_iter([self.len() / inner, inner])), 1)
+        };
+        let mut layout = source.layout().unsqueezed(copies);
+        (layout.shape[copies], layout.strides[copies]) = (count, 0);
+        Ok(source.with_layout(layout).reshaped(shape))
     }
 
     /// Zeroes what lies above diagonal `k` of the last two axes. The main diagonal is 0, and

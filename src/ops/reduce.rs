@@ -1,7 +1,7 @@
 //! Reductions over axes.
 
 use crate::{
-    array::{Array, Axes, Axis, resolve_axes},
+    array::{Array, Axes, resolve_axes},
     dtype::{DType, Kind},
     error::{Error, Result},
     graph::{AxisSet, Primitive},
@@ -95,20 +95,48 @@ impl Array {
         self.cast(DType::Bool).reduce(ReduceOp::Sum, Reduction::new("count_nonzero", &axes, self)?)
     }
 
-    /// The position along `axis` of the first NaN, or else of the first least value, as `I64`.
+    /// The position of the first NaN, or else of the first least value, as `I64`.
+    ///
+    /// Several `axes` count as one, in row-major order however they are listed. So `argmin(..)` is a
+    /// position in the [flattened](Self::flatten) array.
     ///
     /// # Errors
     /// As [`min`](Self::min).
-    pub fn argmin(&self, axis: impl Axis) -> Result<Self> {
-        self.reduce(ReduceOp::ArgMin, Reduction::new("argmin", &axis, self)?)
+    pub fn argmin(&self, axes: impl Axes) -> Result<Self> {
+        self.search(ReduceOp::ArgMin, Reduction::new("argmin", &axes, self)?)
     }
 
-    /// The position along `axis` of the first NaN, or else of the first greatest value, as `I64`.
+    /// As [`argmin`](Self::argmin), for the greatest value.
+    ///
+    /// ```
+    /// use arrayfuse::Array;
+    ///
+    /// let x = Array::from([[3, 1, 4], [1, 5, 2]]);
+    /// assert_eq!(x.argmax(1)?.to_vec::<i64>()?, [2, 1]);
+    /// assert_eq!(x.argmax(..)?.item::<i64>()?, 4);
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`min`](Self::min).
-    pub fn argmax(&self, axis: impl Axis) -> Result<Self> {
-        self.reduce(ReduceOp::ArgMax, Reduction::new("argmax", &axis, self)?)
+    pub fn argmax(&self, axes: impl Axes) -> Result<Self> {
+        self.search(ReduceOp::ArgMax, Reduction::new("argmax", &axes, self)?)
+    }
+
+    /// The planner orders a fold's axes by their strides, which would show in a position. So several
+    /// are first made one.
+    fn search(&self, op: ReduceOp, over: Reduction) -> Result<Self> {
+        let (searched, kept): (Vec<usize>, Vec<usize>) =
+            (0..self.ndim()).partition(|&axis| over.axes.contains(axis));
+        if searched.len() == 1 || over.count == 0 {
+            return self.reduce(op, over);
+        }
+        let shape = over.kept_shape(self);
+        let lines = self
+            .permute([kept, searched].concat())?
+            .reshaped(Shape::from_iter([shape.iter().product(), over.count]));
+        let positions = lines.reduce(op, Reduction::new(over.name, &1, &lines)?)?;
+        Ok(over.finish(&positions.reshaped(shape)))
     }
 
     /// Complex numbers with a NaN part differ in their other part, and the first one is wanted. A

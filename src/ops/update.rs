@@ -9,6 +9,29 @@ use crate::{
     layout::{Layout, Shape},
 };
 
+/// What the closure of [`Array::update`] gives: an [`Operand`], or a `Result` of an array. The trait is sealed.
+pub trait Replacement: sealed::Replacement {}
+
+impl<T: sealed::Replacement> Replacement for T {}
+
+mod sealed {
+    pub trait Replacement {
+        fn into_values(self) -> super::Result<super::Input>;
+    }
+}
+
+impl<T: Operand> sealed::Replacement for T {
+    fn into_values(self) -> Result<Input> {
+        Ok(Input::of(self))
+    }
+}
+
+impl sealed::Replacement for Result<Array> {
+    fn into_values(self) -> Result<Input> {
+        self.map(Input::of)
+    }
+}
+
 /// # Updates
 /// The values broadcast to the places that they go to. They take this array's dtype, and may not be
 /// of a higher kind. If nothing else holds the old array by the time that the new one is evaluated,
@@ -29,12 +52,39 @@ impl Array {
     /// As [`slice`](Self::slice), and [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the
     /// values do not fit. The array is then unchanged.
     pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, values: impl Operand) -> Result<()> {
-        const OP: &str = "assign";
+        self.replace_part("assign", items.as_ref(), Input::of(values))
+    }
+
+    /// Replaces part of the array by a function of that part: NumPy's `x[…] += v` and its kin.
+    ///
+    /// ```
+    /// use arrayfuse::{Array, s};
+    ///
+    /// let mut x = Array::from([0, 1, 2, 3]);
+    /// x.update(s![1..], |part| part + 10)?;
+    /// x.update(s![..2], |part| part.flip(0))?; // the closure may fail
+    /// assert_eq!(x, Array::from([11, 0, 12, 13]));
+    /// # Ok::<(), arrayfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`assign`](Self::assign), and any error of the closure. The array is then unchanged.
+    pub fn update<R: Replacement>(
+        &mut self,
+        items: impl AsRef<[SliceItem]>,
+        function: impl FnOnce(Self) -> R,
+    ) -> Result<()> {
+        const OP: &str = "update";
+        let part = self.with_layout(sliced(OP, self.layout(), items.as_ref())?).set_apart();
+        self.replace_part(OP, items.as_ref(), function(part).into_values()?)
+    }
+
+    fn replace_part(&mut self, op: &'static str, items: &[SliceItem], values: Input) -> Result<()> {
         let layout = self.dense_layout();
-        let part = sliced(OP, &layout, items.as_ref())?;
-        let values = self.accept_values(OP, Input::of(values), part.shape)?;
+        let part = sliced(op, &layout, items)?;
+        let values = self.accept_values(op, values, part.shape)?;
         // A constant of rank 0 follows the values to their device.
-        let base = values.accept(OP, Input::of(&*self), self.dtype())?;
+        let base = values.accept(op, Input::of(&*self), self.dtype())?;
         *self = base.with_part(layout, part, values.stretched(&part.shape));
         Ok(())
     }

@@ -23,7 +23,7 @@ pub(super) fn arithmetic(dag: &Dag, node: &DagNode) -> f32 {
         Primitive::Unary(op) => match op {
             U::Neg | U::Not | U::Square | U::Relu | U::Real | U::Imag | U::Conj => SIMPLE,
             U::Floor | U::Ceil | U::Round | U::Trunc => SIMPLE,
-            U::IsNan | U::IsInfinite | U::IsFinite => SIMPLE,
+            U::IsNan | U::IsInfinite | U::IsFinite | U::SignBit => SIMPLE,
             U::Abs | U::Sign if !dtype.is_complex() => SIMPLE,
             U::Sqrt | U::Rsqrt | U::Recip if is_real => DIVISION,
             _ => FUNCTION,

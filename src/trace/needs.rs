@@ -64,11 +64,11 @@ fn of_unary(op: UnaryOp) -> Needs {
     use UnaryOp::*;
     match op {
         Neg | Real | Imag | Conj | Floor | Ceil | Round | Trunc => NOTHING,
-        Not | IsNan | IsInfinite | IsFinite => NOTHING,
+        Not | IsNan | IsInfinite | IsFinite | SignBit => NOTHING,
         // The result has usually been stored, where the input was fused away.
         Sqrt | Rsqrt | Cbrt | Recip | Exp | Exp2 | Relu => RESULT,
         // In the tails these round to a constant, which no longer tells their derivative.
-        Tan | Tanh | Sigmoid => FIRST,
+        Tan | Tanh | Sigmoid | Softplus => FIRST,
         Abs | Sign | Arg | Square | Expm1 | Ln | Ln1p | Log2 | Log10 => FIRST,
         Sin | Cos | Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => FIRST,
         Erf | Erfc | LnGamma => FIRST,
@@ -79,13 +79,14 @@ fn of_unary(op: UnaryOp) -> Needs {
 fn of_binary(op: BinaryOp, is_first: bool) -> Needs {
     use BinaryOp::*;
     match op {
-        Add | Sub | Complex => NOTHING,
+        Add | Sub | Complex | FloorDiv | NextAfter => NOTHING,
         Div if is_first => SECOND,
         Div => SECOND | RESULT,
-        Rem | RemEuclid if is_first => NOTHING,
-        Pow if is_first => FIRST | SECOND,
-        Rem | RemEuclid | Pow => FIRST | SECOND | RESULT,
-        Mul | Atan2 | Hypot | Minimum | Maximum => FIRST | SECOND,
+        Rem | RemEuclid | RemFloor if is_first => NOTHING,
+        Pow | Copysign if is_first => FIRST | SECOND,
+        Copysign => NOTHING,
+        Rem | RemEuclid | RemFloor | Pow => FIRST | SECOND | RESULT,
+        Mul | Atan2 | Hypot | Minimum | Maximum | Logaddexp => FIRST | SECOND,
         BitAnd | BitOr | BitXor | Shl | Shr => NOTHING,
         Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => NOTHING,
     }

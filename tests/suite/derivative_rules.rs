@@ -39,6 +39,11 @@ fn structural() -> Vec<(String, Function)> {
         z.assign(s![..;-2, 1..], y.slice(s![0, ..2])?)?;
         Ok(z)
     }
+    fn updated(x: &Array, y: &Array) -> Result<Array> {
+        let mut z = x.clone();
+        z.update(s![1..], |part| Ok(part.sin() * y.slice(s![0])?))?;
+        Ok(z)
+    }
     macro_rules! cases {
         ($(|$x:pat_param, $y:pat_param| $body:expr;)*) => {
             vec![$((stringify!($body).into(), Box::new(|$x: &Array, $y: &Array| Ok($body)) as Function)),*]
@@ -62,6 +67,9 @@ fn structural() -> Vec<(String, Function)> {
         |x, _| x.pad(&[(5, 1), (0, 2)], Pad::Reflect)?;
         |x, _| x.pad(&[(1, 4), (2, 2)], Pad::Wrap)?;
         |x, _| x.tile([2, 1, 2])?.tril(1)?.diff(-1)?;
+        |x, y| x.repeat(2, 0)?.reshape([3, 8])? * y.t().repeat(2, 0)?.t();
+        |x, y| x.softmax(1)? * y.logsumexp(0)? + x.t().logsumexp(..)?;
+        |x, y| updated(x, y)?;
         |x, _| x.gather(&picks(), 1)?;
         |x, _| x.take_along_axis(&Array::from([[1, 1, -1, 0]]), 0)?;
         |x, y| x.filter(&y.real().less(0.5))?;
@@ -188,7 +196,7 @@ fn rules_of_searches() -> Result<()> {
 
 #[test]
 fn real_elementwise_rules() -> Result<()> {
-    assert_eq!(check_all(elementwise(), DType::F64)?, 53);
+    assert_eq!(check_all(elementwise(), DType::F64)?, 59);
     Ok(())
 }
 

@@ -89,6 +89,10 @@ fn of_tanh(x: f64) -> [f64; 2] {
     [1.0, -2.0 * x.tanh()].map(|factor| factor / x.cosh() / x.cosh())
 }
 
+fn sigmoid(x: f64) -> f64 {
+    x.min(0.0).exp() / (1.0 + (-x.abs()).exp())
+}
+
 fn of_erf(x: f64) -> [f64; 2] {
     let half_way = (-0.5 * x * x).exp();
     let correction = if half_way == 0.0 { 1.0 } else { 1.0 - x.mul_add(x, -x * x) };
@@ -97,7 +101,7 @@ fn of_erf(x: f64) -> [f64; 2] {
 
 #[test]
 fn real_functions() -> Result<()> {
-    let cases: [Case<f64>; 29] = [
+    let cases: [Case<f64>; 30] = [
         ("sqrt", Array::sqrt, |x| [0.5 / x.sqrt(), -0.25 / x.sqrt() / x]),
         ("rsqrt", Array::rsqrt, |x| [-0.5 / x.sqrt() / x, 0.75 / x.sqrt() / x / x]),
         ("cbrt", Array::cbrt, |x| [1.0 / 3.0, -2.0 / 9.0 / x].map(|c| c / x.cbrt().powi(2))),
@@ -125,6 +129,7 @@ fn real_functions() -> Result<()> {
         ("cosh", Array::cosh, |x| [x.sinh(), x.cosh()]),
         ("tanh", Array::tanh, of_tanh),
         ("sigmoid", Array::sigmoid, |x| [of_tanh(x / 2.0)[0] / 4.0, of_tanh(x / 2.0)[1] / 8.0]),
+        ("softplus", Array::softplus, |x| [sigmoid(x), of_tanh(x / 2.0)[0] / 4.0]),
         ("asinh", Array::asinh, |x| of_arc(-x, 1.0 / x.hypot(1.0))),
         (
             "acosh",
@@ -214,6 +219,25 @@ fn functions_of_a_point_in_the_plane() -> Result<()> {
                 (format!("{a:e}, {b:e}"), closed_forms(a, b, a.hypot(b))[which].into())
             });
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn logaddexp_of_operands_whose_difference_is_rounded() -> Result<()> {
+    let sizes = [0.0f32, 3e-6, 0.1, 0.7, 17.3, 40.1, 80.3, 1e4, 3e38];
+    let sides = || sizes.into_iter().flat_map(|size| [size, -size]);
+    let points: Vec<[f32; 2]> = sides().flat_map(|a| sides().map(move |b| [a, b])).collect();
+    let [a, b] = [0, 1].map(|n| Array::from_iter(points.iter().map(|p| p[n])).require_grad());
+    let [by_a, by_b] = [&a, &b].map(|side| by(&a.logaddexp(&b), side));
+    let found = [by(&by_a, &a), by(&by_a, &b), by_a, by_b];
+    eval(&found)?;
+    for (which, found) in found.iter().enumerate() {
+        assert_accurate(&format!("derivative {which} of logaddexp"), found, |position| {
+            let [a, b] = points[position].map(f64::from);
+            let [of_a, of_b] = [a - b, b - a].map(sigmoid);
+            (format!("{a:e}, {b:e}"), [of_a * of_b, -of_a * of_b, of_a, of_b][which].into())
+        });
     }
     Ok(())
 }

@@ -95,6 +95,7 @@ fn indices_with_known_bounds_fuse_and_others_are_reduced_once() -> Result<()> {
     assert_eq!(launches(wild.cast(DType::U8)), 1);
     assert_eq!(launches(wild.clamp(-256, 255)), 1);
     assert_eq!(launches(wild.rem_euclid(256)), 1);
+    assert_eq!(launches(wild.rem_floor(256)), 1);
     assert_eq!(launches((&wild * 0.5).clamp(0.0, 255.0).floor().cast(DType::I32)), 1);
     assert_eq!(launches(255 - Array::arange(100, DType::I64)? * 2), 1);
     assert_eq!(launches(wild.clone()), 2);

@@ -100,3 +100,22 @@ fn triangles_and_differences() -> Result<()> {
     assert_eq!(x.slice(s![..0])?.diff(0)?.shape(), [0, 3]);
     Ok(())
 }
+
+#[test]
+fn repeat_copies_each_element_along_any_axis_of_any_rank() -> Result<()> {
+    let x = Array::from([[1, 2, 3], [4, 5, 6]]);
+    assert_values(x.repeat(2, 0)?, &[1, 2, 3, 1, 2, 3, 4, 5, 6, 4, 5, 6]);
+    assert_values(x.t().repeat(2, -1)?, &[1, 1, 4, 4, 2, 2, 5, 5, 3, 3, 6, 6]);
+    let deep = x.t().reshape([1, 1, 3, 1, 1, 1, 2, 1])?.repeat(2, 2)?;
+    assert_eq!(deep.shape(), [1, 1, 6, 1, 1, 1, 2, 1]);
+    assert_values(deep, &[1, 4, 1, 4, 2, 5, 2, 5, 3, 6, 3, 6]);
+
+    assert_eq!(x.repeat(0, 1)?.shape(), [2, 0]);
+    assert_eq!(x.repeat(0, 1)?.repeat(usize::MAX, 1)?.shape(), [2, 0]);
+    assert_error!(x.repeat(2, 2), Axis, "repeat");
+    assert_error!(x.repeat(usize::MAX, 0), Shape, "repeat", "2^58");
+
+    let cost = crate::support::counts(|| (x.square().repeat(3, 1)? + 1).eval());
+    assert_eq!(cost.launches, 1);
+    Ok(())
+}

@@ -125,3 +125,18 @@ fn bits_do_not_depend_on_alignment() -> Result<()> {
     assert_eq!(offset.sum(..)?, aligned.sum(..)?);
     Ok(())
 }
+
+#[test]
+fn a_position_among_several_axes_is_row_major_whatever_the_strides() -> Result<()> {
+    let x = Array::from([[[0, 9], [9, 1]], [[2, 3], [9, 0]]]).permute([2, 1, 0])?;
+    assert_values(x.argmax(..)?, &[2i64]);
+    assert_values(x.argmin([2, 0])?, &[0i64, 3]);
+    assert_eq!(x.argmin(Keep([0, 2]))?.shape(), [1, 2, 1]);
+    assert_values(x.argmax([0; 0])?, &[0i64; 8]);
+    assert_values(Array::scalar(5).argmax(..)?, &[0i64]);
+
+    let empty = Array::zeros([0, 2, 3], DType::F32)?;
+    assert_eq!(empty.argmax([1, 2])?.shape(), [0]);
+    assert_error!(empty.argmax(..), Shape, "argmax", "[0, 2, 3]");
+    Ok(())
+}

@@ -17,7 +17,7 @@ use arrayfuse::{
     Array as A, Axes, Axis, BinaryOp, CompiledProgram, Complex32, Complex64, DType, Device, Dim,
     Element, Ellipsis, Error, Explanation, INFER, Info, IntoShape, Keep, KernelInfo, MAX_LEN,
     MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program, ProgramBuilder,
-    Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
+    Replacement, Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
     bf16, f16, npy,
     raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
@@ -61,9 +61,10 @@ signatures! {
         A::expm1, A::ln, A::ln_1p, A::log2, A::log10, A::sin, A::cos, A::tan, A::asin, A::acos,
         A::atan, A::sinh, A::cosh, A::tanh, A::asinh, A::acosh, A::atanh, A::erf, A::erfc, A::gamma,
         A::ln_gamma, A::floor, A::ceil, A::round, A::trunc, A::relu, A::sigmoid, A::is_nan,
-        A::is_infinite, A::is_finite, A::real, A::imag, A::conj, A::arg;
+        A::is_infinite, A::is_finite, A::real, A::imag, A::conj, A::arg, A::softplus, A::sign_bit;
     fn(&A, A) -> A: A::pow, A::atan2, A::hypot, A::minimum, A::maximum, A::rem_euclid, A::equal,
-        A::not_equal, A::less, A::less_equal, A::greater, A::greater_equal;
+        A::not_equal, A::less, A::less_equal, A::greater, A::greater_equal, A::floor_div, A::rem_floor,
+        A::logaddexp, A::copysign, A::next_after;
     fn(&A, A, f32) -> A: A::clamp, A::select;
     fn(A, f32) -> A: A::complex;
     fn(&A, DType) -> A: A::cast;
@@ -75,9 +76,10 @@ signatures! {
     fn(&A) -> Made: A::diagonal, A::nonzero, A::unique;
     fn(&A, Shape) -> Made: A::reshape, A::broadcast_to, A::tile;
     fn(&A, i32) -> Made: A::squeeze, A::unsqueeze, A::flip, A::tril, A::triu, A::argmin, A::argmax,
-        A::cumsum, A::cumprod, A::cummin, A::cummax, A::sort, A::argsort, A::gradient, A::diff;
+        A::cumsum, A::cumprod, A::cummin, A::cummax, A::sort, A::argsort, A::gradient, A::diff,
+        A::softmax;
     fn(&A, [i32; 2]) -> Made: A::permute, A::sum, A::prod, A::mean, A::min, A::max, A::all, A::any,
-        A::count_nonzero, A::norm, A::median;
+        A::count_nonzero, A::norm, A::median, A::argmin, A::argmax, A::logsumexp;
     fn(&A, [i32; 2], usize) -> Made: A::var, A::std;
     fn(&A, f64, [i32; 2]) -> Made: A::quantile;
     fn(&A, [f64; 3], [i32; 2]) -> Made: A::quantiles;
@@ -90,11 +92,13 @@ signatures! {
     fn(&A, A, usize, Range<i32>) -> Made: A::histogram_weighted;
     fn(&A, Vec<SliceItem>) -> Made: A::slice;
     fn(&mut A, Vec<SliceItem>, A) -> Result<()>: A::assign;
+    fn(&mut A, Vec<SliceItem>, fn(A) -> A) -> Result<()>: A::update;
     fn(&A, Order) -> Made: A::to_order;
     fn(&A, Order) -> bool: A::has_order;
     fn(&A) -> Vec<usize>: A::stride_order;
     fn(&[A], i32) -> Made: A::concat, A::stack;
     fn(&A, isize, usize) -> Made: A::roll;
+    fn(&A, usize, i32) -> Made: A::repeat;
     fn(&A, &[(usize, usize)], Pad) -> Made: A::pad;
     fn(&A, &A, i32) -> Made: A::gather, A::take_along_axis;
     fn(&A, &A, A, i32) -> Made: A::scatter, A::scatter_add;
@@ -216,7 +220,8 @@ implementations! {
     [Element + Operand]: bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f16, bf16, f32, f64,
         Complex32, Complex64;
     [Operand]: A, &A;
-    [IntoShape]: Shape, &Shape, &[usize], Vec<usize>, &Vec<usize>;
+    [Replacement]: A, &A, f32, Made;
+    [IntoShape]: usize, Shape, &Shape, &[usize], Vec<usize>, &Vec<usize>;
     [Axis + Axes + Into<SliceItem>]: i32, isize, usize;
     [Axes]: [i32; 2], &[isize; 2], &[usize], Vec<i32>, &Vec<usize>, Range<i32>, RangeInclusive<usize>,
         std::ops::RangeFull, Keep<i32>, Keep<std::ops::RangeFull>;
@@ -237,12 +242,13 @@ fn variants_keep_their_names_and_their_order() {
         UnaryOp::ALL,
         "Neg Not Abs Sign Sqrt Rsqrt Cbrt Square Recip Exp Exp2 Expm1 Ln Ln1p Log2 Log10 Sin Cos Tan
          Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Gamma LnGamma Floor Ceil Round Trunc
-         Relu Sigmoid IsNan IsInfinite IsFinite Real Imag Conj Arg",
+         Relu Sigmoid IsNan IsInfinite IsFinite Real Imag Conj Arg Softplus SignBit",
     );
     assert_starts(
         BinaryOp::ALL,
         "Add Sub Mul Div Rem RemEuclid Pow Atan2 Hypot Minimum Maximum BitAnd BitOr BitXor Shl Shr
-         Equal NotEqual Less LessEqual Greater GreaterEqual Complex",
+         Equal NotEqual Less LessEqual Greater GreaterEqual Complex FloorDiv RemFloor Logaddexp
+         Copysign NextAfter",
     );
     assert_eq!((UnaryOp::Ln1p.name(), BinaryOp::NotEqual.name()), ("ln_1p", "not_equal"));
 }

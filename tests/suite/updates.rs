@@ -94,3 +94,37 @@ fn scatters_match_the_definition_on_any_axis() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn update_takes_a_closure_that_gives_any_operand_or_fails() -> Result<()> {
+    let (mut x, row) = (Array::from([[1, 2, 3], [4, 5, 6]]).t(), Array::from([10, 20]));
+    let before = x.clone();
+    x.update(s![0], |part| part + &row)?;
+    x.update(s![1.., 0], |part| part.flip(0))?;
+    x.update(s![-1], |part| Ok(&part * part.sum(..)?))?;
+    x.update(s![1, 1], |_| 0)?;
+    x.update(s![1..1], |_| &row)?;
+    assert_values(&x, &[11, 24, 3, 0, 16, 48]);
+
+    assert_error!(x.update(s![3], |part| part), Index, "update");
+    assert_error!(x.update(s![0], |part| part * 0.5), DType, "update", "F64");
+    assert_error!(x.update(s![.., 0], |_| &row), Shape, "update", "[2]");
+    assert_error!(x.update(s![0], |part| part.sum(1)), Axis, "sum");
+    assert_values(x, &[11, 24, 3, 0, 16, 48]);
+    assert_values(before, &[1, 4, 2, 5, 3, 6]);
+    Ok(())
+}
+
+#[test]
+fn update_of_an_unshared_array_is_one_launch_in_place() -> Result<()> {
+    for rows in [1, 50] {
+        let mut x = Array::from_vec(vec![1f32; 100 * 200], [100, 200])?;
+        let cost = counts(|| {
+            x.update(s![3..3 + rows], |part| part + 2)?;
+            x.eval()
+        });
+        assert_eq!((cost.launches, cost.allocated_bytes), (1, 0), "{rows} rows");
+        assert_eq!(x.to_vec::<f32>()?.iter().sum::<f32>(), (200 * (100 + 2 * rows)) as f32);
+    }
+    Ok(())
+}

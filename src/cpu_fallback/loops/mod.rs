@@ -4,6 +4,7 @@
 //! instruction set, where the compiler vectorises it. A remainder therefore runs the same
 //! arithmetic as a full vector, and a value never depends on its position.
 
+mod bits;
 mod cast;
 mod complex;
 mod divisor;
@@ -46,12 +47,12 @@ pub(super) enum Uniform {
     Right,
 }
 
-/// The loop for an operand dtype that `op` takes, other than a half type.
+/// The loop for an operand dtype that `op` takes, other than a half type that is widened for it.
 pub(super) fn unary(op: UnaryOp, dtype: DType) -> Loop {
     Level::best().unary(op, dtype)
 }
 
-/// The loop for an operand dtype that `op` takes, other than a half type.
+/// The loop for an operand dtype that `op` takes, other than a half type that is widened for it.
 pub(super) fn binary(op: BinaryOp, dtype: DType, uniform: Uniform) -> Loop {
     Level::best().binary(op, dtype, uniform)
 }
@@ -107,6 +108,7 @@ pub(super) fn through_memory<T>(vectors: T) -> T {
 impl Level {
     fn unary(self, op: UnaryOp, dtype: DType) -> Loop {
         at_level!(self, I => match dtype {
+            _ if op == UnaryOp::SignBit => bits::sign_bit::<I>(dtype),
             DType::F32 => real::unary::<I, f32>(op),
             DType::F64 => real::unary::<I, f64>(op),
             DType::C32 => complex::unary::<I, f32>(op),
@@ -117,6 +119,7 @@ impl Level {
 
     fn binary(self, op: BinaryOp, dtype: DType, uniform: Uniform) -> Loop {
         at_level!(self, I => match dtype {
+            _ if op.works_on_bits() => bits::binary::<I>(op, dtype, uniform),
             DType::F32 => real::binary::<I, f32>(op, uniform),
             DType::F64 => real::binary::<I, f64>(op, uniform),
             DType::C32 => complex::binary::<I, f32>(op, uniform),

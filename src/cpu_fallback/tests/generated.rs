@@ -141,7 +141,7 @@ fn random_expressions_give_the_librarys_bits() {
                 UnaryOp::Exp2,
             ]);
             let binary = match random.below(3) {
-                0 => random.pick(&BinaryOp::ALL[9..]),
+                0 => random.pick(&BinaryOp::ALL[9..=BinaryOp::Complex as usize]),
                 _ => random.pick(&BinaryOp::ALL[..4]),
             };
             values.push(match random.below(6) {

@@ -124,7 +124,7 @@ fn is_tame(array: &Array) -> bool {
         && values(array).is_some_and(|values| values.iter().all(|value| value.norm() <= LARGEST))
 }
 
-/// A remainder that jumps many times within one nudge looks flat.
+/// A remainder that jumps many times within one nudge looks flat, and its quotient smooth.
 fn is_fine_sawtooth(step: &Step, handles: &[Handle]) -> bool {
     let (Op::Binary(op) | Op::Reflected(op) | Op::Update(op)) = step.op else { return false };
     let sizes = |arg: &Arg| {
@@ -134,7 +134,7 @@ fn is_fine_sawtooth(step: &Step, handles: &[Handle]) -> bool {
         };
         values.into_iter().flatten().map(Complex64::norm)
     };
-    matches!(op, BinaryOp::Rem | BinaryOp::RemEuclid)
+    matches!(op, BinaryOp::Rem | BinaryOp::RemEuclid | BinaryOp::RemFloor | BinaryOp::FloorDiv)
         && (sizes(&step.args[0]).any(|dividend| dividend > LARGEST)
             || sizes(&step.args[1]).any(|divisor| divisor < 10.0 * NUDGE))
 }

@@ -3,7 +3,7 @@
 //! Each step is judged from the inputs that the step-by-step run gave it, so errors never add up and
 //! an exact step is held to its bits even after an inexact one.
 
-use arrayfuse::Device;
+use arrayfuse::{BinaryOp, Device, UnaryOp};
 
 use super::{
     claim::Claim,
@@ -54,6 +54,9 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
         }
     }
     drop(handles);
+    if script.steps.iter().any(|step| reads_the_sign_of_a_nan(step, &stepped)) {
+        return Ok(());
+    }
     for (output, fused) in script.outputs().zip(run::fused(script)) {
         let [strides, expected] =
             [&fused, &stepped[output]].map(|seen| seen.as_ref().ok().map(|seen| &seen.strides));
@@ -82,6 +85,15 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
         }
     }
     Ok(())
+}
+
+/// Arithmetic may give a NaN either sign, so two runs of such a step need not agree.
+fn reads_the_sign_of_a_nan(step: &Step, outcomes: &[Outcome]) -> bool {
+    let (Op::Unary(UnaryOp::SignBit) | Op::Binary(BinaryOp::Copysign)) = step.op else {
+        return false;
+    };
+    let Some(&Arg::Array(source)) = step.args.last() else { return false };
+    outcomes[source].as_ref().is_ok_and(|seen| seen.grid.items.iter().any(|item| item.is_nan()))
 }
 
 pub fn expectation(step: &Step, earlier: &[Outcome]) -> Expectation {

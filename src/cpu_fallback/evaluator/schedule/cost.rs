@@ -13,7 +13,7 @@ pub(super) fn of(expr: &Expr, value: Value) -> Cost {
     let weight = match instr {
         Instr::Scalar(_) => 0,
         Instr::Unary(U::Neg | U::Not | U::Square | U::Relu | U::Real | U::Imag | U::Conj, _) => 1,
-        Instr::Unary(U::IsNan | U::IsInfinite | U::IsFinite, _) => 1,
+        Instr::Unary(U::IsNan | U::IsInfinite | U::IsFinite | U::SignBit, _) => 1,
         Instr::Unary(U::Abs | U::Sqrt | U::Recip, _) if !dtype.is_complex() => 3,
         Instr::Unary(..) | Instr::Binary(B::Pow | B::Atan2 | B::Hypot, ..) => 16,
         Instr::Gather(..) | Instr::Binary(B::Div | B::Rem | B::RemEuclid, ..) => 6,

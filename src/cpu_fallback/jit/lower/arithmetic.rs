@@ -24,7 +24,7 @@ pub(super) fn supports_unary(op: UnaryOp, dtype: DType) -> bool {
     match dtype.kind() {
         Kind::Bool | Kind::Integer => matches!(op, Neg | Not | Abs | Square | Relu),
         Kind::Float => {
-            matches!(op, Neg | Abs | Sign | Sqrt | Rsqrt | Square | Recip | Relu)
+            matches!(op, Neg | Abs | Sign | Sqrt | Rsqrt | Square | Recip | Relu | SignBit)
                 || matches!(op, Floor | Ceil | Round | Trunc | IsNan | IsInfinite | IsFinite)
         }
         Kind::Complex => matches!(op, Neg | Conj | Real | Imag | Square | Abs),
@@ -38,7 +38,7 @@ pub(super) fn supports_binary(op: BinaryOp, dtype: DType) -> bool {
         || match dtype.kind() {
             Kind::Bool => is_bitwise || matches!(op, Minimum | Maximum),
             Kind::Integer => is_bitwise || orders || matches!(op, Minimum | Maximum | Shl | Shr),
-            Kind::Float => orders || matches!(op, Minimum | Maximum | Div | Complex),
+            Kind::Float => orders || matches!(op, Minimum | Maximum | Div | Complex | Copysign),
             Kind::Complex => false,
         }
 }
@@ -126,6 +126,10 @@ impl Vectors {
                 let is_negative = self.compare(size, LESS, a, zero);
                 self.push(Op::Select(is_negative, minus_one, unless_negative))
             }
+            SignBit => {
+                let is_negative = self.op2(x86::PCMPGT.of(size), zero, a);
+                return self.truth(size, is_negative);
+            }
             IsNan | IsInfinite | IsFinite => {
                 let mask = if op == IsNan {
                     self.compare(size, UNORDERED, a, a)
@@ -163,6 +167,11 @@ impl Vectors {
             Mul => self.product(size, a, b),
             Div => self.op2(x86::DIV.of(size), a, b),
             Complex => return Number { re: a, im: b },
+            Copysign => {
+                let magnitude = self.op_bits(x86::ANDPS, size, a, !sign_bit(size));
+                let sign = self.op_bits(x86::ANDPS, size, b, sign_bit(size));
+                self.op2(x86::ORPS, magnitude, sign)
+            }
             _ => {
                 let predicate = match op {
                     Equal => EQUAL,

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn integer_functions_match_wide_arithmetic() {
-    for &op in UnaryOp::ALL {
+    for &op in unary_ops() {
         for dtype in computed(Kind::Bool..=Kind::Integer).filter(|&dtype| op.takes(dtype)) {
             check_unary(op, &values(dtype, 500), |a, got| {
                 let a = a.to_integer().unwrap();
@@ -54,7 +54,7 @@ fn wide_binary(op: BinaryOp, a: i128, b: i128, width: i128) -> Option<i128> {
 fn integer_arithmetic_matches_wide_arithmetic() {
     for dtype in computed(Kind::Bool..=Kind::Integer) {
         let (a, b) = pairs(dtype, 2000);
-        for &op in BinaryOp::ALL.iter().filter(|&op| op.takes(dtype) && !ORDERING.contains(op)) {
+        for &op in binary_ops().filter(|&op| op.takes(dtype) && !ORDERING.contains(op)) {
             check_binary(op, &a, &b, |operands, got| {
                 let [a, b] = operands.map(|operand| operand.to_integer().unwrap());
                 got == Scalar::integer(

@@ -176,6 +176,16 @@ fn pairs(dtype: DType, count: usize) -> (Vec<Scalar>, Vec<Scalar>) {
     all.chain((0..count).map(|_| (samples.one(dtype), samples.one(dtype)))).unzip()
 }
 
+/// The operations of one operand that have loops.
+fn unary_ops() -> impl Iterator<Item = &'static UnaryOp> {
+    UnaryOp::ALL.iter().filter(|op| !op.is_composed())
+}
+
+/// The operations of two operands that have loops.
+fn binary_ops() -> impl Iterator<Item = &'static BinaryOp> {
+    BinaryOp::ALL.iter().filter(|op| !op.is_composed())
+}
+
 /// The dtypes of these kinds that have loops of their own.
 fn computed(kinds: std::ops::RangeInclusive<Kind>) -> impl Iterator<Item = DType> {
     DType::ALL
@@ -224,7 +234,7 @@ const BLOCK: usize = 1100;
 
 #[test]
 fn every_unary_loop_gives_the_same_bits_alone_and_in_a_block() {
-    for &op in UnaryOp::ALL {
+    for &op in unary_ops() {
         for dtype in computed(op.kinds()) {
             let a = values(dtype, 300);
             for level in Level::available() {
@@ -241,7 +251,7 @@ fn every_unary_loop_gives_the_same_bits_alone_and_in_a_block() {
 
 #[test]
 fn every_binary_loop_gives_the_same_bits_alone_and_with_a_uniform_operand() {
-    for &op in BinaryOp::ALL {
+    for &op in binary_ops() {
         for dtype in computed(op.kinds()) {
             let block = values(dtype, BLOCK);
             for level in Level::available() {

@@ -36,6 +36,7 @@ fn exact(op: UnaryOp, x: f64) -> Option<f64> {
         UnaryOp::IsNan => x.is_nan().into(),
         UnaryOp::IsInfinite => x.is_infinite().into(),
         UnaryOp::IsFinite => x.is_finite().into(),
+        UnaryOp::SignBit => x.is_sign_negative().into(),
         UnaryOp::Arg => libm::atan2(0.0, x),
         _ => return None,
     })
@@ -92,7 +93,7 @@ fn is_close(op: UnaryOp, x: f64, got: Scalar) -> bool {
 fn functions_of_one_real_keep_their_bounds() {
     for dtype in REALS {
         let a = values(dtype, SWEEP);
-        for &op in UnaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+        for &op in unary_ops().filter(|op| op.takes(dtype)) {
             check_unary(op, &a, |a, got| match exact(op, parts(a)[0]) {
                 Some(expected) => within(0, got, expected),
                 None => is_close(op, parts(a)[0], got),
@@ -105,9 +106,7 @@ fn functions_of_one_real_keep_their_bounds() {
 fn functions_of_two_reals_keep_their_bounds() {
     for dtype in REALS {
         let (a, b) = pairs(dtype, SWEEP);
-        for &op in
-            BinaryOp::ALL.iter().filter(|&op| op.takes(dtype) && !exact::ORDERING.contains(op))
-        {
+        for &op in binary_ops().filter(|&op| op.takes(dtype) && !exact::ORDERING.contains(op)) {
             check_binary(op, &a, &b, |operands, got| {
                 let [a, b] = operands.map(|operand| parts(operand)[0]);
                 match op {
@@ -120,6 +119,11 @@ fn functions_of_two_reals_keep_their_bounds() {
                     BinaryOp::Pow => within(1, got, libm::pow(a, b)),
                     BinaryOp::Atan2 => within(ULPS, got, libm::atan2(a, b)),
                     BinaryOp::Hypot => within(ULPS, got, libm::hypot(a, b)),
+                    BinaryOp::Copysign => within(0, got, a.copysign(b)),
+                    BinaryOp::NextAfter if dtype == DType::F32 => {
+                        within(0, got, libm::nextafterf(a as f32, b as f32).into())
+                    }
+                    BinaryOp::NextAfter => within(0, got, libm::nextafter(a, b)),
                     BinaryOp::Complex => same(got, complex(a, b, dtype.complex())),
                     _ => panic!("no reference for {op:?}"),
                 }
@@ -212,10 +216,10 @@ fn every_level_that_fuses_gives_the_same_bits() {
             let first = (0..got.len()).find(|&i| !same(got[i], expected[i]));
             assert_eq!(first.map(|i| [a[i], b[i]].map(parts)), None, "{level:?}, {dtype}: {name}");
         };
-        for &op in UnaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+        for &op in unary_ops().filter(|op| op.takes(dtype) && !op.works_on_bits()) {
             agree(op.name(), run_unary(level, op, &a), unary::<Fused, T>(op), &[&a]);
         }
-        for &op in BinaryOp::ALL.iter().filter(|op| op.takes(dtype)) {
+        for &op in binary_ops().filter(|op| op.takes(dtype) && !op.works_on_bits()) {
             let model = binary::<Fused, T>(op, Uniform::Neither);
             agree(op.name(), run_binary(level, op, &a, &b), model, &[&a, &b]);
         }

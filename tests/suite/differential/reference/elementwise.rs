@@ -25,7 +25,7 @@ pub fn unary(op: UnaryOp, x: &Grid) -> Result<Grid<Claim>> {
             matches!(
                 op,
                 Not | Cbrt | Erf | Erfc | Gamma | LnGamma | Floor | Ceil | Trunc | Relu | Sigmoid
-            )
+            ) || matches!(op, Softplus | SignBit)
         }
     };
     require(!is_refused, Refusal::DType)?;
@@ -37,11 +37,12 @@ pub fn unary(op: UnaryOp, x: &Grid) -> Result<Grid<Claim>> {
         (_, own) => inexact(own),
     };
     let result = match op {
-        IsNan | IsInfinite | IsFinite => DType::Bool,
+        IsNan | IsInfinite | IsFinite | SignBit => DType::Bool,
         Abs | Real | Imag | Arg => rules::real(dtype),
         _ => dtype,
     };
     Ok(x.cast(dtype).map(result, |x| match exact_unary(op, x, dtype) {
+        _ if op == SignBit && x.is_nan() => Claim::Open,
         Some(value) => Claim::Exact(value.cast(result)),
         None => functions::unary(op, x.complex(), dtype),
     }))
@@ -66,6 +67,7 @@ fn exact_unary(op: UnaryOp, x: Number, dtype: DType) -> Option<Number> {
         (IsNan, _) => Number::truth(z.is_nan()),
         (IsInfinite, _) => Number::truth(z.re.is_infinite() || z.im.is_infinite()),
         (IsFinite, _) => Number::truth(z.is_finite()),
+        (SignBit, _) => Number::truth(z.re.is_sign_negative()),
         _ if dtype.is_complex() => return None,
         _ => Number::real(match op {
             Abs => z.re.abs(),
@@ -88,9 +90,12 @@ pub fn binary(op: BinaryOp, a: Input, b: Input) -> Result<Grid<Claim>> {
     let dtype = match (op, kind(common)) {
         (Sub, Kind::Bool)
         | (BitAnd | BitOr | BitXor | Shl | Shr, Kind::Float | Kind::Complex)
-        | (Rem | RemEuclid | Atan2 | Hypot | Complex, Kind::Complex) => return Err(Refusal::DType),
-        (Div | Rem | RemEuclid | Pow | Shl | Shr, Kind::Bool) => DType::I8,
-        (Atan2 | Hypot | Complex, _) => inexact(common),
+        | (Rem | RemEuclid | Atan2 | Hypot | Complex, Kind::Complex)
+        | (FloorDiv | RemFloor | Logaddexp | Copysign | NextAfter, Kind::Complex) => {
+            return Err(Refusal::DType);
+        }
+        (Div | Rem | RemEuclid | FloorDiv | RemFloor | Pow | Shl | Shr, Kind::Bool) => DType::I8,
+        (Atan2 | Hypot | Complex | Logaddexp | Copysign | NextAfter, _) => inexact(common),
         _ => common,
     };
     let compares = comparison(op, None).is_some();
@@ -112,6 +117,7 @@ pub fn binary(op: BinaryOp, a: Input, b: Input) -> Result<Grid<Claim>> {
             .or_else(|| arithmetic(op, a, b, dtype))
             .or_else(|| exact_power(a, b, dtype).filter(|_| is_scalar_power));
         match exact {
+            _ if op == Copysign && b.is_nan() => Claim::Open,
             Some(value) => Claim::Exact(value.cast(result)),
             None => functions::binary(op, a.complex(), b.complex(), dtype),
         }
@@ -173,8 +179,43 @@ pub fn arithmetic(op: BinaryOp, a: Number, b: Number, dtype: DType) -> Option<Nu
         (Rem, ..) => Number::real(x.re % y.re),
         (RemEuclid, ..) => Number::real(x.re.rem_euclid(y.re)),
         (Complex, ..) => Number::Float(Complex64::new(x.re, y.re)),
+        (FloorDiv, ..) => Number::real(floor_div(x.re, y.re, Format::accumulator(dtype))),
+        (RemFloor, ..) => {
+            let (truncated, raised) = (x.re % y.re, x.re % y.re + y.re);
+            Number::real(match truncated == 0.0 || (truncated < 0.0) == (y.re < 0.0) {
+                true => truncated.copysign(y.re),
+                false => Format::accumulator(dtype).round(raised),
+            })
+        }
+        (Copysign, ..) => Number::real(x.re.copysign(y.re)),
+        (NextAfter, ..) => Number::real(next_after(x.re, y.re, Format::of(dtype))),
         _ => return None,
     })
+}
+
+/// A quotient that is too large to be exact has the roundings of NumPy's steps.
+fn floor_div(a: f64, b: f64, format: Format) -> f64 {
+    let remainder = a % b;
+    let is_short = remainder != 0.0 && (remainder < 0.0) != (b < 0.0);
+    let truncated = format.round(format.round(a - remainder) / b);
+    match format.round(truncated - f64::from(is_short)) {
+        _ if b == 0.0 => a / b,
+        0.0 => 0f64.copysign(a / b),
+        quotient if quotient - quotient.floor() > 0.5 => quotient.ceil(),
+        quotient => quotient.floor(),
+    }
+}
+
+fn next_after(from: f64, to: f64, format: Format) -> f64 {
+    let size = from.abs();
+    match from.partial_cmp(&to) {
+        None => f64::NAN,
+        Some(Ordering::Equal) => to,
+        _ if from == 0.0 => format.ulp(0.0).copysign(to),
+        _ if from.is_infinite() => format.max().copysign(from),
+        _ if (from < to) == (from > 0.0) => (size + format.ulp(size)).copysign(from),
+        _ => (size - format.ulp(size.next_down())).copysign(from),
+    }
 }
 
 fn integer(op: BinaryOp, a: i128, b: i128, width: i128) -> i128 {
@@ -187,6 +228,9 @@ fn integer(op: BinaryOp, a: i128, b: i128, width: i128) -> i128 {
         Div => a.checked_div(b).unwrap_or(0),
         Rem => a.checked_rem(b).unwrap_or(0),
         RemEuclid => a.checked_rem_euclid(b).unwrap_or(0),
+        FloorDiv => (a * b.signum()).checked_div_euclid(b.abs()).unwrap_or(0),
+        RemFloor if b == 0 => 0,
+        RemFloor => a - b * integer(FloorDiv, a, b, width),
         Pow if b < 0 => integer(Pow, integer(Div, 1, a, width), -b, width),
         Pow => (0..64).rev().fold(1, |power: i128, bit| {
             power.wrapping_mul(power).wrapping_mul(if b >> bit & 1 == 1 { a } else { 1 })

@@ -53,6 +53,8 @@ fn real(op: UnaryOp, x: f64, dtype: DType) -> Claim {
         LnGamma => libm::lgamma(x),
         Sigmoid if x < 0.0 => x.exp() / (1.0 + x.exp()),
         Sigmoid => 1.0 / (1.0 + (-x).exp()),
+        Softplus if x < 0.0 => x.exp().ln_1p(),
+        Softplus => x + (-x).exp().ln_1p(),
         Arg => 0f64.atan2(x),
         _ => unreachable!("{op:?} is exact"),
     };
@@ -149,6 +151,17 @@ pub fn binary(op: BinaryOp, a: Complex64, b: Complex64, dtype: DType) -> Claim {
         BinaryOp::Pow => a.re.powf(b.re),
         BinaryOp::Atan2 => a.re.atan2(b.re),
         BinaryOp::Hypot => a.re.hypot(b.re),
+        BinaryOp::Logaddexp => {
+            let (low, high) = if a.re < b.re { (a.re, b.re) } else { (b.re, a.re) };
+            let ratio = match () {
+                () if low == high => 1.0,
+                // Here the rounding of a difference could show.
+                () if high.abs() < 1.0 => low.exp() / high.exp(),
+                () => (low - high).exp(),
+            };
+            let value = high + ratio.ln_1p();
+            return within(value, value.abs() - high.min(0.0), ULPS, dtype);
+        }
         _ => unreachable!("{op:?} is exact"),
     };
     within(value, value, ULPS, dtype)
