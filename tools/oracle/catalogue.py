@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import convolutions, elementwise, files, folds, indexing, products, runner, searches, structure
+from . import convolutions, elementwise, files, folds, indexing, products, runner, searches, structure softmax, structure, transforms
 from .judge import verdict
 
 # An operation's name, and the number of one of its cases.
@@ -10,7 +10,7 @@ Case = tuple[str, int]
 
 OPERATIONS = {
     operation.name: operation
-    for table in (elementwise, structure, indexing, folds, searches, products, convolutions, files)
+    for table in (elementwise, structure, indexing, folds, searches, products, convolutions, softmax, products, transforms, files)
     for operation in table.OPERATIONS
 }
 

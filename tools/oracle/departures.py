@@ -4,7 +4,9 @@ The tables call NumPy directly for all else. A difference that has no rule here 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
+from math import isfinite, prod
 
 import numpy as np
 
@@ -23,7 +25,7 @@ from .dtypes import (
     from_parts,
     widened,
 )
-from .model import Operand, Refusal
+from .model import Expected, Operand, Refusal, Shape
 
 # Promotion
 
@@ -171,6 +173,19 @@ def c99_power(a: Values, b: Values) -> Values:
     return np.where(np.isinf(a) & (b == 0.5), np.inf, np.power(a, b))
 
 
+def c99_next_after(a: Values, b: Values) -> Values:
+    """Between the two zeros the result is `b` in every dtype, where NumPy's F16 keeps `a`."""
+    return np.where(a == b, b, np.nextafter(a, b))
+
+
+def without_negative_nans(operand: Operand) -> Operand:
+    """A NaN that is cast to another dtype may lose its sign, as it may in arithmetic."""
+    stored = operand.stored.copy()
+    if operand.dtype.kind == Kind.FLOAT:
+        stored[np.isnan(stored)] = np.nan
+    return replace(operand, stored=stored)
+
+
 def accumulator(dtype: DType) -> DType:
     """The half types accumulate in F32, in running sums too, and are rounded once."""
     return F32 if dtype in (F16, BF16) else dtype
@@ -212,6 +227,23 @@ def median(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Valu
     count = rows.shape[1]
     middle = mean(np.sort(rows)[:, (count - 1) // 2 : count // 2 + 1], (1,), keepdims=False)
     return np.where(np.isnan(rows).any(1), numpys.ravel(), middle).reshape(numpys.shape)
+
+
+def search(function: Callable[..., Values]) -> Callable[..., Values]:
+    """`argmin` and `argmax` take any axes, which count as one in row-major order. NumPy takes one
+    or all."""
+
+    def over_axes(values: Values, listed: tuple[int, ...] | None, keepdims: bool) -> Values:
+        if listed is None or len(listed) == 1:
+            axis = listed and np.lib.array_utils.normalize_axis_index(listed[0], values.ndim)
+            return function(values, axis, keepdims=keepdims)
+        axes = sorted(np.lib.array_utils.normalize_axis_tuple(listed, values.ndim))
+        moved = np.moveaxis(values, axes, range(-len(axes), 0))
+        kept = values.ndim - len(axes)
+        positions = function(moved.reshape(*moved.shape[:kept], prod(moved.shape[kept:])), -1)
+        return np.expand_dims(positions, axes) if keepdims else positions
+
+    return over_axes
 
 
 def gradient(values: Values, axis: int) -> Values:
@@ -264,6 +296,43 @@ def check_vectors(*operands: Operand) -> None:
     """`dot` is for vectors alone."""
     if any(len(operand.shape) != 1 for operand in operands):
         raise Refusal("Shape", reason="an operand is not a vector")
+
+
+# Transforms
+
+
+def transform_axes(
+    listed: tuple[int, ...] | None, rank: int, is_real: bool = False
+) -> tuple[int, ...]:
+    """A repeated axis is an error, where NumPy transforms or shifts it twice. A real transform
+    needs an axis to halve."""
+    axes = np.lib.array_utils.normalize_axis_tuple(range(rank) if listed is None else listed, rank)
+    if is_real and not axes:
+        raise Refusal("Axis", reason="there is no axis to halve")
+    return axes
+
+
+def spectrum_dtype(dtype: DType) -> DType:
+    """Every integer gives C64, and the half types C32."""
+    return inexact(dtype).complex
+
+
+def check_real(dtype: DType) -> None:
+    """`rfft` refuses a complex array, even an empty one."""
+    if dtype.kind == Kind.COMPLEX:
+        raise Refusal("DType", reason=f"{dtype} is not real")
+
+
+def transform_of_nothing(dtype: DType, shape: Shape, new_lengths: dict[int, int]) -> Expected:
+    """An axis of length 0 is accepted, where NumPy raises. Any results are sums of no terms."""
+    lengths = [new_lengths.get(axis, length) for axis, length in enumerate(shape)]
+    return Expected(dtype, np.zeros(lengths, dtype.numpy), 0.0)
+
+
+def check_spacing(spacing: float) -> None:
+    """Samples lie a finite distance apart, where NumPy refuses only 0."""
+    if spacing == 0 or not isfinite(spacing):
+        raise Refusal("Shape", reason=f"the spacing is {spacing}")
 
 
 # Files

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import departures
 from .draw import ANYTHING, SUMMABLE, Draw, Fill, moderate, ties
-from .dtypes import BOOL, DTYPES, F64, I32, LITERALS, DType, Kind, Values, from_parts, widened
+from .dtypes import BF16, BOOL, DTYPES, F64, I32, LITERALS, DType, Kind, Values, from_parts, widened
 from .model import Arguments, Expected, Operand, Refusal, exactly
 from .operation import PAIRS, Operation, Reference, each_dtype, twins
 
@@ -153,6 +153,28 @@ def rem_euclid(a: Values, b: Values) -> Values:
     return np.where(remainder < 0, remainder + np.abs(b), remainder)
 
 
+def logaddexp_slack(dtype: DType, result: Values, a: Values, b: Values) -> Values:
+    """The greater operand is one of two terms, which cancel if it is negative."""
+    terms = np.abs(result) - np.minimum(np.maximum(a, b), 0)
+    return ULPS * (dtype.ulp(terms) - dtype.ulp(result))
+
+
+def next_after(a: Operand, b: Operand) -> Expected:
+    def in_bf16(x: Values, goal: Values) -> Values:
+        """Its neighbour is the first at or past the neighbour in F32."""
+        step = np.asarray(departures.c99_next_after(x, goal))
+        outwards = np.where(np.abs(step) > np.abs(x), np.uint32(0xFFFF), np.uint32(0))
+        return np.asarray((step.view(np.uint32) + outwards) & 0xFFFF0000).view(np.float32)
+
+    is_bf16 = departures.common_dtype((a, b)) == BF16
+    return exact(in_bf16 if is_bf16 else departures.c99_next_after, in_floats=True)(a, b)
+
+
+def with_signs(draw: Draw, a: DType, b: DType, scalar: str = "") -> Arguments:
+    x, signs = two("copysign", draw, a, b, scalar)
+    return x, signs if a == b else departures.without_negative_nans(signs)
+
+
 def assigning(operator: Reference) -> Reference:
     def reference(target: Operand, operand: Operand) -> Expected:
         result = operator(target, operand)
@@ -236,6 +258,8 @@ UNARY: dict[str, Reference] = {
     "imag": exact(np.imag),
     "conj": exact(lambda x: x.conj()),
     "arg": near(np.angle),
+    "softplus": near(lambda x: np.logaddexp(x, 0)),
+    "sign_bit": exact(np.signbit),
 }
 
 OPERATORS: dict[str, Reference] = {
@@ -266,6 +290,11 @@ BINARY: dict[str, Reference] = {
     "greater": comparison(np.greater),
     "greater_equal": comparison(np.greater_equal),
     "complex": exact(real_only(from_parts), in_floats=True),
+    "floor_div": exact(np.floor_divide),
+    "rem_floor": exact(np.remainder),
+    "logaddexp": near(np.logaddexp, slack=logaddexp_slack),
+    "copysign": exact(np.copysign, in_floats=True),
+    "next_after": next_after,
 }
 
 # Where a complex product overflows on the way, NumPy's own result varies with the processor.
@@ -364,8 +393,9 @@ OPERATIONS = [
     *(
         Operation(name, partial(two, name), binary, ALL_PAIRS)
         for name, binary in BINARY.items()
-        if name != "pow"
+        if name not in ("pow", "copysign")
     ),
+    Operation("copysign", with_signs, BINARY["copysign"], ALL_PAIRS),
     Operation("pow", any_power, power, [*ALL_PAIRS, *SMALL_POWERS]),
     *(
         Operation(f"{name}_assign", partial(two, name), assigning(binary), SOME_PAIRS, panics=True)

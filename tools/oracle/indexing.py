@@ -182,6 +182,12 @@ def assign(x: Operand, items: list[Item], update: Operand) -> Expected:
     return Expected(x.dtype, result)
 
 
+def update_to_truths(x: Operand, items: list[Item]) -> Expected:
+    """The runner's closure casts the part to Bool."""
+    part = np.asarray(x.values[numpy_key(items, x.shape)])
+    return assign(x, items, Operand.whole(BOOL, np.asarray(part != 0)))
+
+
 INDEXED = list(product(DTYPES, INTEGERS)) * 2
 UPDATED = [*twins(16), *PAIRS]
 
@@ -197,6 +203,7 @@ OPERATIONS = [
     Operation("scatter", with_scattered, scatter, UPDATED),
     Operation("scatter_add", with_scattered, scatter_add, UPDATED),
     Operation("assign", with_assigned, assign, UPDATED),
+    Operation("update", with_items, update_to_truths, each_dtype(10)),
     Operation("filter", with_mask, as_numpy(lambda x, mask: x[mask]), each_dtype(10)),
     Operation(
         "nonzero", lambda d, t: (d.array(t, None, (ties, spoiled)),), as_numpy(np.flatnonzero)

@@ -169,6 +169,11 @@ def with_repeats(draw: Draw, dtype: DType) -> Arguments:
     return draw.array(dtype, draw.shape(huge=0)), reps
 
 
+def with_count(draw: Draw, dtype: DType) -> Arguments:
+    x, axis = with_axis(draw, dtype)
+    return x, draw.pick((0, 1, 2, 2, 3, 3, 4, 17)), axis
+
+
 def with_shift(draw: Draw, dtype: DType) -> Arguments:
     x, axis = with_axis(draw, dtype)
     return x, draw.pick((-1, 1, draw.between(-9, 9), draw.between(-5000, 5000))), axis
@@ -245,6 +250,7 @@ OPERATIONS = [
     Operation("concat", lambda d, t: pieces(d, t, True), joined(np.concatenate), MANY),
     Operation("stack", lambda d, t: pieces(d, t, False), joined(np.stack), MANY),
     Operation("tile", with_repeats, as_numpy(np.tile), MANY),
+    Operation("repeat", with_count, as_numpy(np.repeat), MANY),
     Operation("roll", with_shift, as_numpy(np.roll), MANY),
     Operation("pad", with_widths, as_numpy(lambda x, w, mode: np.pad(x, w, PAD_MODES[mode])), MANY),
     Operation("tril", with_diagonal, triangle(np.tril)),

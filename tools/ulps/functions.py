@@ -57,6 +57,10 @@ def rem_euclid(a: float, b: float) -> object:
     return mp.add(remainder, abs(b)) if remainder < 0 else remainder
 
 
+def softplus(x: float) -> object:
+    return mp.add(x, mp.log1p(mp.exp(-x))) if x > 0 else mp.log1p(mp.exp(x))
+
+
 def cancelled_terms(dtype: DType, x: Values) -> Values:
     """Among its negative roots `ln_gamma` is the difference of two terms of about this size."""
     low, high = (-23.0001, -2.2637) if dtype == F64 else (-10.001, -2.264)
@@ -114,6 +118,7 @@ FUNCTIONS = [
     Function("exp2", mp.exp2, landmarks=[*EXP2, 160, 1100], reach=1080),
     Function("expm1", mp.expm1, landmarks=EXP, reach=750),
     Function("sigmoid", lambda x: mp.div(1, mp.add(1, mp.exp(-x))), landmarks=EXP, reach=750),
+    Function("softplus", softplus, landmarks=EXP, reach=750),
     Function("ln", mp.log, landmarks=LN),
     Function("ln_1p", mp.log1p, landmarks=LN_1P),
     Function("log2", mp.log2, landmarks=LN),

@@ -55,7 +55,7 @@ fn unary(op: UnaryOp, x: &Array) -> Result<Array> {
     Ok(methods!(op.name(), x(), [
         abs sign sqrt rsqrt cbrt square recip exp exp2 expm1 ln ln_1p log2 log10 sin cos tan asin
         acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma ln_gamma floor ceil round trunc
-        relu sigmoid is_nan is_infinite is_finite real imag conj arg
+        relu sigmoid is_nan is_infinite is_finite real imag conj arg softplus sign_bit
     ], {
         "neg" => -x,
         "not" => !x,
@@ -69,7 +69,7 @@ fn binary(op: BinaryOp, x: &Array, y: impl Operand + Copy) -> Result<Array> {
         ($($name:literal $operator:tt $assigning:tt),*) => {
             methods!(op.name(), x(y), [
                 pow atan2 hypot minimum maximum rem_euclid equal not_equal less less_equal greater
-                greater_equal
+                greater_equal floor_div rem_floor logaddexp copysign next_after
             ], {
                 $($name => x $operator y,)*
                 "complex" => Array::complex(x, y),

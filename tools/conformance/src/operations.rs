@@ -1,6 +1,6 @@
 //! Every operation by name. Arguments come in the order of the Rust call, the receiver first.
 
-use arrayfuse::{Array, BinaryOp, Keep, Result, Side, UnaryOp, einsum, npy};
+use arrayfuse::{Array, BinaryOp, DType, Keep, Result, Side, UnaryOp, einsum, npy};
 
 use crate::{
     arguments::{Arguments, with_operand, with_type},
@@ -21,6 +21,8 @@ pub(crate) fn apply(name: &str, a: &Arguments) -> Result<Array> {
         "arange" => Array::arange(a.length(0), a.dtype(1)),
         "linspace" => Array::linspace(a.float(0), a.float(1), a.length(2), a.dtype(3)),
         "eye" => Array::eye(a.length(0), a.dtype(1)),
+        "fftfreq" => Array::fftfreq(a.length(0), a.float(1), a.dtype(2)),
+        "rfftfreq" => Array::rfftfreq(a.length(0), a.float(1), a.dtype(2)),
         "concat" => Array::concat(&a.arrays(0)?, a.integer(1)),
         "stack" => Array::stack(&a.arrays(0)?, a.integer(1)),
         "sum_of_arrays" => Ok(a.arrays(0)?.iter().sum()),
@@ -47,6 +49,14 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
                 (None, true) => x.$method($($first,)? Keep(..) $(, $ddof)?),
                 (Some(axes), false) => x.$method($($first,)? axes $(, $ddof)?),
                 (Some(axes), true) => x.$method($($first,)? Keep(axes) $(, $ddof)?),
+            }
+        };
+    }
+    macro_rules! transform {
+        ($method:ident $(, $len:expr)?) => {
+            match a.axes(1) {
+                None => x.$method($($len,)? ..),
+                Some(axes) => x.$method($($len,)? axes),
             }
         };
     }
@@ -84,6 +94,7 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "stride_order" => Ok(Array::from(x.stride_order())),
 
         "tile" => x.tile(a.shape(1)),
+        "repeat" => x.repeat(a.length(1), a.integer(2)),
         "roll" => x.roll(a.integer(1), a.integer(2)),
         "pad" => x.pad(&a.widths(1), a.pad(2)),
         "convolve" => x.convolve(a.array(1)?, a.mode(2)),
@@ -98,6 +109,7 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "filter" => x.filter(&a.array(1)?),
         "nonzero" => x.nonzero(),
         "assign" => with_operand!(a, 2, |y| x.assign(a.slice(1), y)).map(|()| x),
+        "update" => x.update(a.slice(1), |part| part.cast(DType::Bool)).map(|()| x),
 
         "sum" => reduce!(sum),
         "prod" => reduce!(prod),
@@ -111,8 +123,17 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "median" => reduce!(median),
         "var" => reduce!(var, a.length(3)),
         "std" => reduce!(std, a.length(3)),
-        "argmin" => x.argmin(a.integer(1)),
-        "argmax" => x.argmax(a.integer(1)),
+        "argmin" => reduce!(argmin),
+        "argmax" => reduce!(argmax),
+        "logsumexp" => reduce!(logsumexp),
+        "softmax" => x.softmax(a.integer(1)),
+
+        "fft" => transform!(fft),
+        "ifft" => transform!(ifft),
+        "rfft" => transform!(rfft),
+        "irfft" => transform!(irfft, a.length(2)),
+        "fftshift" => transform!(fftshift),
+        "ifftshift" => transform!(ifftshift),
 
         "cumsum" => x.cumsum(a.integer(1)),
         "cumprod" => x.cumprod(a.integer(1)),
