@@ -3,7 +3,7 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, convolutions, everyday, fused, inputs::Scale, programs, searches, sweeps, transforms,
+    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sweeps, transforms,
     workload::Workload,
 };
 
@@ -73,6 +73,12 @@ fn all() -> Vec<Case> {
     }
     for &(name, len) in searches::BINCOUNTS {
         add("searches", name.into(), Box::new(move |scale| searches::bincount(len, scale)));
+    }
+    for &(name, dtypes, function) in functions::FUNCTIONS {
+        for &dtype in dtypes {
+            let name = format!("{name}/{dtype}").to_lowercase();
+            add("functions", name, Box::new(move |scale| function.workload(scale, dtype)));
+        }
     }
     for &(name, make) in sweeps::SHAPES {
         for dtype in sweeps::DTYPES {

@@ -6,6 +6,7 @@ mod clock;
 mod convolutions;
 mod cublas;
 mod everyday;
+mod functions;
 mod fused;
 mod host;
 mod inputs;
@@ -27,7 +28,7 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  transforms, convolutions, searches, shapes, sizes); or part of a workload's path, with a slash
+                  transforms, convolutions, searches, functions, shapes, sizes); or part of a workload's path, with a slash
                   (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table

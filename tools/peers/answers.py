@@ -9,8 +9,8 @@ from .inputs import Array, indices
 
 SAMPLES = 4096
 
-# As a fraction of the largest magnitude, by the bits in a real number. Integers are sampled as 64.
-TOLERANCES = {32: 1e-5, 64: 1e-12}
+# As a fraction of the largest magnitude, by the bits in a real number.
+TOLERANCES = {8: 0, 16: 0, 32: 1e-5, 64: 1e-12}
 # These peers add millions of float32 values one after another in these workloads, and drift.
 DRIFTING = {("NumPy", "sum_tall_0"): 5e-2, ("NumPy", "cumsum"): 5e-2, ("CuPy", "reduce"): 1e-3}
 # These end in a float64 total of float32 values, or let rounding errors grow over many steps.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .convolutions import CONVOLUTIONS
+from .functions import FUNCTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
@@ -178,6 +179,7 @@ INPUTS: dict[str, Maker] = {
     **TRANSFORMS,
     **CONVOLUTIONS,
     **SEARCHES,
+    **FUNCTIONS,
 }
 
 GROUPS = {
@@ -190,4 +192,5 @@ GROUPS = {
     "transforms": [*TRANSFORMS],
     "convolutions": [*CONVOLUTIONS],
     "searches": [*SEARCHES],
+    "functions": [*FUNCTIONS],
 }

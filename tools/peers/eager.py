@@ -11,6 +11,7 @@ from .awkward import awkward
 from .dialect import Dialect, Tensor
 from .everyday import everyday
 from .formulas import PRODUCTS, Formulas, stepped
+from .functions import functions
 from .library import Library, Spelling, Spellings, merged
 from .searches import searches
 from .transforms import transforms
@@ -87,7 +88,13 @@ def spellings(xp: ModuleType, fuse: Callable[[Spelling], Spelling]) -> Spellings
         "heat": [stepped(lambda u: relax(u, *plain.neighbours(u))), stepped(in_place.heat_step)],
     }
     return merged(
-        plain.elementwise(fuse), others, PRODUCTS, everyday(xp), awkward(xp), transforms(xp.fft)
+        plain.elementwise(fuse),
+        others,
+        PRODUCTS,
+        everyday(xp),
+        awkward(xp),
+        transforms(xp.fft),
+        functions(xp),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from .catalogue import AWKWARD_SHAPES, AWKWARD_VALUES, FUSED, GEMM
 from .contest import OURS, Contest, Row
 from .convolutions import CONVOLUTIONS
+from .functions import FUNCTIONS
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
@@ -111,6 +112,7 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
         lines += floor(rows, "search", SEARCHES, LEVEL)
+        lines += floor(rows, "single function", FUNCTIONS, LEVEL)
     lines += floor(rows, "awkward shape", AWKWARD_SHAPES, LEVEL) + slowdowns(rows)
     if peaks := {row.name: row.peak for row in rows if row.peak and row.name in ONE_KERNEL}:
         worst = max(peaks, key=peaks.__getitem__)

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from importlib import import_module
 
-from .convolutions import convolutions
+from .convolutions import convolutionsfunctions import special_functions
 from .library import Library, merged
 from .transforms import transforms
 
@@ -15,4 +15,5 @@ SETTINGS = ExitStack()
 def open_scipy(_gpu: int | None) -> Library:
     fft = import_module("scipy.fft")
     SETTINGS.enter_context(fft.set_workers(len(os.sched_getaffinity(0))))
-    return Library(import_module("scipy").__version__, merged(transforms(fft), convolutions()))
+    spellings = merged(transforms(fft), special_functions(import_module("scipy.special")))
+    return Library(import_module("scipy").__version__, merged(transforms(fft), convolutions()) spellings)
