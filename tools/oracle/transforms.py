@@ -15,7 +15,7 @@ from .operation import Operation, Reference, each_dtype
 Axes = tuple[int, ...] | None
 
 # The error of one pass of butterflies, relative to the line's norm, in roundings.
-ROUNDINGS_PER_PASS = 2
+ROUNDINGS_PER_PASS = 4
 
 
 def over_axes(fills: Sequence[Fill], draw: Draw, dtype: DType) -> Arguments:
