@@ -62,6 +62,7 @@ mod kernel;
 mod layout;
 pub mod npy;
 mod ops;
+mod origin;
 mod plan;
 mod process;
 mod program;

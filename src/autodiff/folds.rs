@@ -48,7 +48,10 @@ pub(super) fn scan(site: &Site, op: ReduceOp) -> Result<Array> {
             let onwards = backwards(&recurrence(next_factors, cotangent.widest())?)?;
             // Either of those may be out of range where their product is not. The running products
             // over the element then give it instead.
-            let weighted = absorbing_product(&site.cotangent.widest(), &products);
+            let weights = site.cotangent.widest();
+            // No term with an infinite product is taken. If it were tracked, `jvp` would multiply that by zero.
+            let weights = products.is_finite().select(&weights, weights.detach());
+            let weighted = absorbing_product(&weights, &products);
             let later = backwards(&backwards(&weighted)?.cumsum(LINE_AXIS)?)?;
             let divides = !(is_normal(&before) & is_normal(&onwards)) & is_normal(&later);
             Ok(divides.select(later / divides.select(x, 1), absorbing_product(&onwards, &before)))

@@ -1,8 +1,8 @@
-//! Reverse-mode automatic differentiation.
+//! Automatic differentiation.
 //!
 //! [`Array::require_grad`] starts tracking, and every array made from a tracked one is tracked.
 //! Derivatives are ordinary lazy arrays: they fuse, run on any device, and through [`vjp`] can be
-//! differentiated again.
+//! differentiated again. [`jvp`] is the derivative along a direction, and [`checkpoint`] saves memory.
 //!
 //! ```
 //! use arrayfuse::Array;
@@ -14,9 +14,11 @@
 //! # Ok::<(), arrayfuse::Error>(())
 //! ```
 
+mod checkpoint;
 mod digamma;
 mod elementwise;
 mod folds;
+mod recompute;
 mod rules;
 mod site;
 mod slopes;
@@ -26,6 +28,9 @@ mod total;
 mod unview;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
+
+pub use checkpoint::checkpoint;
+use sweep::{Goal, sweep};
 
 use crate::{
     array::{Array, Input},
@@ -78,10 +83,10 @@ impl Array {
     /// descends. The history stays, so this can be called again.
     ///
     /// # Errors
-    /// [`Error::Autodiff`] if this array is not tracked.
+    /// [`Error::Autodiff`] if this array is not tracked, and any error from the second call of a [`checkpoint`].
     pub fn backward(&self) -> Result<Gradients> {
         require_tracked("backward", "the array", self)?;
-        Ok(Gradients { of_leaves: sweep::sweep(self, self.ones_like(), sweep::Goal::Leaves)? })
+        Ok(Gradients { of_leaves: sweep([(self, self.ones_like())], &Goal::Leaves)? })
     }
 
     /// This leaf's derivative, with its shape and dtype. `None` if the result does not depend on
@@ -113,35 +118,109 @@ impl Array {
 /// [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the cotangent does not fit the output.
 pub fn vjp(output: &Array, cotangent: &Array, inputs: &[impl AsRef<Array>]) -> Result<Vec<Array>> {
     const OP: &str = "vjp";
-    let mut histories = Vec::with_capacity(inputs.len());
-    for (position, input) in inputs.iter().map(AsRef::as_ref).enumerate() {
-        histories.push(require_tracked(OP, &format!("input {position}"), input)?);
+    let inputs = Inputs::new(OP, inputs)?;
+    require_inexact(OP, output)?;
+    inputs.derivatives([(output, fitted(OP, cotangent, output)?)])
+}
+
+/// The derivative of `output` along a direction: the product of its Jacobian with `tangents`, which has
+/// an array for each of `inputs`.
+///
+/// The result has the output's shape and dtype. It is tracked, so it can be differentiated in turn. As in
+/// [`vjp`], an input stands for the elements that it shows, and one on which `output` does not depend adds nothing.
+///
+/// ```
+/// use arrayfuse::{Array, autodiff::jvp};
+///
+/// let x = Array::from([1.0f64, 2.0, 3.0]).require_grad();
+/// let change = jvp(&x.square().cumsum(0)?, &[&x], &[Array::from([1.0, 0.0, -1.0])])?;
+/// assert_eq!(change.to_vec::<f64>()?, [2.0, 2.0, -4.0]);
+/// # Ok::<(), arrayfuse::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Autodiff`] as for [`vjp`]; [`Error::Shape`] unless there is a tangent for each input; and that,
+/// [`Error::DType`] or [`Error::Device`] if a tangent does not fit its input.
+pub fn jvp(
+    output: &Array,
+    inputs: &[impl AsRef<Array>],
+    tangents: &[impl AsRef<Array>],
+) -> Result<Array> {
+    const OP: &str = "jvp";
+    let inputs = Inputs::new(OP, inputs)?;
+    require_inexact(OP, output)?;
+    if tangents.len() != inputs.0.len() {
+        let (tangents, inputs) = (tangents.len(), inputs.0.len());
+        let reason = format!("each input needs one tangent, but there are {tangents} for {inputs}");
+        return Err(Error::shape(OP, reason));
     }
-    if let Some(position) = histories.iter().position(|(_, view)| unview::may_overlap(view)) {
-        let reason = format!(
-            "input {position} is a view that repeats elements; use `1 * &view` in its place throughout"
-        );
-        return Err(Error::Autodiff { op: OP, reason });
+    let pairs = tangents.iter().zip(&inputs.0);
+    let tangents = pairs.map(|(tangent, input)| fitted(OP, tangent.as_ref(), input.array));
+    let tangents: Vec<Array> = tangents.collect::<Result<_>>()?;
+    // The backward pass is linear in its cotangent, so its own derivative by that is its transpose, which is the
+    // forward pass. No factor of that is made from the dummy. It is not zero, which `cumprod`'s rule would let
+    // absorb an infinite factor.
+    let dummy = [output.ones_like().require_grad()];
+    let transposed = inputs.derivatives([(output, dummy[0].clone())])?;
+    Ok(Inputs::new(OP, &dummy)?.derivatives(transposed.iter().zip(tangents))?.remove(0))
+}
+
+/// The arrays by which to differentiate.
+struct Inputs<'a>(Vec<TrackedInput<'a>>);
+
+struct TrackedInput<'a> {
+    array: &'a Array,
+    /// The history of the node that it is this view of.
+    trace: &'a Arc<Trace>,
+    view: Layout,
+}
+
+impl<'a> Inputs<'a> {
+    fn new(op: &'static str, arrays: &'a [impl AsRef<Array>]) -> Result<Self> {
+        let mut inputs = Vec::with_capacity(arrays.len());
+        for (position, array) in arrays.iter().map(AsRef::as_ref).enumerate() {
+            let (trace, view) = require_tracked(op, &format!("input {position}"), array)?;
+            if unview::may_overlap(&view) {
+                let reason = format!(
+                    "input {position} is a view that repeats elements; use `1 * &view` in its place throughout"
+                );
+                return Err(Error::Autodiff { op, reason });
+            }
+            inputs.push(TrackedInput { array, trace, view });
+        }
+        Ok(Self(inputs))
     }
+
+    /// The tracked cotangent of each input, from some outputs and the cotangent of each.
+    fn derivatives<'b>(
+        &self,
+        seeds: impl IntoIterator<Item = (&'b Array, Array)>,
+    ) -> Result<Vec<Array>> {
+        let goal = Goal::Inputs(self.0.iter().map(|input| input.trace.id).collect());
+        let found = sweep(seeds, &goal)?;
+        let derivative = |&TrackedInput { array, trace, view }: &TrackedInput<'_>| {
+            let derivative = found
+                .get(&trace.id)
+                .map_or_else(|| array.zeros_like(), |whole| whole.seen_as(trace.layout, view));
+            // A derivative that is constant has no history, but must still take `backward`.
+            if derivative.is_tracked() { derivative } else { derivative.require_grad() }
+        };
+        Ok(self.0.iter().map(derivative).collect())
+    }
+}
+
+/// A tangent or a cotangent, with the shape, dtype and device of its `array`.
+fn fitted(op: &'static str, values: &Array, array: &Array) -> Result<Array> {
+    let shape = array.layout().shape;
+    Ok(array.accept_values(op, Input::of(values), shape)?.stretched(&shape))
+}
+
+/// An output need not be tracked, but must be of a dtype that could be.
+fn require_inexact(op: &'static str, output: &Array) -> Result<()> {
     if output.dtype() != output.dtype().inexact() {
-        require_tracked(OP, "the output", output)?;
+        require_tracked(op, "the output", output)?;
     }
-    let seed = output
-        .accept_values(OP, Input::of(cotangent), output.layout().shape)?
-        .stretched(&output.layout().shape);
-    let found = sweep::sweep(
-        output,
-        seed,
-        sweep::Goal::Inputs(histories.iter().map(|(trace, _)| trace.id).collect()),
-    )?;
-    let derivative = |(input, (trace, view)): (&Array, (&Arc<Trace>, Layout))| {
-        let derivative = found
-            .get(&trace.id)
-            .map_or_else(|| input.zeros_like(), |whole| whole.seen_as(trace.layout, view));
-        // A derivative that is constant has no history, but must still take `backward`.
-        if derivative.is_tracked() { derivative } else { derivative.require_grad() }
-    };
-    Ok(inputs.iter().map(AsRef::as_ref).zip(histories).map(derivative).collect())
+    Ok(())
 }
 
 fn require_tracked<'a>(

@@ -19,6 +19,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Cause::Transfer => return cotangent.to(&source.device),
         Cause::Sliver => return Ok(cotangent.clone()),
         Cause::Leaf => unreachable!("a leaf has no operands"),
+        Cause::Checkpoint(_) | Cause::Output => unreachable!("a checkpoint is recomputed"),
     };
     let cotangent = match *primitive {
         Primitive::Copy => cotangent.clone(),

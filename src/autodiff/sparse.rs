@@ -13,12 +13,20 @@ use crate::{
 };
 
 /// The cotangent of a sliver that was gathered from a view.
-pub(super) struct Gathered {
+pub(super) struct Gathered<A = Array> {
     view: Layout,
     axis: usize,
     is_along: bool,
-    indices: Array,
-    cotangent: Array,
+    indices: A,
+    cotangent: A,
+}
+
+impl<A> Gathered<A> {
+    pub(super) fn map<B>(&self, mut convert: impl FnMut(&A) -> B) -> Gathered<B> {
+        let &Self { view, axis, is_along, .. } = self;
+        let (indices, cotangent) = (convert(&self.indices), convert(&self.cotangent));
+        Gathered { view, axis, is_along, indices, cotangent }
+    }
 }
 
 impl Gathered {

@@ -1,14 +1,23 @@
 //! The backward pass: one visit to each trace, latest first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
-    rules,
+    recompute, rules,
     site::Site,
     sparse::Gathered,
     total::{Share, Total},
 };
-use crate::{array::Array, error::Result, graph::Primitive, trace::Cause};
+use crate::{
+    array::Array,
+    error::Result,
+    graph::Primitive,
+    origin,
+    trace::{Cause, Trace},
+};
 
 /// The traces whose cotangents are wanted.
 pub(super) enum Goal {
@@ -17,42 +26,87 @@ pub(super) enum Goal {
     Inputs(BTreeSet<u64>),
 }
 
-/// The cotangents of the goal's nodes, by trace id. Those that `output` does not depend on are absent.
-pub(super) fn sweep(output: &Array, seed: Array, goal: Goal) -> Result<BTreeMap<u64, Array>> {
-    let (mut pending, mut found) = (BTreeMap::new(), BTreeMap::new());
+/// A backward pass under way. All its keys are the ids of traces.
+pub(super) struct Sweep<'a> {
+    pub goal: &'a Goal,
+    /// Whether a trace may lead to the goal. No other is sent a share.
+    pub follows: &'a dyn Fn(u64) -> bool,
+    /// The traces that have been sent a share, and are still to be visited.
+    pub pending: BTreeMap<u64, Total>,
+    pub found: BTreeMap<u64, Array>,
+}
+
+/// The cotangents of the goal's nodes, by trace id, from some outputs and the cotangent of each. Those
+/// that no output depends on are absent.
+pub(super) fn sweep<'a>(
+    seeds: impl IntoIterator<Item = (&'a Array, Array)>,
+    goal: &Goal,
+) -> Result<BTreeMap<u64, Array>> {
     // Nothing older than the oldest input can depend on one.
-    let oldest = match &goal {
+    let oldest = match goal {
         Goal::Leaves => 0,
         Goal::Inputs(ids) => ids.first().copied().unwrap_or(u64::MAX),
     };
-    if let Some(trace) = output.trace() {
-        let total = pending.entry(trace.id).or_insert(Total::new(trace));
-        total.add(Share::Viewed(*output.layout(), seed))?;
+    let follows = |id: u64| id >= oldest;
+    let mut sweep = Sweep::new(goal, &follows);
+    for (output, seed) in seeds {
+        if let Some(trace) = output.trace().filter(|trace| follows(trace.id)) {
+            sweep.send(trace, Share::Viewed(*output.layout(), seed))?;
+        }
     }
-    while let Some((id, total)) = pending.pop_last() {
+    sweep.visit_down_to(0)?;
+    Ok(sweep.found)
+}
+
+impl<'a> Sweep<'a> {
+    pub(super) fn new(goal: &'a Goal, follows: &'a dyn Fn(u64) -> bool) -> Self {
+        Self { goal, follows, pending: BTreeMap::new(), found: BTreeMap::new() }
+    }
+
+    /// Goes on until only traces older than `first_id` are pending.
+    pub(super) fn visit_down_to(&mut self, first_id: u64) -> Result<()> {
+        while let Some(latest) = self.pending.last_entry().filter(|it| *it.key() >= first_id) {
+            let trace = &latest.get().trace;
+            let _origin = origin::enter_derivative(trace.origin);
+            match trace.checkpoint().cloned() {
+                Some(joint) => recompute::pull_back(self, &joint)?,
+                None => {
+                    let total = latest.remove();
+                    self.visit(total)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, total: Total) -> Result<()> {
         let (trace, cotangent) = total.finish()?;
         let site =
-            Site { trace: &trace, cotangent, keeps_history: matches!(goal, Goal::Inputs(_)) };
+            Site { trace: &trace, cotangent, keeps_history: matches!(self.goal, Goal::Inputs(_)) };
         // The share of an assign's base is an update of the cotangent. It comes last, so that it can be in place.
         let first = usize::from(matches!(trace.cause, Cause::Primitive(Primitive::Assign(_))));
         for position in (first..trace.operands.len()).chain(0..first) {
             let operand = &trace.operands[position];
-            let Some(source) = operand.trace.as_ref().filter(|source| source.id >= oldest) else {
+            let Some(source) = operand.trace.as_ref().filter(|it| (self.follows)(it.id)) else {
                 continue;
             };
             let share = match Gathered::at(&site) {
                 Some(gathered) => Share::Gathered(gathered),
                 None => Share::Viewed(operand.layout, rules::pull_back(&site, position, source)?),
             };
-            pending.entry(source.id).or_insert_with(|| Total::new(source)).add(share)?;
+            self.send(source, share)?;
         }
-        let is_wanted = match &goal {
+        let is_wanted = match self.goal {
             Goal::Leaves => matches!(trace.cause, Cause::Leaf),
-            Goal::Inputs(ids) => ids.contains(&id),
+            Goal::Inputs(ids) => ids.contains(&trace.id),
         };
         if is_wanted {
-            found.insert(id, site.cotangent);
+            self.found.insert(trace.id, site.cotangent);
         }
+        Ok(())
     }
-    Ok(found)
+
+    fn send(&mut self, trace: &Arc<Trace>, share: Share) -> Result<()> {
+        self.pending.entry(trace.id).or_insert_with(|| Total::new(trace)).add(share)
+    }
 }

@@ -155,7 +155,7 @@ impl Buffer {
     fn new(allocation: Allocation) -> Self {
         allocation.device.0.account.charge(allocation.bytes);
         ALLOCATED.set(ALLOCATED.get().saturating_add(allocation.bytes));
-        profile::record(|profile| profile.allocated_bytes += allocation.bytes);
+        profile::note_allocation(allocation.bytes);
         Self(Arc::new(allocation))
     }
 
@@ -278,6 +278,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         if !matches!(self.owner, Owner::Whole(_)) {
             self.device.0.account.refund(self.bytes);
+            profile::note_release(self.bytes);
         }
         let Ok(backend) = self.device.backend() else { return };
         match mem::replace(&mut self.owner, Owner::Backend) {

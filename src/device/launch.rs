@@ -5,6 +5,7 @@ use crate::{
     dtype::Scalar,
     error::{Error, Result},
     kernel::{Address, Arguments, Kernel, Part, Prepared},
+    origin::Origin,
 };
 
 impl Device {
@@ -43,7 +44,7 @@ impl Device {
         }
     }
 
-    /// Submits `launch`.
+    /// Submits `launch`, which a profile will list under `origin`.
     ///
     /// # Safety
     /// This device prepared it as `prepared`, and the rest is as
@@ -54,6 +55,7 @@ impl Device {
         prepared: &Prepared,
         addresses: &[Address],
         scalars: &[Scalar],
+        origin: Origin,
     ) -> Result<()> {
         let scratch = match prepared.scratch_bytes {
             0 => None,
@@ -72,7 +74,7 @@ impl Device {
         }
         let mut has_run = false;
         match self.backend()?.time(&mut || run().inspect(|()| has_run = true)) {
-            Ok(time) => profile::record(|profile| profile.add_launch(launch, time)),
+            Ok(time) => profile::record(|profile| profile.add_launch(launch, origin, time)),
             // It may have overwritten an input, so it must not be taken for one that has to run again.
             Err(error) if has_run => profile::spoil(&error),
             Err(error) => return Err(error),

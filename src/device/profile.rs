@@ -7,9 +7,13 @@ use std::{
 use crate::{
     error::{Error, Result},
     kernel::{Kernel, Summary},
+    origin::{Line, Origin},
 };
 
 /// What ran during a call to [`profile`]. It prints as a table of time by kernel.
+///
+/// Each row names the line of your program that made the kernel's result, or the last of its results. In a
+/// backward pass, that is the line whose derivative it is.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Profile {
@@ -21,8 +25,13 @@ pub struct Profile {
     pub plans: usize,
     /// Device memory taken for arrays and for kernels' scratch, whether or not it was freed again.
     pub allocated_bytes: usize,
-    /// Launches and time, by kernel summary.
-    kernels: BTreeMap<String, (usize, Duration)>,
+    /// The most memory that was in use at once, beyond what was at the start: the highest level that the
+    /// thread's allocations, less what it freed, reached.
+    pub peak_bytes: usize,
+    /// That level now.
+    level: isize,
+    /// Launches and time, by kernel summary and source line.
+    kernels: BTreeMap<(String, Option<Line>), (usize, Duration)>,
 }
 
 thread_local! {
@@ -47,7 +56,7 @@ fn with_open<T>(visit: impl FnOnce(&mut Vec<Result<Profile>>) -> T) -> T {
 /// let x = Array::from([1.0f32, 2.0, 3.0]);
 /// let (values, profile) = profile(|| (&x * &x + 1.0).to_vec::<f32>())?;
 /// assert_eq!(values, [2.0, 5.0, 10.0]);
-/// assert_eq!((profile.launches, profile.allocated_bytes), (1, 12));
+/// assert_eq!((profile.launches, profile.allocated_bytes, profile.peak_bytes), (1, 12, 12));
 /// # Ok::<(), arrayfuse::Error>(())
 /// ```
 ///
@@ -85,6 +94,18 @@ pub(crate) fn note_plan() {
     record(|profile| profile.plans += 1);
 }
 
+pub(super) fn note_allocation(bytes: usize) {
+    record(|profile| {
+        profile.allocated_bytes += bytes;
+        profile.level = profile.level.saturating_add_unsigned(bytes);
+        profile.peak_bytes = profile.peak_bytes.max(profile.level.try_into().unwrap_or(0));
+    });
+}
+
+pub(super) fn note_release(bytes: usize) {
+    record(|profile| profile.level = profile.level.saturating_sub_unsigned(bytes));
+}
+
 /// Makes each of this thread's open profiles end in `error`.
 pub(super) fn spoil(error: &Error) {
     with_open(|open| open.fill(Err(error.clone())));
@@ -96,9 +117,10 @@ impl Profile {
         self.kernels.values().map(|&(_, time)| time).sum()
     }
 
-    pub(super) fn add_launch(&mut self, launch: &[Kernel], time: Duration) {
+    pub(super) fn add_launch(&mut self, launch: &[Kernel], origin: Origin, time: Duration) {
         self.launches += 1;
-        let (launches, total) = self.kernels.entry(Summary(launch).to_string()).or_default();
+        let (launches, total) =
+            self.kernels.entry((Summary(launch).to_string(), origin.line())).or_default();
         *launches += 1;
         *total += time;
     }
@@ -107,20 +129,23 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+        let mebibytes = |bytes: usize| bytes as f64 / f64::from(1 << 20);
         let mut rows: Vec<_> = self.kernels.iter().collect();
         rows.sort_by_key(|&(_, &(_, time))| Reverse(time));
         writeln!(f, "{:>10}  {:>8}  kernel", "ms", "launches")?;
-        for (kernel, &(launches, time)) in rows {
-            writeln!(f, "{:>10.3}  {launches:>8}  {kernel}", milliseconds(time))?;
+        for ((kernel, line), &(launches, time)) in rows {
+            let line = line.map(|line| format!("  from {line}")).unwrap_or_default();
+            writeln!(f, "{:>10.3}  {launches:>8}  {kernel}{line}", milliseconds(time))?;
         }
         write!(
             f,
-            "{:>10.3}  {:>8}  in all; {} planned, {} compiled, {:.1} MiB allocated",
+            "{:>10.3}  {:>8}  in all; {} planned, {} compiled, {:.1} MiB allocated, {:.1} MiB at the peak",
             milliseconds(self.kernel_time()),
             self.launches,
             self.plans,
             self.compiles,
-            self.allocated_bytes as f64 / f64::from(1 << 20),
+            mebibytes(self.allocated_bytes),
+            mebibytes(self.peak_bytes),
         )
     }
 }

@@ -43,6 +43,7 @@ impl Replay {
             attempt(captured.iter().map(|node| (node, Hold::Needed)), Purpose::Evaluate);
             (snapshot, bindings) = self::snapshot(&requests, Purpose::Record);
         }
+        bindings.note_origins();
         let parameters = unbind_parameters(&snapshot, &mut bindings, parameters)?;
         Ok(Self { compiled: Compiled::of(&snapshot, device)?, bindings, parameters })
     }

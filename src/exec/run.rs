@@ -9,11 +9,12 @@ use smallvec::SmallVec;
 
 use super::{batch::Batch, compiled::Compiled};
 use crate::{
-    device::Buffer,
+    device::{Buffer, Device},
     dtype::Scalar,
     error::{Error, Result},
     graph::{Bindings, Bounds, Donation, Node},
     kernel::Address,
+    origin::Origin,
     plan::{Check, Command, Launch, Output, Place, ScalarSource, Start},
 };
 
@@ -23,6 +24,8 @@ struct Run<'a> {
     /// For each entry, the nodes that it stands for, if the plan needs them.
     nodes: &'a mut [SmallVec<[Arc<Node>; 1]>],
     arguments: &'a [Scalar],
+    /// For each entry, unless no profile will ask.
+    origins: Option<&'a [Origin]>,
 }
 
 impl Compiled {
@@ -31,14 +34,17 @@ impl Compiled {
         if let Some(fallback) = self.fallback()? {
             return fallback.run(bindings);
         }
-        let Bindings { nodes, buffers: slots, arguments, .. } = bindings;
+        if Device::is_profiled() {
+            bindings.note_origins();
+        }
+        let Bindings { nodes, buffers: slots, arguments, origins, .. } = bindings;
         for (nodes, _) in
             nodes.iter_mut().zip(&self.plan.needs_nodes).filter(|(_, is_needed)| !**is_needed)
         {
             nodes.clear();
         }
         slots.resize(self.plan.slots, None);
-        let mut run = Run { compiled: self, slots, nodes, arguments };
+        let mut run = Run { compiled: self, slots, nodes, arguments, origins: origins.as_deref() };
         let (commands, mut next) = (&self.plan.commands, 0);
         for batch in self.batches_for_run() {
             run.one_by_one(&commands[next..batch.commands.start])?;
@@ -75,8 +81,9 @@ impl Run<'_> {
             for number in commands.iter().flat_map(|command| command.launches.clone()) {
                 bound.add(&plan.launches[number], self.slots, self.arguments);
             }
+            let Bound { addresses, scalars } = &bound;
             // SAFETY: as for each launch alone, and every output is new.
-            unsafe { device.run(&[], &batch.joined, &bound.addresses, &bound.scalars) }
+            unsafe { device.run(&[], &batch.joined, addresses, scalars, Origin::default()) }
         };
         match write() {
             // One by one, they can free their temporaries on the way.
@@ -102,7 +109,8 @@ impl Run<'_> {
 
     /// Writes a command's outputs, and gives them to their nodes.
     fn fill(&mut self, command: &Command) -> Result<()> {
-        let Self { compiled, slots, nodes, arguments } = self;
+        let Self { compiled, slots, nodes, arguments, origins } = self;
+        let origin = origins.zip(command.result).map(|(all, entry)| all[entry]).unwrap_or_default();
         let nodes_of = |slot: usize| nodes.get(slot).map_or(&[][..], |nodes| nodes);
         // After a failure the outputs are still lazy, and need their inputs as they were.
         let is_all_or_nothing = match &compiled.prepared[command.launches.clone()] {
@@ -133,7 +141,7 @@ impl Run<'_> {
             command
                 .launches
                 .clone()
-                .try_for_each(|number| launch(compiled, number, slots, arguments))
+                .try_for_each(|number| launch(compiled, number, slots, arguments, origin))
         };
         if let Err(error) = write() {
             donations.iter_mut().for_each(|(donation, donor)| donation.undo(filled(slots, *donor)));
@@ -206,13 +214,16 @@ fn launch(
     number: usize,
     slots: &[Option<Buffer>],
     arguments: &[Scalar],
+    origin: Origin,
 ) -> Result<()> {
     let (launch, mut bound) = (&compiled.plan.launches[number], Bound::default());
     bound.add(launch, slots, arguments);
     let Bound { addresses, scalars } = &bound;
     // SAFETY: each slot holds a buffer like the one that its accesses were planned for. An output is new,
     // or has been donated, and then the planner saw to it that the launch reads it only as a map may.
-    unsafe { compiled.device.run(&launch.kernels, &compiled.prepared[number], addresses, scalars) }
+    unsafe {
+        compiled.device.run(&launch.kernels, &compiled.prepared[number], addresses, scalars, origin)
+    }
 }
 
 /// Gives a command's outputs to their nodes.

@@ -8,12 +8,12 @@ use std::{iter, mem, sync::Arc};
 use smallvec::{SmallVec, smallvec};
 
 use super::{
-    Argument, Entry, Hold, Kind, MissingInput, Node, Primitive, Purpose, Snapshot, dynamic,
+    Argument, Entry, Hold, Kind, MissingInput, Node, Primitive, Purpose, Rerun, Snapshot, dynamic,
     interner::Layouts,
     snapshot::{LayoutId, Operand},
     walk::{Input, Walk, push_in_place},
 };
-use crate::{device::Buffer, dtype::Scalar, layout::Layout};
+use crate::{device::Buffer, dtype::Scalar, layout::Layout, origin::Origin};
 
 /// How many of an array's latest users are compared with a new one. The limit keeps the pass linear.
 const MAX_COMPARED: usize = 32;
@@ -29,6 +29,25 @@ pub(crate) struct Bindings {
     /// The entry of each node that was requested.
     pub requested: SmallVec<[usize; 2]>,
     pub missing: Option<MissingInput>,
+    /// Where each entry was made, once that has been [noted](Self::note_origins).
+    pub origins: Option<Arc<[Origin]>>,
+}
+
+impl Bindings {
+    /// Copies the origins from the nodes, before those are let go.
+    pub(crate) fn note_origins(&mut self) {
+        if self.origins.is_some() {
+            return;
+        }
+        // A scalar has no node. It is written just before the step that uses it, and takes the origin of that.
+        let (mut origins, mut of_user) = (vec![Origin::default(); self.nodes.len()], None);
+        for (origin, nodes) in origins.iter_mut().zip(&self.nodes).rev() {
+            let node = nodes.iter().min_by_key(|node| node.id);
+            of_user = node.filter(|node| node.is_lazy()).or(of_user);
+            *origin = node.or(of_user).map(|node| node.origin).unwrap_or_default();
+        }
+        self.origins = Some(origins.into());
+    }
 }
 
 struct Flattener<'a> {
@@ -53,6 +72,8 @@ struct Link {
     latest_user: Option<u32>,
     /// The next on the list that this entry is on.
     previous_user: Option<u32>,
+    /// Steps of different reruns are never merged.
+    rerun: Rerun,
 }
 
 impl Snapshot {
@@ -144,7 +165,7 @@ impl Flattener<'_> {
             }
             _ => self.push(|| entry(primitive.clone())),
         };
-        self.entry_of[position] = Some(self.keep_or_merge_last(&operands));
+        self.entry_of[position] = Some(self.keep_or_merge_last(&operands, found.node.rerun));
     }
 
     #[inline]
@@ -182,7 +203,7 @@ impl Flattener<'_> {
             ..Entry::new(Kind::DynamicSlice, node.dtype, input.layout)
         });
         Operand {
-            entry: self.keep_or_merge_last(&[input]),
+            entry: self.keep_or_merge_last(&[input], Rerun::default()),
             layout: self.layouts.intern(&view.into()),
         }
     }
@@ -204,7 +225,7 @@ impl Flattener<'_> {
     /// Gives the last entry its operands, and returns its position. But if an earlier entry computes the
     /// same values, the last is taken back, and that one's position is returned.
     #[inline]
-    fn keep_or_merge_last(&mut self, operands: &[Operand]) -> u32 {
+    fn keep_or_merge_last(&mut self, operands: &[Operand], rerun: Rerun) -> u32 {
         let last = self.snapshot.entries.len() - 1;
         let first_array = operands.iter().find(|operand| self.scalar_value(operand).is_none());
         if let Some(array) =
@@ -213,11 +234,15 @@ impl Flattener<'_> {
             let users = iter::successors(self.links[array].latest_user, |&user| {
                 self.links[user as usize].previous_user
             });
-            let is_equal = |&known: &u32| self.are_equal(known as usize, last, operands);
+            let is_equal = |&known: &u32| {
+                self.links[known as usize].rerun == rerun
+                    && self.are_equal(known as usize, last, operands)
+            };
             if let Some(known) = users.take(MAX_COMPARED).find(is_equal) {
                 self.snapshot.entries.pop();
                 return known;
             }
+            self.links[last].rerun = rerun;
             self.links[last].previous_user = self.links[array].latest_user.replace(last as u32);
         }
         let start = self.snapshot.operands.len() as u32;

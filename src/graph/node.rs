@@ -13,12 +13,13 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::{Bounds, Primitive, View, bounds::SharedBounds, dynamic};
+use super::{Bounds, Primitive, Rerun, View, bounds::SharedBounds, dynamic};
 use crate::{
     device::{Buffer, Device},
     dtype::{DType, Scalar},
     error::Error,
     layout::Layout,
+    origin::{self, Origin},
     process::{ForkSafeGuard, ForkSafeMutex, fork},
 };
 
@@ -33,6 +34,8 @@ pub(crate) struct Node {
     pub layout: Arc<Layout>,
     /// The value of every element, if the node was made as a constant.
     pub constant: Option<Scalar>,
+    pub origin: Origin,
+    pub(super) rerun: Rerun,
     state: ForkSafeMutex<State>,
     /// Whether the state is `Lazy`, for those who would rather not lock it.
     is_lazy: AtomicBool,
@@ -131,6 +134,8 @@ impl Node {
             device,
             layout,
             constant,
+            origin: origin::current(),
+            rerun: Rerun::current(),
             is_lazy: op.is_some().into(),
             state: ForkSafeMutex::new(state),
             bounds: bounds.into(),

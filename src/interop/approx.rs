@@ -2,7 +2,7 @@
 
 use approx::{AbsDiffEq, RelativeEq};
 
-use crate::array::Array;
+use crate::{array::Array, origin};
 
 /// One default serves all dtypes, as the trait cannot see which one an array has.
 const DEFAULT_TOLERANCE: f64 = f32::EPSILON as f64;
@@ -27,6 +27,7 @@ impl RelativeEq for Array {
     }
 
     fn relative_eq(&self, other: &Self, epsilon: f64, max_relative: f64) -> bool {
+        let _origin = origin::enter_as(self.node().origin);
         let tolerance =
             |a: &Self, b: &Self, scale: f64| (a.maximum(b) * max_relative).maximum(epsilon * scale);
         let is_close = || self.is_within("relative_eq", other.to(&self.device())?, tolerance);

@@ -8,6 +8,7 @@ use crate::{
     dtype::{DType, Number, Scalar},
     error::Result,
     layout::{Layout, MAX_RANK},
+    origin,
 };
 
 /// An array with more elements than this is shown by its corners.
@@ -27,6 +28,7 @@ const LINE_WIDTH: usize = 88;
 /// ```
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let _origin = origin::enter_as(self.node().origin);
         let bytes = match shown_elements(self) {
             Ok(bytes) => bytes,
             Err(error) => return write!(f, "<error: {error}>"),

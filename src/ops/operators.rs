@@ -9,6 +9,7 @@ use crate::{
     array::{Array, Input, Operand},
     error::{Error, Result},
     kernel::{BinaryOp, UnaryOp},
+    origin,
 };
 
 macro_rules! binary_operators {
@@ -105,6 +106,7 @@ impl<A: AsRef<Array>> Sum<A> for Array {
         let mut total = first.as_ref().clone();
         drop(first);
         for array in arrays {
+            let _origin = origin::enter_as(array.as_ref().node().origin);
             // Not `+=`, which would keep the first array's shape and dtype.
             total = &total + array.as_ref();
         }

@@ -29,6 +29,8 @@ pub(crate) struct Command {
     pub outputs: SmallVec<[Output; 1]>,
     /// Positions in [`Plan::launches`]. There are several only if the outputs have very many pieces.
     pub launches: Range<usize>,
+    /// The latest of the entries that the outputs are, or serve. A profile names the line that made it.
+    pub result: Option<usize>,
     /// The outputs, if there are any, serve this alone.
     pub check: Option<Check>,
     /// The slots that no later command needs.

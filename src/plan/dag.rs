@@ -101,6 +101,13 @@ impl Dag {
         }
     }
 
+    /// The entry of node `id`, or that for whose sake the planner made it. A rewrite puts its nodes just before
+    /// their entry's. Those of later passes come after all the entries, and go by what they read.
+    pub(super) fn entry_served(&self, id: Id) -> Option<usize> {
+        let of_inputs = || self.nodes[id].inputs.iter().find_map(|it| self.entry_served(it.node));
+        self.nodes[id..].iter().find_map(|node| node.entry).or_else(of_inputs)
+    }
+
     pub(super) fn total_bytes(&self, ids: impl IntoIterator<Item = Id>) -> usize {
         ids.into_iter().map(|id| self.nodes[id].bytes()).fold(0, usize::saturating_add)
     }

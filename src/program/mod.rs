@@ -19,6 +19,7 @@ use crate::{
     dtype::DType,
     error::{Error, Result},
     exec::recording,
+    origin,
 };
 
 type Body = dyn Fn(&Parameters) -> Result<Vec<Array>> + Send + Sync;
@@ -148,6 +149,7 @@ impl Definition {
             placeholders: self.signature.placeholders(device, lengths)?,
             positions: self.signature.positions.clone(),
         };
+        let _origin = origin::leave();
         let outputs = device.scope(|| recording::record(|| (self.body)(&parameters)))?;
         Ok((parameters, outputs))
     }

@@ -5,9 +5,12 @@
 
 mod needs;
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    any::Any,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use needs::Needs;
@@ -17,7 +20,10 @@ use crate::{
     dtype::DType,
     graph::{Node, Primitive, View},
     layout::Layout,
+    origin::Origin,
 };
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// How one node came to be. Unlike the node, it remembers that after evaluation.
 pub(crate) struct Trace {
@@ -27,6 +33,7 @@ pub(crate) struct Trace {
     pub device: Device,
     /// The node's layout.
     pub layout: Layout,
+    pub origin: Origin,
     pub cause: Cause,
     pub operands: Vec<Operand>,
     /// The node, if the derivative needs its values.
@@ -43,6 +50,11 @@ pub(crate) enum Cause {
     Primitive(Primitive),
     /// The derivative of an elementwise primitive by its first operand.
     Slope(Primitive),
+    /// A call of a checkpoint's function, with whatever `autodiff` needs to call it again. This *joint* trace
+    /// has the inputs for its operands, and stands for no node of its own.
+    Checkpoint(Arc<dyn Any + Send + Sync>),
+    /// An output of the checkpoint that is the one operand.
+    Output,
 }
 
 pub(crate) struct Operand {
@@ -60,7 +72,6 @@ impl Trace {
         cause: Cause,
         inputs: impl Iterator<Item = (&'a View, Option<&'a Arc<Self>>)> + Clone,
     ) -> Option<Arc<Self>> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         if node.dtype != node.dtype.inexact() {
             return None;
         }
@@ -71,6 +82,7 @@ impl Trace {
             }
             Cause::Slope(_) => needs::OF_SLOPE,
             Cause::Leaf | Cause::Transfer | Cause::Sliver => needs::NOTHING,
+            Cause::Checkpoint(_) | Cause::Output => unreachable!("`of_checkpoint` makes these"),
         };
         let save = |node: &Arc<Node>| {
             node.note_saved();
@@ -86,10 +98,52 @@ impl Trace {
             dtype: node.dtype,
             device: node.device.clone(),
             layout: *node.layout,
+            origin: node.origin,
             cause,
             operands: inputs.enumerate().map(operand).collect(),
             result: needs.result().then(|| save(node)),
         }))
+    }
+
+    /// The traces that take the place of `results`, which a checkpoint's function made from `operands`.
+    pub(crate) fn of_checkpoint(
+        checkpoint: Arc<dyn Any + Send + Sync>,
+        operands: impl Iterator<Item = Operand>,
+        results: &[Arc<Self>],
+    ) -> Vec<Arc<Self>> {
+        let Some(first) = results.first() else { return Vec::new() };
+        let like = |model: &Self, id, cause, operands| {
+            let &Self { dtype, layout, origin, .. } = model;
+            let device = model.device.clone();
+            Arc::new(Self { id, dtype, device, layout, origin, cause, operands, result: None })
+        };
+        let id = NEXT_ID.fetch_add(1 + results.len() as u64, Relaxed);
+        let joint = like(first, id, Cause::Checkpoint(checkpoint), operands.collect());
+        let output = |(position, result): (usize, &Arc<Self>)| {
+            let operand = Operand { layout: joint.layout, trace: Some(joint.clone()), node: None };
+            like(result, joint.output_id(position), Cause::Output, vec![operand])
+        };
+        results.iter().enumerate().map(output).collect()
+    }
+
+    /// The least id that a trace made from now on can have.
+    pub(crate) fn next_id() -> u64 {
+        NEXT_ID.load(Relaxed)
+    }
+
+    /// The traces of the operands that are tracked.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Arc<Self>> {
+        self.operands.iter().filter_map(|operand| operand.trace.as_ref())
+    }
+
+    /// The joint trace of the checkpoint, if this is one's output.
+    pub(crate) fn checkpoint(&self) -> Option<&Arc<Self>> {
+        self.sources().next().filter(|_| matches!(self.cause, Cause::Output))
+    }
+
+    /// The ids of a checkpoint's outputs follow that of its joint trace, with none between.
+    pub(crate) fn output_id(&self, position: usize) -> u64 {
+        self.id + 1 + position as u64
     }
 
     fn release_operands(&mut self, list: &mut Vec<Arc<Self>>) {

@@ -1,14 +1,17 @@
 //! Every derivative rule against finite differences, to first and second order.
 
+use std::sync::Arc;
+
 use arrayfuse::{
     Array, BinaryOp, Complex64, DType, Device, Error, Keep, Mode, Order, Pad, Result, UnaryOp,
-    autodiff::vjp, einsum, raw, s,
+    autodiff::{checkpoint, jvp, vjp},
+    einsum, raw, s,
 };
 
-use crate::support::{Dice, Model};
+use crate::support::{Dice, Model, counted};
 
 /// Two `[3, 4]` arrays to one result.
-type Function = Box<dyn Fn(&Array, &Array) -> Result<Array>>;
+pub type Function = Box<dyn Fn(&Array, &Array) -> Result<Array> + Send + Sync>;
 
 const STEP: f64 = 1e-5;
 
@@ -30,7 +33,7 @@ fn elementwise() -> Vec<(String, Function)> {
     unary.chain(binary).collect()
 }
 
-fn structural() -> Vec<(String, Function)> {
+pub fn structural() -> Vec<(String, Function)> {
     fn picks() -> Array {
         Array::from([[2, 0], [-1, 2]])
     }
@@ -140,6 +143,60 @@ fn check(
     Ok(())
 }
 
+/// Checks each element of `jvp` of `function`, along a random direction.
+fn check_forward(
+    name: &str,
+    dice: &mut Dice,
+    inputs: &[Array; 2],
+    function: &dyn Fn(&[Array; 2]) -> Result<Array>,
+) -> Result<()> {
+    let tangents = inputs.each_ref().map(|input| random(dice, input.shape(), input.dtype()));
+    let tracked = inputs.each_ref().map(Array::require_grad);
+    let output = function(&tracked)?;
+    let found = jvp(&output, &tracked, &tangents)?;
+    assert_eq!((found.shape(), found.dtype()), (output.shape(), output.dtype()), "{name}");
+    let values_at = |step: f64| {
+        let moved = [0, 1].map(|position| &inputs[position] + &tangents[position] * step);
+        arrayfuse::eval(&moved)?;
+        Ok::<_, Error>(Model::of(&function(&moved.each_ref().map(Array::require_grad))?).values)
+    };
+    let differences = values_at(STEP)?.into_iter().zip(values_at(-STEP)?);
+    for (found, (after, before)) in Model::of(&found).values.into_iter().zip(differences) {
+        let expected = (after - before) / (2.0 * STEP);
+        let is_close = (found - expected).norm() <= 1e-5 * (1.0 + expected.norm());
+        assert!(is_close, "jvp of {name}: {found}, not {expected}");
+    }
+    Ok(())
+}
+
+/// Checks `jvp` to second order, and that a checkpoint changes no bit of it or of `vjp`.
+fn check_jvp_and_checkpoint(
+    name: &str,
+    dice: &mut Dice,
+    inputs: &[Array; 2],
+    function: Function,
+) -> Result<()> {
+    let function = Arc::new(function);
+    let plain = |[x, y]: &[Array; 2]| function(x, y);
+    let saving = |inputs: &[Array; 2]| {
+        let function = function.clone();
+        Ok(checkpoint(move |x| Ok(vec![function(&x[0], &x[1])?]), inputs)?.remove(0))
+    };
+    check_forward(name, dice, inputs, &plain)?;
+    let tangents = inputs.each_ref().map(|input| random(dice, input.shape(), input.dtype()));
+    let slope = |inputs: &[Array; 2]| jvp(&saving(inputs)?, inputs, &tangents);
+    check_forward(&format!("the jvp of {name}"), dice, inputs, &slope)?;
+
+    let tracked = inputs.each_ref().map(Array::require_grad);
+    let bits = |output: Array| {
+        let mut derivatives = vjp(&output, &output, &tracked)?;
+        derivatives.push(jvp(&output, &tracked, &tangents)?);
+        derivatives.iter().map(raw::to_bytes).collect::<Result<Vec<_>>>()
+    };
+    assert_eq!(bits(plain(&tracked)?)?, bits(saving(&tracked)?)?, "{name}");
+    Ok(())
+}
+
 /// Checks the cases that take `dtype` and have a derivative, and counts them.
 fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
     let mut checked = 0;
@@ -160,6 +217,10 @@ fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
             Array::stack(&vjp(&output, &(&weights * (0.1 * &output).sin()), inputs)?, 0)
         };
         check(&format!("the derivative of {name} in {dtype}"), dice, &inputs, &first_derivative)?;
+        // These only put together the rules that have just been checked, and are not worth more kernels on a GPU.
+        if counted(false, true) {
+            check_jvp_and_checkpoint(&format!("{name} in {dtype}"), dice, &inputs, function)?;
+        }
         checked += 1;
     }
     Ok(checked)

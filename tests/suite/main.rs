@@ -5,6 +5,7 @@
 
 mod autodiff;
 mod convolve;
+mod checkpoint;
 mod create;
 mod derivative_rules;
 mod derivative_tails;
@@ -27,6 +28,7 @@ mod gradient;
 mod guard_pages;
 mod hard_cases;
 mod histograms;
+mod jvp;
 mod laziness;
 mod limits;
 mod matmul;

@@ -1,10 +1,12 @@
 //! Counter-based random numbers.
 
 mod state;
+mod tape;
 
 use std::{f64::consts::TAU, fmt, ops::Range};
 
 use state::{Custody, Seed};
+pub(crate) use tape::Tape;
 
 use crate::{
     array::{Array, Input, IntoShape, Operand, checked_shape},
@@ -166,21 +168,26 @@ impl Rng {
 
     fn draw(&mut self, op: &'static str, lengths: &[usize]) -> Result<Blocks> {
         let shape = checked_shape(op, lengths)?;
-        self.custody.admit_draw(op)?;
+        let (seed, draws) = tape::next(|| {
+            self.custody.admit_draw(op)?;
+            Ok((self.seed.clone(), self.draws))
+        })?;
+        // A generator that has made a replayed draw already stays where it is.
+        if self.seed == seed && self.draws == draws {
+            self.draws += 1;
+        }
         let count = shape.iter().product();
-        let blocks = match &self.seed {
+        match &seed {
             Seed::Number(seed) => {
-                Blocks::new(Array::arange(count, DType::U64)?.reshaped(shape), self.draws, *seed)
+                Blocks::new(Array::arange(count, DType::U64)?.reshaped(shape), draws, *seed)
             }
             Seed::Key(key) => {
                 // A constant follows the current device, as it would follow another operand's.
                 let device = key.node().constant.map_or(key.device(), |_| Device::current());
                 let positions = device.scope(|| Array::arange(count, DType::U64))?;
-                Blocks::new(positions.reshaped(shape), self.draws, key)
+                Blocks::new(positions.reshaped(shape), draws, key)
             }
-        }?;
-        self.draws += 1;
-        Ok(blocks)
+        }
     }
 }
 

@@ -64,8 +64,14 @@ impl Allocator<'_> {
         self.plan
             .launches
             .extend(emit::launches(dag, &group.bodies, &|array| self.lifetimes.slot(array)));
-        let command =
-            Command { outputs, launches: first..self.plan.launches.len(), check: None, spent };
+        let result = group.outputs.iter().filter_map(|output| dag.entry_served(output.array)).max();
+        let command = Command {
+            outputs,
+            launches: first..self.plan.launches.len(),
+            result,
+            check: None,
+            spent,
+        };
         match group.check {
             Some(check) => self.add_check(&dag.checks[check], command),
             None => self.plan.commands.push(command),
