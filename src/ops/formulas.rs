@@ -72,10 +72,16 @@ pub(crate) fn gap_between(a: &Array, b: &Array) -> [Array; 2] {
 }
 
 fn floor_div(a: &Array, b: &Array) -> Array {
-    let (dtype, ratio) = (a.dtype(), a / b);
+    let dtype = a.dtype();
     if dtype.is_unsigned() {
-        return ratio;
+        return a / b;
     }
+    if dtype.is_integer() && is_positive_constant(b) {
+        // Flipping a negative number's bits mirrors it about -1/2, where truncating rounds the other way.
+        let flips = a >> (8 * dtype.size() - 1);
+        return ((a ^ &flips) / b) ^ flips;
+    }
+    let ratio = a / b;
     if dtype.is_integer() {
         return &ratio - have_opposite_signs(&(a - &ratio * b), b).into_dtype(dtype);
     }
@@ -89,8 +95,7 @@ fn floor_div(a: &Array, b: &Array) -> Array {
 }
 
 fn rem_floor(a: &Array, b: &Array) -> Array {
-    let divisor = b.node().constant.and_then(Scalar::to_integer);
-    if a.dtype().is_unsigned() || a.dtype().is_integer() && divisor.is_some_and(|it| it > 0) {
+    if a.dtype().is_unsigned() || a.dtype().is_integer() && is_positive_constant(b) {
         // The planner knows the bounds of this one, so as an index it needs no check.
         return a.rem_euclid(b);
     }
@@ -98,6 +103,10 @@ fn rem_floor(a: &Array, b: &Array) -> Array {
     let remainder = have_opposite_signs(&truncated, b).select(&truncated + b, &truncated);
     // A zero takes the divisor's sign too.
     if a.dtype().is_integer() { remainder } else { remainder.copysign(b) }
+}
+
+fn is_positive_constant(integers: &Array) -> bool {
+    integers.node().constant.and_then(Scalar::to_integer).is_some_and(|it| it > 0)
 }
 
 /// Zeros and NaN have no sign here.
