@@ -3,8 +3,8 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sweeps, transforms,
-    workload::Workload,
+    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sweeps,
+    transforms, workload::Workload,
 };
 
 pub type Maker = fn(Scale) -> Result<Workload>;

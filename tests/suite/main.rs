@@ -4,8 +4,8 @@
 //! with the reason; `scripts/test` runs them.
 
 mod autodiff;
-mod convolve;
 mod checkpoint;
+mod convolve;
 mod create;
 mod derivative_rules;
 mod derivative_tails;

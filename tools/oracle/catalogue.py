@@ -2,7 +2,19 @@
 
 from pathlib import Path
 
-from . import convolutions, elementwise, files, folds, indexing, products, runner, searches, structure softmax, structure, transforms
+from . import (
+    convolutions,
+    elementwise,
+    files,
+    folds,
+    indexing,
+    products,
+    runner,
+    searches,
+    softmax,
+    structure,
+    transforms,
+)
 from .judge import verdict
 
 # An operation's name, and the number of one of its cases.
@@ -10,7 +22,18 @@ Case = tuple[str, int]
 
 OPERATIONS = {
     operation.name: operation
-    for table in (elementwise, structure, indexing, folds, searches, products, convolutions, softmax, products, transforms, files)
+    for table in (
+        elementwise,
+        structure,
+        indexing,
+        folds,
+        searches,
+        products,
+        convolutions,
+        softmax,
+        transforms,
+        files,
+    )
     for operation in table.OPERATIONS
 }
 

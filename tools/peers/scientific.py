@@ -4,7 +4,8 @@ import os
 from contextlib import ExitStack
 from importlib import import_module
 
-from .convolutions import convolutionsfunctions import special_functions
+from .convolutions import convolutions
+from .functions import special_functions
 from .library import Library, merged
 from .transforms import transforms
 
@@ -15,5 +16,7 @@ SETTINGS = ExitStack()
 def open_scipy(_gpu: int | None) -> Library:
     fft = import_module("scipy.fft")
     SETTINGS.enter_context(fft.set_workers(len(os.sched_getaffinity(0))))
-    spellings = merged(transforms(fft), special_functions(import_module("scipy.special")))
-    return Library(import_module("scipy").__version__, merged(transforms(fft), convolutions()) spellings)
+    spellings = merged(
+        transforms(fft), convolutions(), special_functions(import_module("scipy.special"))
+    )
+    return Library(import_module("scipy").__version__, spellings)
