@@ -36,6 +36,7 @@ use crate::{
     array::{Array, Input},
     error::{Error, Result},
     layout::Layout,
+    origin,
     trace::Trace,
 };
 
@@ -59,7 +60,9 @@ impl Array {
     /// history is forgotten. Only float and complex arrays can be tracked; others stay as they are.
     ///
     /// A tracked array keeps what its derivative needs alive until it is dropped or detached.
+    #[track_caller]
     pub fn require_grad(&self) -> Self {
+        let _origin = origin::enter();
         let (untracked, layout) = (self.detach(), self.dense_layout());
         // A leaf is all of its node, and not a constant, which would be folded away.
         let is_constant = self.node().constant.is_some();
@@ -84,14 +87,18 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Autodiff`] if this array is not tracked, and any error from the second call of a [`checkpoint`].
+    #[track_caller]
     pub fn backward(&self) -> Result<Gradients> {
+        let _origin = origin::enter();
         require_tracked("backward", "the array", self)?;
         Ok(Gradients { of_leaves: sweep([(self, self.ones_like())], &Goal::Leaves)? })
     }
 
     /// This leaf's derivative, with its shape and dtype. `None` if the result does not depend on
     /// it, or if it is neither a leaf nor a view of one; [`vjp`] differentiates by intermediates.
+    #[track_caller]
     pub fn grad(&self, gradients: &Gradients) -> Option<Self> {
+        let _origin = origin::enter();
         let (trace, view) = self.viewed_history()?;
         Some(gradients.of_leaves.get(&trace.id)?.seen_as(trace.layout, view))
     }
@@ -116,7 +123,9 @@ impl Array {
 /// # Errors
 /// [`Error::Autodiff`] if an input is not tracked or is a broadcast view, or the output is not of a float or complex dtype;
 /// [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the cotangent does not fit the output.
+#[track_caller]
 pub fn vjp(output: &Array, cotangent: &Array, inputs: &[impl AsRef<Array>]) -> Result<Vec<Array>> {
+    let _origin = origin::enter();
     const OP: &str = "vjp";
     let inputs = Inputs::new(OP, inputs)?;
     require_inexact(OP, output)?;
@@ -141,11 +150,13 @@ pub fn vjp(output: &Array, cotangent: &Array, inputs: &[impl AsRef<Array>]) -> R
 /// # Errors
 /// [`Error::Autodiff`] as for [`vjp`]; [`Error::Shape`] unless there is a tangent for each input; and that,
 /// [`Error::DType`] or [`Error::Device`] if a tangent does not fit its input.
+#[track_caller]
 pub fn jvp(
     output: &Array,
     inputs: &[impl AsRef<Array>],
     tangents: &[impl AsRef<Array>],
 ) -> Result<Array> {
+    let _origin = origin::enter();
     const OP: &str = "jvp";
     let inputs = Inputs::new(OP, inputs)?;
     require_inexact(OP, output)?;

@@ -7,6 +7,7 @@ use crate::{
     device::host,
     dtype::Element,
     error::{Error, Result},
+    origin,
 };
 
 /// Copies an ndarray or a view of one, with any strides, to the current device.
@@ -47,7 +48,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`to_vec`](Self::to_vec).
+    #[track_caller]
     pub fn to_ndarray<T: Element>(&self) -> Result<ArrayD<T>> {
+        let _origin = origin::enter();
         ArrayD::from_shape_vec(self.shape(), self.to_vec()?)
             .map_err(|error| Error::shape("to_ndarray", error.to_string()))
     }

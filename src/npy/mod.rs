@@ -19,7 +19,7 @@ mod literal;
 
 use std::{collections::BTreeMap, path::Path};
 
-use crate::{array::Array, error::Result};
+use crate::{array::Array, error::Result, origin};
 
 /// Reads an array onto the current device.
 ///
@@ -30,7 +30,9 @@ use crate::{array::Array, error::Result};
 /// [`Error::Io`](crate::Error::Io) if the file cannot be read. [`Error::Format`](crate::Error::Format),
 /// naming the cause, if it is broken or holds what no [`DType`](crate::DType) can: objects,
 /// records, strings, dates or long doubles.
+#[track_caller]
 pub fn load(path: impl AsRef<Path>) -> Result<Array> {
+    let _origin = origin::enter();
     let path = path.as_ref();
     let (mut source, size) = file::open(path)?;
     codec::decode(&mut source, size).map_err(|fault| fault.reading(path))
@@ -45,7 +47,9 @@ pub fn load(path: impl AsRef<Path>) -> Result<Array> {
 /// [`Error::Io`](crate::Error::Io) if the file cannot be written,
 /// [`Error::DType`](crate::Error::DType) for `BF16`, which NumPy lacks, and any failure found
 /// while evaluating the array.
+#[track_caller]
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
+    let _origin = origin::enter();
     let (path, encoder) = (path.as_ref(), codec::Encoder::new(array)?);
     crate::save::save(path, &|sink| encoder.write(sink)).map_err(|fault| fault.writing(path))
 }
@@ -57,7 +61,9 @@ pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
 ///
 /// # Errors
 /// As [`load`]. A message names the member at fault.
+#[track_caller]
 pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
+    let _origin = origin::enter();
     let path = path.as_ref();
     let (source, size) = file::open(path)?;
     archive::decode(source, size).map_err(|fault| fault.reading(path))
@@ -79,7 +85,9 @@ pub fn load_npz(path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
 ///
 /// # Errors
 /// As [`save`], and [`Error::Format`](crate::Error::Format) if a name is repeated or cannot be stored.
+#[track_caller]
 pub fn save_npz(path: impl AsRef<Path>, arrays: &[(&str, &Array)]) -> Result<()> {
+    let _origin = origin::enter();
     let path = path.as_ref();
     archive::prepare(arrays)
         .and_then(|()| crate::save::save(path, &|sink| archive::encode(sink, arrays)))

@@ -7,6 +7,7 @@ use crate::{
     error::Result,
     graph::Primitive,
     kernel::{Boundary, Edge},
+    origin,
 };
 
 impl Array {
@@ -16,7 +17,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
+    #[track_caller]
     pub fn diff(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("diff", axis, self.ndim())?;
         let len = self.shape()[axis].saturating_sub(1);
         let [earlier, later] =
@@ -40,7 +43,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
+    #[track_caller]
     pub fn gradient(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("gradient", axis, self.ndim())?;
         let dtype = self.dtype().inexact();
         if self.shape()[axis] < 2 {

@@ -6,6 +6,7 @@ use crate::{
     dtype::DType,
     error::Result,
     kernel::BinaryOp,
+    origin,
 };
 
 impl Array {
@@ -24,7 +25,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`try_binary`](Self::try_binary), and any failure found while running.
+    #[track_caller]
     pub fn allclose(&self, operand: impl Operand, rtol: f64, atol: f64) -> Result<bool> {
+        let _origin = origin::enter();
         self.is_within("allclose", operand, |_, b, scale| b * rtol + atol * scale)
     }
 
@@ -73,7 +76,9 @@ fn sides_and_gap(op: &'static str, a: Input, b: Input) -> Result<[Array; 3]> {
 /// Whether the shapes and all the values are equal, as `numpy.array_equal` decides it: dtypes are
 /// promoted, and NaN equals nothing. An array that cannot be read equals nothing either.
 impl PartialEq for Array {
+    #[track_caller]
     fn eq(&self, other: &Self) -> bool {
+        let _origin = origin::enter();
         let values_match = || {
             let other = other.to(&self.device())?;
             let matches = match self.dtype().promote(other.dtype()) {

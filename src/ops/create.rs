@@ -8,6 +8,7 @@ use crate::{
     error::{Error, Result},
     graph::{Bounds, Primitive},
     layout::Layout,
+    origin,
 };
 
 /// Integer data up to this length is scanned as it arrives, so that using it as indices needs no
@@ -42,7 +43,9 @@ impl Array {
     }
 
     /// An array of rank 0. As an operand, it follows the other operand's device.
+    #[track_caller]
     pub fn scalar<T: Element>(value: T) -> Self {
+        let _origin = origin::enter();
         Self::full([], value).unwrap_or_else(|error| {
             Self::failed(error, Device::current(), T::DTYPE, Layout::default())
         })
@@ -52,7 +55,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`zeros`](Self::zeros), and [`Error::DType`] for a `usize` that does not fit `I64`.
+    #[track_caller]
     pub fn full<T: Element>(shape: impl IntoShape, value: T) -> Result<Self> {
+        let _origin = origin::enter();
         check_fit("full", &[value])?;
         filled("full", shape.lengths(), Scalar::new(value))
     }
@@ -61,7 +66,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] past [`MAX_RANK`](crate::MAX_RANK) or [`MAX_LEN`](crate::MAX_LEN).
+    #[track_caller]
     pub fn zeros(shape: impl IntoShape, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         filled("zeros", shape.lengths(), Scalar::integer(0, dtype))
     }
 
@@ -69,17 +76,23 @@ impl Array {
     ///
     /// # Errors
     /// As [`zeros`](Self::zeros).
+    #[track_caller]
     pub fn ones(shape: impl IntoShape, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         filled("ones", shape.lengths(), Scalar::integer(1, dtype))
     }
 
     /// Zeros with this array's shape, stride order, dtype and device.
+    #[track_caller]
     pub fn zeros_like(&self) -> Self {
+        let _origin = origin::enter();
         Self::constant(Scalar::integer(0, self.dtype()), self.device(), self.dense_layout())
     }
 
     /// Ones with this array's shape, stride order, dtype and device.
+    #[track_caller]
     pub fn ones_like(&self) -> Self {
+        let _origin = origin::enter();
         Self::constant(Scalar::integer(1, self.dtype()), self.device(), self.dense_layout())
     }
 
@@ -88,7 +101,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements, and [`Error::DType`] for more
     /// than two `Bool`s.
+    #[track_caller]
     pub fn arange(n: usize, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         if dtype == DType::Bool && n > 2 {
             return Err(Error::dtype("arange", format!("Bool has 2 values, not {n}")));
         }
@@ -120,12 +135,14 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements.
+    #[track_caller]
     pub fn linspace(
         first: impl Into<f64>,
         last: impl Into<f64>,
         n: usize,
         dtype: DType,
     ) -> Result<Self> {
+        let _origin = origin::enter();
         checked_shape("linspace", &[n])?;
         let (first, last) = (first.into(), last.into());
         let position = Self::arange(n, DType::F64)?;
@@ -146,7 +163,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN) elements.
+    #[track_caller]
     pub fn eye(n: usize, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         checked_shape("eye", &[n, n])?;
         let columns = Self::arange(n, DType::I64)?;
         Ok(columns.unsqueeze(1)?.equal(&columns).cast(dtype))

@@ -11,6 +11,7 @@ use crate::{
     graph::Primitive,
     kernel::{BinaryOp, UnaryOp},
     layout::{Layout, Shape, broadcast_shapes},
+    origin,
 };
 
 impl Array {
@@ -26,7 +27,9 @@ impl Array {
     /// assert_eq!(x.cast(DType::U8).to_vec::<u8>()?, [0, 255, 0]);
     /// # Ok::<(), arrayfuse::Error>(())
     /// ```
+    #[track_caller]
     pub fn cast(&self, dtype: DType) -> Self {
+        let _origin = origin::enter();
         self.clone().into_dtype(dtype)
     }
 
@@ -34,7 +37,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::DType`] if `op` has no meaning for this dtype.
+    #[track_caller]
     pub fn try_unary(&self, op: UnaryOp) -> Result<Self> {
+        let _origin = origin::enter();
         use UnaryOp::{Abs, Ceil, Conj, Floor, Imag, Neg, Real, Relu, Round, Sign, Trunc};
         let dtype = match (op, self.dtype()) {
             (_, dtype) if op.takes(dtype) => dtype,
@@ -71,7 +76,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] if the shapes do not broadcast, [`Error::Device`] if the devices differ,
     /// and [`Error::DType`] if there is no common dtype that `op` takes, or a scalar does not fit it.
+    #[track_caller]
     pub fn try_binary(&self, op: BinaryOp, operand: impl Operand) -> Result<Self> {
+        let _origin = origin::enter();
         binary(op, Input::of(self), Input::of(operand))
     }
 
@@ -79,7 +86,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`try_binary`](Self::try_binary), and [`Error::DType`] if this array is not `Bool`.
+    #[track_caller]
     pub fn try_select(&self, if_true: impl Operand, if_false: impl Operand) -> Result<Self> {
+        let _origin = origin::enter();
         select(self, Input::of(if_true), Input::of(if_false))
     }
 

@@ -9,6 +9,7 @@ use crate::{
     kernel::Fourier,
     layout::{Layout, PerAxis},
     ops::Pad,
+    origin,
 };
 
 impl Array {
@@ -28,7 +29,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`] if an axis does not exist, or is named twice.
+    #[track_caller]
     pub fn fft(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.complex_transform(Fourier::Forward, &resolve_axes("fft", &axes, self.ndim())?)
     }
 
@@ -36,7 +39,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`fft`](Self::fft).
+    #[track_caller]
     pub fn ifft(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.complex_transform(Fourier::Inverse, &resolve_axes("ifft", &axes, self.ndim())?)
     }
 
@@ -55,7 +60,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`fft`](Self::fft), and also if no axis is listed. [`Error::DType`] for a complex array.
+    #[track_caller]
     pub fn rfft(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let (others, halved) = self.split_halved("rfft", &axes)?;
         if self.dtype().is_complex() {
             return Err(Error::dtype("rfft", format!("{} is not real; use `fft`", self.dtype())));
@@ -72,7 +79,9 @@ impl Array {
     /// # Errors
     /// As [`fft`](Self::fft), and also if no axis is listed. [`Error::Shape`] if `len` is 0, or the result would be
     /// past [`MAX_LEN`](crate::MAX_LEN).
+    #[track_caller]
     pub fn irfft(&self, len: usize, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let (others, halved) = self.split_halved("irfft", &axes)?;
         if len == 0 {
             return Err(Error::shape("irfft", "the length is 0, but must be at least 1"));
@@ -94,7 +103,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`fft`](Self::fft).
+    #[track_caller]
     pub fn fftshift(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         Ok(self.rolled_halfway(&resolve_axes("fftshift", &axes, self.ndim())?, 1))
     }
 
@@ -102,7 +113,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`fft`](Self::fft).
+    #[track_caller]
     pub fn ifftshift(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         Ok(self.rolled_halfway(&resolve_axes("ifftshift", &axes, self.ndim())?, -1))
     }
 
@@ -119,7 +132,9 @@ impl Array {
     /// # Errors
     /// [`Error::DType`] unless `dtype` is a float or complex. [`Error::Shape`] if `spacing` is zero or not finite,
     /// or past [`MAX_LEN`](crate::MAX_LEN) elements.
+    #[track_caller]
     pub fn fftfreq(n: usize, spacing: f64, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         let at = Self::frequency_positions("fftfreq", n, spacing, dtype)?;
         let cycles = at.less(n.div_ceil(2)).select(&at, &at - n).cast(DType::F64);
         Ok((cycles * (n as f64 * spacing).recip()).cast(dtype))
@@ -130,7 +145,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`fftfreq`](Self::fftfreq).
+    #[track_caller]
     pub fn rfftfreq(n: usize, spacing: f64, dtype: DType) -> Result<Self> {
+        let _origin = origin::enter();
         let cycles = Self::frequency_positions("rfftfreq", n / 2 + 1, spacing, dtype)?;
         Ok((cycles.cast(DType::F64) * (n.max(1) as f64 * spacing).recip()).cast(dtype))
     }

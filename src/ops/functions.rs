@@ -4,6 +4,7 @@ use super::elementwise::{binary, or_panic};
 use crate::{
     array::{Array, Input, Operand},
     kernel::{BinaryOp, UnaryOp},
+    origin,
 };
 
 macro_rules! unary_methods {
@@ -11,6 +12,7 @@ macro_rules! unary_methods {
         $(#[$doc])*
         #[track_caller]
         pub fn $method(&self) -> Self {
+            let _origin = origin::enter();
             or_panic(self.try_unary(UnaryOp::$op))
         }
     )*};
@@ -21,6 +23,7 @@ macro_rules! binary_methods {
         $(#[$doc])*
         #[track_caller]
         pub fn $method(&self, operand: impl Operand) -> Self {
+            let _origin = origin::enter();
             or_panic(self.try_binary(BinaryOp::$op, operand))
         }
     )*};
@@ -178,6 +181,7 @@ impl Array {
     /// `minimum(maximum(x, low), high)`: NaN stays, and `high` wins if the two cross.
     #[track_caller]
     pub fn clamp(&self, low: impl Operand, high: impl Operand) -> Self {
+        let _origin = origin::enter();
         self.maximum(low).minimum(high)
     }
 
@@ -192,12 +196,14 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn select(&self, if_true: impl Operand, if_false: impl Operand) -> Self {
+        let _origin = origin::enter();
         or_panic(self.try_select(if_true, if_false))
     }
 
     /// The complex array with these real and imaginary parts.
     #[track_caller]
     pub fn complex(real: impl Operand, imag: impl Operand) -> Self {
+        let _origin = origin::enter();
         or_panic(binary(BinaryOp::Complex, Input::of(real), Input::of(imag)))
     }
 }

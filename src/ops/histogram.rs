@@ -7,7 +7,7 @@ use crate::{
     dtype::{DType, Kind, Number, Scalar},
     error::{Error, Result},
     graph::Primitive,
-    s,
+    origin, s,
 };
 
 /// # Histograms
@@ -26,7 +26,9 @@ impl Array {
     /// # Errors
     /// [`Error::DType`] unless this array has integers or `Bool`s. One outside `0..len` is an
     /// [`Error::Index`] when the result, or any array made from it, is evaluated or read.
+    #[track_caller]
     pub fn bincount(&self, len: usize) -> Result<Self> {
+        let _origin = origin::enter();
         self.totals("bincount", &Self::scalar(1i64), len)
     }
 
@@ -35,7 +37,9 @@ impl Array {
     /// # Errors
     /// As [`bincount`](Self::bincount), [`Error::Shape`] unless the weights have this array's shape, or
     /// [`Error::Device`].
+    #[track_caller]
     pub fn bincount_weighted(&self, weights: impl AsRef<Self>, len: usize) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "bincount_weighted";
         self.totals(OP, &self.accept_weights(OP, weights.as_ref())?, len)
     }
@@ -57,7 +61,9 @@ impl Array {
     /// # Errors
     /// [`Error::DType`] if this array is complex. [`Error::Shape`] if there are no bins, if the range falls
     /// or is not finite, or if the dtype cannot tell the edges apart.
+    #[track_caller]
     pub fn histogram(&self, bins: usize, range: Range<impl Into<f64>>) -> Result<Self> {
+        let _origin = origin::enter();
         self.binned("histogram", &Self::scalar(1i64), bins, range.start.into()..range.end.into())
     }
 
@@ -66,12 +72,14 @@ impl Array {
     /// # Errors
     /// As [`histogram`](Self::histogram), [`Error::Shape`] unless the weights have this array's shape, or
     /// [`Error::Device`].
+    #[track_caller]
     pub fn histogram_weighted(
         &self,
         weights: impl AsRef<Self>,
         bins: usize,
         range: Range<impl Into<f64>>,
     ) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "histogram_weighted";
         let weights = self.accept_weights(OP, weights.as_ref())?;
         self.binned(OP, &weights, bins, range.start.into()..range.end.into())

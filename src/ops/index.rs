@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Result},
     graph::Primitive,
     layout::{Layout, broadcast_shapes},
+    origin,
 };
 
 impl Array {
@@ -26,7 +27,9 @@ impl Array {
     /// [`Error::Axis`], [`Error::DType`] for indices that are not integers, or [`Error::Device`].
     /// An index outside `-n..n` is an [`Error::Index`] when the result, or any array made from
     /// it, is evaluated or read.
+    #[track_caller]
     pub fn gather(&self, indices: &Self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("gather", axis, self.ndim())?;
         let indices = self.accept_indices("gather", indices)?;
         let lengths = [&self.shape()[..axis], indices.shape(), &self.shape()[axis + 1..]].concat();
@@ -54,7 +57,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`gather`](Self::gather), and [`Error::Shape`] if the shapes do not fit.
+    #[track_caller]
     pub fn take_along_axis(&self, indices: &Self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "take_along_axis";
         let axis = resolve_axis(OP, axis, self.ndim())?;
         let indices = self.accept_indices(OP, indices)?;
@@ -95,7 +100,9 @@ impl Array {
     /// # Errors
     /// [`Error::DType`] unless the mask is `Bool`, [`Error::Shape`] or [`Error::Device`] if it does
     /// not fit, and any failure found while evaluating it.
+    #[track_caller]
     pub fn filter(&self, mask: &Self) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "filter";
         if mask.dtype() != DType::Bool {
             return Err(Error::dtype(

@@ -5,6 +5,7 @@ use crate::{
     error::{Error, Result},
     graph::Primitive,
     layout::Layout,
+    origin,
 };
 
 impl Array {
@@ -21,7 +22,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] if the list is empty or the other axes differ; [`Error::Axis`]; and
     /// [`Error::DType`] or [`Error::Device`] as for elementwise operations.
+    #[track_caller]
     pub fn concat(arrays: &[impl AsRef<Self>], axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let pieces = unified("concat", arrays)?;
         let axis = resolve_axis("concat", axis, pieces[0].ndim())?;
         let others = |piece: &Self| {
@@ -45,7 +48,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`concat`](Self::concat).
+    #[track_caller]
     pub fn stack(arrays: &[impl AsRef<Self>], axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let pieces = unified("stack", arrays)?;
         let shape = pieces[0].shape();
         if let Some(odd) = pieces.iter().find(|piece| piece.shape() != shape) {

@@ -13,7 +13,7 @@ use crate::{
     graph::{Bounds, Primitive},
     kernel::ScatterOp,
     layout::{Layout, Shape},
-    s,
+    origin, s,
 };
 
 impl Array {
@@ -21,7 +21,9 @@ impl Array {
     ///
     /// # Errors
     /// Any failure found while evaluating this array, which happens at once.
+    #[track_caller]
     pub fn nonzero(&self) -> Result<Self> {
+        let _origin = origin::enter();
         let mask = self.cast(DType::Bool);
         if self.is_empty() || self.device().is_cuda() {
             placed(&mask.flatten())

@@ -23,6 +23,7 @@ macro_rules! binary_operators {
         impl<T: Operand> ops::$assign<T> for Array {
             #[track_caller]
             fn $assign_method(&mut self, operand: T) {
+                let _origin = origin::enter();
                 *self = or_panic(updated(self, BinaryOp::$op, Input::of(operand)));
             }
         }
@@ -37,6 +38,7 @@ macro_rules! binary_operators {
 
             #[track_caller]
             fn $method(self, rhs: $rhs) -> Array {
+                let _origin = origin::enter();
                 or_panic(binary(BinaryOp::$op, Input::of(self), Input::of(rhs)))
             }
         }
@@ -63,6 +65,7 @@ macro_rules! unary_operators {
 
             #[track_caller]
             fn $method(self) -> Array {
+                let _origin = origin::enter();
                 or_panic(self.try_unary(UnaryOp::$op))
             }
         }

@@ -4,6 +4,7 @@ use crate::{
     array::Array,
     error::{Error, Result},
     layout::{Layout, PerAxis, channels_last},
+    origin,
 };
 
 /// A dense order of elements in memory. It never changes what an array's indices mean.
@@ -45,7 +46,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] for [`Order::ChannelsLast`] unless the rank is 4 or 5.
+    #[track_caller]
     pub fn to_order(&self, order: Order) -> Result<Self> {
+        let _origin = origin::enter();
         let wrong_rank = || {
             Error::shape(
                 "to_order",

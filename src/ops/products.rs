@@ -10,6 +10,7 @@ use crate::{
     graph::Primitive,
     kernel::{Matmul, Target},
     layout::{Layout, Shape, broadcast_shapes},
+    origin,
 };
 
 impl Array {
@@ -32,7 +33,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] if an operand has rank 0, the inner lengths differ or the batches do not
     /// broadcast; [`Error::DType`] or [`Error::Device`] as for elementwise operations.
+    #[track_caller]
     pub fn matmul(&self, rhs: &Self) -> Result<Self> {
+        let _origin = origin::enter();
         product("matmul", self, rhs)
     }
 
@@ -46,7 +49,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] unless both are vectors of one length.
+    #[track_caller]
     pub fn dot(&self, rhs: &Self) -> Result<Self> {
+        let _origin = origin::enter();
         if self.ndim() != 1 || self.shape() != rhs.shape() {
             let reason = format!(
                 "shapes {:?} and {:?} are not vectors of one length; use `matmul` for matrices",

@@ -10,7 +10,7 @@ use crate::{
     graph::Call,
     kernel::{LINE_AXIS, Selection},
     layout::Layout,
-    s,
+    origin, s,
 };
 
 /// A line this short is sorted as quickly as anything is selected from it.
@@ -32,7 +32,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`] if there is no such axis, and [`Error::Shape`] if it is shorter than `k`.
+    #[track_caller]
     pub fn top_k(&self, k: usize, axis: impl Axis) -> Result<(Self, Self)> {
+        let _origin = origin::enter();
         let axis = resolve_axis("top_k", axis, self.ndim())?;
         let len = self.shape()[axis];
         if k > len {
@@ -56,7 +58,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn median(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("median", &axes, self)?;
         if over.count == 0 {
             return self.mean(axes);
@@ -83,7 +87,9 @@ impl Array {
     /// # Errors
     /// As [`sum`](Self::sum), [`Error::Shape`] unless `q` is in `0..=1`, and [`Error::DType`] if this
     /// array is complex.
+    #[track_caller]
     pub fn quantile(&self, q: impl Into<f64>, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("quantile", &axes, self)?;
         Ok(self.quantiles_of_rows(&[q.into()], over)?.reshaped(over.result_shape(self)))
     }
@@ -100,7 +106,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`quantile`](Self::quantile).
+    #[track_caller]
     pub fn quantiles(&self, fractions: impl AsRef<[f64]>, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "quantiles";
         let (fractions, over) = (fractions.as_ref(), Reduction::new(OP, &axes, self)?);
         let shape =

@@ -9,6 +9,7 @@ use crate::{
     error::{Error, Result},
     exec,
     layout::Layout,
+    origin,
 };
 
 impl Array {
@@ -16,7 +17,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::DType`] unless `T` is the array's dtype, and any failure found while running.
+    #[track_caller]
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let _origin = origin::enter();
         self.read("to_vec")
     }
 
@@ -24,7 +27,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] for any other length, and otherwise as [`to_vec`](Self::to_vec).
+    #[track_caller]
     pub fn item<T: Element>(&self) -> Result<T> {
+        let _origin = origin::enter();
         if self.len() != 1 {
             return Err(Error::shape(
                 "item",
@@ -38,7 +43,9 @@ impl Array {
     ///
     /// # Errors
     /// Any failure found while evaluating this array or copying it.
+    #[track_caller]
     pub fn to(&self, device: &Device) -> Result<Self> {
+        let _origin = origin::enter();
         if *device == self.device() {
             return Ok(self.clone());
         }

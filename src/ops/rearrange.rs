@@ -8,6 +8,7 @@ use crate::{
     graph::Primitive,
     kernel::{BinaryOp, Boundary, Edge},
     layout::{Layout, MAX_RANK, Shape},
+    origin,
 };
 
 /// What [`Array::pad`] puts beyond the ends of an axis.
@@ -38,7 +39,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`] if there is no such axis.
+    #[track_caller]
     pub fn roll(&self, shift: impl Axis, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         Ok(self.rolled([(resolve_axis("roll", axis, self.ndim())?, shift.widen())]))
     }
 
@@ -61,7 +64,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] unless there is one pair for each axis, or if an axis of length 0 would
     /// have to be continued by anything but zeros.
+    #[track_caller]
     pub fn pad(&self, widths: &[(usize, usize)], mode: Pad) -> Result<Self> {
+        let _origin = origin::enter();
         if widths.len() != self.ndim() {
             return Err(Error::shape(
                 "pad",
@@ -108,7 +113,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] past [`MAX_RANK`](crate::MAX_RANK) or [`MAX_LEN`](crate::MAX_LEN).
+    #[track_caller]
     pub fn tile(&self, reps: impl IntoShape) -> Result<Self> {
+        let _origin = origin::enter();
         let reps = checked_shape("tile", reps.lengths())?;
         let rank = reps.len().max(self.ndim());
         let widen = |lengths: &[usize]| {
@@ -148,7 +155,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`] if there is no such axis, and [`Error::Shape`] past [`MAX_LEN`](crate::MAX_LEN).
+    #[track_caller]
     pub fn repeat(&self, count: usize, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("repeat", axis, self.ndim())?;
         let mut shape = self.layout().shape;
         shape[axis] = shape[axis].saturating_mul(count);
@@ -173,7 +182,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] for an array of rank 0.
+    #[track_caller]
     pub fn tril(&self, k: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.triangle("tril", BinaryOp::LessEqual, k)
     }
 
@@ -182,7 +193,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`tril`](Self::tril).
+    #[track_caller]
     pub fn triu(&self, k: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.triangle("triu", BinaryOp::GreaterEqual, k)
     }
 

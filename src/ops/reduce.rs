@@ -7,6 +7,7 @@ use crate::{
     graph::{AxisSet, Primitive},
     kernel::ReduceOp,
     layout::{Layout, Shape},
+    origin,
 };
 
 /// # Reductions
@@ -29,7 +30,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`] if an axis is missing or is named twice.
+    #[track_caller]
     pub fn sum(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.reduce(sum_of(self.dtype()), Reduction::new("sum", &axes, self)?)
     }
 
@@ -45,7 +48,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn prod(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.reduce(ReduceOp::Prod, Reduction::new("prod", &axes, self)?)
     }
 
@@ -53,7 +58,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum), and [`Error::Shape`] if one of the axes is empty.
+    #[track_caller]
     pub fn min(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.extreme(ReduceOp::Min, Reduction::new("min", &axes, self)?)
     }
 
@@ -61,7 +68,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`min`](Self::min).
+    #[track_caller]
     pub fn max(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.extreme(ReduceOp::Max, Reduction::new("max", &axes, self)?)
     }
 
@@ -69,7 +78,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn all(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let (over, truths) = (Reduction::new("all", &axes, self)?, self.cast(DType::Bool));
         Ok(truths
             .reduce(if over.count == 0 { ReduceOp::Prod } else { ReduceOp::Min }, over)?
@@ -80,7 +91,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn any(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let (over, truths) = (Reduction::new("any", &axes, self)?, self.cast(DType::Bool));
         Ok(truths
             .reduce(if over.count == 0 { ReduceOp::Sum } else { ReduceOp::Max }, over)?
@@ -91,7 +104,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn count_nonzero(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.cast(DType::Bool).reduce(ReduceOp::Sum, Reduction::new("count_nonzero", &axes, self)?)
     }
 
@@ -102,7 +117,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`min`](Self::min).
+    #[track_caller]
     pub fn argmin(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.search(ReduceOp::ArgMin, Reduction::new("argmin", &axes, self)?)
     }
 
@@ -119,7 +136,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`min`](Self::min).
+    #[track_caller]
     pub fn argmax(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         self.search(ReduceOp::ArgMax, Reduction::new("argmax", &axes, self)?)
     }
 

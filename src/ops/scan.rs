@@ -10,6 +10,7 @@ use crate::{
     graph::Primitive,
     kernel::ReduceOp,
     layout::Layout,
+    origin,
 };
 
 impl Array {
@@ -24,7 +25,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
+    #[track_caller]
     pub fn cumsum(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.cast(total_dtype(self.dtype())).scan("cumsum", sum_of(self.dtype()), axis)
     }
 
@@ -32,7 +35,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`cumsum`](Self::cumsum).
+    #[track_caller]
     pub fn cumprod(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.cast(total_dtype(self.dtype())).scan("cumprod", ReduceOp::Prod, axis)
     }
 
@@ -40,7 +45,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`cumsum`](Self::cumsum).
+    #[track_caller]
     pub fn cummin(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.scan("cummin", ReduceOp::Min, axis)
     }
 
@@ -48,7 +55,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`cumsum`](Self::cumsum).
+    #[track_caller]
     pub fn cummax(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.scan("cummax", ReduceOp::Max, axis)
     }
 

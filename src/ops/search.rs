@@ -8,6 +8,7 @@ use crate::{
     graph::Call,
     kernel::{Search, Side},
     layout::Layout,
+    origin,
 };
 
 impl Array {
@@ -29,7 +30,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] unless this array has rank 1, [`Error::DType`] if either is complex, or
     /// [`Error::Device`].
+    #[track_caller]
     pub fn searchsorted(&self, values: impl AsRef<Self>, side: Side) -> Result<Self> {
+        let _origin = origin::enter();
         let [table, values] = comparable("searchsorted", self, values.as_ref())?;
         Ok(search(&table, &values, side))
     }
@@ -52,7 +55,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] unless `knots` and `values` are vectors of one length, which is not 0.
     /// [`Error::DType`] if this array or `knots` is complex, or [`Error::Device`].
+    #[track_caller]
     pub fn interp(&self, knots: impl AsRef<Self>, values: impl AsRef<Self>) -> Result<Self> {
+        let _origin = origin::enter();
         const OP: &str = "interp";
         let (knots, values) = (knots.as_ref(), values.as_ref());
         let [table, x] = comparable(OP, knots, self)?;

@@ -4,6 +4,7 @@ use crate::{
     array::{Array, SliceItem, checked_shape},
     error::{Error, Result},
     layout::Layout,
+    origin,
 };
 
 impl Array {
@@ -15,7 +16,9 @@ impl Array {
     /// # Errors
     /// [`Error::Index`] for a position or bound outside its axis, [`Error::Axis`] for more items
     /// than axes or a second `Ellipsis`, and [`Error::Shape`] for a step of 0.
+    #[track_caller]
     pub fn slice(&self, items: impl AsRef<[SliceItem]>) -> Result<Self> {
+        let _origin = origin::enter();
         Ok(self.with_layout(sliced("slice", self.layout(), items.as_ref())?).set_apart())
     }
 }

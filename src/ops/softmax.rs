@@ -6,6 +6,7 @@ use crate::{
     error::Result,
     graph::Primitive,
     kernel::ReduceOp,
+    origin,
     trace::Cause,
 };
 
@@ -25,7 +26,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
+    #[track_caller]
     pub fn softmax(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("softmax", &axis, self)?.keeping();
         let dtype = self.dtype().inexact();
         if over.count == 0 {
@@ -51,7 +54,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn logsumexp(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("logsumexp", &axes, self)?;
         let dtype = self.dtype().inexact();
         let x = self.cast(dtype.widened());

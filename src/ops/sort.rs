@@ -8,6 +8,7 @@ use crate::{
     graph::{Call, Primitive},
     kernel::LINE_AXIS,
     layout::Layout,
+    origin,
     trace::Cause,
 };
 
@@ -17,7 +18,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Axis`](crate::Error::Axis) if there is no such axis.
+    #[track_caller]
     pub fn sort(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("sort", axis, self.ndim())?;
         if self.dtype().is_complex() {
             return self.take_along_axis(&self.argsort(axis)?, axis);
@@ -38,7 +41,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sort`](Self::sort).
+    #[track_caller]
     pub fn argsort(&self, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         let axis = resolve_axis("argsort", axis, self.ndim())?;
         if !self.dtype().is_complex() {
             let [_, positions] = self.sorted(axis);
@@ -72,7 +77,9 @@ impl Array {
     ///
     /// # Errors
     /// Any failure found while evaluating this array, which happens at once.
+    #[track_caller]
     pub fn unique(&self) -> Result<Self> {
+        let _origin = origin::enter();
         let sorted = self.flatten().sort(0)?;
         let earlier = sorted.roll(1, 0)?;
         let is_first = Self::positions(&self.device(), self.len())?.equal(0);

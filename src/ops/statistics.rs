@@ -10,6 +10,7 @@ use crate::{
     dtype::DType,
     error::Result,
     kernel::ReduceOp,
+    origin,
 };
 
 impl Array {
@@ -17,7 +18,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn mean(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("mean", &axes, self)?;
         Ok(moments::mean(self, over)?.into_dtype(self.dtype().inexact()))
     }
@@ -34,7 +37,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn var(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("var", &axes, self)?;
         Ok(self.like_a_magnitude(moments::variance(self, over, ddof)?))
     }
@@ -43,7 +48,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn std(&self, axes: impl Axes, ddof: usize) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("std", &axes, self)?;
         Ok(self.like_a_magnitude(moments::standard_deviation(self, over, ddof)?))
     }
@@ -52,7 +59,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`sum`](Self::sum).
+    #[track_caller]
     pub fn norm(&self, axes: impl Axes) -> Result<Self> {
+        let _origin = origin::enter();
         let over = Reduction::new("norm", &axes, self)?;
         if self.dtype().real() != DType::F64 || over.count == 0 {
             return Ok(self.like_a_magnitude(root(&sum_of_squares(&self.widest().parts(), over)?)));

@@ -7,6 +7,7 @@ use crate::{
     graph::Primitive,
     kernel::ScatterOp,
     layout::{Layout, Shape},
+    origin,
 };
 
 /// What the closure of [`Array::update`] gives: an [`Operand`], or a `Result` of an array. The trait is sealed.
@@ -51,7 +52,9 @@ impl Array {
     /// # Errors
     /// As [`slice`](Self::slice), and [`Error::Shape`], [`Error::DType`] or [`Error::Device`] if the
     /// values do not fit. The array is then unchanged.
+    #[track_caller]
     pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, values: impl Operand) -> Result<()> {
+        let _origin = origin::enter();
         self.replace_part("assign", items.as_ref(), Input::of(values))
     }
 
@@ -69,14 +72,20 @@ impl Array {
     ///
     /// # Errors
     /// As [`assign`](Self::assign), and any error of the closure. The array is then unchanged.
+    #[track_caller]
     pub fn update<R: Replacement>(
         &mut self,
         items: impl AsRef<[SliceItem]>,
         function: impl FnOnce(Self) -> R,
     ) -> Result<()> {
+        let _origin = origin::enter();
         const OP: &str = "update";
         let part = self.with_layout(sliced(OP, self.layout(), items.as_ref())?).set_apart();
-        self.replace_part(OP, items.as_ref(), function(part).into_values()?)
+        let replacement = {
+            let _origin = origin::leave();
+            function(part)
+        };
+        self.replace_part(OP, items.as_ref(), replacement.into_values()?)
     }
 
     fn replace_part(&mut self, op: &'static str, items: &[SliceItem], values: Input) -> Result<()> {
@@ -104,7 +113,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`gather`](Self::gather), and [`Error::Shape`] or [`Error::DType`] if the values do not fit.
+    #[track_caller]
     pub fn scatter(&self, indices: &Self, values: impl Operand, axis: impl Axis) -> Result<Self> {
+        let _origin = origin::enter();
         self.scattered(
             "scatter",
             Primitive::Scatter(ScatterOp::Replace),
@@ -129,12 +140,14 @@ impl Array {
     ///
     /// # Errors
     /// As [`scatter`](Self::scatter).
+    #[track_caller]
     pub fn scatter_add(
         &self,
         indices: &Self,
         values: impl Operand,
         axis: impl Axis,
     ) -> Result<Self> {
+        let _origin = origin::enter();
         self.scattered(
             "scatter_add",
             Primitive::Scatter(ScatterOp::Add),

@@ -5,6 +5,7 @@ use crate::{
     error::{Error, Result},
     graph::Primitive,
     layout::{Layout, Shape},
+    origin,
 };
 
 /// # Views
@@ -21,7 +22,9 @@ impl Array {
     }
 
     /// The conjugate transpose. [`matmul`](Self::matmul) reads it without a copy.
+    #[track_caller]
     pub fn adjoint(&self) -> Self {
+        let _origin = origin::enter();
         self.conj().t()
     }
 
@@ -53,7 +56,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] if `shape` holds another number of elements.
+    #[track_caller]
     pub fn reshape(&self, shape: impl IntoShape) -> Result<Self> {
+        let _origin = origin::enter();
         let wanted = shape.lengths();
         let known: Vec<usize> =
             wanted.iter().map(|&len| if len == INFER { 1 } else { len }).collect();
@@ -81,7 +86,9 @@ impl Array {
     }
 
     /// All the elements along one axis, in row-major order.
+    #[track_caller]
     pub fn flatten(&self) -> Self {
+        let _origin = origin::enter();
         self.reshaped([self.len()].into_iter().collect())
     }
 
@@ -140,7 +147,9 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::Shape`] below rank 2.
+    #[track_caller]
     pub fn diagonal(&self) -> Result<Self> {
+        let _origin = origin::enter();
         let (&[.., rows, columns], &[.., down, across]) = (self.shape(), self.strides()) else {
             return Err(Error::shape(
                 "diagonal",

@@ -18,6 +18,7 @@ use crate::{
     graph::Node,
     layout::Layout,
     ops::eval,
+    origin,
     process::ForkSafeMutex,
     raw,
 };
@@ -71,7 +72,9 @@ impl CompiledProgram {
     /// [`Error::Program`], naming the parameter, if one is missing, unknown or repeated, or does
     /// not have its dtype and dims. [`Error::Device`] if it is on another device. Any error of the
     /// closure at these lengths, and any failure found while running.
+    #[track_caller]
     pub fn eval(&self, arguments: &[(&str, &Array)]) -> Result<Vec<Array>> {
+        let _origin = origin::enter();
         if recording::is_active() {
             return Err(Error::program(
                 "a program cannot be evaluated inside another; call its closure instead",

@@ -18,6 +18,7 @@ use crate::{
     kernel::Address,
     layout::Layout,
     ops::{Blocks, sliced},
+    origin,
 };
 
 /// Copies row-major, native-endian elements to the current device. For `Bool`, any byte but 0 is true.
@@ -38,7 +39,9 @@ pub fn from_bytes(bytes: &[u8], shape: impl IntoShape, dtype: DType) -> Result<A
 ///
 /// # Errors
 /// Any failure found while evaluating the array.
+#[track_caller]
 pub fn to_bytes(array: &Array) -> Result<Vec<u8>> {
+    let _origin = origin::enter();
     array.host_copy()
 }
 
@@ -46,7 +49,9 @@ pub fn to_bytes(array: &Array) -> Result<Vec<u8>> {
 ///
 /// # Errors
 /// [`Error::Shape`] for any other size, and any failure found while evaluating the array.
+#[track_caller]
 pub fn read_bytes(array: &Array, bytes: &mut [u8]) -> Result<()> {
+    let _origin = origin::enter();
     check_size("read_bytes", bytes.len(), array.layout(), array.dtype())?;
     let (buffer, range) = array.row_major_bytes()?;
     buffer.read(range.start, bytes)
@@ -56,7 +61,9 @@ pub fn read_bytes(array: &Array, bytes: &mut [u8]) -> Result<()> {
 ///
 /// # Errors
 /// As [`Array::slice`].
+#[track_caller]
 pub fn slice(array: &Array, items: impl AsRef<[SliceItem]>) -> Result<Array> {
+    let _origin = origin::enter();
     Ok(array.with_layout(sliced("slice", array.layout(), items.as_ref())?))
 }
 
@@ -74,12 +81,14 @@ pub fn slice(array: &Array, items: impl AsRef<[SliceItem]>) -> Result<Array> {
 /// # Errors
 /// [`Error::Shape`] unless there is one stride for each axis, and [`Error::Index`] if the view
 /// would reach outside the array.
+#[track_caller]
 pub fn strided(
     array: &Array,
     shape: impl IntoShape,
     strides: &[isize],
     offset: usize,
 ) -> Result<Array> {
+    let _origin = origin::enter();
     const OP: &str = "strided";
     let shape = checked_shape(OP, shape.lengths())?;
     if strides.len() != shape.len() {
@@ -175,7 +184,9 @@ impl Lock<'_> {
 ///
 /// # Errors
 /// Any failure found while evaluating or copying. The array is then unchanged.
+#[track_caller]
 pub fn lock(array: &mut Array) -> Result<Lock<'_>> {
+    let _origin = origin::enter();
     let layout = Layout::row_major(array.layout().shape);
     *array = array.whole_in(layout);
     array.eval()?;
@@ -223,7 +234,9 @@ pub fn stream(device: &Device) -> Result<*mut c_void> {
 ///
 /// # Errors
 /// [`Error::DType`] unless `counters` is `U64`.
+#[track_caller]
 pub fn philox(counters: &Array, upper: u64, key: u64) -> Result<[Array; 2]> {
+    let _origin = origin::enter();
     if counters.dtype() != DType::U64 {
         let reason = format!("the counters are {}, not U64; cast them first", counters.dtype());
         return Err(Error::dtype("philox", reason));

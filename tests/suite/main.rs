@@ -51,6 +51,7 @@ mod searching;
 mod simulated;
 mod softmax;
 mod sorting;
+mod source_lines;
 mod spellings;
 mod statistics;
 mod stencils;

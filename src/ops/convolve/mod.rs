@@ -13,6 +13,7 @@ use crate::{
     array::{Array, checked_shape, common_device_and_dtype},
     error::{Error, Result},
     layout::Layout,
+    origin,
 };
 
 /// The most axes of a kernel.
@@ -57,7 +58,9 @@ impl Array {
     /// # Errors
     /// [`Error::Shape`] if the kernel is empty, has no axis, more than three or more than the signal, or if the mode is
     /// `Valid` and neither lies within the other. [`Error::DType`] or [`Error::Device`] as for elementwise operations.
+    #[track_caller]
     pub fn convolve(&self, kernel: impl AsRef<Self>, mode: Mode) -> Result<Self> {
+        let _origin = origin::enter();
         self.slide("convolve", kernel.as_ref(), mode)
     }
 
@@ -65,7 +68,9 @@ impl Array {
     ///
     /// # Errors
     /// As [`convolve`](Self::convolve).
+    #[track_caller]
     pub fn correlate(&self, kernel: impl AsRef<Self>, mode: Mode) -> Result<Self> {
+        let _origin = origin::enter();
         let kernel = kernel.as_ref();
         let conjugate = if kernel.dtype().is_complex() { kernel.conj() } else { kernel.clone() };
         self.slide("correlate", &conjugate.reversed_from(0), mode)

@@ -13,6 +13,7 @@ use crate::{
     array::{Array, checked_shape},
     error::{Error, Result},
     layout::{Layout, MAX_RANK},
+    origin,
 };
 
 const OP: &str = "einsum";
@@ -37,7 +38,9 @@ const OP: &str = "einsum";
 /// # Errors
 /// [`Error::Shape`] if the formula is malformed or does not fit the operands, and [`Error::DType`]
 /// or [`Error::Device`] as for elementwise operations.
+#[track_caller]
 pub fn einsum(formula: &str, operands: &[impl AsRef<Array>]) -> Result<Array> {
+    let _origin = origin::enter();
     let operands = unified(OP, operands)?;
     let dtype = operands[0].dtype();
     let Formula { inputs, output } =

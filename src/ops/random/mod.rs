@@ -15,6 +15,7 @@ use crate::{
     error::{Error, Result},
     graph::{Bounds, Primitive},
     layout::Layout,
+    origin,
 };
 
 /// A seeded source of random arrays.
@@ -96,7 +97,9 @@ impl Rng {
     ///
     /// # Errors
     /// [`Error::DType`] unless `dtype` is a float or complex.
+    #[track_caller]
     pub fn uniform(&mut self, shape: impl IntoShape, dtype: DType) -> Result<Array> {
+        let _origin = origin::enter();
         require_inexact("uniform", dtype)?;
         let blocks = self.draw("uniform", shape.lengths())?;
         let part = |half| fraction(&blocks.half(half), dtype.real());
@@ -108,7 +111,9 @@ impl Rng {
     ///
     /// # Errors
     /// [`Error::DType`] unless `dtype` is a float or complex.
+    #[track_caller]
     pub fn normal(&mut self, shape: impl IntoShape, dtype: DType) -> Result<Array> {
+        let _origin = origin::enter();
         require_inexact("normal", dtype)?;
         let (blocks, real) = (self.draw("normal", shape.lengths())?, dtype.real().widened());
         let bits = blocks.half(0);
@@ -135,11 +140,13 @@ impl Rng {
     /// # Errors
     /// [`Error::DType`] unless the bounds are integers that fit `I64`, and [`Error::Shape`] if the
     /// range is empty.
+    #[track_caller]
     pub fn integers<T: Element>(
         &mut self,
         range: Range<T>,
         shape: impl IntoShape,
     ) -> Result<Array> {
+        let _origin = origin::enter();
         const OP: &str = "integers";
         let bounds = match (range.start.to_number(), range.end.to_number()) {
             (Number::Integer(low), Number::Integer(end)) if low >= end => {
