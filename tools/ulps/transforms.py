@@ -1,6 +1,6 @@
 """The error of each kind of Fourier transform, as a multiple of pocketfft's.
 
-NumPy's transforms are pocketfft's, in the precision of their input. In `long double` they are the
+SciPy's transforms are pocketfft's, in the precision of their input. In `long double` they are the
 reference. An error is the root of the mean square, over lines of normal random numbers.
 """
 
@@ -13,6 +13,7 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ class Case:
         return self.kind, (Operand.whole(from_numpy(operand.dtype), operand), [1], *length)
 
     def ratio(self, operand: Values, ours: Values) -> float:
-        transform = partial(getattr(np.fft, self.kind), n=self.length)
+        transform = partial(getattr(import_module("scipy.fft"), self.kind), n=self.length)
         exact = transform(operand.astype(np.result_type(operand, np.longdouble)))
         return float(np.linalg.norm(ours - exact) / np.linalg.norm(transform(operand) - exact))
 
