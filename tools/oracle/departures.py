@@ -317,12 +317,6 @@ def spectrum_dtype(dtype: DType) -> DType:
     return inexact(dtype).complex
 
 
-def check_real(dtype: DType) -> None:
-    """`rfft` refuses a complex array, even an empty one."""
-    if dtype.kind == Kind.COMPLEX:
-        raise Refusal("DType", reason=f"{dtype} is not real")
-
-
 def transform_of_nothing(dtype: DType, shape: Shape, new_lengths: dict[int, int]) -> Expected:
     """An axis of length 0 is accepted, where NumPy raises. Any results are sums of no terms."""
     lengths = [new_lengths.get(axis, length) for axis, length in enumerate(shape)]
@@ -348,7 +342,7 @@ def check_savable(dtype: DType) -> None:
 
 
 def check_real(*operands: Operand) -> None:
-    """Complex numbers are neither looked up nor put in bins."""
+    """Complex numbers are neither looked up nor put in bins, and `rfft` takes none."""
     if any(operand.dtype.kind == Kind.COMPLEX for operand in operands):
         raise Refusal("DType", reason="an operand is complex")
 

@@ -56,7 +56,7 @@ def spectrum(
     def reference(x: Operand, listed: Axes) -> Expected:
         axes = departures.transform_axes(listed, len(x.shape), is_real)
         if is_real:
-            departures.check_real(x.dtype)
+            departures.check_real(x)
         dtype = departures.spectrum_dtype(x.dtype)
         values = widened(departures.converted(x, dtype.real if is_real else dtype))
         if not values.size:

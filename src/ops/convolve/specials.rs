@@ -15,7 +15,7 @@ pub(super) fn specials(signal: &Array) -> Array {
         return (!signal.is_finite()).cast(DType::U8) * (RISING | FALLING);
     }
     let [may_rise, may_fall] = [!signal.less(f32::INFINITY), !signal.greater(f32::NEG_INFINITY)];
-    may_rise.cast(DType::U8) * RISING | may_fall.cast(DType::U8) * FALLING
+    (may_rise.cast(DType::U8) * RISING) | (may_fall.cast(DType::U8) * FALLING)
 }
 
 /// All the bits in each window that has these lengths along the axes after the first. Windows grow severalfold at each
