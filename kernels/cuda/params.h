@@ -257,3 +257,34 @@ struct TotalParams {
     int segments;
     unsigned team_bits;
 };
+
+// A table of roots of unity in two levels. The low `fine_bits` of a number choose among the fine ones.
+struct SplitRoots {
+    unsigned long long coarse;
+    unsigned long long fine;
+    long long fine_bits;
+};
+
+// A pass of a Fourier transform. The tables that it does not need have the address 0.
+struct TransformParams {
+    // For the butterflies within a block.
+    unsigned long long twiddles;
+    // For Bluestein's algorithm: the chirp, and the spectrum by which it convolves.
+    unsigned long long chirp;
+    unsigned long long filter;
+    // For a real line of even length. One that fits a block has only coarse roots.
+    struct SplitRoots halves;
+    // For a long line, between one pass and the next.
+    struct SplitRoots turns;
+    // The lines, or the columns of long lines, that all the blocks take together.
+    long long lines;
+    // The complex points of a line, before any padding.
+    long long points;
+    // What an inverse multiplies by.
+    double scale;
+    // For long lines: the positions after the axis, the columns of a line, and the length of the
+    // transforms that earlier passes have completed.
+    struct Divisor inner;
+    struct Divisor columns;
+    struct Divisor done;
+};

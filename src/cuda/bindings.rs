@@ -205,3 +205,25 @@ pub struct TotalParams {
     pub segments: std::ffi::c_int,
     pub team_bits: std::ffi::c_uint,
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SplitRoots {
+    pub coarse: std::ffi::c_ulonglong,
+    pub fine: std::ffi::c_ulonglong,
+    pub fine_bits: std::ffi::c_longlong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct TransformParams {
+    pub twiddles: std::ffi::c_ulonglong,
+    pub chirp: std::ffi::c_ulonglong,
+    pub filter: std::ffi::c_ulonglong,
+    pub halves: SplitRoots,
+    pub turns: SplitRoots,
+    pub lines: std::ffi::c_longlong,
+    pub points: std::ffi::c_longlong,
+    pub scale: f64,
+    pub inner: Divisor,
+    pub columns: Divisor,
+    pub done: Divisor,
+}

@@ -1,14 +1,16 @@
 //! Submitting compiled variants, in as many grids as the device's limits ask for.
 
-use std::any::Any;
+use std::{any::Any, sync::Arc};
 
 use super::{
-    driver::{Chain, Function, Geometry, Gpu},
+    Cuda,
+    driver::{Chain, Function, Geometry},
     parameters::Parameters,
+    tables::{Resident, Table},
 };
 use crate::{
     error::Result,
-    kernel::{Arguments, Executable, Kernel, Part},
+    kernel::{Address, Arguments, Executable, Kernel, Part},
 };
 
 /// A row of blocks, of any length. The kernel finds its place in it with `block_index`.
@@ -22,6 +24,8 @@ pub(super) struct Grid {
 
 /// A pipeline whose variants are loaded.
 pub(super) struct Loaded {
+    pub cuda: &'static Cuda,
+    pub table: Option<Arc<Table>>,
     /// The most blocks that the device takes at once.
     pub max_blocks: usize,
     pub passes: Vec<(Function, Grid)>,
@@ -50,8 +54,10 @@ impl Executable for Loaded {
     }
 
     unsafe fn run(&self, _: &[Kernel], arguments: Arguments<'_>) -> Result<()> {
+        let table = self.table.as_ref().map(|table| self.cuda.table(table)).transpose()?;
+        let table_address = table.as_ref().map_or(Address::default(), |it| it.address);
         self.pieces().try_for_each(|(function, geometry, parameters, earlier_blocks)| {
-            let words = parameters.resolve(arguments, earlier_blocks);
+            let words = parameters.resolve(arguments, table_address, earlier_blocks);
             // SAFETY: the function and the parameters come from one pass of the launch, whose
             // accesses stay inside the buffers that the caller vouches for.
             unsafe { function.launch(geometry, bytemuck::cast_slice(&words)) }
@@ -61,7 +67,10 @@ impl Executable for Loaded {
 
 /// The pieces of several launches, as one chain.
 pub(super) struct Joined {
+    cuda: &'static Cuda,
     chain: Chain,
+    /// The distinct tables of the launches.
+    tables: Vec<Arc<Table>>,
     pieces: Vec<Piece>,
     /// The words in all their parameters.
     words: usize,
@@ -74,25 +83,39 @@ struct Piece {
     /// Where the addresses and the scalars of its launch start.
     first_address: usize,
     first_scalar: usize,
+    /// Which of the tables is its launch's.
+    table: Option<usize>,
 }
 
 impl Joined {
     /// It is `None` if the launches have too many pieces.
-    pub(super) fn new(gpu: &'static Gpu, parts: &[Part<'_>]) -> Option<Self> {
-        let (mut kernels, mut pieces) = (Vec::new(), Vec::new());
+    pub(super) fn new(cuda: &'static Cuda, parts: &[Part<'_>]) -> Option<Self> {
+        let (mut kernels, mut pieces, mut tables) = (Vec::new(), Vec::new(), Vec::new());
         let (mut first_address, mut first_scalar) = (0, 0);
         for part in parts {
             let loaded = (&*part.prepared.executable as &dyn Any).downcast_ref::<Loaded>()?;
+            let table = loaded.table.as_ref().map(|table| {
+                tables.iter().position(|other| other == table).unwrap_or_else(|| {
+                    tables.push(table.clone());
+                    tables.len() - 1
+                })
+            });
             for (function, geometry, parameters, earlier_blocks) in loaded.pieces() {
                 kernels.push((function.clone(), geometry, parameters.bytes() / size_of::<u64>()));
                 let parameters = parameters.clone();
-                pieces.push(Piece { parameters, earlier_blocks, first_address, first_scalar });
+                pieces.push(Piece {
+                    parameters,
+                    earlier_blocks,
+                    first_address,
+                    first_scalar,
+                    table,
+                });
             }
             first_address += part.addresses;
             first_scalar += part.scalars;
         }
         let words = kernels.iter().map(|&(_, _, words)| words).sum();
-        Some(Self { chain: Chain::new(gpu, kernels)?, pieces, words })
+        Some(Self { cuda, chain: Chain::new(&cuda.gpu, kernels)?, tables, pieces, words })
     }
 }
 
@@ -102,6 +125,8 @@ impl Executable for Joined {
     }
 
     unsafe fn run(&self, _: &[Kernel], arguments: Arguments<'_>) -> Result<()> {
+        let tables = self.tables.iter().map(|table| self.cuda.table(table));
+        let tables = tables.collect::<Result<Vec<Arc<Resident>>>>()?;
         let mut words = Vec::with_capacity(self.words);
         for piece in &self.pieces {
             let own = Arguments {
@@ -109,7 +134,8 @@ impl Executable for Joined {
                 scalars: &arguments.scalars[piece.first_scalar..],
                 ..arguments
             };
-            words.extend_from_slice(&piece.parameters.resolve(own, piece.earlier_blocks));
+            let table = piece.table.map_or(Address::default(), |it| tables[it].address);
+            words.extend_from_slice(&piece.parameters.resolve(own, table, piece.earlier_blocks));
         }
         // SAFETY: each kernel has the parameters that its own launch would give it.
         unsafe { self.chain.launch(&words) }

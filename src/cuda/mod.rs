@@ -25,11 +25,13 @@ mod selection;
 mod sort;
 mod source;
 mod stages;
+mod tables;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod transform;
 
-use std::{any::Any, ffi::c_void, mem::MaybeUninit, time::Duration};
+use std::{any::Any, ffi::c_void, mem::MaybeUninit, sync::Arc, time::Duration};
 
 use driver::{Gpu, Limits};
 pub(crate) use driver::{
@@ -39,6 +41,7 @@ pub(crate) use driver::{
 use functions::Functions;
 use launch::{Joined, Loaded};
 use pipeline::Pipeline;
+use tables::Tables;
 
 use crate::{
     error::{Error, Result},
@@ -73,9 +76,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Gradient => gradient::lower,
             Operation::Reduce => reduce::lower,
             Operation::Matmul => matmul::lower,
-            Operation::Transform => {
-                |_, _| Err(crate::Error::device("fft", "CUDA has no transforms"))
-            }
+            Operation::Transform => transform::lower,
             Operation::Scan => scan::lower,
             Operation::Sort => sort::lower,
             Operation::Search => search::lower,
@@ -100,13 +101,14 @@ pub(crate) struct Cuda {
     gpu: Gpu,
     machine: Machine,
     functions: Functions,
+    tables: Tables,
 }
 
 impl Cuda {
     pub(crate) fn open(ordinal: usize) -> Result<Self> {
         let gpu = Gpu::open(ordinal)?;
         let machine = Machine::new(gpu.limits().clone());
-        Ok(Self { gpu, machine, functions: Functions::default() })
+        Ok(Self { gpu, machine, functions: Functions::default(), tables: Tables::default() })
     }
 }
 
@@ -139,7 +141,13 @@ impl Backend for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
-        self.gpu.allocate(bytes)
+        match self.gpu.allocate(bytes) {
+            Err(Error::OutOfMemory { .. }) if self.tables.bytes() > 0 => {
+                self.release_tables();
+                self.gpu.allocate(bytes)
+            }
+            outcome => outcome,
+        }
     }
 
     unsafe fn free(&self, address: Address, bytes: usize) {
@@ -166,10 +174,11 @@ impl Backend for Cuda {
     }
 
     fn cached_bytes(&self) -> usize {
-        self.gpu.cached_bytes()
+        self.gpu.cached_bytes() + self.tables.bytes()
     }
 
     fn release_cached(&self) {
+        self.release_tables();
         self.gpu.release_cached();
     }
 
@@ -207,23 +216,23 @@ impl Backend for Cuda {
         self.gpu.retire_spares();
         let (mut variants, mut pipelines) = (Vec::new(), Vec::new());
         for launch in launches {
-            let Pipeline { passes, scratch_bytes } = lower(launch, &self.machine)?;
+            let Pipeline { passes, scratch_bytes, table } = lower(launch, &self.machine)?;
             let (own, grids): (Vec<_>, Vec<_>) =
                 passes.into_iter().map(|pass| (pass.variant, pass.grid)).unzip();
             variants.extend(own);
-            pipelines.push((grids, scratch_bytes));
+            pipelines.push((grids, scratch_bytes, table.map(Arc::new)));
         }
 
         let mut functions = self.functions.load(&self.gpu, variants)?.into_iter();
         let max_blocks = self.machine.limits.max_grid[0] as usize;
-        let prepared = |(grids, scratch_bytes): (Vec<_>, usize)| {
+        let prepared = |(grids, scratch_bytes, table): (Vec<_>, usize, _)| {
             let (mut passes, mut compiles) = (Vec::new(), 0);
             for (grid, (function, is_new)) in grids.into_iter().zip(&mut functions) {
                 passes.push((function, grid));
                 compiles += usize::from(is_new);
             }
             Prepared {
-                executable: Box::new(Loaded { max_blocks, passes }),
+                executable: Box::new(Loaded { cuda: self, table, max_blocks, passes }),
                 scratch_bytes,
                 compiles,
             }
@@ -232,7 +241,7 @@ impl Backend for Cuda {
     }
 
     fn join(&'static self, parts: &[Part<'_>]) -> Option<Box<dyn Executable>> {
-        Some(Box::new(Joined::new(&self.gpu, parts)?))
+        Some(Box::new(Joined::new(self, parts)?))
     }
 
     fn stream(&self) -> Result<*mut c_void> {

@@ -48,6 +48,8 @@ pub(super) enum Buffer {
     /// The one behind this access of the kernel.
     Access(usize),
     Scratch,
+    /// The pipeline's [`Table`](super::tables::Table).
+    Table,
 }
 
 /// A place in a buffer, in bytes from its start.
@@ -164,7 +166,12 @@ impl Parameters {
     }
 
     /// The words for one run, and for its grid that comes after `earlier_blocks`.
-    pub(super) fn resolve(&self, arguments: Arguments<'_>, earlier_blocks: usize) -> Words {
+    pub(super) fn resolve(
+        &self,
+        arguments: Arguments<'_>,
+        table: Address,
+        earlier_blocks: usize,
+    ) -> Words {
         let mut words = Words::from_slice(&self.words);
         let mut add = |word: u16, amount: usize| {
             let word = &mut words[usize::from(word)];
@@ -174,6 +181,7 @@ impl Parameters {
             let Address(base) = match buffer {
                 Buffer::Access(access) => arguments.addresses[access],
                 Buffer::Scratch => arguments.scratch,
+                Buffer::Table => table,
             };
             add(word, base);
         }

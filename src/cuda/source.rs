@@ -8,7 +8,7 @@ use super::{
     Machine,
     generate::{Call, Pass},
     map,
-    parameters::{Buffer, Operand, Pointer},
+    parameters::{Buffer, Operand, Parameters, Pointer},
 };
 use crate::{
     dtype::{DType, Scalar},
@@ -16,7 +16,7 @@ use crate::{
     layout::{Layout, Shape},
 };
 
-/// A kernel over `[outer, len, inner]` that the back end has made. Its access 0 stands for its store.
+/// A kernel that the back end has made, mostly over `[outer, len, inner]`. Its access 0 stands for its store.
 #[derive(Clone)]
 pub(super) struct Source {
     pub kernel: Kernel,
@@ -38,6 +38,18 @@ impl Source {
     /// Some values of a launch's kernel, and only what they need. All is numbered afresh, so that
     /// the rest of the kernel makes no variants.
     pub(super) fn of(kernel: &Kernel, results: &[Value]) -> Self {
+        Self::empty(kernel.skeleton.clone(), kernel.shape).computing(kernel, results)
+    }
+
+    /// A whole map, less what its stores do not need. Its first accesses are those stores.
+    pub(super) fn with_stores(map: &Kernel) -> Self {
+        let (mut source, stores) = (Self::empty(Skeleton::Map, map.shape), map.expr.results.len());
+        source.kernel.accesses = map.accesses[..stores].to_vec();
+        source.buffers = (0..stores).map(Buffer::Access).collect();
+        source.computing(map, &map.expr.results)
+    }
+
+    fn computing(self, kernel: &Kernel, results: &[Value]) -> Self {
         let instrs = &kernel.expr.instrs;
         let mut needed = vec![false; instrs.len()];
         results.iter().for_each(|result| needed[result.index()] = true);
@@ -47,7 +59,7 @@ impl Source {
             }
         }
 
-        let mut source = Self::empty(kernel.skeleton.clone(), kernel.shape);
+        let mut source = self;
         let mut values = vec![Value(0); instrs.len()];
         for (position, &(instr, dtype)) in instrs.iter().enumerate().filter(|&(i, _)| needed[i]) {
             let instr = match instr.map_operands(|operand| values[operand.index()]) {
@@ -73,8 +85,17 @@ impl Source {
         strides: [isize; 3],
     ) -> Self {
         let (shape, strides) = (shape.into_iter().collect(), strides.into_iter().collect());
-        let layout = Layout { shape, strides, offset: first.offset / dtype.size() as isize };
-        let mut source = Self::empty(skeleton, shape);
+        Self::load(skeleton, first, dtype, Layout { shape, strides, offset: 0 })
+    }
+
+    /// The row-major array of any rank that starts at `first`.
+    pub(super) fn dense(skeleton: Skeleton, first: Pointer, dtype: DType, shape: Shape) -> Self {
+        Self::load(skeleton, first, dtype, Layout::row_major(shape))
+    }
+
+    fn load(skeleton: Skeleton, first: Pointer, dtype: DType, layout: Layout) -> Self {
+        let layout = Layout { offset: first.offset / dtype.size() as isize, ..layout };
+        let mut source = Self::empty(skeleton, layout.shape);
         let load = Instr::Load(source.access(Access::from(&layout), first.buffer));
         source.kernel.expr.results = smallvec![source.kernel.expr.push(load, dtype)];
         source
@@ -88,6 +109,13 @@ impl Source {
     ) -> Self {
         let strides = [shape[1] * shape[2], shape[2], 1].map(|stride| stride as isize);
         Self::new(skeleton, first, dtype, shape, strides)
+    }
+
+    /// The skeleton's own value.
+    pub(super) fn head(shape: Shape, dtype: DType) -> Self {
+        let mut source = Self::empty(Skeleton::Map, shape);
+        source.kernel.expr.results = smallvec![source.kernel.expr.push(Instr::Head(0), dtype)];
+        source
     }
 
     /// One line of equal values.
@@ -127,17 +155,37 @@ impl Source {
     }
 
     /// The pass that stores the result, row-major, from `first` on.
-    pub(super) fn store(mut self, first: Pointer, machine: &Machine) -> Pass {
+    pub(super) fn store(self, first: Pointer, machine: &Machine) -> Pass {
+        self.stored_at(first).map(machine)
+    }
+
+    /// The map that does so.
+    pub(super) fn stored_at(mut self, first: Pointer) -> Self {
         let offset = first.offset / self.dtype().size() as isize;
         let store = Access { offset, ..Access::from(&Layout::row_major(self.kernel.shape)) };
         (self.kernel.skeleton, self.kernel.accesses[0]) = (Skeleton::Map, store);
         self.buffers[0] = first.buffer;
+        self
+    }
+
+    /// The pass of a source that is a map.
+    pub(super) fn map(&self, machine: &Machine) -> Pass {
         self.feeding(map::thin(&self.kernel, machine))
     }
 
     /// Binds the accesses and the scalars of a pass that was made from this kernel.
     pub(super) fn feeding(&self, mut pass: Pass) -> Pass {
-        pass.grid.parameters.rebind(|access| self.buffers[access], |scalar| self.scalars[scalar]);
+        self.bind(&mut pass.grid.parameters);
         pass
+    }
+
+    pub(super) fn bind(&self, parameters: &mut Parameters) {
+        parameters.rebind(|access| self.buffers[access], |scalar| self.scalars[scalar]);
+    }
+
+    /// The most words that its accesses and scalars take among a pass's parameters.
+    pub(super) fn words(&self) -> usize {
+        let scalars = self.kernel.expr.scalars().map(|dtype| dtype.size().div_ceil(8));
+        self.kernel.accesses.iter().map(Access::words).chain(scalars).sum()
     }
 }

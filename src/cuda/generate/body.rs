@@ -32,9 +32,9 @@ pub(super) fn write_methods(f: &mut Formatter<'_>, piece: &Piece) -> Result {
     let folds = Vec::from_iter(expr.folds());
     let mut body = Body { f, piece, depth: 1, lanes: "W::LANES", held: Vec::new() };
     match form {
-        Form::Plain | Form::Heads => {
-            let heads = if form == Form::Heads { ", const Heads& head" } else { "" };
-            let template = (form == Form::Heads).then_some("class Heads");
+        Form::Plain | Form::Heads | Form::Phases => {
+            let heads = if form == Form::Plain { "" } else { ", const Heads& head" };
+            let template = (form != Form::Plain).then_some("class Heads");
             body.begin(template, &format!("auto operator()(const W::Site& at{heads})"))?;
             body.evaluate(&expr.results)?;
             if body.stored(Role::Store).is_empty() {

@@ -7,6 +7,7 @@
 mod body;
 mod interleave;
 mod member;
+mod phases;
 mod print;
 mod role;
 mod stages;
@@ -20,6 +21,7 @@ use smallvec::{SmallVec, smallvec};
 pub(super) use body::phases;
 use interleave::Interleaved;
 use member::Member;
+pub(super) use phases::is_looped;
 pub(super) use print::fold_name;
 pub(super) use role::{Role, roles, row_stride};
 use stages::Schedule;
@@ -62,6 +64,8 @@ pub(super) enum Form {
     Plain,
     /// `expr(at, head)` also takes the skeleton's values, as `head[i][lane]`.
     Heads,
+    /// There is a struct for each phase of a transform, which is called as with [`Heads`](Self::Heads).
+    Phases,
     /// `expr(at)` makes the stores of each position, and returns the operands of `Expr::Fold`. Then
     /// `expr.epilogue(at, folded)` takes the folds' results for each lane, and makes the other stores.
     Siblings,
@@ -143,7 +147,7 @@ impl Piece {
 /// All that decides a kernel's source. It displays as the generated part of that source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
-    /// Each piece, and how many sets of parameters it has. Only maps and stages have several of either.
+    /// Each piece, and how many sets of parameters it has. Only maps, stages and phases are several.
     pieces: Vec<(Piece, usize)>,
     /// In a blocked launch, when each piece runs.
     schedule: Option<Schedule>,
@@ -160,7 +164,11 @@ impl Variant {
 
     /// Whether several maps share its grid.
     fn shares_grid(&self) -> bool {
-        self.schedule.is_none() && self.only_piece().is_none()
+        self.schedule.is_none() && !self.has_phases() && self.only_piece().is_none()
+    }
+
+    fn has_phases(&self) -> bool {
+        self.pieces[0].0.template.form == Form::Phases
     }
 
     /// The symbol of the kernel, as profilers show it.

@@ -54,6 +54,9 @@ impl Display for Variant {
         if let Some(schedule) = &self.schedule {
             return schedule.write(f, self);
         }
+        if self.has_phases() {
+            return self.write_phases(f);
+        }
         let Some(piece) = self.only_piece() else { return self.write_pieces(f) };
         piece.write_struct(f, "Expr")?;
         self.write_signature(f, &format!("Params<{}, Expr>", piece.template.params))?;
@@ -114,7 +117,7 @@ impl Piece {
     }
 
     /// The statement that runs the skeleton on the `Params` of this name.
-    fn call(&self, threads: u32, params: &str) -> String {
+    pub(super) fn call(&self, threads: u32, params: &str) -> String {
         let constants = String::from_iter(self.constants.iter().map(|it| format!(", {it}")));
         let name = self.template.name;
         format!(

@@ -325,7 +325,7 @@ fn a_short_side_gets_a_tile_that_fits() {
 fn only_long_products_with_few_results_are_cut() {
     let planned = |lens| lower_for(&product(lens, [false; 2], F32), &card(90));
     for [m, n, k] in [[64, 64, 1 << 16], [256, 256, 1 << 14], [2, 2, 1 << 24], [100, 2, 1 << 20]] {
-        let Pipeline { passes, scratch_bytes } = planned([m, n, k]);
+        let Pipeline { passes, scratch_bytes, .. } = planned([m, n, k]);
         assert!(passes.len() == 2 && passes[0].grid.blocks > 128, "{m} by {n}");
         assert!(scratch_bytes <= (m + n) * k * 4 / 2);
     }
