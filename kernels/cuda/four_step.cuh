@@ -13,15 +13,13 @@ enum Step {
 };
 
 // A root of unity as a coarse one times a fine one. The table has the fine one less 1, which keeps its low digits.
-template <class Point, class Index> INLINE Point root_from(const SplitRoots& roots, Index coarse, Index fine) {
-    const Point root = global<const Point>(roots.coarse)[coarse];
-    return times_plus(root, global<const Point>(roots.fine)[fine], root);
-}
+template <class Point> INLINE Point refined(Point coarse, Point fine) { return times_plus(coarse, fine, coarse); }
 
 // exp(-2πi k / n), for a paired line of `n` real points.
 template <class Point, class Index> INLINE Point half_root(const TransformParams& params, Index k) {
     const int bits = params.halves.fine_bits;
-    return root_from<Point>(params.halves, k >> bits, k & ((1 << bits) - 1));
+    const Point *coarse = global<const Point>(params.halves.coarse), *fine = global<const Point>(params.halves.fine);
+    return refined(coarse[k >> bits], fine[k & ((1 << bits) - 1)]);
 }
 
 // A column of one of the array's lines.
@@ -50,7 +48,10 @@ INLINE void run_four_step(const Space& space, const TransformParams& params, con
     constexpr Length<LEN> whole{};
 
     const Index first_column = block_index<Index>(space) * LINES;
-    const auto own = Column<Index>::template at<IS_ROW>(params, first_column + Index(Tile::line()));
+    const auto own_column = [&] {
+        return Column<Index>::template at<IS_ROW>(params, first_column + Index(Tile::line(Tile::thread())));
+    };
+    Column<Index> own = own_column();
     const Index columns = value_of<Index>(params.columns), len = params.points;
     // Where a point of the thread's column lies in its line. The last pass's results lie there too.
     const auto along = [&](u32 point) { return own.number + Index(point) * columns; };
@@ -70,13 +71,13 @@ INLINE void run_four_step(const Space& space, const TransformParams& params, con
     // Its place in one of the transforms that earlier passes have completed.
     const Index k = STEP == Opening ? 0 : STEP == Middle ? divide(own.number, params.done).remainder : own.number;
     if constexpr (STEP == Opening) {
-        Points<First> mirrors{};
+        Points<First> mirrors;
         if constexpr (IS_HALF && PAIRED) mirrors = load(true);
         UNROLLED(i, First::SLOTS) {
-            const Index at = along(First::point(i));
+            const Index at = along(points.point(i));
             Point point = points.slot[i];
             points.slot[i] = {};
-            if (!First::is_used(i) || (CHIRPED && at >= len)) continue;
+            if (!points.is_used(i) || (CHIRPED && at >= len)) continue;
             if (IS_HALF && PAIRED) point = tangled(point, mirrors.slot[i], half_root<Point>(params, at), at == 0);
             if (IS_HALF && !PAIRED) point = reflected(point, at, len);
             if (is_inverse(KIND)) point = swapped(point);
@@ -84,27 +85,32 @@ INLINE void run_four_step(const Space& space, const TransformParams& params, con
         }
     } else {
         const int bits = params.turns.fine_bits;
-        UNROLLED(i, First::SLOTS) if (First::is_used(i)) {
-            const Index point = First::point(i), fine = (point << bits) + (k & ((1 << bits) - 1));
-            points.slot[i] = times(points.slot[i], root_from<Point>(params.turns, (k >> bits) * LEN + point, fine));
+        const Point* coarse = global<const Point>(params.turns.coarse) + (k >> bits) * LEN;
+        const Point* fine = global<const Point>(params.turns.fine) + (k & ((1 << bits) - 1));
+        UNROLLED(i, First::SLOTS) if (points.is_used(i)) {
+            const u32 point = points.point(i);
+            points.slot[i] = times(points.slot[i], refined(coarse[point], fine[point << bits]));
         }
     }
 
     auto result = [&] {
-        const auto filter = [&](u32 point) { return global<const Point>(params.filter)[along(point)]; };
+        const Point* column = global<const Point>(params.filter) + own.number;
+        const auto filter = [&](u32 point) { return column[Index(point) * columns]; };
         if constexpr (STEP == Turning) return Core::convolved(points, params.twiddles, filter);
         else return Core::forward(points, params.twiddles);
     }();
     using Last = typename decltype(result)::Share;
+    // Finding it again takes fewer registers than keeping it.
+    own = own_column();
 
     if constexpr (STEP == Closing) {
         const Index kept = KIND == RealForward ? len / 2 + 1 : len;
         const auto is_kept = [&](u32 point) { return (!CHIRPED && KIND != RealForward) || along(point) < kept; };
-        UNROLLED(i, Last::SLOTS) if (Last::is_used(i) && is_kept(Last::point(i))) {
+        UNROLLED(i, Last::SLOTS) if (result.is_used(i) && is_kept(result.point(i))) {
             Point& point = result.slot[i];
-            if (CHIRPED) point = times(swapped(point), chirp(along(Last::point(i))));
+            if (CHIRPED) point = times(swapped(point), chirp(along(result.point(i))));
             if (is_inverse(KIND)) point = swapped(point) * T(params.scale);
-            if (KIND == RealForward && along(Last::point(i)) == 0) point.im = 0;
+            if (KIND == RealForward && along(result.point(i)) == 0) point.im = 0;
         }
         constexpr Format FORMAT = format_of(KIND == RealInverse, PAIRED);
         evaluated<AXIS, FORMAT>(space, phases.phase1, result, whole, [&](u32, u32 point) {
@@ -139,7 +145,8 @@ INLINE void run_untangle(const Space& space, const TransformParams& params, cons
         return Place<Index>{own.line, i == 0 || k == 0 ? k : len - k, own.is_present};
     });
     const Point root = half_root<Point>(params, k);
-    Point results[2] = {untangled(pair[0], pair[1], root, k == 0), untangled(pair[1], pair[0], -conjugated(root), k == 0)};
+    Point results[2] = {untangled(pair[0], pair[1], root, k == 0),
+                        untangled(pair[1], pair[0], -conjugated(root), k == 0)};
     evaluate_lanes<AXIS, Complexes>(space, phases.phase1, results, [&](int i) {
         return Place<Index>{own.line, i == 0 ? k : len - k, own.is_present && (i == 0 || 2 * k < len)};
     });

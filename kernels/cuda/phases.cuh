@@ -83,16 +83,16 @@ INLINE Points<Share> evaluated(const Space& space, const Phase& phase, Points<Sh
     using Tile = typename Share::Tile;
     using Point = typename Tile::Point;
     constexpr int COUNT = Phase::W::LANES / (FORMAT == Pairs ? 2 : 1);
-    const auto has = [&](int slot) { return len.template covers<Share>(slot); };
+    const auto has = [&](int slot) { return len.covers(points, slot); };
     const auto evaluate_from = [&](int first, Point (&some)[COUNT]) {
         evaluate_lanes<AXIS, FORMAT>(space, phase, some, [&](int i) {
-            auto place = locate(Share::line(first + i), Share::point(first + i));
+            auto place = locate(points.line(first + i), points.point(first + i));
             place.is_present &= has(first + i);
             return place;
         });
     };
     if constexpr (Phase::IS_LOOPED) {
-        const auto parked = [](int slot) { return Tile::shared(Share::line(slot)) + Share::point(slot); };
+        const auto parked = [&](int slot) { return Tile::shared(points.line(slot)) + points.point(slot); };
         UNROLLED(i, Share::SLOTS) if (has(i)) *parked(i) = points.slot[i];
 #pragma unroll 1
         for (int first = 0; first < Share::SLOTS; first += COUNT) {

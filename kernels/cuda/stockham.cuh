@@ -17,11 +17,21 @@ template <class T, int THREADS_, int LINES_, int PITCH, bool ACROSS_> struct Lin
     using Point = Complex<T>;
     static constexpr int THREADS = THREADS_, LINES = LINES_, TEAM = THREADS / LINES;
     static constexpr bool ACROSS = ACROSS_;
-    // The points of one line that shared memory serves at once.
-    static constexpr int BANKS = divide_up(128 / sizeof(Point), ACROSS ? LINES : 1);
+    // Shared memory serves ALL_BANKS points at once, of which BANKS belong to one line.
+    static constexpr int ALL_BANKS = 128 / sizeof(Point);
+    static constexpr int BANKS = ACROSS ? divide_up(ALL_BANKS, LINES) : ALL_BANKS % TEAM == 0 ? TEAM : ALL_BANKS;
 
-    static INLINE u32 line() { return LINES == 1 ? 0 : ACROSS ? threadIdx.x % LINES : threadIdx.x / TEAM; }
-    static INLINE u32 member() { return LINES == 1 ? threadIdx.x : ACROSS ? threadIdx.x / LINES : threadIdx.x % TEAM; }
+    static INLINE u32 line(u32 thread) { return LINES == 1 ? 0 : ACROSS ? thread % LINES : thread / TEAM; }
+    static INLINE u32 member(u32 thread) { return LINES == 1 ? thread : ACROSS ? thread / LINES : thread % TEAM; }
+
+    // Each share reads the thread's number afresh. Otherwise the compiler keeps the addresses that one step has
+    // worked out for a much later one, and runs out of registers.
+    static INLINE u32 thread() {
+        u32 number;
+        asm volatile("mov.u32 %0, %%tid.x;" : "=r"(number));
+        __builtin_assume(number < THREADS);
+        return number;
+    }
 
     static INLINE Point* shared(u32 line) {
         extern __shared__ __align__(128) u8 dynamic_shared[];
@@ -35,11 +45,12 @@ template <class Tile_, int LEN, int STRIDE_> struct Strided {
     using Tile = Tile_;
     static constexpr int STRIDE = STRIDE_, TEAM = Tile::TEAM, ROUNDS = divide_up(STRIDE, TEAM);
     static constexpr int SLOTS = ROUNDS * divide_up(LEN, STRIDE);
+    u32 thread = Tile::thread();
 
-    static INLINE u32 line(int) { return Tile::line(); }
-    static INLINE u32 start(int slot) { return Tile::member() + slot % ROUNDS * TEAM; }
-    static INLINE u32 point(int slot) { return start(slot) + slot / ROUNDS * STRIDE; }
-    static INLINE bool is_used(int slot) { return (slot % ROUNDS + 1) * TEAM <= STRIDE || start(slot) < STRIDE; }
+    INLINE u32 line(int) const { return Tile::line(thread); }
+    INLINE u32 start(int slot) const { return Tile::member(thread) + slot % ROUNDS * TEAM; }
+    INLINE u32 point(int slot) const { return start(slot) + slot / ROUNDS * STRIDE; }
+    INLINE bool is_used(int slot) const { return (slot % ROUNDS + 1) * TEAM <= STRIDE || start(slot) < STRIDE; }
     // Bounds on a slot's point in any thread, by which the compiler drops tests and whole slots.
     static INLINE int least(int slot) { return slot % ROUNDS * TEAM + slot / ROUNDS * STRIDE; }
     static INLINE int most(int slot) { return least(slot) + TEAM - 1; }
@@ -49,11 +60,12 @@ template <class Tile_, int LEN, int STRIDE_> struct Strided {
 template <class Tile_, int LEN> struct Consecutive {
     using Tile = Tile_;
     static constexpr int TOTAL = Tile::LINES * LEN, SLOTS = divide_up(TOTAL, Tile::THREADS);
+    u32 thread = Tile::thread();
 
-    static INLINE u32 number(int slot) { return threadIdx.x + slot * Tile::THREADS; }
-    static INLINE u32 line(int slot) { return number(slot) / LEN; }
-    static INLINE u32 point(int slot) { return number(slot) % LEN; }
-    static INLINE bool is_used(int slot) { return (slot + 1) * Tile::THREADS <= TOTAL || number(slot) < TOTAL; }
+    INLINE u32 number(int slot) const { return thread + slot * Tile::THREADS; }
+    INLINE u32 line(int slot) const { return number(slot) / LEN; }
+    INLINE u32 point(int slot) const { return number(slot) % LEN; }
+    INLINE bool is_used(int slot) const { return (slot + 1) * Tile::THREADS <= TOTAL || number(slot) < TOTAL; }
     static INLINE int least(int) { return 0; }
     static INLINE int most(int) { return LEN - 1; }
 };
@@ -62,9 +74,9 @@ template <class Tile_, int LEN> struct Consecutive {
 template <class Tile, int LEN, int RADIX>
 using Butterflies = Strided<Tile, LEN, LEN / RADIX % Tile::TEAM == 0 ? Tile::TEAM : LEN / RADIX>;
 
-template <class Share_> struct Points {
+template <class Share_> struct Points : Share_ {
     using Share = Share_;
-    typename Share::Tile::Point slot[Share::SLOTS];
+    typename Share::Tile::Point slot[Share::SLOTS] = {};
 };
 
 // How many points each line has. That is MOST if EXACT, and otherwise known only at the launch.
@@ -75,9 +87,9 @@ template <int MOST_, bool EXACT_ = true> struct Length {
 
     INLINE u32 value() const { return EXACT ? MOST : given; }
 
-    template <class Share> INLINE bool covers(int slot) const {
-        if (slot >= Share::SLOTS || Share::least(slot) >= MOST || !Share::is_used(slot)) return false;
-        return (EXACT && Share::most(slot) < MOST) || Share::point(slot) < value();
+    template <class Share> INLINE bool covers(const Share& share, int slot) const {
+        if (slot >= Share::SLOTS || Share::least(slot) >= MOST || !share.is_used(slot)) return false;
+        return (EXACT && Share::most(slot) < MOST) || share.point(slot) < value();
     }
 };
 
@@ -86,12 +98,12 @@ template <class To, class From, class FromLength, class ToLength, class Make>
 INLINE Points<To> remade(const Points<From>& from, FromLength from_len, ToLength to_len, Make make) {
     using Tile = typename To::Tile;
     UNROLLED(i, From::SLOTS) {
-        if (from_len.template covers<From>(i)) Tile::shared(From::line(i))[From::point(i)] = from.slot[i];
+        if (from_len.covers(from, i)) Tile::shared(from.line(i))[from.point(i)] = from.slot[i];
     }
     __syncthreads();
-    Points<To> to{};
+    Points<To> to;
     UNROLLED(i, To::SLOTS) {
-        if (to_len.template covers<To>(i)) to.slot[i] = make(Tile::shared(To::line(i)), To::point(i));
+        if (to_len.covers(to, i)) to.slot[i] = make(Tile::shared(to.line(i)), to.point(i));
     }
     __syncthreads();
     return to;
@@ -106,16 +118,20 @@ template <class To, class From, class Len> INLINE Points<To> exchanged(const Poi
 // Where a pass leaves a point in shared memory. It writes runs of DONE points, DONE * RADIX apart, and gaps spread
 // those over the banks. The gaps add at most an eighth to a line.
 template <class Tile, int DONE, int RADIX> struct Gaps {
-    static constexpr int PERIOD = DONE * RADIX / common_divisor(DONE * RADIX, Tile::BANKS) * Tile::BANKS;
-    static constexpr bool HELP = RADIX % 2 == 0 && DONE < Tile::BANKS && Tile::BANKS % DONE == 0;
-    static constexpr int GAP = HELP && 8 * DONE <= PERIOD ? DONE : 0;
+    static constexpr int BANKS = Tile::BANKS, SPAN = DONE * RADIX;
+    // Runs that divide the banks need a gap only when they come round to the same ones. Any other run should start
+    // in the bank after the last one's end.
+    static constexpr bool DIVIDES = BANKS % DONE == 0;
+    static constexpr int PERIOD = DIVIDES ? SPAN / common_divisor(SPAN, BANKS) * BANKS : SPAN;
+    static constexpr int WANTED = DIVIDES ? (RADIX % 2 ? 0 : DONE % BANKS) : (SPAN * BANKS + DONE - SPAN) % BANKS;
+    static constexpr int GAP = 8 * WANTED <= PERIOD ? WANTED : 0;
 
     static INLINE u32 place(u32 point) { return point + point / PERIOD * GAP; }
 
     // In two parts where that is the same, as the second is then a constant.
-    template <class Share> static INLINE u32 place_of(int slot) {
-        if (Share::STRIDE % PERIOD != 0 && PERIOD % Share::STRIDE != 0) return place(Share::point(slot));
-        return place(Share::start(slot)) + place(slot / Share::ROUNDS * Share::STRIDE);
+    template <class Share> static INLINE u32 place_of(const Share& share, int slot) {
+        if (Share::STRIDE % PERIOD != 0 && PERIOD % Share::STRIDE != 0) return place(share.point(slot));
+        return place(share.start(slot)) + place(slot / Share::ROUNDS * Share::STRIDE);
     }
 };
 
@@ -128,9 +144,9 @@ INLINE auto stockham_passes(Points<Share> points, const Point* twiddles) {
     using Tile = typename Share::Tile;
     using Spacing = Gaps<Tile, DONE, RADIX>;
     constexpr int ROUNDS = Share::SLOTS / RADIX;
-    Point* line = Tile::shared(Tile::line());
+    Point* line = Tile::shared(points.line(0));
     UNROLLED(round, ROUNDS) {
-        const u32 j = Tile::member() + round * Tile::TEAM, k = j % DONE;
+        const u32 j = Tile::member(points.thread) + round * Tile::TEAM, k = j % DONE;
         Point own[RADIX];
         UNROLLED(r, RADIX) {
             own[r] = points.slot[round + r * ROUNDS];
@@ -140,7 +156,7 @@ INLINE auto stockham_passes(Points<Share> points, const Point* twiddles) {
         UNROLLED(r, RADIX) {
             // The last pass leaves its results where it found its operands.
             if (sizeof...(LATER) == 0) points.slot[round + r * ROUNDS] = own[r];
-            else if (Share::is_used(round)) (line + Spacing::place((j - k) * RADIX + k))[r * DONE] = own[r];
+            else if (points.is_used(round)) (line + Spacing::place((j - k) * RADIX + k))[r * DONE] = own[r];
         }
     }
     if constexpr (sizeof...(LATER) == 0) {
@@ -148,8 +164,8 @@ INLINE auto stockham_passes(Points<Share> points, const Point* twiddles) {
     } else {
         using Next = Butterflies<Tile, LEN, first_of<LATER...>>;
         __syncthreads();
-        Points<Next> next{};
-        UNROLLED(i, Next::SLOTS) if (Next::is_used(i)) next.slot[i] = line[Spacing::template place_of<Next>(i)];
+        Points<Next> next;
+        UNROLLED(i, Next::SLOTS) if (next.is_used(i)) next.slot[i] = line[Spacing::place_of(next, i)];
         __syncthreads();
         return stockham_passes<LEN, DONE * RADIX, LATER...>(next, twiddles);
     }
@@ -170,8 +186,10 @@ template <class Tile_, int... RADICES> struct Stockham {
     template <class Filter> static INLINE auto convolved(const Points<First>& points, u64 twiddles, Filter filter) {
         auto spectrum = forward(points, twiddles);
         using Last = typename decltype(spectrum)::Share;
+        // This keeps the filter's loads from moving up among the last pass's, where there are no registers for them.
+        __syncthreads();
         UNROLLED(i, Last::SLOTS) {
-            if (Last::is_used(i)) spectrum.slot[i] = swapped(times(spectrum.slot[i], filter(Last::point(i))));
+            if (spectrum.is_used(i)) spectrum.slot[i] = swapped(times(spectrum.slot[i], filter(spectrum.point(i))));
         }
         return forward(exchanged<First>(spectrum, Length<LEN>{}), twiddles);
     }

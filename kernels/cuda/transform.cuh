@@ -62,7 +62,7 @@ template <class Core, Fourier KIND, bool PAIRED, bool CHIRPED> struct LineTransf
         } else {
             UNROLLED(i, Last::SLOTS) {
                 if (is_inverse(KIND)) result.slot[i] = swapped(result.slot[i]) * typename Tile::Real(params.scale);
-                if (KIND == RealForward && Last::point(i) == 0) result.slot[i].im = 0;
+                if (KIND == RealForward && result.point(i) == 0) result.slot[i].im = 0;
             }
             return exchanged<Coalesced<Last, decltype(result_len()), RESULT>>(result, result_len());
         }
@@ -84,12 +84,16 @@ template <class Core, Fourier KIND, bool PAIRED, bool CHIRPED> struct LineTransf
         }
     }
 
-    // Multiplies by the chirp, and pads with zeros.
-    template <bool IS_SWAPPED, class Share> INLINE Points<Share> chirped(const Points<Share>& points) const {
-        Points<Share> product{};
-        UNROLLED(i, Share::SLOTS) if (all().template covers<Share>(i)) {
-            const Point chirp = global<const Point>(params.chirp)[Share::point(i)];
-            product.slot[i] = times(IS_SWAPPED ? swapped(points.slot[i]) : points.slot[i], chirp);
+    // Multiplies by the chirp, whose table runs on to `All::MOST` so that no load needs a branch. On the way in it
+    // also pads with zeros, and on the way out it undoes `convolved`'s swap.
+    template <bool IS_OUT, class Share> INLINE Points<Share> chirped(const Points<Share>& points) const {
+        Points<Share> product;
+        // As in `convolved`, this holds the loads back until there are registers for them.
+        if (IS_OUT) __syncthreads();
+        UNROLLED(i, Share::SLOTS) if (Length<All::MOST>{}.covers(product, i)) {
+            const bool is_padding = !IS_OUT && product.point(i) >= all().value();
+            const Point point = is_padding ? Point{} : IS_OUT ? swapped(points.slot[i]) : points.slot[i];
+            product.slot[i] = times(point, global<const Point>(params.chirp)[product.point(i)]);
         }
         return product;
     }
@@ -118,7 +122,7 @@ INLINE void run_transform(const Space& space, const TransformParams& params, con
 
     using One = LineTransform<Core, FIRST, PAIRED, CHIRPED>;
     const One one{params};
-    const Points<typename One::OperandShare> nothing{};
+    const Points<typename One::OperandShare> nothing;
     const auto operand = evaluated<AXIS, One::OPERAND>(space, phases.phase0, nothing, one.operand_len(), locate);
     const auto result = evaluated<AXIS, One::RESULT>(space, phases.phase1, one(operand), one.result_len(), locate);
     if constexpr (Phases::COUNT == 3) {

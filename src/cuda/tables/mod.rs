@@ -39,8 +39,10 @@ pub(super) enum Section {
     Roots(Roots),
     /// Each root less 1.
     FineRoots(Roots),
+    /// The first `count` points of the chirp for lines of `len`.
     Chirp {
         len: usize,
+        count: usize,
     },
     /// The spectrum by which Bluestein's algorithm convolves.
     Filter {
@@ -68,7 +70,7 @@ impl Section {
     fn len(&self) -> usize {
         match *self {
             Self::Roots(ref roots) | Self::FineRoots(ref roots) => roots.rows.len() * roots.columns,
-            Self::Chirp { len } => len,
+            Self::Chirp { count, .. } => count,
             Self::Filter { padded, .. } => padded,
         }
     }
@@ -83,7 +85,7 @@ impl Section {
                 let sine = root_of_unity(power, 2 * roots.turn).im;
                 Complex64::new(-2.0 * sine * sine, root_of_unity(power, roots.turn).im)
             })),
-            Self::Chirp { len } => values.extend((0..len).map(|j| chirp(j, len))),
+            Self::Chirp { len, count } => values.extend((0..count).map(|j| chirp(j, len))),
             Self::Filter { len, padded } => values.extend(filter::filter(len, padded)?),
         }
         Ok(())

@@ -110,3 +110,13 @@ fn sorts_and_scatters() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn transforms() {
+    let there_and_back = |shape: &[usize], axis: usize| {
+        Ok(data(shape, F32).rfft(axis)?.irfft(shape[axis], axis)?.round())
+    };
+    check(&["transform"], || there_and_back(&[3, 74, 5], 1));
+    check(&["four_step", "untangle"], || there_and_back(&[20_000, 2], 0));
+}

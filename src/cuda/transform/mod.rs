@@ -47,6 +47,9 @@ const UNTANGLE_THREADS: usize = 256;
 /// The most bytes that a thread loads at once in a first phase, and in a later one, when it also holds its points.
 const FIRST_LOADS: usize = 256;
 const LATER_LOADS: usize = 64;
+/// Phases of up to so many instructions need no registers of their own. Longer ones are given these.
+const MOST_PLAIN: usize = 6;
+const PHASE_REGISTERS: usize = 32;
 
 pub(super) fn lower(kernel: &Kernel, machine: &Machine) -> Result<Pipeline> {
     let Skeleton::Transform(Transform { axis }) = kernel.skeleton else {
@@ -82,6 +85,17 @@ enum Step {
     Middle,
     Turning,
     Closing,
+}
+
+impl Step {
+    fn name(self) -> Constant {
+        Constant::Name(match self {
+            Self::Opening => "Opening",
+            Self::Middle => "Middle",
+            Self::Turning => "Turning",
+            Self::Closing => "Closing",
+        })
+    }
 }
 
 struct Builder<'a> {
@@ -126,9 +140,8 @@ impl Builder<'_> {
             flag(plan.is_chirped()),
         ];
         let params = TransformParams { lines: self.lines as i64, ..plan.params() };
-        let is_twice = plans.len() > 1 || plan.is_chirped();
         let phases = Vec::from_iter(phases);
-        let pass = self.on_tiles(&TRANSFORM, plan, tile, &choices, params, &phases, is_twice);
+        let pass = self.on_tiles(&TRANSFORM, plan, tile, &choices, params, &phases);
         self.push(
             pass,
             plan,
@@ -180,17 +193,17 @@ impl Builder<'_> {
             (Step::Middle | Step::Turning, _) => Fourier::Forward,
             (_, fourier) => fourier,
         };
-        let (name, mut needs) = match step {
-            Step::Opening => ("Opening", [plan.chirp(), plan.halves()].concat()),
-            Step::Middle => ("Middle", turns(done, tile.len)),
-            Step::Turning => ("Turning", [turns(done, tile.len), plan.filter()].concat()),
-            Step::Closing => ("Closing", [turns(done, tile.len), plan.chirp()].concat()),
+        let mut needs = match step {
+            Step::Opening => [plan.chirp(), plan.halves()].concat(),
+            Step::Middle => turns(done, tile.len),
+            Step::Turning => [turns(done, tile.len), plan.filter()].concat(),
+            Step::Closing => [turns(done, tile.len), plan.chirp()].concat(),
         };
         needs.extend(twiddles(tile));
         let choices = [
             flag(self.is_row),
             kind(fourier),
-            Constant::Name(name),
+            step.name(),
             flag(plan.is_paired && fourier.is_real()),
             flag(plan.is_chirped() && step != Step::Middle),
         ];
@@ -199,8 +212,7 @@ impl Builder<'_> {
             done: self.index.divisor(done),
             ..self.with_columns(plan, plan.padded / tile.len)
         };
-        let is_twice = step == Step::Turning;
-        let pass = self.on_tiles(&FOUR_STEP, plan, tile, &choices, params, &phases, is_twice);
+        let pass = self.on_tiles(&FOUR_STEP, plan, tile, &choices, params, &phases);
         self.push(pass, plan, needs);
     }
 
@@ -233,9 +245,7 @@ impl Builder<'_> {
         }
     }
 
-    /// A pass with a block for each tile. `choices` are its template's own, and `is_twice` says whether it transforms
-    /// a tile more than once.
-    #[expect(clippy::too_many_arguments, reason = "both skeletons are called alike")]
+    /// A pass with a block for each tile. `choices` are its template's own.
     fn on_tiles(
         &self,
         template: &'static Template,
@@ -244,7 +254,6 @@ impl Builder<'_> {
         choices: &[Constant],
         params: TransformParams,
         phases: &[&Source],
-        is_twice: bool,
     ) -> Pass {
         let sizes = [self.axis, tile.lines, tile.pitch()].map(Constant::Number);
         let radices = tile.radices.iter().copied().map(Constant::Number);
@@ -253,9 +262,17 @@ impl Builder<'_> {
         let loads = iter::once(FIRST_LOADS).chain(iter::repeat(LATER_LOADS));
         let walks = iter::zip(phases, loads).map(|(&it, loads)| (it, self.walk(plan, it, loads)));
         let phases = Vec::from_iter(walks);
-        // A long expression may need any number of registers.
-        let is_long = phases.iter().any(|(phase, _)| is_looped(&phase.kernel.expr));
-        let others = if is_twice { 64 } else { 32 } + 4 * plan.dtype.size() - 16;
+        let longest = phases.iter().fold(0, |most, (it, _)| it.kernel.expr.instrs.len().max(most));
+        // Two convolutions, or one of a long line's columns, have more addresses to keep.
+        let is_crowded =
+            plan.is_chirped() && phases.len() > 2 || choices.contains(&Step::Turning.name());
+        let is_plain = longest <= MOST_PLAIN && self.index == Index::Narrow && !is_crowded;
+        let resident_blocks = match is_plain {
+            true => tile.resident_blocks(0, self.machine),
+            // A long expression may need any number of registers.
+            false if phases.iter().any(|(it, _)| is_looped(&it.kernel.expr)) => 1,
+            false => tile.resident_blocks(PHASE_REGISTERS, self.machine),
+        };
         let call = Call {
             template,
             constants: &constants,
@@ -263,11 +280,7 @@ impl Builder<'_> {
             walk: phases[0].1,
             blocks: (params.lines as usize).div_ceil(tile.lines),
             threads: tile.threads() as u32,
-            resident_blocks: Some(if is_long {
-                1
-            } else {
-                tile.resident_blocks(others, self.machine)
-            }),
+            resident_blocks: Some(resident_blocks),
         };
         let mut pass = call.around_phases(&phases, self.axis);
         pass.grid.shared_bytes = tile.shared_bytes() as u32;

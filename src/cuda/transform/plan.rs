@@ -82,8 +82,9 @@ impl Plan {
     }
 
     pub(super) fn chirp(&self) -> Needs {
-        let chirp = (offset_of!(TransformParams, chirp), vec![Section::Chirp { len: self.points }]);
-        Vec::from_iter(self.is_chirped().then_some(chirp))
+        let count = if self.tiles.len() == 1 { self.padded / 2 } else { self.points };
+        let chirp = vec![Section::Chirp { len: self.points, count }];
+        Vec::from_iter(self.is_chirped().then_some((offset_of!(TransformParams, chirp), chirp)))
     }
 
     pub(super) fn filter(&self) -> Needs {

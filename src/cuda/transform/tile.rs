@@ -54,7 +54,8 @@ impl Tile {
                 let least = (USUAL_THREADS / team).max(1);
                 let idle = |it: &Self| 64 * it.threads().next_multiple_of(WARP) / it.threads();
                 let tiles = (least..=least.max(2 * USUAL_THREADS / team)).map(with);
-                tiles.filter(fits).min_by_key(idle)
+                let fewer = || (1..least).rev().map(with).find(fits);
+                tiles.filter(fits).min_by_key(idle).or_else(fewer)
             }
             // Whole sectors come first, then room for a second block, then whole lines of the cache.
             Direction::Across(element) => {
@@ -97,10 +98,12 @@ impl Tile {
         self.lines * self.pitch() * self.dtype.size()
     }
 
-    /// The blocks that should share a multiprocessor, if a thread needs `others` registers beside its points.
-    pub(super) fn resident_blocks(&self, others: usize, machine: &Machine) -> u32 {
+    /// The blocks that should share a multiprocessor. A thread needs twice the registers that its points fill, and
+    /// `extra` for its phases.
+    pub(super) fn resident_blocks(&self, extra: usize, machine: &Machine) -> u32 {
         let slots = self.radices.iter().map(|&it| factors::slots(self.len, it, self.team()));
-        let registers = slots.fold(0, usize::max) * self.dtype.size() / 4 + others;
+        let filled = slots.fold(0, usize::max) * self.dtype.size() / 4;
+        let registers = (2 * filled).max(filled + 32).max(64) + extra;
         let by_registers = REGISTERS / (registers * self.threads().next_multiple_of(4 * WARP));
         by_registers.min(machine.limits.max_shared_bytes / self.shared_bytes()).max(1) as u32
     }
