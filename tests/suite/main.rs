@@ -22,6 +22,7 @@ mod files;
 mod float_functions;
 mod forks;
 mod fourier;
+mod fourier_phases;
 mod fusion;
 mod gather;
 mod gradient;

@@ -11,6 +11,7 @@ mod kernel_cache;
 mod launches;
 mod neighbours;
 mod transfers;
+mod transforms;
 
 use arrayfuse::{Array, BinaryOp, DType, Device, Keep, Result, eval, info};
 

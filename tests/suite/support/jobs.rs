@@ -32,6 +32,7 @@ pub const JOBS: &[Job] = &[
     ("matmul", |x, stock| x.matmul(&stock.matrix.t())),
     ("scan", |x, _| x.flatten().cumsum(0)),
     ("sort", |x, _| x.flatten().sort(0)),
+    ("transform", |x, _| x.rfft(1)?.irfft(x.shape()[1], 1)),
     ("filter", |x, _| x.filter(&x.greater(1.0))),
     ("program", |x, stock| Ok(stock.program.eval(&[("x", &x)])?.remove(0))),
     ("backward", |x, _| {
