@@ -4,17 +4,24 @@ import argparse
 import os
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from . import judge, page
 from .measure import Bench, Row
 
 DTYPES = ("f32", "f64", "c32", "c64")
+COMPLEXES = ("c32", "c64")
 HALVES = ("f16", "bf16")
 GEMMS = (("gemm", 90), ("transposed", 90), ("gemm", 80), ("gemm", 75))
 PAGE = Path("docs/kernels.md")
 LISTINGS = Path("target/kernel-report")
+
+
+def by_kernel(jobs: list[Future[list[Row]]]) -> list[Row]:
+    rows = [row for job in jobs for row in job.result()]
+    kernels = [row["Kernel"] for row in rows]
+    return sorted(rows, key=lambda row: kernels.index(row["Kernel"]))
 
 
 def measure(bench: Bench) -> list[list[Row]]:
@@ -24,10 +31,8 @@ def measure(bench: Bench) -> list[list[Row]]:
         gemms = [
             pool.submit(bench.rows, *gemm, dtype) for gemm in GEMMS for dtype in DTYPES + HALVES
         ]
-    rows = [row for job in streams for row in job.result()]
-    kernels = [row["Kernel"] for row in rows]
-    rows.sort(key=lambda row: kernels.index(row["Kernel"]))
-    return [rows, [job.result()[0] for job in gemms]]
+        transforms = [pool.submit(bench.rows, "transforms", 90, dtype) for dtype in COMPLEXES]
+    return [by_kernel(streams), [job.result()[0] for job in gemms], by_kernel(transforms)]
 
 
 def main() -> int:

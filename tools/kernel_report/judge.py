@@ -8,6 +8,8 @@ FOLDS = ("sum", "row sums", "column sums", "min and max", "softmax")
 MOST_TOUCHED = dict.fromkeys(("map", "row gather", *FOLDS), 1.15) | dict.fromkeys(
     ("gradient", "matrix by vector"), 1.3
 )
+# For a transform of lines of up to 4,096 points. Only the cases of longer ones are named "line".
+MOST_TRANSFORM_TOUCHED = 1.15
 # The instruction with which each type must multiply on sm_90, and for halves on sm_80 too.
 UNITS = {"f16": "HMMA", "bf16": "HMMA", "f32": "FFMA", "c32": "FFMA", "f64": "DMMA", "c64": "DMMA"}
 TENSOR_UNITS = ("DMMA", "HMMA")
@@ -23,6 +25,8 @@ WORSE = {
     "Sectors": -1,
     "In flight": -1,
     "Touched": 1,
+    "Tables": 1,
+    "Passes": 1,
     "Conflicts": 1,
     "Steps": 1,
     "Share": -1,
@@ -46,6 +50,12 @@ def misses(row: Row) -> Iterator[str]:
     if most := MOST_TOUCHED.get(row["Kernel"]):
         demands += [
             ("Width", "16", row["Width"] == "16"),
+            ("Touched", f"at most {most}", number(row, "Touched") <= most),
+        ]
+    if "Passes" in row and not row["Kernel"].startswith("line"):
+        most = MOST_TRANSFORM_TOUCHED
+        demands += [
+            ("Passes", "1", row["Passes"] == "1"),
             ("Touched", f"at most {most}", number(row, "Touched") <= most),
         ]
     unit = UNITS[row["Type"]]

@@ -20,7 +20,7 @@ GLOBAL = ("global_loads", "global_stores")
 SHARED = ("shared_loads", "shared_stores")
 SECTOR = 32
 # The blocks of each launch that run. All of a product's blocks do the same.
-SAMPLES = {"streams": 128, "gemm": 1, "transposed": 1}
+SAMPLES = {"streams": 128, "gemm": 1, "transposed": 1, "transforms": 16}
 
 
 @dataclass
@@ -67,6 +67,8 @@ class Bench:
         cases = self.run(group, architecture, dtype, folder)
         if group == "streams":
             return [self.stream_row(case, architecture, dtype, folder) for case in cases]
+        if group == "transforms":
+            return [self.transform_row(case, architecture, dtype, folder) for case in cases]
         name = f"sm_{architecture}" + ("" if group == "gemm" else f" {group}")
         return [{"Kernel": name, **self.gemm_row(cases, architecture, dtype, folder)}]
 
@@ -93,9 +95,11 @@ class Bench:
                 cases.append(Case(record["case"], record["needed_bytes"], launches))
         return cases
 
+    def listing(self, launch: Launch, folder: Path) -> str:
+        return subprocess.check_output([self.nvdisasm, folder / launch["binary"]], text=True)
+
     def code(self, case: Case, folder: Path) -> machine_code.Code:
-        cubin = folder / case.main_launch()["binary"]
-        listing = subprocess.check_output([self.nvdisasm, cubin], text=True)
+        listing = self.listing(case.main_launch(), folder)
         (folder / f"{case.name.replace(' ', '-')}.sass").write_text(listing)
         return machine_code.parse(listing)
 
@@ -111,6 +115,23 @@ class Bench:
             "Conflicts": conflicts(*(case.total(SHARED, it) for it in ("conflicts", "requests"))),
             "Steps": f"{run * machine_code.WARP * 16 / case.needed_bytes:.0f}",
             "Mix": mix(code.inner_loop(("LDG", "STG")) or Counter(code.opcodes)),
+        }
+
+    def transform_row(self, case: Case, architecture: int, dtype: str, folder: Path) -> Row:
+        """As for a stream, but each launch is charged only once for a sector of a table."""
+        row = self.stream_row(case, architecture, dtype, folder)
+        others = (it for it in case.launches if it is not case.main_launch())
+        stacks = [machine_code.parse(self.listing(it, folder)).stack_bytes for it in others]
+        tables = case.total(("table_loads",), "sectors")
+        once = sum(it["table_loads"]["distinct_sectors"] for it in case.launches)
+        touched = case.total(GLOBAL, "sectors") - tables + once
+        opcodes = row.pop("Mix")
+        return row | {
+            "Spills": str(max([int(row["Spills"]), *stacks])),
+            "Touched": f"{SECTOR * touched / case.needed_bytes:.2f}",
+            "Tables": f"{SECTOR * tables / case.needed_bytes:.2f}",
+            "Passes": str(len(case.launches)),
+            "Mix": opcodes,
         }
 
     def gemm_row(self, cases: list[Case], architecture: int, dtype: str, folder: Path) -> Row:

@@ -1,6 +1,6 @@
 //! Launches the library's kernels through its public API, for `scripts/kernel-report`.
 //!
-//! `kernel-cases streams|gemm|transposed DTYPE` prints a line of JSON before each case, between which the
+//! `kernel-cases streams|gemm|transposed|transforms DTYPE` prints a line of JSON before each case, between which the
 //! simulator prints the counts of that case's launches.
 
 use arrayfuse::{Array, Complex32, Complex64, Element, Keep, Result, bf16, eval, f16, s};
@@ -19,6 +19,7 @@ fn main() -> Result<()> {
         "streams" => (streams, LEN),
         "gemm" => (products::<false>, 2 * SIDE * DEPTHS[1]),
         "transposed" => (products::<true>, 2 * SIDE * DEPTHS[1]),
+        "transforms" => (transforms, LEN),
         _ => usage(),
     };
     cases(&match dtype.as_str() {
@@ -33,7 +34,7 @@ fn main() -> Result<()> {
 }
 
 fn usage() -> ! {
-    eprintln!("usage: kernel-cases streams|gemm|transposed f16|bf16|f32|f64|c32|c64");
+    eprintln!("usage: kernel-cases streams|gemm|transposed|transforms f16|bf16|f32|f64|c32|c64");
     std::process::exit(2)
 }
 
@@ -122,6 +123,35 @@ fn programs(data: &Array) -> Result<()> {
         Ok((u.roll(1, 0)? + u.roll(-1, 0)? + u.roll(1, 1)? + u.roll(-1, 1)?) * 0.25)
     };
     case("8 steps of heat", &[&matrix], &[(0..8).try_fold(matrix.clone(), step)?])
+}
+
+/// Fourier transforms, of `data` that is complex.
+fn transforms(data: &Array) -> Result<()> {
+    let rows = |len: usize| part(data, 0, [LEN / len, len]);
+    for len in [64, 360, 1000, 1024, 4096, 1009] {
+        let x = rows(len)?;
+        case(&format!("rows of {len}"), &[&x], &[x.fft(1)?])?;
+    }
+    for len in [256, 2048] {
+        let x = part(data, 0, [len, LEN / len])?;
+        case(&format!("columns of {len}"), &[&x], &[x.fft(0)?])?;
+    }
+
+    let (real, half) = (rows(SIDE)?.abs(), rows(SIDE / 2 + 1)?);
+    real.eval()?;
+    case("rfft of 4096", &[&real], &[real.rfft(1)?])?;
+    case("irfft of 4096", &[&half], &[half.irfft(SIDE, 1)?])?;
+
+    for len in [1024, 4096, 4093] {
+        let (x, h) = (rows(len)?, Array::from(vec![0f32; len]).cast(data.dtype()));
+        h.eval()?;
+        case(&format!("filter of {len}"), &[&x, &h], &[(x.fft(1)? * &h).ifft(1)?])?;
+    }
+    for (name, len) in [("line of 2^22", 1 << 22), ("line of 10007", 10_007)] {
+        let x = rows(len)?;
+        case(name, &[&x], &[x.fft(1)?])?;
+    }
+    Ok(())
 }
 
 /// With `TRANSPOSED`, both factors are column-major.

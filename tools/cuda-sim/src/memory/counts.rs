@@ -2,9 +2,11 @@
 
 use super::{Direction, Request, Space};
 use crate::lanes::{self, Lanes, WARP};
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 const SECTOR: u64 = 32;
+/// The largest allocation that counts as a table.
+const TABLE_BYTES: usize = 4 << 20;
 const BANKS: usize = 32;
 const BANK_WIDTH: usize = 4;
 
@@ -15,6 +17,9 @@ pub(crate) struct Traffic {
     global: [Tally; 2],
     shared: [Tally; 2],
     local: [Tally; 2],
+    /// The sectors that global loads touch in tables: summed over requests, and each once.
+    table_sectors: usize,
+    distinct_table_sectors: HashSet<u64>,
 }
 
 #[derive(Default)]
@@ -46,6 +51,15 @@ impl Traffic {
         tally.widths[request.width.trailing_zeros() as usize] += 1;
         tally.bytes += (accesses * request.width) as u64;
         tally.cost += cost;
+    }
+
+    /// A request to global memory, in an allocation of `size` bytes.
+    pub(super) fn record_table(&mut self, request: Request, size: usize) {
+        if request.direction == Direction::Read && size <= TABLE_BYTES {
+            let sectors = distinct(request, request.lanes, SECTOR);
+            self.table_sectors += sectors.len();
+            self.distinct_table_sectors.extend(sectors);
+        }
     }
 }
 
@@ -94,6 +108,7 @@ impl fmt::Display for Traffic {
                 write!(out, r#","widths":{{{}}}}}"#, widths.join(","))?;
             }
         }
-        Ok(())
+        let (sectors, distinct) = (self.table_sectors, self.distinct_table_sectors.len());
+        write!(out, r#","table_loads":{{"sectors":{sectors},"distinct_sectors":{distinct}}}"#)
     }
 }

@@ -128,6 +128,11 @@ impl Global {
         Ok(())
     }
 
+    /// The bytes of the allocation in which an access has just succeeded.
+    pub(super) fn size_at(&self, address: u64) -> usize {
+        self.slots[slot(address)].as_ref().map_or(0, |allocation| allocation.bytes.len())
+    }
+
     fn find(
         &mut self,
         device: usize,

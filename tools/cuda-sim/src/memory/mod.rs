@@ -144,6 +144,9 @@ impl Memory<'_> {
             }
             if let Some(traffic) = &mut self.traffic {
                 traffic.record(region.space, part);
+                if region.space == Space::Global {
+                    traffic.record_table(part, self.global.size_at(address));
+                }
             }
         }
         Ok(())

@@ -35,6 +35,10 @@ fn each_launch_appends_its_counts() {
         check(&body, &tally("global_loads", bytes, format!(r#""sectors":{sectors}"#), 4));
     }
     check(
+        "mad.wide.u32 %d0, %t, 4, %data; ld.global.u32 %r0, [%d0]; ld.global.u32 %r0, [%d0+32];",
+        r#""table_loads":{"sectors":8,"distinct_sectors":5}"#,
+    );
+    check(
         "mad.wide.u32 %d0, %t, 16, %data; st.v4.u32 [%d0], {0, 0, 0, 0};",
         &tally("global_stores", 512, r#""sectors":16"#.into(), 16),
     );
