@@ -24,7 +24,7 @@ REHEARSAL_MINUTES = 60
 # The part of the time that is kept for unpacking, and for ending the last job.
 RESERVE = 0.03
 # On the scale of `Timing.share`.
-CHECKS_SHARE = 190
+CHECKS_SHARE = 180
 GREEDY_SHARE = 15
 
 

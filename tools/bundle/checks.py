@@ -67,6 +67,8 @@ SANITIZED = [
     "updates::",
     "sums::",
     "products::",
+    "fourier::",
+    "fourier_phases::",
 ]
 # These would take minutes or hours under the tools, and reach no other code.
 TOO_LARGE = [

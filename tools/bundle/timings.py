@@ -13,6 +13,12 @@ from .jobs import Job, Outcome, Result
 ROW = r"^\| `?([^\s`]+)"
 # These hold the workloads that have a target on a GPU.
 TUNED = ["fused", "gemm", "shapes"]
+# Of all the transforms, one of each kind of kernel, and both precisions of those most used.
+TRANSFORMS = [
+    *(f"{name}/{dtype}" for name in ("filter_rows", "fft_rows") for dtype in ("f32", "f64")),
+    *(f"{name}/f32" for name in ("rfft_rows", "fft_rows_360", "fft_rows_prime")),
+    *(f"{name}/f32" for name in ("fft_columns", "fft_plane", "fft_long")),
+]
 SHRINK = ["--scale", "0.0005"]
 
 
@@ -36,6 +42,7 @@ class Catalogue:
                 name: group
                 for name, group in self.groups.items()
                 if group in ("fused", "gemm", "programs", "everyday")
+                or name in TRANSFORMS
                 or name.endswith(("batched/f32", "/2^10"))
             }
 
@@ -56,8 +63,8 @@ class Catalogue:
             is_shown=True,
         )
 
-    def contest(self, row: str, groups: list[str]) -> Job:
-        options = ["--rounds=3"]
+    def contest(self, row: str, names: list[str], *choices: str) -> Job:
+        options = ["--rounds=3", *choices]
         if self.is_rehearsal:
             # NumPy gives the rehearsal some answers to check.
             peers = ("CuPy", "torch.compile", "JAX", "NumPy")
@@ -66,8 +73,8 @@ class Catalogue:
             "peers",
             row,
             row,
-            [sys.executable, "-u", "-m", "peers", self.program, *options, *groups],
-            items=self.of(groups),
+            [sys.executable, "-u", "-m", "peers", self.program, *options, *names],
+            items=names,
             done=ROW,
             failure=r"^compare: FAILED.*",
             lack=r"^compare: (.* is missing.*)",
@@ -90,8 +97,10 @@ def plan(bundle: Path, stages: list[str], is_rehearsal: bool) -> tuple[list[Timi
         Timing(catalogue.benchmark("heat", ["heat"]), 10),
         Timing(catalogue.benchmark("heat, unblocked", ["heat"], ARRAYFUSE_TILE_BYTES="0"), 10),
         Timing(catalogue.benchmark("tuned kernels", tuned), 35),
-        Timing(catalogue.contest("programs and peers", ["programs"]), 100),
-        Timing(catalogue.contest("kernels and peers", ["fused", "gemm"]), 70),
+        # The targets are against CuPy. At this scale, each array is still larger than a cache.
+        Timing(catalogue.contest("transforms", TRANSFORMS, "--peer=CuPy", "--scale=4"), 30),
+        Timing(catalogue.contest("programs and peers", catalogue.of(["programs"])), 90),
+        Timing(catalogue.contest("kernels and peers", catalogue.of(["fused", "gemm"])), 60),
         Timing(Job("benchmarks", "overheads", "overheads", overheads, is_shown=True), 15),
         Timing(catalogue.benchmark("other workloads", others), 35),
     ]

@@ -4,6 +4,7 @@ import platform
 import re
 import statistics
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from .catalogue import AWKWARD_SHAPES, AWKWARD_VALUES, FUSED, GEMM
@@ -13,13 +14,16 @@ from .functions import FUNCTIONS
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
-from .transforms import PLAIN_TRANSFORMS
+from .transforms import PLAIN_TRANSFORMS, TRANSFORMS
 
 CPU_MEAN_TARGET = 2.5
 CPU_FLOOR = 0.9
 GPU_FLOOR = 1.0
 PROGRAM_MEAN_TARGET = 2
 TRANSFORM_MEAN_TARGET = 2
+# On a GPU, against CuPy, whose transforms are cuFFT's.
+CUFFT_FLOOR = 0.8
+FILTER_FLOOR = 2
 LEVEL = 1
 SLOWDOWN_LIMIT = 3
 PEAK_LIMIT = 1.1
@@ -79,6 +83,25 @@ def floor(rows: list[Row], subject: str, names: Collection[str], least: float) -
     return [verdict(f"No {subject} under {least}", not under, evidence)]
 
 
+def against_cupy(rows: list[Row]) -> list[str]:
+    """Verdicts on those of the transforms that both ran, which say how many those were."""
+    duels = [
+        replace(row, theirs={"CuPy": row.theirs["CuPy"]})
+        for row in rows
+        if row.name in TRANSFORMS and "CuPy" in row.theirs
+    ]
+    plain = [row.name for row in duels if row.name in PLAIN_TRANSFORMS]
+    filters = [row.name for row in duels if row.name not in PLAIN_TRANSFORMS]
+    lines = []
+    for kind, names, least in (
+        ("plain transform", plain, CUFFT_FLOOR),
+        ("filter", filters, FILTER_FLOOR),
+    ):
+        if names:
+            lines += floor(duels, f"{kind}, of {len(names)} against CuPy,", names, least)
+    return lines
+
+
 def slowdowns(rows: list[Row]) -> list[str]:
     """A verdict on each function's time on awkward values, against its time on the usual ones."""
     times = {row.name: row.ours for row in rows}
@@ -113,6 +136,8 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
         lines += floor(rows, "search", SEARCHES, LEVEL)
         lines += floor(rows, "single function", FUNCTIONS, LEVEL)
+    if not on_cpu:
+        lines += against_cupy(rows)
     lines += floor(rows, "awkward shape", AWKWARD_SHAPES, LEVEL) + slowdowns(rows)
     if peaks := {row.name: row.peak for row in rows if row.peak and row.name in ONE_KERNEL}:
         worst = max(peaks, key=peaks.__getitem__)

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from ..checks import GREEDY, SANITIZED, TOOLS
+from ..timings import TRANSFORMS
 
 HERE = Path(__file__).parent
 PROGRAMS = [
@@ -40,6 +41,7 @@ class Runs(unittest.TestCase):
             "PYTHONPATH": f"{self.bundle}:{HERE.parents[1]}",
             "JOURNAL": str(self.bundle / "journal"),
             "SUITE": " ".join(SUITE),
+            "TRANSFORMS": " ".join(TRANSFORMS),
         }
         command = [sys.executable, "-m", "bundle", str(self.bundle), *arguments]
         run = subprocess.run(
@@ -55,8 +57,9 @@ class Runs(unittest.TestCase):
         output, journal = self.run_bundle(0), self.journal()
         alone = [f"suite {SUITE[3]}", "workloads heat", "workloads heat0"]
         alone += [f"workloads {name}" for name in ("chain", "heat", "gemm_f32")]
-        alone += [f"peers {name}" for name in ("lbm", "chain", "heat", "gemm_f32")]
+        alone += [f"peers {name}" for name in (*TRANSFORMS, "lbm", "chain", "heat", "gemm_f32")]
         alone += ["overheads", "workloads lbm", "workloads sort"]
+        alone += [f"workloads {name}" for name in TRANSFORMS]
         ending = [f"{event} {item}" for item in alone for event in ("start", "end")]
         self.assertEqual(journal[-len(ending) :], ending)
         checks = [f"{program} {test}" for program in ["suite", *TOOLS] for test in SUITE[:2]]

@@ -16,6 +16,7 @@ TESTS = {
     "suite": os.environ["SUITE"].split(),
 }
 GROUPS = {"fused": ["chain", "heat"], "gemm": ["gemm_f32"], "programs": ["lbm"], "other": ["sort"]}
+GROUPS["transforms"] = os.environ["TRANSFORMS"].split()
 
 
 def note(event: str, item: str) -> None:
