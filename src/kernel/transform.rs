@@ -71,10 +71,6 @@ impl Fourier {
         if self.is_real() && n.is_multiple_of(2) { n / 2 } else { n }
     }
 
-    pub(crate) const fn is_real(self) -> bool {
-        matches!(self, Self::RealForward | Self::RealInverse)
-    }
-
     /// The lengths of its operand's lines and of its result's, for `n` points.
     pub(crate) const fn lengths(self, n: usize) -> [usize; 2] {
         match self {

@@ -13,7 +13,7 @@ use crate::support::{Child, counts, isolated};
 /// Made on the CPU, so that they take no kernel.
 fn random(seed: u64, shape: &[usize], dtype: DType) -> Array {
     let part = |seed| Rng::new(seed).normal(shape, F64).unwrap();
-    let values = Device::cpu().scope(|| Array::complex(&part(seed), &part(!seed)).cast(dtype));
+    let values = Device::cpu().scope(|| Array::complex(part(seed), part(!seed)).cast(dtype));
     values.to(&Device::current()).unwrap()
 }
 
