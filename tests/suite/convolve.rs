@@ -159,6 +159,32 @@ fn what_is_not_finite_reaches_only_its_windows() -> Result<()> {
 }
 
 #[test]
+fn transforms_overflow_only_where_the_results_do() -> Result<()> {
+    for (value, weight) in [(1e36f32, 1e-3f32), (f32::MAX, 1e-36), (1e-38, 1e37)] {
+        let (x, kernel) = (Array::full([2, 4000], value)?, Array::full([500], weight)?);
+        let (result, used) = with_method(x.convolve(&kernel, Full)?)?;
+        assert_eq!(used, "fft");
+        assert!(
+            result.slice(s![.., 499..4000])?.allclose(value * weight * 500.0, 1e-5, 0.0)?,
+            "{value}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn memory_follows_the_operands_and_not_their_product() -> Result<()> {
+    let (rows, long) = (whole(8, &[500, 4], F32), whole(9, &[20_001], F32));
+    let (result, cost) = profile(|| {
+        let result = rows.convolve(&long, Same)?;
+        result.eval().map(|()| result)
+    })?;
+    assert!(cost.peak_bytes <= 4 * 500 * 4 * 4, "{cost}");
+    assert_eq!(result, rows.convolve(long.slice(s![9997..10_004])?, Same)?);
+    Ok(())
+}
+
+#[test]
 fn integers_are_exact_and_wrap() -> Result<()> {
     let mut dice = Dice(4);
     let mut random = |len| {

@@ -8,6 +8,9 @@ const FUSED_TAPS: usize = 27;
 /// Larger ones take several kernels, each compiled for its own taps.
 const MAX_STENCIL_TAPS: usize = 128;
 
+/// The derivative of a fold stores each product. So it may have only this many, or a few for each element of the signal.
+const MAX_FOLD_PRODUCTS: f64 = 1e6;
+
 /// Costs count one tap of a stencil at one result as 1. These are for building a tap's nodes, and for a tap of a fold.
 const COST_OF_NODES: f64 = 50e3;
 const COST_IN_FOLD: f64 = 4.0;
@@ -19,10 +22,14 @@ pub(super) fn if_cheaper(windows: &Windows, limit: f64) -> Option<Result<Array>>
     let (taps, results) = (windows.taps(), windows.shape().iter().product::<usize>() as f64);
     let of_fold = COST_IN_FOLD * (taps as f64 + TAPS_OF_FOLD) * results;
     let of_stencil = taps as f64 * (results + COST_OF_NODES);
-    if taps <= FUSED_TAPS || taps <= MAX_STENCIL_TAPS && of_stencil <= of_fold.min(limit) {
+    let is_small =
+        taps as f64 * results <= MAX_FOLD_PRODUCTS.max(8.0 * windows.signal.len() as f64);
+    if taps <= FUSED_TAPS
+        || taps <= MAX_STENCIL_TAPS && of_stencil <= limit && (of_stencil <= of_fold || !is_small)
+    {
         return Some(stencil(windows));
     }
-    (of_fold <= limit).then(|| fold(windows))
+    (is_small && of_fold <= limit).then(|| fold(windows))
 }
 
 /// The sum of a shifted signal for each tap.

@@ -43,7 +43,8 @@ impl Array {
     /// integers are exact, and wrap.
     ///
     /// A NaN or an infinity in the signal reaches only the results whose window holds it. Through transforms, an
-    /// infinity keeps a sign only if the whole kernel has one, and else gives NaN. Every window holds all of the kernel.
+    /// infinity keeps a sign only if the whole kernel has one, and else gives NaN. One in the kernel also
+    /// meets the zeros around the signal. A signal that is empty along a convolved axis keeps its shape.
     ///
     /// ```
     /// use arrayfuse::{Array, Mode, Pad};
@@ -110,6 +111,18 @@ impl Array {
                 );
             }
             (signal, kernel) = (kernel, signal);
+        }
+        if mode == Mode::Same {
+            // Taps farther from the middle than the signal is long never meet it.
+            let trim = |layout: Layout, axis: usize| {
+                let (reach, len) = (signal.shape()[axis] - 1, layout.shape[axis]);
+                if len > 2 * reach + 1 {
+                    layout.narrowed(axis, (len - 1) / 2 - reach, 2 * reach + 1, 1)
+                } else {
+                    layout
+                }
+            };
+            kernel = kernel.with_layout((batch..self.ndim()).fold(*kernel.layout(), trim));
         }
         let widths = |axis: usize| match (mode, kernel.shape()[axis] - 1) {
             (Mode::Full, reach) => (reach, reach),

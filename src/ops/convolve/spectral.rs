@@ -12,7 +12,7 @@ use super::{
     windows::{Windows, in_blocks},
 };
 use crate::{
-    array::Array,
+    array::{Array, Keep},
     dtype::{DType, Kind},
     error::{Error, Result},
     kernel::smooth_len,
@@ -99,6 +99,18 @@ pub(super) fn convolve(windows: &Windows) -> Result<Array> {
     Ok(joined.with_layout(windows.axes().fold(*joined.layout(), narrow)))
 }
 
+/// The binary exponent of the greatest part over `axes`, as far as its power of two and the reciprocal are both normal.
+fn exponent(array: &Array, axes: Vec<usize>) -> Result<Array> {
+    let array = array.detach();
+    let size = if array.dtype().is_complex() {
+        array.real().abs().maximum(array.imag().abs())
+    } else {
+        array.abs()
+    };
+    let limit = if size.dtype() == DType::F32 { 126 } else { 1022 };
+    Ok(size.max(Keep(axes))?.log2().floor().clamp(-limit, limit))
+}
+
 /// The convolutions of each block, whose results are [in blocks](in_blocks) too.
 struct Blocks<'a> {
     cuts: &'a [Cut],
@@ -139,11 +151,23 @@ impl Blocks<'_> {
             .with_layout(self.axes().into_iter().zip(self.cuts).fold(*circular.layout(), narrow)))
     }
 
+    /// As [`convolved`](Self::convolved), with each block and the kernel scaled to about 1 on the way. Their spectra
+    /// could otherwise overflow where the results do not.
+    fn without_overflow(&self, blocks: &Array, kernel: &Array) -> Result<Array> {
+        let (ours, theirs) =
+            (exponent(blocks, self.axes())?, exponent(kernel, (1..kernel.ndim()).collect())?);
+        let scaled = self.convolved(&(blocks * (-&ours).exp2()), &(kernel * (-&theirs).exp2()))?;
+        // The whole power of two may be out of range, but not its halves.
+        let whole = ours + in_blocks(&theirs, |_| [1, 0, 1]);
+        let half = (&whole / 2).floor();
+        Ok(scaled * half.exp2() * (whole - half).exp2())
+    }
+
     /// A transform would spread a value that is not finite over its whole block. So those are left out, and each
     /// window notes which kinds of them it holds.
     fn of_floats(&self, signal: &Array, kernel: &Array) -> Result<Array> {
         let blocks = self.of_signal(signal);
-        let finite = self.convolved(&blocks.is_finite().select(&blocks, 0), kernel)?;
+        let finite = self.without_overflow(&blocks.is_finite().select(&blocks, 0), kernel)?;
         let held = in_blocks(&held_in_windows(&specials(signal), kernel.shape()), |axis| {
             let Cut { blocks, hop, .. } = self.cuts[axis - 1];
             [blocks, hop, hop]
