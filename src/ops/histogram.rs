@@ -192,6 +192,7 @@ impl Bins {
         let index_dtype = if i32::try_from(count).is_ok() { DType::I32 } else { DType::I64 };
         // The clamp gives the numbers bounds, which spare them a check.
         let number = (near.cast(index_dtype) - x.less(edge).cast(index_dtype)).clamp(0, count - 1);
-        (x.greater_equal(low) & x.less_equal(high)).select(number, count)
+        // An end of the range may round to an infinity.
+        (x.is_finite() & x.greater_equal(low) & x.less_equal(high)).select(number, count)
     }
 }

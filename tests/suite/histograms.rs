@@ -49,6 +49,8 @@ fn a_value_on_an_edge_is_in_the_bin_above_it() -> Result<()> {
 
 #[test]
 fn values_outside_the_range_are_not_counted() -> Result<()> {
+    let infinite = floats([1.0, f32::INFINITY, f32::NEG_INFINITY]);
+    assert_values(infinite.histogram(2, -1e300..1e300)?, &[0i64, 1]);
     let x = floats([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.1, 1.1, 3e38, -0., 1.]);
     assert_values(x.histogram(2, 0..1)?, &[1i64, 1]);
     assert_values(x.histogram_weighted(&x, 2, 0..1)?, &[0f32, 1.]);
