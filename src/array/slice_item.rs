@@ -54,7 +54,9 @@ macro_rules! __slice {
         )
     };
 
-    // The parsed item, the tokens that have been passed, and those that follow.
+    // The parsed item, the tokens that have been passed, and those that follow. A second minus starts no literal.
+    (scan $parsed:tt $passed:tt .. - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt $passed:tt ..= - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
     (scan $parsed:tt [$($start:tt)+] .. - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
         $crate::__slice!(negated [$($start)+ .. $end] .. $($step)?)
     };

@@ -102,3 +102,11 @@ fn a_reference_to_an_array_is_coerced_reborrowed_and_inferred() -> Result<()> {
     assert_values(product(&x, &x)?, &[5]);
     Ok(())
 }
+
+#[test]
+#[allow(double_negations, reason = "the macro must not take it for a negative literal")]
+fn an_end_may_have_two_minuses() -> Result<()> {
+    let n = 3;
+    assert_values(Array::from([0, 1, 2, 3]).slice(s![1..--n])?, &[1, 2]);
+    Ok(())
+}
