@@ -24,8 +24,9 @@ type Function = dyn Fn(&[Array]) -> Result<Vec<Array>> + Send + Sync;
 /// That trades time for memory. A loop of `n` steps, with a checkpoint around each `√n` of them, keeps about `2√n`
 /// states in place of `n`. The outputs and their first derivatives have the bits that they would have without it.
 ///
-/// The second call has the same current device, and gets the same draws from any [`Rng`](crate::Rng). Apart from
-/// those, `function` must do the same each time. It may capture any array that is not tracked.
+/// The second call has the same current device, and gets the same draws from any [`Rng`](crate::Rng) that it uses on
+/// its own thread. Apart from those, `function` must do the same each time.
+/// It may capture any array that is not tracked.
 ///
 /// ```
 /// use arrayfuse::{Array, autodiff::checkpoint};
