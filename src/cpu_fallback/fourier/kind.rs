@@ -31,7 +31,7 @@ impl Kind {
         let inner = fourier.complex_len(len);
         // Empty lanes cost less than cutting a short line up, and are more accurate than a convolution.
         let suits_any_count =
-            || inner < 128 || !long::has_factors(inner) && lanes::has_radices(inner);
+            || inner < 256 || !long::has_factors(inner) && lanes::has_radices(inner);
         let is_batched = inner <= MAX_BATCHED_LEN && (lines >= 4 || suits_any_count());
         Self { fourier, dtype, len, is_batched }
     }

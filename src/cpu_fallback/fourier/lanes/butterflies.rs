@@ -8,8 +8,9 @@ use num_complex::Complex;
 use super::vector::{Points, Vector};
 use crate::cpu_fallback::fourier::Precision;
 
-/// The greatest prime that has a butterfly. Its cost grows with its square.
-pub(super) const MAX_RADIX: usize = 127;
+/// The greatest prime that has a butterfly. Its cost grows with its square, and here is somewhat more than that of a
+/// convolution, whose error is nearly twice as large.
+pub(super) const MAX_RADIX: usize = 167;
 
 #[inline(always)]
 pub(super) fn two<V: Vector>(get: impl Fn(usize) -> Points<V>, put: impl Fn(usize, Points<V>)) {

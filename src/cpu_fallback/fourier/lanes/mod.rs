@@ -224,7 +224,7 @@ mod tests {
         let kinds =
             [Fourier::Forward, Fourier::Inverse, Fourier::RealForward, Fourier::RealInverse];
         for (fourier, len) in
-            kinds.into_iter().flat_map(|kind| [3, 56, 165, 262].map(|len| (kind, len)))
+            kinds.into_iter().flat_map(|kind| [3, 56, 165, 346].map(|len| (kind, len)))
         {
             let input = Vec::from_iter((0..2 * len * LINES).map(|at| (at as f32).sin()));
             for (pitch, step) in [(len, 1), (1, LINES)] {
