@@ -46,6 +46,11 @@ template <class T> __device__ T rem_euclid(T a, T b) {
     return negative(remainder) ? add(remainder, abs(b)) : remainder;
 }
 
+// Only integers come here.
+template <class T> __device__ T floor_div(T a, T b) {
+    return sub(div(a, b), T(rem(a, b) != 0 && negative(T(a ^ b))));
+}
+
 template <class T> __device__ T pow(T base, T power) {
     if constexpr (is_float<T>) {
         return power == 2 ? base * base : ::pow(base, power);

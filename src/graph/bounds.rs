@@ -99,6 +99,7 @@ impl Bounds {
             BinaryOp::Sub => Some(self.combine(rhs, i128::saturating_sub)),
             BinaryOp::Mul => Some(self.combine(rhs, i128::saturating_mul)),
             BinaryOp::Div if rhs.low > 0 => Some(self.combine(rhs, i128::saturating_div)),
+            BinaryOp::FloorDiv if rhs.low > 0 => Some(self.combine(rhs, i128::div_euclid)),
             BinaryOp::Rem if self.low < 0 => {
                 Some(Self { low: -greatest_remainder, high: greatest_remainder })
             }

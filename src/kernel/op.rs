@@ -242,9 +242,12 @@ op_table! {
 }
 
 impl BinaryOp {
-    /// As [`UnaryOp::is_composed`].
-    pub(crate) const fn is_composed(self) -> bool {
-        matches!(self, Self::FloorDiv | Self::RemFloor | Self::Logaddexp)
+    /// As [`UnaryOp::is_composed`], for operands of `dtype`.
+    pub(crate) fn is_composed(self, dtype: DType) -> bool {
+        match self {
+            Self::FloorDiv => !dtype.is_integer(),
+            _ => matches!(self, Self::RemFloor | Self::Logaddexp),
+        }
     }
 
     /// As [`UnaryOp::works_on_bits`].

@@ -124,7 +124,7 @@ pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {
     rhs.check_fit(name, dtype)?;
     let inputs =
         [lhs.spread_over(dtype, &device, &layout), rhs.spread_over(dtype, &device, &layout)];
-    if op.is_composed() {
+    if op.is_composed(dtype) {
         return Ok(formulas::binary(op, inputs.each_ref(), *layout));
     }
     if op == BinaryOp::Pow

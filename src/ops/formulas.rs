@@ -72,19 +72,7 @@ pub(crate) fn gap_between(a: &Array, b: &Array) -> [Array; 2] {
 }
 
 fn floor_div(a: &Array, b: &Array) -> Array {
-    let dtype = a.dtype();
-    if dtype.is_unsigned() {
-        return a / b;
-    }
-    if dtype.is_integer() && is_positive_constant(b) {
-        // Flipping a negative number's bits mirrors it about -1/2, where truncating rounds the other way.
-        let flips = a >> (8 * dtype.size() - 1);
-        return ((a ^ &flips) / b) ^ flips;
-    }
-    let ratio = a / b;
-    if dtype.is_integer() {
-        return &ratio - have_opposite_signs(&(a - &ratio * b), b).into_dtype(dtype);
-    }
+    let (dtype, ratio) = (a.dtype(), a / b);
     // The ratio may have been rounded up to a whole number, as that of 1 and 0.1 is. The remainder is
     // exact, so what is left without it is within rounding of the right multiple.
     let remainder = a % b;

@@ -29,7 +29,7 @@ pub(super) fn arithmetic(dag: &Dag, node: &DagNode) -> f32 {
             _ => FUNCTION,
         },
         Primitive::Binary(B::Div) if is_real => DIVISION,
-        Primitive::Binary(B::Div | B::Rem | B::RemEuclid) => 2.0 * DIVISION,
+        Primitive::Binary(B::Div | B::FloorDiv | B::Rem | B::RemEuclid) => 2.0 * DIVISION,
         Primitive::Binary(B::Pow | B::Atan2 | B::Hypot) | Primitive::Philox(_) => FUNCTION,
         Primitive::Gather { .. } | Primitive::GatherAlong { .. } => 2.0 * DIVISION,
         _ => SIMPLE,

@@ -53,6 +53,12 @@ pub(super) trait Integer:
         self.rem(other).not_negative(other)
     }
 
+    #[inline(always)]
+    fn floor_div(self, other: Self) -> Self {
+        let was_raised = (self.rem(other) != Self::ZERO) & ((self ^ other) < Self::ZERO);
+        self.div(other).sub(Self::from(was_raised))
+    }
+
     /// Brings a negative remainder up by one divisor.
     #[inline(always)]
     fn not_negative(self, divisor: Self) -> Self {
@@ -176,8 +182,12 @@ fn unary_of_bits<I: Isa, T: Integer>(op: UnaryOp) -> Loop {
 fn binary_of<I: Isa, T: Integer, Unsigned: Magnitude>(op: BinaryOp, uniform: Uniform) -> Loop {
     use BinaryOp::*;
     match op {
-        Div | Rem | RemEuclid if uniform == Uniform::Right => by_uniform::<I, T, Unsigned>(op),
+        FloorDiv if const { !T::IS_SIGNED } => binary_of::<I, T, Unsigned>(Div, uniform),
+        Div | FloorDiv | Rem | RemEuclid if uniform == Uniform::Right => {
+            by_uniform::<I, T, Unsigned>(op)
+        }
         Div => zip::<I, T, _>(uniform, T::div),
+        FloorDiv => zip::<I, T, _>(uniform, T::floor_div),
         Rem => zip::<I, T, _>(uniform, T::rem),
         RemEuclid => zip::<I, T, _>(uniform, T::rem_euclid),
         Pow => zip::<Baseline, T, _>(uniform, T::pow),

@@ -47,7 +47,8 @@ fn expression(dice: &mut Dice, dtype: DType, depth: usize, step: Step) -> Result
             step(expression(dice, other, depth, step)?.cast(dtype))
         }
         _ => {
-            let op = dice.pick(&[Add, Sub, Mul, Div, Rem, RemEuclid, BitAnd, Minimum, Maximum]);
+            let op = dice
+                .pick(&[Add, Sub, Mul, Div, FloorDiv, Rem, RemEuclid, BitAnd, Minimum, Maximum]);
             a.try_binary(op, b).unwrap_or(a).cast(dtype)
         }
     };

@@ -16,7 +16,7 @@ pub(super) fn of(expr: &Expr, value: Value) -> Cost {
         Instr::Unary(U::IsNan | U::IsInfinite | U::IsFinite | U::SignBit, _) => 1,
         Instr::Unary(U::Abs | U::Sqrt | U::Recip, _) if !dtype.is_complex() => 3,
         Instr::Unary(..) | Instr::Binary(B::Pow | B::Atan2 | B::Hypot, ..) => 16,
-        Instr::Gather(..) | Instr::Binary(B::Div | B::Rem | B::RemEuclid, ..) => 6,
+        Instr::Gather(..) | Instr::Binary(B::Div | B::FloorDiv | B::Rem | B::RemEuclid, ..) => 6,
         Instr::Philox(..) => 16,
         Instr::Head(_) => 2,
         _ => 1,

@@ -12,7 +12,7 @@ use super::Reciprocal;
 /// Both pointers have `len` elements, and the machine has AVX2.
 #[target_feature(enable = "avx2")]
 #[inline]
-pub(super) unsafe fn quotients<T: Integer>(
+pub(super) unsafe fn quotients<T: Integer, const FLOORS: bool>(
     out: *mut T,
     dividends: *const T,
     len: usize,
@@ -23,7 +23,15 @@ pub(super) unsafe fn quotients<T: Integer>(
     for first in (0..len / lanes).map(|vector| vector * lanes) {
         // SAFETY: the vector lies within `len`.
         let a = unsafe { _mm256_loadu_si256(dividends.add(first).cast()) };
-        let quotient = if T::IS_SIGNED {
+        let quotient = if FLOORS {
+            let zero = _mm256_setzero_si256();
+            let sign =
+                if is_divisor_negative { greater::<T>(a, zero) } else { greater::<T>(zero, a) };
+            // Complementing a negative number gives its magnitude less 1.
+            let dividend =
+                if is_divisor_negative { signed::<T>(a, _mm256_set1_epi8(-1)) } else { a };
+            _mm256_xor_si256(times::<T>(_mm256_xor_si256(dividend, sign), reciprocal), sign)
+        } else if T::IS_SIGNED {
             let magnitude = times::<T>(signed::<T>(a, a), reciprocal);
             let quotient = signed::<T>(magnitude, a);
             if is_divisor_negative { signed::<T>(quotient, _mm256_set1_epi8(-1)) } else { quotient }
@@ -34,6 +42,18 @@ pub(super) unsafe fn quotients<T: Integer>(
         unsafe { _mm256_storeu_si256(out.add(first).cast(), quotient) };
     }
     len - len % lanes
+}
+
+/// All ones in the lanes where `a` is the greater.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn greater<T>(a: __m256i, b: __m256i) -> __m256i {
+    match size_of::<T>() {
+        1 => _mm256_cmpgt_epi8(a, b),
+        2 => _mm256_cmpgt_epi16(a, b),
+        4 => _mm256_cmpgt_epi32(a, b),
+        _ => _mm256_cmpgt_epi64(a, b),
+    }
 }
 
 /// Negates the lanes in which `sign` is negative. Where it is 0, so is `a`.

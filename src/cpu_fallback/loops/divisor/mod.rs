@@ -70,10 +70,11 @@ magnitudes! {
     u64, u128;
 }
 
-/// The loop for `Div`, `Rem` or `RemEuclid` with a uniform right operand. `U` has the size of `T`.
+/// The loop for `Div`, `FloorDiv`, `Rem` or `RemEuclid` with a uniform right operand. `U` has the size of `T`.
 pub(super) fn by_uniform<I: Isa, T: Integer, U: Magnitude>(op: BinaryOp) -> Loop {
     match op {
         BinaryOp::Div => dividing::<I, T, U, false>(|quotient, _| quotient),
+        BinaryOp::FloorDiv if const { T::IS_SIGNED } => quotients::<I, T, U, true>(),
         BinaryOp::RemEuclid if const { T::IS_SIGNED } => dividing::<I, T, U, true>(T::not_negative),
         _ => dividing::<I, T, U, true>(|remainder, _| remainder),
     }
@@ -95,7 +96,7 @@ fn dividing<I: Isa, T: Integer, U: Magnitude, const REMAINS: bool>(
                 if size_of::<T>() == 8 && divide_small::<REMAINS>(out, a, recast(b), len) {
                     return;
                 }
-                quotients::<I, T, U>()(out, operands, len);
+                quotients::<I, T, U, false>()(out, operands, len);
                 if REMAINS {
                     let results = slice::from_raw_parts_mut(out.cast::<T>(), len);
                     for (result, a) in results.iter_mut().zip(slice::from_raw_parts(a.cast(), len))
@@ -108,8 +109,10 @@ fn dividing<I: Isa, T: Integer, U: Magnitude, const REMAINS: bool>(
     ))
 }
 
-/// The loop for a uniform divisor other than 0.
-fn quotients<I: Isa, T: Integer, U: Magnitude>() -> Loop {
+/// The loop for quotients by a uniform divisor, which it truncates or else `FLOORS`.
+///
+/// A negative quotient rounds down to the complement of the quotient of a magnitude that is less by 1.
+fn quotients<I: Isa, T: Integer, U: Magnitude, const FLOORS: bool>() -> Loop {
     compile::<I, _>(as_body(
         #[inline(always)]
         |out, [a, b, _], len| {
@@ -117,18 +120,27 @@ fn quotients<I: Isa, T: Integer, U: Magnitude>() -> Loop {
             // SAFETY: by `Loop`'s contract there is one divisor, and `len` of the others.
             unsafe {
                 let b = *b.cast::<T>();
+                if b == T::ZERO {
+                    return out.write_bytes(0, len);
+                }
                 let reciprocal = recast::<T, U>(b.abs()).reciprocal();
                 let done = match () {
                     #[cfg(target_arch = "x86_64")]
-                    () if I::AVX2 => avx2::quotients(out, a, len, reciprocal, b < T::ZERO),
+                    () if I::AVX2 => {
+                        avx2::quotients::<T, FLOORS>(out, a, len, reciprocal, b < T::ZERO)
+                    }
                     () => 0,
                 };
                 for i in done..len {
                     let a = *a.add(i);
-                    let magnitude: T = recast(recast::<T, U>(a.abs()).times(reciprocal));
+                    let divided =
+                        |magnitude: T| recast(recast::<T, U>(magnitude).times(reciprocal));
                     // All ones if the quotient is negative.
-                    let sign = T::ZERO.sub(T::from((a ^ b) < T::ZERO));
-                    out.add(i).write((magnitude ^ sign).sub(sign));
+                    let sign = T::ZERO.sub(T::from(((a ^ b) < T::ZERO) & (a != T::ZERO)));
+                    out.add(i).write(match FLOORS {
+                        true => sign ^ divided(a.abs().add(sign)),
+                        false => (sign ^ divided(a.abs())).sub(sign),
+                    });
                 }
             }
         },

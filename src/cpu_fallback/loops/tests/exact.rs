@@ -33,6 +33,7 @@ fn wide_binary(op: BinaryOp, a: i128, b: i128, width: i128) -> Option<i128> {
         BinaryOp::Sub => a - b,
         BinaryOp::Mul => a.wrapping_mul(b),
         BinaryOp::Div => a.checked_div(b).unwrap_or(0),
+        BinaryOp::FloorDiv => (a * b.signum()).checked_div_euclid(b.abs()).unwrap_or(0),
         BinaryOp::Rem => a.checked_rem(b).unwrap_or(0),
         BinaryOp::RemEuclid => a.checked_rem_euclid(b).unwrap_or(0),
         BinaryOp::Pow if b < 0 && a.abs() != 1 => 0,
@@ -54,7 +55,7 @@ fn wide_binary(op: BinaryOp, a: i128, b: i128, width: i128) -> Option<i128> {
 fn integer_arithmetic_matches_wide_arithmetic() {
     for dtype in computed(Kind::Bool..=Kind::Integer) {
         let (a, b) = pairs(dtype, 2000);
-        for &op in binary_ops().filter(|&op| op.takes(dtype) && !ORDERING.contains(op)) {
+        for &op in binary_ops(dtype).filter(|&op| !ORDERING.contains(op)) {
             check_binary(op, &a, &b, |operands, got| {
                 let [a, b] = operands.map(|operand| operand.to_integer().unwrap());
                 got == Scalar::integer(
@@ -78,7 +79,7 @@ fn one_divisor_divides_as_wide_arithmetic_does() {
         let nearly_small = whole(&mut ((1 << 31) - 70..=1 << 31));
         let (any, divisors) = (values(dtype, 100), [&values(dtype, 60)[..], &bytes].concat());
         for a in [&bytes, &small, &nearly_small, &any] {
-            for op in [BinaryOp::Div, BinaryOp::Rem, BinaryOp::RemEuclid] {
+            for op in [BinaryOp::Div, BinaryOp::FloorDiv, BinaryOp::Rem, BinaryOp::RemEuclid] {
                 for (level, b) in
                     Level::available().flat_map(|it| divisors.iter().map(move |b| (it, b)))
                 {

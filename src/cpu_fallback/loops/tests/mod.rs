@@ -181,9 +181,9 @@ fn unary_ops() -> impl Iterator<Item = &'static UnaryOp> {
     UnaryOp::ALL.iter().filter(|op| !op.is_composed())
 }
 
-/// The operations of two operands that have loops.
-fn binary_ops() -> impl Iterator<Item = &'static BinaryOp> {
-    BinaryOp::ALL.iter().filter(|op| !op.is_composed())
+/// The operations of two operands that have loops for `dtype`.
+fn binary_ops(dtype: DType) -> impl Iterator<Item = &'static BinaryOp> {
+    BinaryOp::ALL.iter().filter(move |op| op.takes(dtype) && !op.is_composed(dtype))
 }
 
 /// The dtypes of these kinds that have loops of their own.
@@ -251,8 +251,8 @@ fn every_unary_loop_gives_the_same_bits_alone_and_in_a_block() {
 
 #[test]
 fn every_binary_loop_gives_the_same_bits_alone_and_with_a_uniform_operand() {
-    for &op in binary_ops() {
-        for dtype in computed(op.kinds()) {
+    for dtype in computed(Kind::Bool..=Kind::Complex) {
+        for &op in binary_ops(dtype) {
             let block = values(dtype, BLOCK);
             for level in Level::available() {
                 let agree = |got: &[Scalar], a: &[Scalar], b: &[Scalar]| {

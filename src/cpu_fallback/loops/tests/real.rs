@@ -106,7 +106,7 @@ fn functions_of_one_real_keep_their_bounds() {
 fn functions_of_two_reals_keep_their_bounds() {
     for dtype in REALS {
         let (a, b) = pairs(dtype, SWEEP);
-        for &op in binary_ops().filter(|&op| op.takes(dtype) && !exact::ORDERING.contains(op)) {
+        for &op in binary_ops(dtype).filter(|&op| !exact::ORDERING.contains(op)) {
             check_binary(op, &a, &b, |operands, got| {
                 let [a, b] = operands.map(|operand| parts(operand)[0]);
                 match op {
@@ -219,7 +219,7 @@ fn every_level_that_fuses_gives_the_same_bits() {
         for &op in unary_ops().filter(|op| op.takes(dtype) && !op.works_on_bits()) {
             agree(op.name(), run_unary(level, op, &a), unary::<Fused, T>(op), &[&a]);
         }
-        for &op in binary_ops().filter(|op| op.takes(dtype) && !op.works_on_bits()) {
+        for &op in binary_ops(dtype).filter(|op| !op.works_on_bits()) {
             let model = binary::<Fused, T>(op, Uniform::Neither);
             agree(op.name(), run_binary(level, op, &a, &b), model, &[&a, &b]);
         }
