@@ -2,7 +2,7 @@
 //!
 //! Indices are turned into lists of [`Move`]s, and each move carries one row of values. Threads take
 //! different lines, or else different shares of the array, so every element meets its values in the
-//! order of the indices. Single values need no moves.
+//! order of the indices. Single values need no moves, unless threads share their line.
 
 use std::{num::Wrapping, ops::Add};
 
@@ -95,7 +95,7 @@ impl Routine for Direct {
                     reader.each_batch([lines, 0..len, share.columns], &mut |batch| {
                         let (lines, indices) = (self.lines(invocation, batch), batch.indices);
                         let len = batch.extent[LINE_AXIS];
-                        if inner == 1 && self.op != ScatterOp::Place {
+                        if inner == 1 && shares == 1 && self.op != ScatterOp::Place {
                             self.loops.items[usize::from(indices.are_wide)](&lines, indices, len);
                         } else {
                             let visit = &mut |moves: &[Move]| (self.loops.rows)(&lines, moves);

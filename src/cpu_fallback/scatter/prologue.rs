@@ -25,6 +25,8 @@ const ROW_ITEMS: usize = 4096;
 /// The fewest bytes of a row that repay a thread's reading all the indices.
 const OWNED_ROW_BYTES: usize = 64;
 const OWNED_STRIP_BYTES: usize = 256;
+/// Each update of a larger array waits for memory, which repays that reading however short the rows are.
+const FAR_BYTES: usize = 4 << 20;
 
 /// The values and indices of a box of positions.
 pub(super) struct Batch {
@@ -94,8 +96,9 @@ impl Prologue {
     /// Into how many [shares](Self::share) to cut the array, in each of `tasks` other tasks.
     pub(super) fn shares(&self, threads: &Threads, tasks: usize, rows: usize) -> usize {
         let (inner, idle) = (self.shape[2], threads.count() / tasks);
+        let is_far = self.stored_indices.is_some() && rows * inner * self.size > FAR_BYTES;
         match self.stored_values {
-            Some(_) if inner * self.size < OWNED_ROW_BYTES => 1,
+            Some(_) if inner * self.size < OWNED_ROW_BYTES && !is_far => 1,
             Some(_) => idle.clamp(1, rows),
             None => {
                 idle.min(inner * self.size / OWNED_STRIP_BYTES).max(inner.div_ceil(self.capacity))

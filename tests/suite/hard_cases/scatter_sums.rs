@@ -83,18 +83,43 @@ fn sums_have_the_same_bits_on_every_device() -> Result<()> {
     Ok(())
 }
 
+/// One step of a hash.
+fn mix(hash: u64, bits: u64) -> u64 {
+    (hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9)
+}
+
 #[test]
 fn sums_have_the_same_bits_on_any_number_of_threads() {
     let printed = ["1", "2", "7"].map(|threads| {
         let child = Child::new(threads).env("ARRAYFUSE_THREADS", threads);
         child.env("ARRAYFUSE_DEVICE", "cpu").run(|| {
-            let mix = |hash: u64, bits: u64| {
-                (hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(9)
-            };
             eprint!("{}", sum_bits(300_000).unwrap().into_iter().fold(0, mix));
         })
     });
     assert!(printed.iter().all(|hash| *hash == printed[0]));
+}
+
+#[test]
+fn threads_that_share_the_places_of_a_long_line_give_what_one_does() {
+    let printed = ["1", "3"].map(|threads| {
+        let child = Child::new(threads).env("ARRAYFUSE_THREADS", threads);
+        child.env("ARRAYFUSE_DEVICE", "cpu").run(|| {
+            let (count, len) = (200_000, 600_000);
+            let places = crowded(count, len).unwrap() - 5;
+            for dtype in [DType::F64, DType::I64] {
+                let values = (Rng::new(1).normal([count], DType::F64).unwrap() * 1e3).cast(dtype);
+                arrayfuse::eval(&[&places, &values]).unwrap();
+                let base = Array::ones([len], dtype).unwrap();
+                for result in
+                    [base.scatter_add(&places, &values, 0), base.scatter(&places, &values, 0)]
+                {
+                    let found = result.unwrap().cast(DType::F64).to_vec::<f64>().unwrap();
+                    eprint!("{} ", found.into_iter().map(f64::to_bits).fold(0, mix));
+                }
+            }
+        })
+    });
+    assert_eq!(printed[0], printed[1]);
 }
 
 #[test]

@@ -180,7 +180,7 @@ impl<F: Fold> Segmented<F> {
                     reader.each_batch([line..line + 1, positions, share.columns], &mut |batch| {
                         let listed =
                             |named: &Named| Indices::listed(&named.keys[batch.origin[LINE_AXIS]..]);
-                        table.fold(batch, tables.named.map_or(batch.indices, listed));
+                        table.fold(batch, tables.named.map_or(batch.indices, listed), shares == 1);
                     });
                     table.join_leaves();
                 }

@@ -91,13 +91,13 @@ impl<'a, F: Fold> Table<'a, F> {
     ///
     /// # Safety
     /// The share is initialised, and nothing else uses it. The batch has its columns, in one line,
-    /// and a key for each position. A table of single totals is owned whole.
-    pub(super) unsafe fn fold(&mut self, batch: &Batch, keys: Indices) {
+    /// and a key for each position. `owns_all` says whether the share has every key.
+    pub(super) unsafe fn fold(&mut self, batch: &Batch, keys: Indices, owns_all: bool) {
         // SAFETY: passed on.
         unsafe {
             match (self.stride, keys.are_wide) {
-                (1, true) => self.take_items::<i64>(batch, keys),
-                (1, false) => self.take_items::<i32>(batch, keys),
+                (1, true) if owns_all => self.take_items::<i64>(batch, keys),
+                (1, false) if owns_all => self.take_items::<i32>(batch, keys),
                 _ => {
                     let owned = self.owned.clone();
                     let take = &mut |moves: &[Move]| self.take_rows(batch, moves);
@@ -158,6 +158,24 @@ impl<'a, F: Fold> Table<'a, F> {
                 first.wrapping_offset(to.position * stride),
             )
         };
+        if width == 1 {
+            let counts = self.leaves.counts.as_mut_ptr().wrapping_sub(self.owned.start);
+            for (number, next) in moves.iter().enumerate() {
+                if let Some((key, to, _)) = moves.get(number + ahead).map(rows) {
+                    prefetch(to.cast(), 1);
+                    prefetch(counts.wrapping_add(key), 1);
+                }
+                let (key, to, from) = rows(next);
+                // SAFETY: the caller vouches for each row, and each owned key has a count.
+                unsafe {
+                    *to = F::join(*to, F::widen(*from));
+                    if F::ROUNDS && fills(&mut *counts.wrapping_add(key)) {
+                        self.close(key);
+                    }
+                }
+            }
+            return;
+        }
         // SAFETY: the caller vouches for each row.
         vectorized(
             #[inline(always)]
