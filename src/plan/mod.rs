@@ -46,6 +46,7 @@ pub(crate) mod segments;
 mod tests;
 
 pub(crate) use command::{Check, Command, Launch, Output, Place, Plan, ScalarSource, Start};
+pub(crate) use rewrite::MAX_UNROLLED_FOLD;
 
 use crate::{graph::Snapshot, kernel::Hardware};
 

@@ -228,6 +228,8 @@ fn a_small_kernel_fuses_with_its_boundary_and_what_follows() -> Result<()> {
     let periodic = (image.pad(&[(1, 1); 2], Pad::Wrap)?.convolve(&kernel, Valid)? * 2.0).abs();
     assert_eq!(counts(|| periodic.eval()).launches, 1);
     assert_eq!(counts(|| (image.correlate(&kernel, Same)? + &image).eval()).launches, 1);
+    let taps = whole(7, &[7], F32);
+    assert_eq!(counts(|| (image.abs().convolve(&taps, Same)? + &image).eval()).launches, 1);
     Ok(())
 }
 

@@ -1,7 +1,14 @@
 //! Convolution by its definition.
 
 use super::windows::{Windows, in_blocks};
-use crate::{array::Array, dtype::DType, error::Result, kernel::BinaryOp, ops::Order};
+use crate::{
+    array::Array,
+    dtype::DType,
+    error::Result,
+    kernel::{BinaryOp, ReduceOp},
+    ops::{Order, reduce::Reduction},
+    plan::MAX_UNROLLED_FOLD,
+};
 
 /// A stencil of up to this many taps fuses with what is around it, and so is always used.
 const FUSED_TAPS: usize = 27;
@@ -24,6 +31,10 @@ pub(super) fn if_cheaper(windows: &Windows, limit: f64) -> Option<Result<Array>>
     let of_stencil = taps as f64 * (results + COST_OF_NODES);
     let is_small =
         taps as f64 * results <= MAX_FOLD_PRODUCTS.max(8.0 * windows.signal.len() as f64);
+    // The planner makes a stencil of a short fold, and unlike nodes, a plan is made only once.
+    if windows.axes().len() == 1 && taps <= MAX_UNROLLED_FOLD && results <= COST_OF_NODES {
+        return Some(fold(windows));
+    }
     if taps <= FUSED_TAPS
         || taps <= MAX_STENCIL_TAPS && of_stencil <= limit && (of_stencil <= of_fold || !is_small)
     {
@@ -44,7 +55,7 @@ fn stencil(windows: &Windows) -> Result<Array> {
             weight = weight.narrowed(axis, tap % len, 1, 1);
             tap /= len;
         }
-        signal.with_layout(shifted) * weights.with_layout(weight)
+        signal.with_layout(shifted) * weights.with_layout(weight).stretched(&shape)
     };
     Ok((1..windows.taps()).map(term).fold(term(0), |sum, term| sum + term))
 }
@@ -60,7 +71,7 @@ fn fold(windows: &Windows) -> Result<Array> {
     let sums = if products.dtype() == DType::Bool {
         products.any(within)?
     } else {
-        products.sum(within)?
+        products.reduce(ReduceOp::Sum, Reduction::new("convolve", &within, &products)?)?
     };
     Ok(sums.reshaped(windows.shape()))
 }

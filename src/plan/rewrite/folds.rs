@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The most items of a fold that is unrolled. It is a power of two, so items can be scaled down by it exactly.
-const MAX_UNROLLED_FOLD: usize = 16;
+pub(crate) const MAX_UNROLLED_FOLD: usize = 16;
 
 impl Rewriter {
     /// A view with the values of the fold, unrolled if it is short.

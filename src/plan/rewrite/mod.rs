@@ -13,6 +13,8 @@ mod products;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use folds::MAX_UNROLLED_FOLD;
+
 use super::{
     ScalarSource,
     dag::{Dag, DagOp, DagView, Id, IndexCheck},
