@@ -6,14 +6,6 @@
 
 constexpr int SECTOR = 32;
 
-// Keeps a number in a register, where the compiler would work it out again at each step.
-INLINE i32 opaque(i32 number) {
-    asm("" : "+r"(number));
-    return number;
-}
-
-INLINE i64 opaque(i64 number) { return number; }
-
 // SIDE by DEPTH elements of a factor, in padded lines that run ALONG one axis.
 template <class T, int SIDE_, int DEPTH_, Along ALONG_, int PADDING> struct alignas(WIDEST) Panel {
     using Element = T;
@@ -52,7 +44,11 @@ template <class T, class Panel, class Index, int THREADS, Along ALONG, int WIDTH
         const auto line = [&](int p) { return min(first + own.side + place(p * THREADS).side, last); };
         const Index side_stride = ALONG == Side && WIDTH > 1 ? 1 : factor.side_stride;
         origin = matrix + line(0) * side_stride + (start + own.depth) * depth_stride;
-        UNROLLED(p, PACKS) offset[p] = opaque((line(p) - line(0)) * side_stride);
+        UNROLLED(p, PACKS) {
+            offset[p] = (line(p) - line(0)) * side_stride;
+            // There are too few registers to keep offsets of 64 bits.
+            if constexpr (sizeof(offset[p]) == 4) offset[p] = opaque(offset[p]);
+        }
     }
 
     INLINE const T* source(int p) const {

@@ -13,14 +13,6 @@ template <int... ITEMS> struct Numbers {
     }
 };
 
-// The same number, of which the compiler knows nothing. It would otherwise spare a register by working
-// the number out again at each use, inside the loops.
-template <class T> INLINE T opaque(T number) {
-    if constexpr (sizeof(T) == 4) asm("" : "+r"(number));
-    else asm("" : "+l"(number));
-    return number;
-}
-
 template <class Index> struct Interval { Index first, end; };
 
 // The lengths of the grid. The `Space` before them counts tiles.

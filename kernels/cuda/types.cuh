@@ -107,3 +107,11 @@ template <class To, class From> __device__ To cast(From x) {
     else if constexpr (is_float<From> && is_integer<To>) return convert::saturate<To>(x);
     else return To(x);
 }
+
+// The same number, of which the compiler knows nothing. It would otherwise spare a register by working
+// the number out again at each use, inside the loops.
+template <class T> __device__ __forceinline__ T opaque(T number) {
+    if constexpr (sizeof(T) == 4) asm("" : "+r"(number));
+    else asm("" : "+l"(number));
+    return number;
+}

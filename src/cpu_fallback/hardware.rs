@@ -1,5 +1,6 @@
 //! The CPU's figures for the planner. The costs were fitted to `benches/stencils.rs` on Zen 3.
 
+use super::evaluator::MIN_ROW;
 use crate::kernel::Hardware;
 
 pub(super) fn figures(threads: usize) -> Hardware {
@@ -9,6 +10,7 @@ pub(super) fn figures(threads: usize) -> Hardware {
         cache_bytes: (threads << 20).max(16 << 20),
         tile_bytes,
         has_caches: true,
+        short_row: MIN_ROW,
         row_bytes: 9 << 10,
         workers: threads,
         memory_cost: 10.0,

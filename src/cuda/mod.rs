@@ -126,6 +126,7 @@ impl Backend for Cuda {
             // The driver keeps a kibibyte of shared memory for each block.
             tile_bytes: limits.max_shared_bytes / stages::RESIDENT_BLOCKS - (1 << 10),
             has_caches: false,
+            short_row: 0,
             row_bytes: usize::MAX,
             workers: limits.multiprocessors as usize,
             memory_cost: 14.0,

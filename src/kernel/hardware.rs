@@ -9,8 +9,10 @@ pub(crate) struct Hardware {
     /// The room on chip for the buffers of one tile.
     pub tile_bytes: usize,
     /// Whether tiles lie in ordinary caches, as on a CPU, and not in shared memory. An input is then read where it
-    /// lies, a short row runs on into the next, and a tile can be swept by a [`Wavefront`](super::Wavefront).
+    /// lies, and a tile can be swept by a [`Wavefront`](super::Wavefront).
     pub has_caches: bool,
+    /// A row that is shorter than this runs on into the next, so that vectors stay full.
+    pub short_row: usize,
     /// If a row of all the tile's buffers takes no more than this, its neighbours stay in the nearest cache.
     pub row_bytes: usize,
     /// How many tiles it takes to keep the device busy.

@@ -18,6 +18,7 @@ const HARDWARE: Hardware = Hardware {
     cache_bytes: 16 << 20,
     tile_bytes: 384 << 10,
     has_caches: true,
+    short_row: 16,
     row_bytes: 9 << 10,
     workers: 2,
     memory_cost: 11.0,
@@ -27,7 +28,7 @@ const HARDWARE: Hardware = Hardware {
     always_blocks: false,
 };
 
-const WITHOUT_CACHES: Hardware = Hardware { has_caches: false, ..HARDWARE };
+const WITHOUT_CACHES: Hardware = Hardware { has_caches: false, short_row: 0, ..HARDWARE };
 
 /// An entry under a layout.
 type View = (usize, Layout);

@@ -99,7 +99,8 @@ impl<'a> Machine<'a> {
     /// Computes the results over `block`, and stores them if they have targets.
     ///
     /// # Safety
-    /// The block lies in the kernel's shape and fits the machine's capacity. It has whole groups of
+    /// The block lies in the kernel's shape, or, along an axis on which a stage touches only its tile's
+    /// buffers, within those. It fits the machine's capacity, and has whole groups of
     /// any folds that the program takes. No other thread uses its part of a target, and no load or
     /// head reads a target unless the route says so.
     pub(crate) unsafe fn evaluate(&mut self, block: &Block, route: Route<'_>) {

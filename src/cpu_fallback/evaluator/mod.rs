@@ -27,6 +27,6 @@ pub(super) use heads::{Heads, NoHeads, StoredHeads};
 pub(super) use lookahead::Lookahead;
 pub(super) use machine::Machine;
 pub(super) use program::Program;
-pub(super) use signature::Signature;
+pub(super) use signature::{MIN_ROW, Signature};
 pub(super) use source::Source;
 pub(super) use values::{Route, Target, Values};

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Rows shorter than this are packed end to end, so that vectors stay full.
-pub(super) const MIN_ROW: usize = 16;
+pub(crate) const MIN_ROW: usize = 16;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(in crate::cpu_fallback) struct Signature {

@@ -29,9 +29,6 @@ const LONG_ROWS: f64 = 1.07;
 /// The cost of a byte that is moved within a tile buffer, and so is no longer in the nearest caches.
 const SLIDING: f64 = 8.0;
 
-/// A last axis that is shorter than this fills no vectors.
-const SHORT_ROW: usize = 16;
-
 /// The cost of a step as a launch of its own.
 pub(super) fn alone(dag: &Dag, step: &Step, hardware: &Hardware) -> f64 {
     let (mut moved, mut on_chip) = (FxHashMap::<Id, f64>::default(), 0.0);
@@ -108,7 +105,7 @@ fn loop_cost(it: &StageLoop, weight: f64, blocking: &Blocking, hardware: &Hardwa
 /// The axis along which loops run. A short last axis, such as an image's colours, may run on along the one before.
 fn row_axis(blocking: &Blocking, hardware: &Hardware) -> usize {
     let last = blocking.axes.len() - 1;
-    last - usize::from(hardware.has_caches && last > 0 && blocking.axes[last].len < SHORT_ROW)
+    last - usize::from(last > 0 && blocking.axes[last].len < hardware.short_row)
 }
 
 /// What each of a loop's rows costs beyond its positions, if a load crosses an edge at its ends.
