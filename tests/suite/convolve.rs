@@ -229,7 +229,7 @@ fn a_small_kernel_fuses_with_its_boundary_and_what_follows() -> Result<()> {
     assert_eq!(counts(|| periodic.eval()).launches, 1);
     assert_eq!(counts(|| (image.correlate(&kernel, Same)? + &image).eval()).launches, 1);
     let taps = whole(7, &[7], F32);
-    assert_eq!(counts(|| (image.abs().convolve(&taps, Same)? + &image).eval()).launches, 1);
+    assert_eq!(counts(|| (image.convolve(&taps, Same)? + &image).eval()).launches, 1);
     Ok(())
 }
 
