@@ -7,6 +7,7 @@
 
 mod block;
 mod copy;
+mod epilogue;
 mod evaluator;
 mod folds;
 mod fourier;

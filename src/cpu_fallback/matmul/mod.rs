@@ -13,10 +13,9 @@ use self::{
     tiles::{Tile, Tiles},
 };
 use super::{
-    address,
     block::Block,
-    evaluator::{Compiler, StoredHeads},
-    map::Map,
+    epilogue::Epilogue,
+    evaluator::Compiler,
     pointer,
     routine::{Invocation, Routine},
     threads::{STACK_BYTES, Threads},
@@ -24,7 +23,7 @@ use super::{
 use crate::{
     dtype::DType,
     error::{Error, Result},
-    kernel::{self, Address, Factor, Instr, Kernel, Skeleton},
+    kernel::{self, Address, Factor, Kernel, Skeleton},
     process,
 };
 
@@ -34,12 +33,7 @@ pub(super) fn build(
     threads: &'static Threads,
 ) -> (Box<dyn Routine>, usize) {
     let dtype = skeleton(kernel).dtype;
-    let results = &kernel.expr.results;
-    let is_product =
-        |output: usize| kernel.expr.instrs[results[output].index()].0 == Instr::Head(0);
-    let fits = |output: usize| kernel.expr.dtype(results[output]).size() == dtype.size();
-    let home = (0..results.len()).find(|&output| fits(output));
-    let has_epilogue = results.len() > 1 || !is_product(0);
+    let epilogue = Epilogue::new(kernel, dtype, compiler, threads);
     let mut tiles = Tiles::new(kernel, skeleton(kernel));
     #[cfg(target_arch = "x86_64")]
     let own = avx2::multiply_for(dtype, tiles.whole);
@@ -49,7 +43,8 @@ pub(super) fn build(
         tiles.fit(threads.count());
     }
     let bytes = kernel.shape.iter().product::<usize>().saturating_mul(dtype.size());
-    let scratch_bytes = bytes.saturating_mul(tiles.slices() - usize::from(home.is_some()));
+    let scratch_bytes =
+        bytes.saturating_mul(tiles.slices() - usize::from(!epilogue.needs_scratch()));
     let packed_bytes = threads.count().min(tiles.len()) * tiles.packed_len() * dtype.size();
     let matmul = Matmul {
         packed_bytes: if own.is_some() { 0 } else { packed_bytes },
@@ -57,8 +52,7 @@ pub(super) fn build(
         add: product::add_for(dtype),
         tiles,
         bytes,
-        home,
-        epilogue: Some(Map::new(kernel, compiler, threads)).filter(|_| has_epilogue),
+        epilogue,
         threads,
     };
     (Box::new(matmul), scratch_bytes)
@@ -91,9 +85,7 @@ struct Matmul {
     bytes: usize,
     /// The most that the threads' packed factors take, beyond their usual working memory.
     packed_bytes: usize,
-    /// The output in which the product waits for the epilogue; the scratch's end if none has its size.
-    home: Option<usize>,
-    epilogue: Option<Map>,
+    epilogue: Epilogue,
     threads: &'static Threads,
 }
 
@@ -118,9 +110,9 @@ impl Routine for Matmul {
         // SAFETY: passed on, and the product's home has room for it.
         unsafe {
             let slices = self.tiles.slices();
-            let sums = |slice: usize| match (slice, self.home) {
-                (0, Some(output)) => invocation.start(output, size),
-                _ => pointer(scratch).add((slices - 1 - slice) * self.bytes),
+            let sums = |slice: usize| {
+                let spare = pointer(scratch).wrapping_add((slices - 1 - slice) * self.bytes);
+                if slice == 0 { self.epilogue.sums(invocation, spare) } else { spare }
             };
             self.threads.share(self.tiles.len(), self.tiles.cost(), |tiles| {
                 for tile in tiles.map(|index| self.tiles.get(index)) {
@@ -128,11 +120,7 @@ impl Routine for Matmul {
                 }
             });
             (1..slices).for_each(|slice| (self.add)(sums(0), sums(slice), self.bytes / size));
-            if let Some(epilogue) = &self.epilogue {
-                let heads = &[(address(sums(0)), size)];
-                let stored = StoredHeads { heads, strides: &kernel.accesses[0].strides };
-                epilogue.store(invocation, &stored, self.home.is_some());
-            }
+            self.epilogue.run(invocation, sums(0));
         }
         Ok(())
     }
