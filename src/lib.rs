@@ -19,6 +19,7 @@
 //! | to | see |
 //! |---|---|
 //! | make, combine and read arrays | [`Array`], [`s!`], [`einsum`], [`Rng`], [`npy`] |
+//! | multiply by sparse matrices | [`sparse`] |
 //! | differentiate | [`autodiff`] |
 //! | compile once and run many times | [`Program`] |
 //! | choose where they live | [`Device`], [`info`] |
@@ -68,6 +69,7 @@ mod process;
 mod program;
 pub mod raw;
 mod save;
+pub mod sparse;
 mod trace;
 
 pub use array::{
@@ -100,4 +102,6 @@ mod pages {
     struct Autodiff;
     #[doc = include_str!("../docs/programs.md")]
     struct Programs;
+    #[doc = include_str!("../docs/sparse.md")]
+    struct Sparse;
 }

@@ -141,6 +141,26 @@ struct RadixParams {
     unsigned last;
 };
 
+// The product of a sparse matrix and `width` dense columns. A block takes one of each tile's `strips`,
+// which have `1 << across_bits` columns.
+struct SparseParams {
+    unsigned long long values;
+    unsigned long long dense;
+    unsigned long long offsets;
+    unsigned long long columns;
+    unsigned long long tiles;
+    // A row of sums for each of the tiles that are `pieces` of a split row.
+    unsigned long long partials;
+    // Counters of arrivals that start at zero, or 0 for those of the kernel's own module.
+    unsigned long long counters;
+    long long dense_stride;
+    long long width;
+    unsigned pieces;
+    unsigned across_bits;
+    struct Divisor piece_len;
+    struct Divisor strips;
+};
+
 // A search of a sorted table.
 struct SearchParams {
     unsigned long long places;

@@ -7,6 +7,7 @@ use crate::{
     graph::Primitive,
     kernel::{Boundary, Edge, Fourier, LINE_AXIS, ScatterOp},
     layout::Layout,
+    sparse::Pattern,
     trace::{Cause, Trace},
 };
 
@@ -16,6 +17,13 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
     let primitive = match &site.trace.cause {
         Cause::Primitive(primitive) => primitive,
         Cause::Slope(function) => return Ok(slopes::pull_back(site, function, position)),
+        Cause::SparseMatmul(pattern) => {
+            let pattern: &Pattern = pattern.downcast_ref().expect("a product keeps its pattern");
+            return match position {
+                0 => pattern.pull_back_to_values(&site.input(1), cotangent),
+                _ => pattern.pull_back_to_dense(&site.input(0), cotangent),
+            };
+        }
         Cause::Transfer => return cotangent.to(&source.device),
         Cause::Sliver => return Ok(cotangent.clone()),
         Cause::Leaf => unreachable!("a leaf has no operands"),
@@ -56,6 +64,7 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Primitive::Bincount => scatter(site, ScatterOp::Add, position == 0)?,
         Primitive::Constant(_)
         | Primitive::Iota
+        | Primitive::SparseMatmul(_)
         | Primitive::Philox(_)
         | Primitive::Call { .. } => {
             unreachable!("it is never given a tracked operand")

@@ -2,7 +2,7 @@
 //!
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space, with loops
 //! that the [`jit`] generates and those of the library, which are in [`loops`] and [`folds`]. The
-//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`scan`], [`sort`], [`scatter`], [`fourier`]) choose
+//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`sparse`], [`scan`], [`sort`], [`scatter`], [`fourier`]) choose
 //! the blocks and share them out among the [`threads`].
 
 mod block;
@@ -27,6 +27,7 @@ mod scan;
 mod scatter;
 mod scratch;
 mod sort;
+mod sparse;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -80,6 +81,7 @@ impl Cpu {
                 Operation::Gradient => gradient::build,
                 Operation::Reduce => reduce::build,
                 Operation::Matmul => matmul::build,
+                Operation::SparseMatmul => sparse::build,
                 Operation::Transform => fourier::build,
                 Operation::Scan => |kernel, compiler, threads| {
                     scan::build(kernel, prologue(kernel, compiler), threads)

@@ -112,6 +112,23 @@ pub struct RadixParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct SparseParams {
+    pub values: std::ffi::c_ulonglong,
+    pub dense: std::ffi::c_ulonglong,
+    pub offsets: std::ffi::c_ulonglong,
+    pub columns: std::ffi::c_ulonglong,
+    pub tiles: std::ffi::c_ulonglong,
+    pub partials: std::ffi::c_ulonglong,
+    pub counters: std::ffi::c_ulonglong,
+    pub dense_stride: std::ffi::c_longlong,
+    pub width: std::ffi::c_longlong,
+    pub pieces: std::ffi::c_uint,
+    pub across_bits: std::ffi::c_uint,
+    pub piece_len: Divisor,
+    pub strips: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
 pub struct SearchParams {
     pub places: std::ffi::c_ulonglong,
     pub table: std::ffi::c_ulonglong,

@@ -24,6 +24,7 @@ mod segments;
 mod selection;
 mod sort;
 mod source;
+mod sparse;
 mod stages;
 mod tables;
 mod tally;
@@ -76,6 +77,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Gradient => gradient::lower,
             Operation::Reduce => reduce::lower,
             Operation::Matmul => matmul::lower,
+            Operation::SparseMatmul => sparse::lower,
             Operation::Transform => transform::lower,
             Operation::Scan => scan::lower,
             Operation::Sort => sort::lower,

@@ -25,7 +25,7 @@ static REDUCE: Template = Template {
     name: "reduce",
     params: "ReduceParams",
     form: Form::Siblings,
-    code: embed!("fold.cuh", "team.cuh", "reduce.cuh"),
+    code: embed!("fold.cuh", "team.cuh", "arrivals.cuh", "reduce.cuh"),
 };
 static STACKS: Template = Template { name: "stacks", ..REDUCE };
 static ROWS: Template = Template {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::{
     dtype::Scalar,
-    kernel::{BinaryOp, Edge, Fourier, LINE_AXIS, ReduceOp, ScatterOp, Search, Selection, UnaryOp},
+    kernel::{
+        BinaryOp, Edge, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search, Selection, UnaryOp,
+    },
     layout::Layout,
 };
 
@@ -47,6 +49,9 @@ pub(crate) enum Primitive {
     /// Inputs: `[batches.., m, k]` and `[batches.., k, n]`, of one dtype. The node is row-major. It has
     /// that dtype too, or `F32` for a product of halves that is not to be rounded.
     Matmul,
+    /// Inputs: those that [`SparseInput`](crate::kernel::SparseInput) lists, with any strides. The dense factor is a
+    /// vector or a matrix, and the row-major node has its rank.
+    SparseMatmul(Pieces),
     /// Each input fills the part of the node at the same position in this list.
     Assemble(Arc<[Layout]>),
     /// Inputs: a whole node with this one's layout, and the values that replace this part of it.

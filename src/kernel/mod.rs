@@ -16,6 +16,7 @@ mod registry;
 mod search;
 pub(crate) mod segments;
 mod simplify;
+mod sparse;
 mod stage;
 mod transform;
 
@@ -33,6 +34,7 @@ pub use registry::{KernelInfo, Target};
 pub(crate) use registry::{Operation, Registry};
 pub use search::Side;
 pub(crate) use search::{Search, Selection};
+pub(crate) use sparse::{MAX_PIECES, Pieces, SparseInput, SparseMatmul, TILE_ENTRIES, Tile};
 pub(crate) use stage::{
     Blocking, GridAxis, MAX_GRID_LEN, MAX_GRID_RANK, ROW_ALIGNMENT, STAGE_WORDS, Stage, Stretch,
     Wavefront,
@@ -93,6 +95,7 @@ pub(crate) enum Skeleton {
     Gradient(Gradient),
     Reduce(Reduce),
     Matmul(Matmul),
+    SparseMatmul(SparseMatmul),
     /// The running fold along the lines of a [`LINE_AXIS`] kernel, each element included in its own
     /// result. The op is no search or mean. Sums are as accurate as pairwise ones, and the order of the
     /// fold depends on the shape and the dtype alone.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Instr, Kernel, Matmul, Skeleton};
+use super::{Instr, Kernel, Matmul, Skeleton, SparseMatmul};
 use crate::{
     dtype::DType,
     error::{Error, Result},
@@ -22,7 +22,7 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct KernelInfo {
-    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`, `sort`, `search`,
+    /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `sparse_matmul`, `scan`, `sort`, `search`,
     /// `selection`, `scatter` or `fft`.
     pub op: &'static str,
     /// The dtype that the operation works on.
@@ -41,6 +41,7 @@ pub(crate) enum Operation {
     Gradient,
     Reduce,
     Matmul,
+    SparseMatmul,
     Scan,
     Sort,
     Search,
@@ -50,12 +51,13 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Map,
         Self::Gather,
         Self::Gradient,
         Self::Reduce,
         Self::Matmul,
+        Self::SparseMatmul,
         Self::Scan,
         Self::Sort,
         Self::Search,
@@ -71,6 +73,7 @@ impl Operation {
             Self::Gradient => "gradient",
             Self::Reduce => "reduce",
             Self::Matmul => "matmul",
+            Self::SparseMatmul => "sparse_matmul",
             Self::Scan => "scan",
             Self::Sort => "sort",
             Self::Search => "search",
@@ -87,12 +90,15 @@ impl Operation {
             Self::Sort | Self::Search | Self::Selection => !dtype.is_half() && !dtype.is_complex(),
             Self::Transform => dtype.is_complex(),
             Self::Matmul => Matmul::takes(dtype, target),
+            Self::SparseMatmul => SparseMatmul::takes(dtype),
         }
     }
 
     fn index_dtypes(self) -> &'static [Option<DType>] {
         match self {
-            Self::Gather | Self::Scatter => &[Some(DType::I32), Some(DType::I64)],
+            Self::Gather | Self::Scatter | Self::SparseMatmul => {
+                &[Some(DType::I32), Some(DType::I64)]
+            }
             _ => &[None],
         }
     }
@@ -180,6 +186,9 @@ impl Kernel {
                 (Operation::Scatter, result, Some(self.expr.dtype(self.expr.results[1])))
             }
             Skeleton::Matmul(matmul) => (Operation::Matmul, matmul.dtype, None),
+            Skeleton::SparseMatmul(product) => {
+                (Operation::SparseMatmul, product.dtype, Some(product.index_dtype))
+            }
         }
     }
 }

@@ -23,7 +23,7 @@ impl Kernel {
 
     fn skeleton_allows_merge(&self, inner: usize) -> bool {
         match &self.skeleton {
-            Skeleton::Map => true,
+            Skeleton::Map | Skeleton::SparseMatmul(_) => true,
             Skeleton::Gradient(gradient) => {
                 gradient.axes.iter().all(|&axis| axis != inner && axis + 1 != inner)
             }
@@ -56,7 +56,10 @@ impl Kernel {
             access.edges.iter_mut().for_each(|edge| renumber(&mut edge.axis));
         }
         match &mut self.skeleton {
-            Skeleton::Map | Skeleton::Stage(_) | Skeleton::Matmul(_) => {}
+            Skeleton::Map
+            | Skeleton::Stage(_)
+            | Skeleton::Matmul(_)
+            | Skeleton::SparseMatmul(_) => {}
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => {}
             Skeleton::Search(_) | Skeleton::Selection(_) => {}
             Skeleton::Gradient(gradient) => gradient.axes.iter_mut().for_each(renumber),

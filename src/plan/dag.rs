@@ -149,13 +149,16 @@ impl DagNode {
     /// Whether it cannot be computed inside a user's loop. An assign only stays a primitive if its part is no
     /// fixed box, and then it cannot.
     pub(super) fn needs_own_loop(&self) -> bool {
-        use Primitive::{Assign, Call, Gradient, Matmul, Reduce, Scan, Scatter, Transform};
+        use Primitive::{
+            Assign, Call, Gradient, Matmul, Reduce, Scan, Scatter, SparseMatmul, Transform,
+        };
         let DagOp::Primitive(primitive) = &self.op else { return false };
         matches!(
             primitive,
             Gradient { .. }
                 | Reduce { .. }
                 | Matmul
+                | SparseMatmul(_)
                 | Scan(_)
                 | Scatter(_)
                 | Transform { .. }
@@ -175,9 +178,10 @@ impl DagNode {
 
     /// The inputs that it can only read from memory.
     pub(super) fn inputs_in_memory(&self) -> &[DagView] {
-        use Primitive::{Call, Gather, GatherAlong, Gradient, Matmul, Window};
+        use Primitive::{Call, Gather, GatherAlong, Gradient, Matmul, SparseMatmul, Window};
         match self.op {
             DagOp::Primitive(Gradient { .. } | Matmul | Call { .. } | Window(_)) => &self.inputs,
+            DagOp::Primitive(SparseMatmul(_)) => &self.inputs,
             DagOp::Primitive(Gather { .. } | GatherAlong { .. }) => &self.inputs[..1],
             _ => &[],
         }

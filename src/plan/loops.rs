@@ -73,6 +73,7 @@ pub(super) fn skeleton_inputs(dag: &Dag, id: Id) -> SmallVec<[(DagView, Need); 3
         Primitive::Matmul => {
             inputs.iter().map(|&factor| (without_conjugate(dag, factor).0, Need::Strides)).collect()
         }
+        Primitive::SparseMatmul(_) => inputs.iter().map(|&input| (input, Need::Strides)).collect(),
         _ => inputs.iter().map(|&input| (input, Need::Memory)).collect(),
     };
     needs.retain(|(view, _)| !view.layout.is_empty());

@@ -64,7 +64,11 @@ pub(super) fn merge(earlier: &Body, later: &Body, is_wanted: impl Fn(Id) -> bool
             (Body { skeleton: Skeleton::Gradient(gradient), ..earlier.clone() }, later.clone())
         }
         // These are too heavy to share their loop with unrelated work.
-        (Skeleton::Matmul(_) | Skeleton::Transform(_), _) if !depends => return None,
+        (Skeleton::Matmul(_) | Skeleton::SparseMatmul(_) | Skeleton::Transform(_), _)
+            if !depends =>
+        {
+            return None;
+        }
         // The epilogue of a transform, which runs over its result.
         (Skeleton::Transform(Transform { axis }), Skeleton::Map) => {
             let [_, result] = transform_shapes(earlier, *axis);
@@ -78,9 +82,13 @@ pub(super) fn merge(earlier: &Body, later: &Body, is_wanted: impl Fn(Id) -> bool
             (earlier.clone(), later.clone())
         }
         // A map over all the positions: the rows of a fold, or the epilogue of a gradient or a product.
-        (Skeleton::Reduce(_) | Skeleton::Gradient(_) | Skeleton::Matmul(_), Skeleton::Map) => {
-            (earlier.clone(), reshaped(later, earlier.shape)?)
-        }
+        (
+            Skeleton::Reduce(_)
+            | Skeleton::Gradient(_)
+            | Skeleton::Matmul(_)
+            | Skeleton::SparseMatmul(_),
+            Skeleton::Map,
+        ) => (earlier.clone(), reshaped(later, earlier.shape)?),
         _ => return None,
     };
     append(&mut merged, &later)?;
@@ -162,7 +170,9 @@ fn suits_skeleton(body: &Body) -> bool {
     match &body.skeleton {
         Skeleton::Reduce(Reduce { axes, .. }) => suits_reduce(body, axes, &in_order),
         Skeleton::Gradient(gradient) => gradient.axes.len() <= 2 && are_stores_dense(),
-        Skeleton::Matmul(_) => body.operations() <= MAX_PRODUCT_EPILOGUE && are_stores_dense(),
+        Skeleton::Matmul(_) | Skeleton::SparseMatmul(_) => {
+            body.operations() <= MAX_PRODUCT_EPILOGUE && are_stores_dense()
+        }
         Skeleton::Transform(Transform { axis }) => suits_transform(body, *axis),
         _ => true,
     }

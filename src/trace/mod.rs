@@ -50,6 +50,8 @@ pub(crate) enum Cause {
     Primitive(Primitive),
     /// The derivative of an elementwise primitive by its first operand.
     Slope(Primitive),
+    /// The product of a sparse matrix with this pattern, whose values are the first operand, and the second.
+    SparseMatmul(Arc<dyn Any + Send + Sync>),
     /// A call of a checkpoint's function, with whatever `autodiff` needs to call it again. This *joint* trace
     /// has the inputs for its operands, and stands for no node of its own.
     Checkpoint(Arc<dyn Any + Send + Sync>),
@@ -79,6 +81,9 @@ impl Trace {
         let needs = match &cause {
             Cause::Primitive(primitive) => {
                 Needs::of(primitive, tracked.map(|(position, _)| position))
+            }
+            Cause::SparseMatmul(_) => {
+                Needs::of(&Primitive::Matmul, tracked.map(|(position, _)| position))
             }
             Cause::Slope(_) => needs::OF_SLOPE,
             Cause::Leaf | Cause::Transfer | Cause::Sliver => needs::NOTHING,

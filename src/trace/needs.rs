@@ -57,6 +57,7 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
         Reduce { .. } | Scan(_) => FIRST | RESULT,
         Copy | Window(_) | Gradient { .. } | Transform { .. } | Assemble(_) | Assign(_) => NOTHING,
         Constant(_) | Iota | Philox(_) | Call { .. } => NOTHING,
+        SparseMatmul(_) => unreachable!("its trace has a cause of its own"),
     }
 }
 

@@ -198,7 +198,7 @@ fn check_jvp_and_checkpoint(
 }
 
 /// Checks the cases that take `dtype` and have a derivative, and counts them.
-fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
+pub fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
     let mut checked = 0;
     for (name, function) in cases {
         let dice = &mut Dice(30);

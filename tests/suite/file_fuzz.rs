@@ -1,10 +1,10 @@
-//! Mutated `.npy` and `.npz` files are refused as broken, or load as what they say, in little memory.
+//! Mutated `.npy`, `.npz` and Matrix Market files are refused as broken, or load as what they say, in little memory.
 
 #![cfg(target_os = "linux")]
 
 use std::{fs, path::Path};
 
-use arrayfuse::{Array, Error, Result, npy, raw};
+use arrayfuse::{Array, Error, Result, npy, raw, sparse};
 
 use crate::support::{
     Child, Dice,
@@ -23,20 +23,39 @@ const TOKENS: &[&str] = &[
     "170141183460469231731687303715884105728", "((((((((((((((((((((((((((((((((((((((((",
 ];
 
+#[rustfmt::skip]
+const MARKET_TOKENS: &[&str] = &[
+    "%", "%%MatrixMarket", "matrix", "coordinate", "array", "real", "complex", "integer", "pattern",
+    "unsigned-integer", "general", "symmetric", "skew-symmetric", "hermitian", "\n", "\r", "\t", "\0",
+    "\u{feff}", "é", "0", "1", "2", "3", "4", "-1", "+2", "1.5", "1D2", "1.0-300", "1e999", "nan",
+    "nan(", "-", ".", "4294967296", "288230376151711744", "-9223372036854775808",
+    "18446744073709551615", "170141183460469231731687303715884105728",
+];
+
+/// Removes, inserts or replaces up to `changes` tokens.
+fn change_tokens<'a>(
+    dice: &mut Dice,
+    tokens: &mut Vec<&'a str>,
+    others: &[&'a str],
+    changes: usize,
+) {
+    for _ in 0..dice.below(changes + 1) {
+        let at = dice.below(tokens.len());
+        match dice.below(4) {
+            0 => _ = tokens.remove(at),
+            1 => tokens.insert(at, dice.pick(others)),
+            _ => tokens[at] = dice.pick(others),
+        }
+    }
+}
+
 /// A `.npy` file of 6 elements, with up to `changes` of its header's tokens changed.
 fn npy_with_changes(dice: &mut Dice, changes: usize) -> Vec<u8> {
     let types = [("'|b1'", 1), ("'>i2'", 2), ("'<f4'", 4), ("u'<u8'", 8), ("'>c8'", 8)];
     let ((descr, size), order) = (dice.pick(&types), dice.pick(&["False", "True"]));
     let text = format!("{{ 'descr' : {descr} , 'fortran_order' : {order} , 'shape' : ( 2 , 3 ) }}");
     let mut tokens: Vec<&str> = text.split(' ').collect();
-    for _ in 0..dice.below(changes + 1) {
-        let at = dice.below(tokens.len());
-        match dice.below(4) {
-            0 => _ = tokens.remove(at),
-            1 => tokens.insert(at, dice.pick(TOKENS)),
-            _ => tokens[at] = dice.pick(TOKENS),
-        }
-    }
+    change_tokens(dice, &mut tokens, TOKENS, changes);
     let data: Vec<u8> = (0..6 * size).collect();
     npy_file(dice.pick(&[1, 2, 3]), tokens.concat().as_bytes(), &data)
 }
@@ -108,6 +127,37 @@ fn npz_directories() {
         let arrays = npy::load_npz(path)?;
         let expected = contents(&load(&path.with_extension("npy"), &member).unwrap());
         assert!(arrays.values().all(|array| contents(array) == expected));
+        Ok(())
+    });
+}
+
+/// Whatever loads is a valid matrix.
+#[test]
+fn matrix_market_files() {
+    fuzz(5000, |dice, path| {
+        let text = dice.pick(&[
+            "coordinate real general \n % note \n 2 3 3 \n 1 1 1.5 \n 2 3 -2 \n 1 1 4 \n",
+            "coordinate complex hermitian \n 3 3 2 \n 1 1 4 0 \n 3 2 1 -3 \n",
+            "coordinate pattern symmetric \n 3 3 2 \n 2 1 \n 3 3 \n",
+            "array integer skew-symmetric \n 3 3 \n 5 \n 0 \n 7 \n",
+            "array real general \n 2 2 \n 1 \n 2 \n 3 \n 4 \n",
+        ]);
+        let mut tokens =
+            Vec::from_iter(["%%MatrixMarket", "matrix"].into_iter().chain(text.split(' ')));
+        change_tokens(dice, &mut tokens, MARKET_TOKENS, 3);
+        let mut file = tokens.join(" ").into_bytes();
+        if dice.below(4) == 0 {
+            let places = Vec::from_iter(0..file.len());
+            dice.damage(&mut file, &places);
+        }
+        fs::write(path, &file).unwrap();
+        let a = match sparse::load(path) {
+            // A few bytes may ask for billions of empty rows, each of which has an offset.
+            Err(Error::OutOfMemory { bytes, .. }) if bytes >= 8 << 32 => return Ok(()),
+            outcome => outcome?,
+        };
+        assert!(a.nnz() < file.len(), "{}", file.escape_ascii());
+        sparse::Csr::from_parts(a.offsets(), a.columns(), a.values(), a.shape()).map(drop).unwrap();
         Ok(())
     });
 }

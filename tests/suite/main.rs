@@ -53,6 +53,7 @@ mod simulated;
 mod softmax;
 mod sorting;
 mod source_lines;
+mod sparse;
 mod spellings;
 mod statistics;
 mod stencils;

@@ -10,6 +10,7 @@ mod graphs;
 mod kernel_cache;
 mod launches;
 mod neighbours;
+mod sparse;
 mod transfers;
 mod transforms;
 

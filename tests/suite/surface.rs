@@ -22,6 +22,7 @@ use arrayfuse::{
     bf16, f16, npy,
     raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
     s,
+    sparse::{self, Csr},
 };
 
 use crate::support::assert_values;
@@ -136,6 +137,21 @@ signatures! {
     fn(PathBuf, &[(&str, &A)]) -> Result<()>: npy::save_npz;
     fn(PathBuf, &[&[u8]]) -> Result<()>: arrayfuse::save_bytes;
 
+    fn(A, A, A, Shape) -> Result<Csr>: Csr::from_triplets, Csr::from_parts;
+    fn(A) -> Result<Csr>: Csr::from_dense;
+    fn(&Csr) -> Shape: Csr::shape;
+    fn(&Csr) -> usize: Csr::nnz;
+    fn(&Csr) -> DType: Csr::dtype;
+    fn(&Csr) -> Device: Csr::device;
+    fn(&Csr) -> A: Csr::offsets, Csr::columns, Csr::values;
+    fn(&Csr, A) -> Result<Csr>: Csr::with_values;
+    fn(&Csr) -> Result<Csr>: Csr::t;
+    fn(&Csr) -> Made: Csr::to_dense;
+    fn(&Csr, &Device) -> Result<Csr>: Csr::to;
+    fn(&Csr, A) -> Made: Csr::matmul;
+    fn(PathBuf) -> Result<Csr>: sparse::load;
+    fn(PathBuf, &Csr) -> Result<()>: sparse::save;
+
     fn(&A) -> Result<Gradients>: A::backward;
     fn(&A, &Gradients) -> Option<A>: A::grad;
     fn(&A, &A, &[A]) -> Result<Vec<A>>: autodiff::vjp;
@@ -208,6 +224,7 @@ implementations! {
         Explanation, Gradients, Info, KernelInfo, Memory, Order, Pad, Parameters, Placement, Profile,
         Program, ProgramBuilder, Rng, SliceItem, Storage, Target, UnaryOp;
     [Clone]: A, Error, Explanation, Gradients, Info, Profile, Program, ProgramBuilder, Storage;
+    [Clone + Debug + Send + Sync + Unpin + 'static]: Csr;
     [Clone + Eq + Hash]: Device, Dim, Rng;
     [Copy + Eq + Hash]: BinaryOp, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, Side, SliceItem, Target, UnaryOp;
     [Copy + Eq + Default]: Memory;

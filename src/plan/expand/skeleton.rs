@@ -9,8 +9,8 @@ use super::{Expander, expression::locate_or_store};
 use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
-        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Matmul, Reduce, ReduceOp,
-        Scatter, ScatterOp, Skeleton, Sort, Transform, Value,
+        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Matmul, Pieces, Reduce,
+        ReduceOp, Scatter, ScatterOp, Skeleton, Sort, SparseInput, SparseMatmul, Transform, Value,
     },
     layout::Layout,
     plan::{
@@ -55,6 +55,7 @@ impl Expander<'_> {
             Primitive::Scatter(op) => self.scatter(id, op, inputs),
             Primitive::Gradient { axis } => self.gradient(id, axis, inputs[0]),
             Primitive::Matmul => self.product(id, inputs),
+            Primitive::SparseMatmul(pieces) => self.sparse_product(id, pieces, inputs),
             Primitive::Transform { fourier, axis } => self.transform(id, fourier, axis, inputs),
             Primitive::Scan(op) => {
                 let (body, values) = self.expression(id, inputs);
@@ -144,6 +145,20 @@ impl Expander<'_> {
         storing_in_order(body, id, value)
     }
 
+    fn sparse_product(&self, id: Id, pieces: Pieces, inputs: &[DagView]) -> Body {
+        let node = &self.dag.nodes[id];
+        let mut body = Body::new(node.in_order().shape);
+        body.skeleton_reads = inputs.iter().map(|input| table_read(input, &body)).collect();
+        body.skeleton = Skeleton::SparseMatmul(SparseMatmul {
+            dtype: node.dtype,
+            index_dtype: self.dag.nodes[inputs[SparseInput::Columns as usize].node].dtype,
+            width: node.layout.shape[1..].iter().product(),
+            pieces,
+        });
+        let value = body.push(Instr::Head(0), node.dtype, id);
+        storing_in_order(body, id, value)
+    }
+
     /// Adds one group for all the `outputs` of a call that are needed.
     pub(super) fn add_call(&mut self, call: Call, outputs: &[Id]) {
         let Some(&first) = outputs.first() else { return };
@@ -171,11 +186,8 @@ impl Expander<'_> {
             }
             Call::Search(search) => {
                 let table = self.dag.nodes[first].inputs[1];
-                let DagView { node, layout } =
-                    locate_or_store(self.dag, self.roots, table, Need::Memory);
-                let start = Layout { offset: layout.offset, ..Layout::constant(body.shape) };
-                let access = Access { extra: Some(Extent::of(&layout, 0)), ..Access::from(&start) };
-                body.skeleton_reads.push(Read { array: Some(node), access });
+                let table = locate_or_store(self.dag, self.roots, table, Need::Memory);
+                body.skeleton_reads.push(table_read(&table, &body));
                 body = storing_in_order(
                     Body { skeleton: Skeleton::Search(search), ..body },
                     first,
@@ -191,6 +203,13 @@ impl Expander<'_> {
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
     }
+}
+
+/// A read of an array in which the skeleton, and not the position, picks the place along the first axis.
+fn table_read(table: &DagView, body: &Body) -> Read {
+    let start = Layout { offset: table.layout.offset, ..Layout::constant(body.shape) };
+    let access = Access { extra: Some(Extent::of(&table.layout, 0)), ..Access::from(&start) };
+    Read { array: Some(table.node), access }
 }
 
 /// A store to an `[outer, n, inner]` array in which the skeleton, and not the position, picks the place along a line.

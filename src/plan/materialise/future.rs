@@ -47,7 +47,10 @@ impl Future {
         let is_large = matches!(
             root.op,
             DagOp::Primitive(
-                Primitive::Matmul | Primitive::Gradient { .. } | Primitive::Transform { .. }
+                Primitive::Matmul
+                    | Primitive::SparseMatmul(_)
+                    | Primitive::Gradient { .. }
+                    | Primitive::Transform { .. }
             )
         );
         let is_worth_a_bet = root.needs_own_loop() && !is_large;

@@ -10,6 +10,7 @@
 
 mod folds;
 mod products;
+mod sparse;
 
 use rustc_hash::FxHashMap;
 
@@ -104,13 +105,17 @@ impl Rewriter {
         match *primitive {
             _ if layout.is_empty() => Some(self.constant(0, dtype, layout)),
             // No index into an empty axis passes its check.
-            Primitive::Gather { .. } | Primitive::GatherAlong { .. } | Primitive::Matmul
+            Primitive::Gather { .. }
+            | Primitive::GatherAlong { .. }
+            | Primitive::Matmul
+            | Primitive::SparseMatmul(_)
                 if inputs[0].layout.is_empty() =>
             {
                 Some(self.constant(0, dtype, layout))
             }
             Primitive::Reduce { op, axes } => Some(self.fold(op, axes, inputs[0], layout)),
             Primitive::Matmul => self.thin_product([inputs[0], inputs[1]], dtype, layout),
+            Primitive::SparseMatmul(pieces) => Some(self.sparse_product(pieces, inputs, layout)),
             Primitive::Window(ref edges) => Some(self.window(edges, inputs[0], layout)),
             // They differ only in their checks.
             Primitive::Bincount => {
