@@ -12,6 +12,7 @@ from . import (
     runner,
     searches,
     softmax,
+    sparse,
     structure,
     transforms,
 )
@@ -33,6 +34,7 @@ OPERATIONS = {
         softmax,
         transforms,
         files,
+        sparse,
     )
     for operation in table.OPERATIONS
 }

@@ -8,6 +8,7 @@
 mod arguments;
 mod elementwise;
 mod operations;
+mod sparse;
 
 use std::{collections::BTreeMap, fs, panic, sync::Mutex};
 
