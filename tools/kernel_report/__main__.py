@@ -28,11 +28,17 @@ def measure(bench: Bench) -> list[list[Row]]:
     """The rows of each table, kernel by kernel."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         streams = [pool.submit(bench.rows, "streams", 90, dtype) for dtype in DTYPES]
+        sparse = [pool.submit(bench.rows, "sparse", 90, dtype) for dtype in DTYPES]
         gemms = [
             pool.submit(bench.rows, *gemm, dtype) for gemm in GEMMS for dtype in DTYPES + HALVES
         ]
         transforms = [pool.submit(bench.rows, "transforms", 90, dtype) for dtype in COMPLEXES]
-    return [by_kernel(streams), [job.result()[0] for job in gemms], by_kernel(transforms)]
+    return [
+        by_kernel(streams),
+        by_kernel(sparse),
+        [job.result()[0] for job in gemms],
+        by_kernel(transforms),
+    ]
 
 
 def main() -> int:

@@ -1,7 +1,9 @@
 //! Launches the library's kernels through its public API, for `scripts/kernel-report`.
 //!
-//! `kernel-cases streams|gemm|transposed|transforms DTYPE` prints a line of JSON before each case, between which the
+//! `kernel-cases streams|gemm|transposed|sparse|transforms DTYPE` prints a line of JSON before each case, between which the
 //! simulator prints the counts of that case's launches.
+
+mod sparse;
 
 use arrayfuse::{Array, Complex32, Complex64, Element, Keep, Result, bf16, eval, f16, s};
 
@@ -19,6 +21,7 @@ fn main() -> Result<()> {
         "streams" => (streams, LEN),
         "gemm" => (products::<false>, 2 * SIDE * DEPTHS[1]),
         "transposed" => (products::<true>, 2 * SIDE * DEPTHS[1]),
+        "sparse" => (sparse::products, LEN),
         "transforms" => (transforms, LEN),
         _ => usage(),
     };
@@ -34,7 +37,9 @@ fn main() -> Result<()> {
 }
 
 fn usage() -> ! {
-    eprintln!("usage: kernel-cases streams|gemm|transposed|transforms f16|bf16|f32|f64|c32|c64");
+    eprintln!(
+        "usage: kernel-cases streams|gemm|transposed|sparse|transforms f16|bf16|f32|f64|c32|c64"
+    );
     std::process::exit(2)
 }
 
