@@ -3,8 +3,8 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sweeps,
-    transforms, workload::Workload,
+    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sparse,
+    sweeps, transforms, workload::Workload,
 };
 
 pub type Maker = fn(Scale) -> Result<Workload>;
@@ -19,7 +19,11 @@ pub struct Case {
 impl Case {
     /// The scale when none is asked for. Some cases are there for their size, on any device.
     pub fn usual_scale(&self) -> Scale {
-        if self.group == "sizes" || self.name == "small" { Scale(1.0) } else { Scale::usual() }
+        match (self.group, self.name.as_str()) {
+            ("sizes", _) | (_, "small") => Scale(1.0),
+            ("sparse", _) => Scale(Scale::usual().0.min(sparse::MOST_SCALE)),
+            _ => Scale::usual(),
+        }
     }
 
     pub fn make(&self, scale: Scale) -> Result<Workload> {
@@ -78,6 +82,12 @@ fn all() -> Vec<Case> {
         for &dtype in dtypes {
             let name = format!("{name}/{dtype}").to_lowercase();
             add("functions", name, Box::new(move |scale| function.workload(scale, dtype)));
+        }
+    }
+    for &(name, pattern, width) in sparse::PRODUCTS {
+        for dtype in [DType::F32, DType::F64] {
+            let name = format!("{name}/{dtype}").to_lowercase();
+            add("sparse", name, Box::new(move |scale| pattern.workload(width, scale, dtype)));
         }
     }
     for &(name, make) in sweeps::SHAPES {

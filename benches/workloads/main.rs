@@ -14,6 +14,7 @@ mod profiles;
 mod programs;
 mod searches;
 mod serve;
+mod sparse;
 mod sweeps;
 mod table;
 mod transforms;
@@ -28,11 +29,12 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  transforms, convolutions, searches, functions, shapes, sizes); or part of a
+                  transforms, convolutions, searches, functions, sparse, shapes, sizes); or part of a
                   workload's path, with a slash (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table
-  --scale FACTOR  on the element counts. Default: 1, or on a GPU 16 but for `small` and `sizes`
+  --scale FACTOR  on the element counts. Default: 1, or on a GPU 16, but 4 for `sparse`
+                  and 1 for `small` and `sizes`
   --seconds TIME  to spend on each workload. Default: 0.3; with 0, each is timed once
   --cublas FILE   the cuBLAS library, in place of the installed one
   --serve         take requests from scripts/compare";

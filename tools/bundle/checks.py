@@ -67,6 +67,7 @@ SANITIZED = [
     "updates::",
     "sums::",
     "products::",
+    "sparse::products::",
     "fourier::",
     "fourier_phases::",
 ]

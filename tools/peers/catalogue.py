@@ -11,6 +11,7 @@ from .functions import FUNCTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
+from .sparse import SPARSE
 from .transforms import TRANSFORMS
 
 # From the scale to the inputs.
@@ -179,6 +180,7 @@ INPUTS: dict[str, Maker] = {
     **TRANSFORMS,
     **CONVOLUTIONS,
     **SEARCHES,
+    **SPARSE,
     **FUNCTIONS,
 }
 
@@ -192,5 +194,6 @@ GROUPS = {
     "transforms": [*TRANSFORMS],
     "convolutions": [*CONVOLUTIONS],
     "searches": [*SEARCHES],
+    "sparse": [*SPARSE],
     "functions": [*FUNCTIONS],
 }

@@ -14,6 +14,7 @@ from .formulas import PRODUCTS, Formulas, stepped
 from .functions import functions
 from .library import Library, Spelling, Spellings, merged
 from .searches import searches
+from .sparse import SPARSE_SPELLINGS, assemblies
 from .transforms import transforms
 
 
@@ -110,10 +111,11 @@ def open_cupy(gpu: int | None) -> Library:
     device.use()
     return Library(
         cupy.__version__,
-        spellings(cupy, cupy.fuse),
+        merged(spellings(cupy, cupy.fuse), SPARSE_SPELLINGS),
         Dialect(cupy, cupy.asarray),
         upload=cupy.asarray,
         download=cupy.asnumpy,
         wait=lambda _: device.synchronize(),
         release=cupy.get_default_memory_pool().free_all_blocks,
+        preparations=assemblies("cupyx.scipy.sparse"),
     )

@@ -1,7 +1,7 @@
 """What the comparison needs of an array library."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .catalogue import SMALL_REPEATS
 from .dialect import Dialect, Tensor
@@ -24,6 +24,8 @@ class Library:
     wait: Callable[[Tensor], object] = lambda results: None
     # Gives back the memory that is kept for reuse.
     release: Callable[[], object] = lambda: None
+    # By workload: what makes the spellings' arguments from the uploaded inputs, before any timing.
+    preparations: dict[str, Callable[..., list[Tensor]]] = field(default_factory=dict)
 
 
 def merged(*tables: Spellings) -> Spellings:

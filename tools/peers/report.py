@@ -14,6 +14,7 @@ from .functions import FUNCTIONS
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
+from .sparse import SPARSE
 from .transforms import PLAIN_TRANSFORMS, TRANSFORMS
 
 CPU_MEAN_TARGET = 2.5
@@ -24,6 +25,9 @@ TRANSFORM_MEAN_TARGET = 2
 # On a GPU, against CuPy, whose transforms are cuFFT's.
 CUFFT_FLOOR = 0.8
 FILTER_FLOOR = 2
+# Against SciPy, and on a GPU against CuPy, whose sparse products are cuSPARSE's.
+SPARSE_FLOOR = 1.5
+CUSPARSE_FLOOR = 0.9
 LEVEL = 1
 SLOWDOWN_LIMIT = 3
 PEAK_LIMIT = 1.1
@@ -84,18 +88,18 @@ def floor(rows: list[Row], subject: str, names: Collection[str], least: float) -
 
 
 def against_cupy(rows: list[Row]) -> list[str]:
-    """Verdicts on those of the transforms that both ran, which say how many those were."""
+    """Verdicts on the transforms and sparse products that both ran, with their count."""
     duels = [
-        replace(row, theirs={"CuPy": row.theirs["CuPy"]})
-        for row in rows
-        if row.name in TRANSFORMS and "CuPy" in row.theirs
+        replace(row, theirs={"CuPy": row.theirs["CuPy"]}) for row in rows if "CuPy" in row.theirs
     ]
     plain = [row.name for row in duels if row.name in PLAIN_TRANSFORMS]
-    filters = [row.name for row in duels if row.name not in PLAIN_TRANSFORMS]
+    filters = [row.name for row in duels if row.name in TRANSFORMS and row.name not in plain]
+    sparse = [row.name for row in duels if row.name in SPARSE]
     lines = []
     for kind, names, least in (
         ("plain transform", plain, CUFFT_FLOOR),
         ("filter", filters, FILTER_FLOOR),
+        ("sparse product", sparse, CUSPARSE_FLOOR),
     ):
         if names:
             lines += floor(duels, f"{kind}, of {len(names)} against CuPy,", names, least)
@@ -134,6 +138,7 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
+        lines += floor(rows, "sparse product", SPARSE, SPARSE_FLOOR)
         lines += floor(rows, "search", SEARCHES, LEVEL)
         lines += floor(rows, "single function", FUNCTIONS, LEVEL)
     if not on_cpu:

@@ -46,6 +46,8 @@ class Loaded:
         self.library = library
         spellings = library.spellings.get(name, [])
         self.inputs = [library.upload(array) for array in INPUTS[name](scale)] if spellings else []
+        if name in library.preparations:
+            self.inputs = library.preparations[name](*self.inputs)
         if name in EVERY_PROGRAM and library.dialect:
             spellings = [EVERY_PROGRAM[name](library.dialect, scale)]
         self.best: dict[Spelling, float] = {}
