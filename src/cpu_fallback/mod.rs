@@ -26,6 +26,7 @@ mod scaled;
 mod scan;
 mod scatter;
 mod scratch;
+mod simd;
 mod sort;
 mod sparse;
 mod stages;

@@ -11,7 +11,6 @@ mod kind;
 mod lanes;
 mod lines;
 mod long;
-mod precision;
 mod tables;
 
 use std::{
@@ -25,7 +24,6 @@ pub(super) use self::kind::release_tables;
 use self::{
     kind::Kind,
     lines::{Lines, Rows},
-    precision::Precision,
 };
 use super::{
     address,
@@ -34,6 +32,7 @@ use super::{
     evaluator::{Compiler, StoredHeads},
     map::Map,
     routine::{Invocation, Routine},
+    simd::Precision,
     threads::{Cost, Threads},
 };
 use crate::{

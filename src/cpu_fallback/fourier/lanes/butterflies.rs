@@ -5,8 +5,7 @@ use std::{f64::consts::FRAC_1_SQRT_2, mem::MaybeUninit};
 
 use num_complex::Complex;
 
-use super::vector::{Points, Vector};
-use crate::cpu_fallback::fourier::Precision;
+use crate::cpu_fallback::simd::{Points, Precision, Vector};
 
 /// The greatest prime that has a butterfly. Its cost grows with its square, and here is somewhat more than that of a
 /// convolution, whose error is nearly twice as large.

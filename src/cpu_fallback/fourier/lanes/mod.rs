@@ -4,19 +4,15 @@
 //! back by [`transfer`]. In between they are complex, and [`radix`] transforms them. A length with a large prime is first made
 //! into a convolution, and a real line into a complex one, with the [`tables`](super::tables) for that.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod butterflies;
 mod radix;
 mod transfer;
-mod vector;
 
 use std::{slice, sync::Arc};
 
 use self::{
     radix::{MixedRadix, radices},
     transfer::{Ahead, Strip},
-    vector::{Points, Portable, Vector},
 };
 use super::{
     Precision, STRIP_BYTES,
@@ -24,24 +20,31 @@ use super::{
     tables::{Chirp, Untangling},
 };
 use crate::{
-    cpu_fallback::{scratch::Scratch, threads::Threads},
+    cpu_fallback::{
+        scratch::Scratch,
+        simd::{ForVector, Points, Vector},
+        threads::Threads,
+    },
     dtype::DType,
     kernel::{Address, Fourier},
 };
 
 /// A transform of lines of `len` points, times `scale`. It needs no scratch and no threads, and may work in place.
 pub(super) fn plan(fourier: Fourier, dtype: DType, len: usize, scale: f64) -> Arc<dyn Lines> {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(plan) = avx2::plan(fourier, dtype, len, scale) {
-        return plan;
-    }
-    portable_plan(fourier, dtype, len, scale)
+    Request { fourier, len, scale }.best(dtype)
 }
 
-fn portable_plan(fourier: Fourier, dtype: DType, len: usize, scale: f64) -> Arc<dyn Lines> {
-    match dtype {
-        DType::C32 => Arc::new(Batched::<Portable<f32>>::new(fourier, len, scale)),
-        _ => Arc::new(Batched::<Portable<f64>>::new(fourier, len, scale)),
+struct Request {
+    fourier: Fourier,
+    len: usize,
+    scale: f64,
+}
+
+impl ForVector for Request {
+    type Output = Arc<dyn Lines>;
+
+    fn make<V: Vector>(self) -> Self::Output {
+        Arc::new(Batched::<V>::new(self.fourier, self.len, self.scale))
     }
 }
 
@@ -221,6 +224,9 @@ mod tests {
     #[test]
     fn every_kind_of_vector_gives_the_same_bits() {
         const LINES: usize = 11;
+        fn portable_plan(fourier: Fourier, dtype: DType, len: usize, scale: f64) -> Arc<dyn Lines> {
+            Request { fourier, len, scale }.portable::<4>(dtype)
+        }
         let kinds =
             [Fourier::Forward, Fourier::Inverse, Fourier::RealForward, Fourier::RealInverse];
         for (fourier, len) in

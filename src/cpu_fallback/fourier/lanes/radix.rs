@@ -11,9 +11,11 @@ use num_complex::Complex;
 use super::{
     butterflies::{self, MAX_RADIX},
     transfer::Ahead,
-    vector::{Points, Vector},
 };
-use crate::{cpu_fallback::fourier::Precision, kernel::root_of_unity};
+use crate::{
+    cpu_fallback::simd::{Points, Precision, Vector},
+    kernel::root_of_unity,
+};
 
 /// A part of at most this size goes through all its passes while it is in the first-level cache.
 const CACHED_BYTES: usize = 16 << 10;

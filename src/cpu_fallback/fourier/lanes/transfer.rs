@@ -3,7 +3,7 @@
 //! In lanes, a *group* of lines is a list of vectors: the first real number of each line, then the second, and so
 //! on. A complex number counts as two.
 
-use super::vector::Vector;
+use crate::cpu_fallback::simd::Vector;
 use crate::cpu_fallback::{
     copy::{LINE, prefetch},
     fourier::lines::Rows,

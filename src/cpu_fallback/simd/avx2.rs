@@ -1,27 +1,21 @@
-//! The vectors of AVX2. Their methods assume that the machine has it, so only [`plan`] names their types.
+//! The vectors of AVX2. Their methods assume that the machine has it, so only [`make`] names their types.
 
 use std::{
     arch::x86_64::*,
-    ops::{Add, Mul, Sub},
-    sync::Arc,
+    array,
+    ops::{Add, Div, Mul, Sub},
 };
 
-use super::{Batched, vector::Vector};
-use crate::{cpu_fallback::fourier::lines::Lines, dtype::DType, kernel::Fourier};
+use super::{ForVector, Vector};
+use crate::dtype::DType;
 
-/// As [`super::plan`], if the machine has AVX2.
-pub(super) fn plan(
-    fourier: Fourier,
-    dtype: DType,
-    len: usize,
-    scale: f64,
-) -> Option<Arc<dyn Lines>> {
-    is_x86_feature_detected!("avx2").then(|| -> Arc<dyn Lines> {
-        match dtype {
-            DType::C32 => Arc::new(Batched::<Singles>::new(fourier, len, scale)),
-            _ => Arc::new(Batched::<Doubles>::new(fourier, len, scale)),
-        }
-    })
+/// # Safety
+/// The machine has AVX2.
+pub(super) unsafe fn make<F: ForVector>(maker: F, dtype: DType) -> F::Output {
+    match dtype.real() {
+        DType::F32 => maker.make::<Singles>(),
+        _ => maker.make::<Doubles>(),
+    }
 }
 
 #[target_feature(enable = "avx2")]
@@ -32,7 +26,7 @@ fn enter<R>(body: impl FnOnce() -> R) -> R {
 /// Evaluates instructions of AVX2 that touch no memory.
 macro_rules! avx2 {
     ($body:expr) => {
-        // SAFETY: `plan` has found that the machine has them.
+        // SAFETY: `make` has been told that the machine has them.
         unsafe { $body }
     };
 }
@@ -53,8 +47,74 @@ macro_rules! vector {
     };
 }
 
-vector!(Singles(__m256): Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps);
-vector!(Doubles(__m256d): Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd);
+vector!(Singles(__m256): Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps);
+vector!(Doubles(__m256d): Add add _mm256_add_pd, Sub sub _mm256_sub_pd, Mul mul _mm256_mul_pd, Div div _mm256_div_pd);
+
+/// The items of [`Vector`] that differ between the two types only in the names of their instructions.
+macro_rules! lane_by_lane {
+    (
+        [$real:ty; $lanes:literal] in $register:ty:
+        $splat:ident, $sqrt:ident, $and:ident, $and_not:ident, $compare:ident, $signs:ident, $blend:ident
+    ) => {
+        type Real = $real;
+        type Mask = $register;
+
+        #[inline(always)]
+        fn enter<R>(body: impl FnOnce() -> R) -> R {
+            avx2!(enter(body))
+        }
+
+        #[inline(always)]
+        fn splat(value: $real) -> Self {
+            Self(avx2!($splat(value)))
+        }
+
+        #[inline(always)]
+        fn from_fn(lane: impl Fn(usize) -> $real) -> Self {
+            Self(bytemuck::cast(array::from_fn::<$real, $lanes, _>(lane)))
+        }
+
+        #[inline(always)]
+        fn lane(self, lane: usize) -> $real {
+            bytemuck::cast::<_, [$real; $lanes]>(self.0)[lane]
+        }
+
+        #[inline(always)]
+        fn sqrt(self) -> Self {
+            Self(avx2!($sqrt(self.0)))
+        }
+
+        #[inline(always)]
+        fn abs(self) -> Self {
+            Self(avx2!($and_not($splat(-0.0), self.0)))
+        }
+
+        #[inline(always)]
+        fn binade(self) -> Self {
+            Self(avx2!($and($splat(<$real>::INFINITY), self.0)))
+        }
+
+        #[inline(always)]
+        fn less(self, other: Self) -> $register {
+            avx2!($compare::<_CMP_LT_OQ>(self.0, other.0))
+        }
+
+        #[inline(always)]
+        fn equal(self, other: Self) -> $register {
+            avx2!($compare::<_CMP_EQ_OQ>(self.0, other.0))
+        }
+
+        #[inline(always)]
+        fn any(mask: $register) -> bool {
+            avx2!($signs(mask) != 0)
+        }
+
+        #[inline(always)]
+        fn select(mask: $register, if_true: Self, if_false: Self) -> Self {
+            Self(avx2!($blend(if_false.0, if_true.0, mask)))
+        }
+    };
+}
 
 /// Most shuffles stay within each half of a register. These trade halves: the two low ones, and the two high ones.
 #[inline(always)]
@@ -78,16 +138,10 @@ fn interleave_doubles(a: __m256d, b: __m256d) -> [__m256d; 2] {
 }
 
 impl Vector for Singles {
-    type Real = f32;
-
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        avx2!(enter(body))
-    }
-
-    #[inline(always)]
-    fn splat(value: f32) -> Self {
-        Self(avx2!(_mm256_set1_ps(value)))
+    lane_by_lane! {
+        [f32; 8] in __m256:
+        _mm256_set1_ps, _mm256_sqrt_ps, _mm256_and_ps, _mm256_andnot_ps, _mm256_cmp_ps,
+        _mm256_movemask_ps, _mm256_blendv_ps
     }
 
     #[inline(always)]
@@ -125,16 +179,10 @@ impl Vector for Singles {
 }
 
 impl Vector for Doubles {
-    type Real = f64;
-
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        avx2!(enter(body))
-    }
-
-    #[inline(always)]
-    fn splat(value: f64) -> Self {
-        Self(avx2!(_mm256_set1_pd(value)))
+    lane_by_lane! {
+        [f64; 4] in __m256d:
+        _mm256_set1_pd, _mm256_sqrt_pd, _mm256_and_pd, _mm256_andnot_pd, _mm256_cmp_pd,
+        _mm256_movemask_pd, _mm256_blendv_pd
     }
 
     #[inline(always)]

@@ -1,25 +1,76 @@
-//! Vectors of real numbers, with the few operations that a transform needs. None fuses a multiplication with an
-//! addition, so every kind of vector gives the same bits.
+//! Vectors of real numbers, for code that works on one line or one matrix in each lane. No operation fuses a
+//! multiplication with an addition, so every kind of vector gives the same bits.
 
-use std::{
-    array,
-    ops::{Add, Mul, Sub},
-};
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod portable;
+mod precision;
+
+use std::ops::{Add, Div, Mul, Sub};
 
 use num_complex::Complex;
 
-use crate::cpu_fallback::fourier::Precision;
+pub(super) use self::{portable::Portable, precision::Precision};
+use crate::dtype::DType;
 
-pub(in crate::cpu_fallback::fourier) trait Vector:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + 'static
+/// The most lanes that any vector has.
+pub(super) const MAX_LANES: usize = 8;
+
+/// Something to be made for a kind of vector.
+pub(super) trait ForVector: Sized {
+    type Output;
+
+    fn make<V: Vector>(self) -> Self::Output;
+
+    /// For the machine's best vectors in the precision of `dtype`.
+    fn best(self, dtype: DType) -> Self::Output {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the machine has AVX2.
+            return unsafe { avx2::make(self, dtype) };
+        }
+        self.portable::<4>(dtype)
+    }
+
+    fn portable<const LANES: usize>(self, dtype: DType) -> Self::Output {
+        match dtype.real() {
+            DType::F32 => self.make::<Portable<f32, LANES>>(),
+            _ => self.make::<Portable<f64, LANES>>(),
+        }
+    }
+}
+
+pub(super) trait Vector:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + 'static
 {
     type Real: Precision;
+    /// A truth value for each lane.
+    type Mask: Copy;
     const LANES: usize = size_of::<Self>() / size_of::<Self::Real>();
 
     /// Runs `body` compiled for the vector's instruction set. Only code that is inlined into it gains.
     fn enter<R>(body: impl FnOnce() -> R) -> R;
 
     fn splat(value: Self::Real) -> Self;
+
+    fn from_fn(lane: impl Fn(usize) -> Self::Real) -> Self;
+
+    fn lane(self, lane: usize) -> Self::Real;
+
+    fn sqrt(self) -> Self;
+
+    fn abs(self) -> Self;
+
+    /// The greatest power of two that the magnitude reaches. It is 0 for a subnormal, and infinite for NaN.
+    fn binade(self) -> Self;
+
+    fn less(self, other: Self) -> Self::Mask;
+
+    fn equal(self, other: Self) -> Self::Mask;
+
+    fn any(mask: Self::Mask) -> bool;
+
+    fn select(mask: Self::Mask, if_true: Self, if_false: Self) -> Self;
 
     /// The even numbers of two vectors, and the odd ones.
     fn unzip(pairs: [Self; 2]) -> [Self; 2];
@@ -85,49 +136,5 @@ impl<V: Vector> Sub for Points<V> {
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
         Self { re: self.re - other.re, im: self.im - other.im }
-    }
-}
-
-/// For any processor. The compiler finds its vectors.
-#[derive(Clone, Copy)]
-pub(in crate::cpu_fallback::fourier) struct Portable<T>([T; 4]);
-
-macro_rules! portable_operators {
-    ($($operator:ident $method:ident),*) => {$(
-        impl<T: Precision> $operator for Portable<T> {
-            type Output = Self;
-
-            #[inline]
-            fn $method(self, other: Self) -> Self {
-                Self(array::from_fn(|lane| self.0[lane].$method(other.0[lane])))
-            }
-        }
-    )*};
-}
-
-portable_operators!(Add add, Sub sub, Mul mul);
-
-impl<T: Precision> Vector for Portable<T> {
-    type Real = T;
-
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        body()
-    }
-
-    fn splat(value: T) -> Self {
-        Self([value; 4])
-    }
-
-    fn unzip([Self(a), Self(b)]: [Self; 2]) -> [Self; 2] {
-        [Self([a[0], a[2], b[0], b[2]]), Self([a[1], a[3], b[1], b[3]])]
-    }
-
-    fn zip([Self(a), Self(b)]: [Self; 2]) -> [Self; 2] {
-        [Self([a[0], b[0], a[1], b[1]]), Self([a[2], b[2], a[3], b[3]])]
-    }
-
-    fn transpose(get: impl Fn(usize) -> Self, put: impl Fn(usize, Self)) {
-        let rows: [Self; 4] = array::from_fn(get);
-        (0..4).for_each(|column| put(column, Self(rows.map(|row| row.0[column]))));
     }
 }

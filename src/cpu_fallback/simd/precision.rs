@@ -1,16 +1,19 @@
-//! The two real types in which transforms are computed.
-
-use std::ops::Neg;
+//! The two real types that vectors hold.
 
 use num_complex::{Complex, Complex64};
-use num_traits::Num;
+use num_traits::Float;
 
 use crate::dtype::DType;
 
-pub(super) trait Precision: Num + Neg<Output = Self> + Copy + Send + Sync + 'static {
+pub(in crate::cpu_fallback) trait Precision:
+    Float + Send + Sync + 'static
+{
     const COMPLEX: DType;
 
     fn of(value: f64) -> Self;
+
+    /// See [`Vector::binade`](super::Vector::binade).
+    fn binade(self) -> Self;
 
     /// A number from a table of the forward transform, for either direction.
     fn twiddle(forward: Complex64, is_inverse: bool) -> Complex<Self> {
@@ -28,6 +31,11 @@ impl Precision for f32 {
     fn of(value: f64) -> Self {
         value as f32
     }
+
+    #[inline(always)]
+    fn binade(self) -> Self {
+        Self::from_bits(self.to_bits() & Self::INFINITY.to_bits())
+    }
 }
 
 impl Precision for f64 {
@@ -36,5 +44,10 @@ impl Precision for f64 {
     #[inline(always)]
     fn of(value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn binade(self) -> Self {
+        Self::from_bits(self.to_bits() & Self::INFINITY.to_bits())
     }
 }
