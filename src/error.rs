@@ -128,6 +128,18 @@ pub enum Error {
         reason: String,
     },
 
+    /// A matrix whose values do not suit a function of [`linalg`](crate::linalg). It comes when a result is read.
+    #[error("{op}: {} {reason}", matrix_at(matrix))]
+    #[non_exhaustive]
+    Linalg {
+        /// The function that was given the matrix.
+        op: &'static str,
+        /// Its position in the batch: the first that failed, in row-major order. It is empty if there is no batch.
+        matrix: Vec<usize>,
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+
     /// A program that is wrongly declared, or arguments that do not fit one.
     #[error("program: {reason}")]
     #[non_exhaustive]
@@ -135,6 +147,14 @@ pub enum Error {
         /// The parameter at fault and, where they apply, its dim and what was allowed.
         reason: String,
     },
+}
+
+fn matrix_at(position: &[usize]) -> String {
+    if position.is_empty() {
+        "the matrix".into()
+    } else {
+        format!("matrix {position:?} of the batch")
+    }
 }
 
 impl Error {

@@ -19,6 +19,7 @@
 //! | to | see |
 //! |---|---|
 //! | make, combine and read arrays | [`Array`], [`s!`], [`einsum`], [`Rng`], [`npy`] |
+//! | solve systems and factorise matrices | [`linalg`] |
 //! | multiply by sparse matrices | [`sparse`] |
 //! | differentiate | [`autodiff`] |
 //! | compile once and run many times | [`Program`] |
@@ -61,6 +62,7 @@ mod graph;
 mod interop;
 mod kernel;
 mod layout;
+pub mod linalg;
 pub mod npy;
 mod ops;
 mod origin;

@@ -24,9 +24,9 @@ use crate::{
     dtype::{DType, Scalar},
     error::{Error, Result},
     exec::flush,
-    graph::{Call, Node, Op, Primitive, View},
+    graph::{Call, Node, Op, Primitive, Statuses, Subject, View},
     layout::{Layout, Shape},
-    trace::{Cause, Trace},
+    trace::{self, Cause, Trace},
 };
 
 /// An n-dimensional array of one [`DType`] on one [`Device`].
@@ -141,22 +141,51 @@ impl Array {
         inputs: &[&Self],
         outputs: [(DType, Layout); N],
     ) -> [Self; N] {
-        let (siblings, mut numbers) = (Arc::new(OnceLock::new()), 0..);
-        let nodes = outputs.map(|(dtype, layout)| {
-            let primitive =
-                Primitive::Call { call, output: numbers.next().expect("it has no end") };
+        let mut outputs = Self::from_call_with_status(call, inputs, &outputs, None).into_iter();
+        std::array::from_fn(|_| outputs.next().expect("there is one for each"))
+    }
+
+    /// As [`from_call`](Self::from_call). If there is a `subject`, the first output is a status of the others.
+    pub(crate) fn from_call_with_status(
+        call: Call,
+        inputs: &[&Self],
+        outputs: &[(DType, Layout)],
+        mut subject: Option<Subject>,
+    ) -> SmallVec<[Self; 4]> {
+        let (siblings, mut own) = (Arc::new(OnceLock::new()), Statuses::default());
+        let mut nodes = SmallVec::<[Arc<Node>; 4]>::new();
+        for (output, &(dtype, layout)) in (0..).zip(outputs) {
+            let primitive = Primitive::Call { call, output };
             let inputs = inputs.iter().map(|input| input.view.clone()).collect();
             let op = Op { siblings: Some(siblings.clone()), ..Op::new(primitive, inputs) };
-            Node::lazy(dtype, op.inputs[0].node.device.clone(), layout.into(), op)
-        });
+            let device = op.inputs[0].node.device.clone();
+            // A status is only ever reached through a list, which has the earlier ones too.
+            let statuses = if subject.is_some() { own.clone() } else { op.statuses().union(&own) };
+            let node = Node::lazy_with(dtype, device, layout, op, statuses.clone());
+            own = subject.take().map_or(statuses, |subject| Statuses::of(node.clone(), subject));
+            nodes.push(node);
+        }
         siblings.get_or_init(|| nodes.iter().map(Arc::downgrade).collect());
         nodes.iter().for_each(|node| flush::keep_bounded(&node.device, Some(node)));
-        nodes.map(|node| Self { view: View::whole(node), trace: None })
+        nodes.into_iter().map(|node| Self { view: View::whole(node), trace: None }).collect()
     }
 
     /// A view of `node`. The trace, if any, is of that node.
     pub(crate) fn from_parts(node: Arc<Node>, layout: Layout, trace: Option<Arc<Trace>>) -> Self {
         Self { view: View::new(node, layout), trace }
+    }
+
+    /// This array as an operand whose values a derivative will read.
+    pub(crate) fn as_saved_operand(&self) -> trace::Operand {
+        self.node().note_saved();
+        let (trace, node) = (self.trace.clone(), Some(self.node().clone()));
+        trace::Operand { layout: *self.layout(), trace, node }
+    }
+
+    /// The array that `operand` was [saved](Self::as_saved_operand) from.
+    pub(crate) fn of_saved_operand(operand: &trace::Operand) -> Self {
+        let node = operand.node.clone().expect("it was saved");
+        Self::from_parts(node, operand.layout, operand.trace.clone())
     }
 
     /// This array with a new history that starts here.
@@ -205,7 +234,8 @@ impl Array {
         }
         let buffer = make(&device)?;
         flush::keep_bounded(&device, None);
-        Ok(Self { view: View::whole(Node::stored(dtype, device, layout, buffer)), trace: None })
+        let node = Node::stored(dtype, device, layout, buffer, Statuses::default());
+        Ok(Self { view: View::whole(node), trace: None })
     }
 
     /// An array that gives `error` when it is read.

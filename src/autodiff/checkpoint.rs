@@ -14,7 +14,7 @@ use crate::{
     layout::Layout,
     ops::Tape,
     origin,
-    trace::{Operand, Trace},
+    trace::Trace,
 };
 
 type Function = dyn Fn(&[Array]) -> Result<Vec<Array>> + Send + Sync;
@@ -117,11 +117,7 @@ pub(super) fn record<T>(
         outputs: run.outputs,
         results: run.results.len(),
     });
-    let operands = kept.iter().map(|input| {
-        input.node().note_saved();
-        let (trace, node) = (input.trace().cloned(), Some(input.node().clone()));
-        Operand { layout: *input.layout(), trace, node }
-    });
+    let operands = kept.iter().map(Array::as_saved_operand);
     let results = Trace::of_checkpoint(checkpoint.clone(), operands, &run.results);
     let outputs = outputs.iter().zip(&checkpoint.outputs).map(|(output, signature)| {
         let trace = match signature.source {

@@ -18,6 +18,7 @@ mod checkpoint;
 mod digamma;
 mod elementwise;
 mod folds;
+mod joint;
 mod recompute;
 mod rules;
 mod site;
@@ -26,10 +27,12 @@ mod sparse;
 mod sweep;
 mod total;
 mod unview;
+mod window;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use checkpoint::checkpoint;
+pub(crate) use joint::{Pullback, with_rule, with_spectral_rule};
 use sweep::{Goal, sweep};
 
 use crate::{

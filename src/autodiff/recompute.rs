@@ -14,13 +14,13 @@ use std::{
 use super::{
     checkpoint::{self, Checkpoint, Run},
     sweep::{Goal, Sweep},
-    total::{Shares, Total},
+    total::{Share, Shares, Total},
     unview,
 };
 use crate::{
     array::Array,
     error::Result,
-    trace::{Cause, Operand, Trace},
+    trace::{Cause, Trace},
 };
 
 /// The second sweep, as a function from one list of arrays to another. The first starts with the checkpoint's inputs.
@@ -74,11 +74,7 @@ impl Recomputation {
         };
         let checkpoint: Arc<Checkpoint> =
             checkpoint.clone().downcast().expect("no other type is put there");
-        let input = |Operand { layout, trace, node }: &Operand| {
-            let node = node.clone().expect("a checkpoint keeps each input");
-            Array::from_parts(node, *layout, trace.clone())
-        };
-        let mut arrays: Vec<Array> = joint.operands.iter().map(input).collect();
+        let mut arrays: Vec<Array> = joint.operands.iter().map(Array::of_saved_operand).collect();
 
         let ids = joint.output_id(0)..joint.output_id(checkpoint.results);
         let position_of = |id: u64| (id - ids.start) as usize;
@@ -88,7 +84,7 @@ impl Recomputation {
         let (mut of_inputs, mut seen) = (Vec::new(), BTreeSet::new());
         for (position, operand) in joint.operands.iter().enumerate() {
             let Some(source) = &operand.trace else { continue };
-            if (sweep.follows)(source.id) && seen.insert(source.id) {
+            if (sweep.follows)(source) && seen.insert(source.id) {
                 let total = sweep.pending.remove(&source.id).unwrap_or_else(|| Total::new(source));
                 of_inputs.push((position, listed(&total.shares, &mut arrays)));
             }
@@ -143,14 +139,19 @@ impl Recomputation {
             None => Goal::Leaves,
             Some(_) => Goal::Inputs(wanted.keys().copied().collect()),
         };
-        let follows = |id: u64| followed.contains(&id);
+        let follows = |trace: &Trace| followed.contains(&trace.id);
         let mut sweep = Sweep::new(&goal, &follows);
         for (position, shares) in &self.of_inputs {
             resume(&mut sweep.pending, stand_in(*position), shares, arrays);
         }
-        for (position, shares) in self.of_results.iter().filter(|(at, _)| follows(results[*at].id))
-        {
-            resume(&mut sweep.pending, &results[*position], shares, arrays);
+        for (position, shares) in self.of_results.iter().filter(|(at, _)| follows(&results[*at])) {
+            let trace = &results[*position];
+            resume(&mut sweep.pending, trace, shares, arrays);
+            if trace.windows.joints().next().is_some() && !shares.is_empty() {
+                let shares = shares.map(|&place| arrays[place].clone());
+                let (_, cotangent) = Total { trace: trace.clone(), shares }.finish()?;
+                sweep.note_entering(None, trace, &Share::Viewed(trace.layout, cotangent));
+            }
         }
         // From here on, each saved value is let go as soon as the sweep has passed it.
         drop(results);

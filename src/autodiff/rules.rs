@@ -27,7 +27,9 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Cause::Transfer => return cotangent.to(&source.device),
         Cause::Sliver => return Ok(cotangent.clone()),
         Cause::Leaf => unreachable!("a leaf has no operands"),
-        Cause::Checkpoint(_) | Cause::Output => unreachable!("a checkpoint is recomputed"),
+        Cause::Checkpoint(_) | Cause::Rule(_) | Cause::Output => {
+            unreachable!("the outputs of a joint trace are visited together")
+        }
     };
     let cotangent = match *primitive {
         Primitive::Copy => cotangent.clone(),

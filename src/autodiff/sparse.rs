@@ -13,6 +13,7 @@ use crate::{
 };
 
 /// The cotangent of a sliver that was gathered from a view.
+#[derive(Clone)]
 pub(super) struct Gathered<A = Array> {
     view: Layout,
     axis: usize,

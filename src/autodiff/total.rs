@@ -9,6 +9,7 @@ use crate::{array::Array, error::Result, graph::is_sliver, layout::Layout, trace
 const MAX_WAITING: usize = 64;
 
 /// One user's part of a node's cotangent.
+#[derive(Clone)]
 pub(super) enum Share<A = Array> {
     /// The cotangent of a view with this layout.
     Viewed(Layout, A),

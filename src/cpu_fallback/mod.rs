@@ -2,7 +2,8 @@
 //!
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space, with loops
 //! that the [`jit`] generates and those of the library, which are in [`loops`] and [`folds`]. The
-//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`sparse`], [`scan`], [`sort`], [`scatter`], [`fourier`]) choose
+//! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`sparse`], [`scan`], [`sort`], [`scatter`], [`fourier`],
+//! [`linalg`]) choose
 //! the blocks and share them out among the [`threads`].
 
 mod block;
@@ -14,6 +15,7 @@ mod fourier;
 mod gradient;
 mod hardware;
 mod jit;
+mod linalg;
 mod loops;
 mod map;
 mod maps;
@@ -84,6 +86,7 @@ impl Cpu {
                 Operation::Matmul => matmul::build,
                 Operation::SparseMatmul => sparse::build,
                 Operation::Transform => fourier::build,
+                Operation::Linalg => |kernel, _, threads| linalg::build(kernel, threads),
                 Operation::Scan => |kernel, compiler, threads| {
                     scan::build(kernel, prologue(kernel, compiler), threads)
                 },

@@ -84,6 +84,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Search => search::lower,
             Operation::Selection => selection::lower,
             Operation::Scatter => scatter::lower,
+            Operation::Linalg => |_, _| Err(Error::device("linalg", "solvers run on the host")),
         }
     })
 });

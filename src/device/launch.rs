@@ -1,6 +1,6 @@
 //! Preparing and running a launch, with its scratch memory and its profile entry.
 
-use super::{Buffer, Device, profile};
+use super::{Buffer, Device, on_host, profile};
 use crate::{
     dtype::Scalar,
     error::{Error, Result},
@@ -11,10 +11,24 @@ use crate::{
 impl Device {
     /// Compiles those of the launches' kernels that are new.
     pub(crate) fn prepare(&self, launches: &[&[Kernel]]) -> Result<Vec<Prepared>> {
-        let prepared = self.backend()?.prepare(launches)?;
+        let (backend, is_own) =
+            (self.backend()?, |launch: &[Kernel]| on_host::solver_of(launch).is_none());
+        let own = Vec::from_iter(launches.iter().copied().filter(|launch| is_own(launch)));
+        let mut prepared = backend.prepare(&own)?;
+        for (position, launch) in launches.iter().enumerate().filter(|(_, it)| !is_own(it)) {
+            prepared.insert(position, on_host::prepare(backend, launch)?);
+        }
         let compiles: usize = prepared.iter().map(|launch| launch.compiles).sum();
         profile::record(|profile| profile.compiles += compiles);
         Ok(prepared)
+    }
+
+    /// The code of a launch, for people to read.
+    pub(crate) fn source(&self, launch: &[Kernel]) -> Result<String> {
+        match on_host::solver_of(launch) {
+            Some(_) => Ok("copies its inputs to the host, and its outputs back".into()),
+            None => self.backend()?.source(launch),
+        }
     }
 
     /// Prepared launches as one, if the back end gains by that. See [`Backend::join`](crate::kernel::Backend::join).
@@ -57,14 +71,7 @@ impl Device {
         scalars: &[Scalar],
         origin: Origin,
     ) -> Result<()> {
-        let scratch = match prepared.scratch_bytes {
-            0 => None,
-            // SAFETY: only the launch sees its scratch, and it writes before it reads.
-            bytes => Some(unsafe { Buffer::uninit(self, bytes)? }),
-        };
-        if let bytes @ 1.. = prepared.executable.heap_bytes() {
-            self.backend()?.make_room(bytes)?;
-        }
+        let scratch = self.scratch_for(prepared)?;
         let scratch_address = scratch.as_ref().map(Buffer::address).unwrap_or_default();
         let arguments = Arguments { addresses, scalars, scratch: scratch_address };
         // SAFETY: the scratch is the launch's own, and the caller vouches for the rest.
@@ -80,5 +87,18 @@ impl Device {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+
+    /// Finds the working memory for one run of a launch.
+    pub(super) fn scratch_for(&self, prepared: &Prepared) -> Result<Option<Buffer>> {
+        let scratch = match prepared.scratch_bytes {
+            0 => None,
+            // SAFETY: only the launch sees its scratch, and it writes before it reads.
+            bytes => Some(unsafe { Buffer::uninit(self, bytes)? }),
+        };
+        if let bytes @ 1.. = prepared.executable.heap_bytes() {
+            self.backend()?.make_room(bytes)?;
+        }
+        Ok(scratch)
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod host;
 mod info;
 mod launch;
 mod memory;
+mod on_host;
 mod profile;
 
 use std::{
@@ -118,7 +119,7 @@ impl Device {
     }
 
     /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`,
-    /// `sort`, `search`, `selection` or `scatter`.
+    /// `sort`, `search`, `selection`, `scatter`, `fft` or `linalg`.
     ///
     /// ```
     /// use arrayfuse::{DType, Device};

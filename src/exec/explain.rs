@@ -36,7 +36,7 @@ pub(crate) fn explain<'a>(targets: impl IntoIterator<Item = &'a Arc<Node>>) -> R
         for command in &plan.commands {
             for (launch, number) in plan.launches[command.launches.clone()].iter().zip(&mut numbers)
             {
-                let source = device.backend()?.source(&launch.kernels)?;
+                let source = device.source(&launch.kernels)?;
                 paragraphs.push(format!(
                     "kernel {number} of {count} on {device}: {}\n{}\n{}",
                     Summary(&launch.kernels),

@@ -60,6 +60,17 @@ fn evaluate_on_one_device(requests: &[Request<'_>]) -> Result<()> {
     execute(snapshot, bindings, Purpose::Evaluate)
 }
 
+/// An error if a solver that `node` was made from has failed.
+pub(crate) fn check_statuses(node: &Node) -> Result<()> {
+    if node.statuses.is_empty() {
+        return Ok(());
+    }
+    // A status is evaluated with its solver's other outputs, so this seldom has anything to do.
+    let (unread, _) = node.statuses.split_at(0);
+    evaluate(unread.iter().map(|(status, _)| status))?;
+    node.statuses.check()
+}
+
 /// An error if this thread is recording, and so may not read `node`.
 pub(crate) fn permit_read(node: &Arc<Node>) -> Result<()> {
     if !recording::is_active() {

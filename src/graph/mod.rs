@@ -17,6 +17,7 @@ mod node;
 mod primitive;
 mod rerun;
 mod snapshot;
+mod status;
 mod view;
 mod walk;
 
@@ -26,5 +27,6 @@ pub(crate) use node::{Donation, MAX_COMPUTATIONS, Node, Op};
 pub(crate) use primitive::{AxisSet, Call, Primitive};
 pub(crate) use rerun::Rerun;
 pub(crate) use snapshot::{Argument, Entry, Hold, Kind, Snapshot};
+pub(crate) use status::{Statuses, Subject};
 pub(crate) use view::{View, is_sliver};
 pub(crate) use walk::{MissingInput, Purpose};

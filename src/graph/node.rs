@@ -13,7 +13,7 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::{Bounds, Primitive, Rerun, View, bounds::SharedBounds, dynamic};
+use super::{Bounds, Primitive, Rerun, Statuses, View, bounds::SharedBounds, dynamic};
 use crate::{
     device::{Buffer, Device},
     dtype::{DType, Scalar},
@@ -35,6 +35,8 @@ pub(crate) struct Node {
     /// The value of every element, if the node was made as a constant.
     pub constant: Option<Scalar>,
     pub origin: Origin,
+    /// Those of the solvers that its values come from.
+    pub statuses: Statuses,
     pub(super) rerun: Rerun,
     state: ForkSafeMutex<State>,
     /// Whether the state is `Lazy`, for those who would rather not lock it.
@@ -79,6 +81,12 @@ impl Op {
     pub(crate) fn new(primitive: Primitive, inputs: SmallVec<[View; 2]>) -> Self {
         Self { primitive, inputs, siblings: None }
     }
+
+    /// Those of all its inputs.
+    #[inline]
+    pub(crate) fn statuses(&self) -> Statuses {
+        self.inputs.iter().fold(Statuses::default(), |all, input| all.union(&input.node.statuses))
+    }
 }
 
 impl Node {
@@ -89,7 +97,19 @@ impl Node {
 
     #[inline]
     pub(crate) fn lazy(dtype: DType, device: Device, layout: Arc<Layout>, op: Op) -> Arc<Self> {
-        Self::new(dtype, device, layout, State::Lazy(op))
+        let statuses = op.statuses();
+        Self::new(dtype, device, layout, State::Lazy(op), statuses)
+    }
+
+    /// As [`lazy`](Self::lazy), with other statuses than its inputs'.
+    pub(crate) fn lazy_with(
+        dtype: DType,
+        device: Device,
+        layout: Layout,
+        op: Op,
+        statuses: Statuses,
+    ) -> Arc<Self> {
+        Self::new(dtype, device, layout.into(), State::Lazy(op), statuses)
     }
 
     /// The buffer holds `layout.len()` elements of `dtype`.
@@ -98,9 +118,10 @@ impl Node {
         device: Device,
         layout: Layout,
         buffer: Buffer,
+        statuses: Statuses,
     ) -> Arc<Self> {
         assert_eq!(buffer.bytes(), layout.len() * dtype.size(), "a buffer must fit its node");
-        Self::new(dtype, device, layout.into(), State::Stored(buffer))
+        Self::new(dtype, device, layout.into(), State::Stored(buffer), statuses)
     }
 
     pub(crate) fn parameter(
@@ -109,16 +130,22 @@ impl Node {
         device: Device,
         layout: Layout,
     ) -> Arc<Self> {
-        Self::new(dtype, device, layout.into(), State::Parameter(name))
+        Self::new(dtype, device, layout.into(), State::Parameter(name), Statuses::default())
     }
 
     pub(crate) fn failed(error: Error, dtype: DType, device: Device, layout: Layout) -> Arc<Self> {
-        Self::new(dtype, device, layout.into(), State::Failed(Box::new(error)))
+        Self::new(dtype, device, layout.into(), State::Failed(Box::new(error)), Statuses::default())
     }
 
     /// Inlined, so that the node is put together once rather than passed along in parts.
     #[inline(always)]
-    fn new(dtype: DType, device: Device, layout: Arc<Layout>, state: State) -> Arc<Self> {
+    fn new(
+        dtype: DType,
+        device: Device,
+        layout: Arc<Layout>,
+        state: State,
+        statuses: Statuses,
+    ) -> Arc<Self> {
         let op = if let State::Lazy(op) = &state { Some(op) } else { None };
         let constant = match op {
             Some(&Op { primitive: Primitive::Constant(scalar), .. }) => Some(scalar),
@@ -135,6 +162,7 @@ impl Node {
             layout,
             constant,
             origin: origin::current(),
+            statuses,
             rerun: Rerun::current(),
             is_lazy: op.is_some().into(),
             state: ForkSafeMutex::new(state),
@@ -240,8 +268,9 @@ impl Node {
         self.bounds.narrow(found);
     }
 
-    /// Moves the inputs to `list`.
+    /// Moves the inputs to `list`, and the statuses, which hold inputs too while they are lazy.
     fn release_inputs(&mut self, list: &mut SmallVec<[Arc<Self>; 8]>) {
+        mem::take(&mut self.statuses).release(&mut |status| list.push(status));
         if let State::Lazy(op) = self.state.get_mut() {
             while let Some(input) = op.inputs.pop() {
                 list.push(input.node);

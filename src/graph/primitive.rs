@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::{
     dtype::Scalar,
     kernel::{
-        BinaryOp, Edge, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search, Selection, UnaryOp,
+        BinaryOp, Edge, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search, Selection, Solver,
+        UnaryOp,
     },
     layout::Layout,
 };
@@ -87,6 +88,8 @@ pub(crate) enum Call {
     Search(Search),
     /// Of an `[outer, len, inner]` input: row-major `[outer, count, inner]` positions.
     Selection(Selection),
+    /// The inputs and the outputs are those of [`Linalg`](crate::kernel::Linalg), and none is empty.
+    Linalg { solver: Solver, on_host: bool },
 }
 
 impl Call {

@@ -11,6 +11,7 @@ mod access;
 mod backend;
 mod expr;
 mod hardware;
+mod linalg;
 mod op;
 mod registry;
 mod search;
@@ -28,6 +29,7 @@ pub(crate) use access::{Access, Boundary, Edge, Extent};
 pub(crate) use backend::{Address, Arguments, Backend, Executable, Part, Prepared};
 pub(crate) use expr::{Expr, Instr, Value};
 pub(crate) use hardware::Hardware;
+pub(crate) use linalg::{Failure, Linalg, Solver};
 pub use op::{BinaryOp, UnaryOp};
 pub(crate) use op::{HEADROOM, ReduceOp, ScatterOp};
 pub use registry::{KernelInfo, Target};
@@ -105,6 +107,7 @@ pub(crate) enum Skeleton {
     Selection(Selection),
     Scatter(Scatter),
     Transform(Transform),
+    Linalg(Linalg),
 }
 
 /// The shape of a scan, a sort or a scatter is `[outer, len, inner]`, and it works along this axis.
@@ -221,6 +224,9 @@ impl Kernel {
         (0..stores).map(|store| match self.skeleton {
             Skeleton::Sort(sort) if store > 0 || !sort.values => DType::I64,
             Skeleton::Search(_) | Skeleton::Selection(_) => DType::I64,
+            Skeleton::Linalg(linalg) => {
+                linalg.outputs(self.expr.result_dtype(), [self.shape[1], self.shape[2]])[store].0
+            }
             _ => self.expr.dtype(self.expr.results[store]),
         })
     }
@@ -236,6 +242,9 @@ impl fmt::Display for Kernel {
             }
             Skeleton::Transform(_) => {
                 Vec::from_iter(self.transforms().map(|(fourier, _)| fourier.name())).join(", ")
+            }
+            Skeleton::Linalg(Linalg { solver, on_host, .. }) => {
+                format!("{}{}", solver.name(), if *on_host { " on the host," } else { "" })
             }
             _ => operation.name().to_owned(),
         };

@@ -23,7 +23,7 @@ pub enum Target {
 #[non_exhaustive]
 pub struct KernelInfo {
     /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `sparse_matmul`, `scan`, `sort`, `search`,
-    /// `selection`, `scatter` or `fft`.
+    /// `selection`, `scatter`, `fft` or `linalg`.
     pub op: &'static str,
     /// The dtype that the operation works on.
     pub dtype: DType,
@@ -48,10 +48,11 @@ pub(crate) enum Operation {
     Selection,
     Scatter,
     Transform,
+    Linalg,
 }
 
 impl Operation {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Map,
         Self::Gather,
         Self::Gradient,
@@ -64,6 +65,7 @@ impl Operation {
         Self::Selection,
         Self::Scatter,
         Self::Transform,
+        Self::Linalg,
     ];
 
     pub(crate) const fn name(self) -> &'static str {
@@ -80,6 +82,7 @@ impl Operation {
             Self::Selection => "selection",
             Self::Scatter => "scatter",
             Self::Transform => "fft",
+            Self::Linalg => "linalg",
         }
     }
 
@@ -89,6 +92,7 @@ impl Operation {
             Self::Reduce | Self::Scan => !dtype.is_half(),
             Self::Sort | Self::Search | Self::Selection => !dtype.is_half() && !dtype.is_complex(),
             Self::Transform => dtype.is_complex(),
+            Self::Linalg => dtype == dtype.inexact().widened(),
             Self::Matmul => Matmul::takes(dtype, target),
             Self::SparseMatmul => SparseMatmul::takes(dtype),
         }
@@ -178,6 +182,7 @@ impl Kernel {
                 let (_, operand) = self.transforms().next().expect("it has a transform");
                 (Operation::Transform, self.expr.dtype(operand).complex(), None)
             }
+            Skeleton::Linalg(_) => (Operation::Linalg, result, None),
             Skeleton::Scan(_) => (Operation::Scan, result, None),
             Skeleton::Sort(_) => (Operation::Sort, result, None),
             Skeleton::Search(_) => (Operation::Search, result, None),

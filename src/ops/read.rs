@@ -117,6 +117,7 @@ impl Array {
                 lying_ready(&dense).expect("it has just been evaluated")
             }
         };
+        exec::check_statuses(self.node())?;
         let start = if self.is_empty() { 0 } else { layout.offset as usize * self.dtype().size() };
         Ok((buffer, start..start + self.len() * self.dtype().size()))
     }

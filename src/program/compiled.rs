@@ -15,7 +15,7 @@ use crate::{
     dtype::DType,
     error::{Error, Result},
     exec::{Replay, recording},
-    graph::Node,
+    graph::{Node, Statuses, Subject},
     layout::Layout,
     ops::eval,
     origin,
@@ -44,6 +44,8 @@ struct Instances {
 struct Instance {
     replay: Replay,
     outputs: Vec<Output>,
+    /// The layout and the subject of each status that the program computes. Their buffers follow the outputs'.
+    statuses: Vec<(Layout, Subject)>,
 }
 
 /// How an output sees its buffer.
@@ -51,6 +53,10 @@ struct Output {
     dtype: DType,
     dense: Layout,
     view: Layout,
+    /// The positions of its own among the instance's statuses.
+    statuses: Vec<usize>,
+    /// Those of the arrays that the closure captured.
+    captured: Statuses,
 }
 
 impl CompiledProgram {
@@ -89,10 +95,27 @@ impl CompiledProgram {
         let instance = self.instance(lengths)?;
         eval(&arrays)?;
         let nodes: Vec<_> = arrays.iter().map(|array| array.node().clone()).collect();
-        let output = |(buffer, &Output { dtype, dense, view })| {
-            Array::from_parts(Node::stored(dtype, self.device.clone(), dense, buffer), view, None)
+        let mut buffers = instance.replay.run(&nodes)?;
+
+        let stored = |dtype, dense, buffer, statuses| {
+            Node::stored(dtype, self.device.clone(), dense, buffer, statuses)
         };
-        Ok(instance.replay.run(&nodes)?.into_iter().zip(&instance.outputs).map(output).collect())
+        let status = |(buffer, &(dense, subject))| {
+            Statuses::of(stored(DType::U8, dense, buffer, Statuses::default()), subject)
+        };
+        let own = buffers.drain(instance.outputs.len()..).zip(&instance.statuses).map(status);
+        let own = Vec::from_iter(own);
+        let given = nodes.iter().fold(Statuses::default(), |all, node| all.union(&node.statuses));
+        let output = |(buffer, output): (_, &Output)| {
+            let statuses = output.statuses.iter().map(|&position| &own[position]);
+            let statuses = statuses.fold(given.clone().union(&output.captured), Statuses::union);
+            Array::from_parts(
+                stored(output.dtype, output.dense, buffer, statuses),
+                output.view,
+                None,
+            )
+        };
+        Ok(buffers.into_iter().zip(&instance.outputs).map(output).collect())
     }
 
     /// The argument as all of a row-major node on the program's device.
@@ -137,16 +160,29 @@ impl CompiledProgram {
         }
         let placeholders: Vec<_> =
             parameters.placeholders.iter().map(|(_, array)| array.node().clone()).collect();
-        let targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
-        let describe = |output: &Array| Output {
-            dtype: output.dtype(),
-            dense: *output.node().layout,
-            view: *output.layout(),
+        let mut targets: Vec<_> = outputs.iter().map(|output| output.node().clone()).collect();
+        let (mut statuses, mut positions) = (Vec::new(), FxHashMap::default());
+        let describe = |output: &Array| {
+            let (own, captured) = output.node().statuses.split_at(first_id);
+            let position = |(node, subject): (Arc<Node>, Subject)| {
+                *positions.entry(node.id).or_insert_with(|| {
+                    statuses.push((*node.layout, subject));
+                    targets.push(node);
+                    statuses.len() - 1
+                })
+            };
+            let (dtype, dense, view) = (output.dtype(), *output.node().layout, *output.layout());
+            Output {
+                dtype,
+                dense,
+                view,
+                statuses: own.into_iter().map(position).collect(),
+                captured,
+            }
         };
-        Ok(Instance {
-            replay: Replay::new(&self.device, &placeholders, &targets, first_id)?,
-            outputs: outputs.iter().map(describe).collect(),
-        })
+        let outputs = outputs.iter().map(describe).collect();
+        let replay = Replay::new(&self.device, &placeholders, &targets, first_id)?;
+        Ok(Instance { replay, outputs, statuses })
     }
 }
 

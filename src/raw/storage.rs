@@ -201,6 +201,7 @@ pub fn placement(array: &Array) -> Placement {
 pub fn reread(array: &Array) -> Array {
     let node = array.node();
     let Some(buffer) = node.buffer() else { return array.clone() };
-    let fresh = Node::stored(node.dtype, node.device.clone(), *node.layout, buffer);
+    let fresh =
+        Node::stored(node.dtype, node.device.clone(), *node.layout, buffer, node.statuses.clone());
     Array::from_parts(fresh, *array.layout(), None)
 }

@@ -4,6 +4,7 @@
 //! nothing: an operand's layout says which of the node's elements it used.
 
 mod needs;
+mod windows;
 
 use std::{
     any::Any,
@@ -14,6 +15,7 @@ use std::{
 };
 
 use needs::Needs;
+pub(crate) use windows::Windows;
 
 use crate::{
     device::Device,
@@ -38,6 +40,7 @@ pub(crate) struct Trace {
     pub operands: Vec<Operand>,
     /// The node, if the derivative needs its values.
     pub result: Option<Arc<Node>>,
+    pub windows: Windows,
 }
 
 pub(crate) enum Cause {
@@ -55,8 +58,20 @@ pub(crate) enum Cause {
     /// A call of a checkpoint's function, with whatever `autodiff` needs to call it again. This *joint* trace
     /// has the inputs for its operands, and stands for no node of its own.
     Checkpoint(Arc<dyn Any + Send + Sync>),
-    /// An output of the checkpoint that is the one operand.
+    /// The joint trace of an operation with a closed-form derivative, which `autodiff` has put here.
+    Rule(Arc<dyn Any + Send + Sync>),
+    /// An output of the joint trace that is the one operand.
     Output,
+}
+
+/// What an output of a [rule](Cause::Rule) is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Plain,
+    /// Eigenvalues or singular values.
+    Values,
+    /// Their vectors, which open a [window](Windows).
+    Vectors,
 }
 
 pub(crate) struct Operand {
@@ -87,7 +102,9 @@ impl Trace {
             }
             Cause::Slope(_) => needs::OF_SLOPE,
             Cause::Leaf | Cause::Transfer | Cause::Sliver => needs::NOTHING,
-            Cause::Checkpoint(_) | Cause::Output => unreachable!("`of_checkpoint` makes these"),
+            Cause::Checkpoint(_) | Cause::Rule(_) | Cause::Output => {
+                unreachable!("joint traces are made apart")
+            }
         };
         let save = |node: &Arc<Node>| {
             node.note_saved();
@@ -105,6 +122,7 @@ impl Trace {
             layout: *node.layout,
             origin: node.origin,
             cause,
+            windows: Windows::after(inputs.clone().filter_map(|(_, trace)| Some(&trace?.windows))),
             operands: inputs.enumerate().map(operand).collect(),
             result: needs.result().then(|| save(node)),
         }))
@@ -119,16 +137,64 @@ impl Trace {
         let Some(first) = results.first() else { return Vec::new() };
         let like = |model: &Self, id, cause, operands| {
             let &Self { dtype, layout, origin, .. } = model;
-            let device = model.device.clone();
-            Arc::new(Self { id, dtype, device, layout, origin, cause, operands, result: None })
+            let (device, windows) = (model.device.clone(), Windows::default());
+            Arc::new(Self {
+                id,
+                dtype,
+                device,
+                layout,
+                origin,
+                cause,
+                operands,
+                result: None,
+                windows,
+            })
         };
         let id = NEXT_ID.fetch_add(1 + results.len() as u64, Relaxed);
         let joint = like(first, id, Cause::Checkpoint(checkpoint), operands.collect());
         let output = |(position, result): (usize, &Arc<Self>)| {
-            let operand = Operand { layout: joint.layout, trace: Some(joint.clone()), node: None };
-            like(result, joint.output_id(position), Cause::Output, vec![operand])
+            like(result, joint.output_id(position), Cause::Output, vec![joint.as_operand()])
         };
         results.iter().enumerate().map(output).collect()
+    }
+
+    /// The joint trace of an operation that makes `outputs` from `operands`.
+    pub(crate) fn of_rule(
+        rule: Arc<dyn Any + Send + Sync>,
+        operands: impl Iterator<Item = Operand>,
+        outputs: &[(Arc<Node>, Role)],
+    ) -> Arc<Self> {
+        let (operands, (first, role)) = (Vec::from_iter(operands), &outputs[0]);
+        let sources = operands.iter().filter_map(|operand| operand.trace.as_ref());
+        let windows =
+            Windows::after(sources.filter(|_| *role == Role::Plain).map(|it| &it.windows));
+        let id = NEXT_ID.fetch_add(1 + outputs.len() as u64, Relaxed);
+        Self::like(first, id, Cause::Rule(rule), operands, windows)
+    }
+
+    /// The trace of `node`, which is this rule's output at `position`. It has the same id each time.
+    pub(crate) fn output(self: &Arc<Self>, position: usize, node: &Node, role: Role) -> Arc<Self> {
+        let windows = match role {
+            Role::Vectors => Windows::opened_by(self.id),
+            Role::Plain | Role::Values => self.windows.clone(),
+        };
+        Self::like(node, self.output_id(position), Cause::Output, vec![self.as_operand()], windows)
+    }
+
+    fn like(
+        node: &Node,
+        id: u64,
+        cause: Cause,
+        operands: Vec<Operand>,
+        windows: Windows,
+    ) -> Arc<Self> {
+        let (dtype, device, layout, origin) =
+            (node.dtype, node.device.clone(), *node.layout, node.origin);
+        Arc::new(Self { id, dtype, device, layout, origin, cause, operands, result: None, windows })
+    }
+
+    fn as_operand(self: &Arc<Self>) -> Operand {
+        Operand { layout: self.layout, trace: Some(self.clone()), node: None }
     }
 
     /// The least id that a trace made from now on can have.
@@ -141,12 +207,12 @@ impl Trace {
         self.operands.iter().filter_map(|operand| operand.trace.as_ref())
     }
 
-    /// The joint trace of the checkpoint, if this is one's output.
-    pub(crate) fn checkpoint(&self) -> Option<&Arc<Self>> {
+    /// The joint trace, if this is one's output.
+    pub(crate) fn joint(&self) -> Option<&Arc<Self>> {
         self.sources().next().filter(|_| matches!(self.cause, Cause::Output))
     }
 
-    /// The ids of a checkpoint's outputs follow that of its joint trace, with none between.
+    /// The ids of a joint trace's outputs follow its own, with none between.
     pub(crate) fn output_id(&self, position: usize) -> u64 {
         self.id + 1 + position as u64
     }

@@ -2,6 +2,7 @@
 
 mod items;
 mod pool;
+mod stealing;
 
 use std::{
     env, fmt,
@@ -14,9 +15,13 @@ use std::{
 use self::{
     items::{Deal, Items},
     pool::Pool,
+    stealing::Stealing,
 };
 use super::pages;
-use crate::process::{ForkSafeMutex, fork};
+use crate::{
+    error::Result,
+    process::{ForkSafeMutex, fork},
+};
 
 /// Work, in bytes that pass through a cheap SIMD loop: about 64 to the nanosecond.
 pub(super) type Cost = usize;
@@ -39,6 +44,7 @@ pub(super) const STACK_BYTES: usize = 2 << 20;
 pub(super) struct Threads {
     count: usize,
     helpers: ForkSafeMutex<Option<Helpers>>,
+    stealing: Stealing,
 }
 
 /// All the threads but the caller.
@@ -52,7 +58,7 @@ struct Helpers {
 
 impl Threads {
     pub(super) const fn new(count: usize) -> Self {
-        Self { count, helpers: ForkSafeMutex::new(None) }
+        Self { count, helpers: ForkSafeMutex::new(None), stealing: Stealing::new() }
     }
 
     pub(super) fn from_environment() -> Self {
@@ -99,6 +105,11 @@ impl Threads {
         let take = |item: usize| pieces[item].lock().unwrap_or_else(PoisonError::into_inner).take();
         let item_cost = cost.div_ceil(pieces.len().max(1));
         self.share(pieces.len(), item_cost, |items| items.filter_map(take).for_each(&work));
+    }
+
+    /// Runs `body`, which may use Rayon, in a pool with as many threads as this has.
+    pub(super) fn in_rayon<T: Send>(&self, body: impl FnOnce() -> T + Send) -> Result<T> {
+        self.stealing.run(self.count, body)
     }
 
     fn helpers(&self) -> Option<&Pool> {

@@ -23,7 +23,7 @@ pub(in crate::cuda) fn roles(kernel: &Kernel) -> impl Iterator<Item = (usize, DT
     let stores =
         kernel.output_dtypes().enumerate().filter_map(|(i, dtype)| match &kernel.skeleton {
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => None,
-            Skeleton::Search(_) | Skeleton::Selection(_) => None,
+            Skeleton::Search(_) | Skeleton::Selection(_) | Skeleton::Linalg(_) => None,
             // A phase before a transform. The last one is a map.
             Skeleton::Transform(_) => None,
             Skeleton::Reduce(reduce) if kernel.accesses[i].is_constant_along(&reduce.axes) => {

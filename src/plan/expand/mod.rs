@@ -16,7 +16,10 @@ use super::{
     group::Group,
     roots::{Reason, Roots},
 };
-use crate::{graph::Primitive, layout::Layout};
+use crate::{
+    graph::{Call, Primitive},
+    layout::Layout,
+};
 
 struct Expander<'a> {
     dag: &'a mut Dag,
@@ -42,7 +45,10 @@ pub(super) fn expand(dag: &mut Dag, roots: &mut Roots) -> Vec<Group> {
         match node.op {
             DagOp::Primitive(Primitive::Call { call, .. }) => {
                 let mut outputs = calls.remove(&id).unwrap_or_default();
-                outputs.retain(|&mut output| is_needed[output]);
+                // A solver stores all of its outputs, if it runs at all.
+                let stores_all = matches!(call, Call::Linalg { .. })
+                    && outputs.iter().any(|&output| is_needed[output]);
+                outputs.retain(|&mut output| stores_all || is_needed[output]);
                 expander.add_call(call, &outputs);
             }
             _ if is_needed[id] && !node.is_input() => expander.add_root(id),

@@ -9,10 +9,11 @@ use super::{Expander, expression::locate_or_store};
 use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
-        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Matmul, Pieces, Reduce,
-        ReduceOp, Scatter, ScatterOp, Skeleton, Sort, SparseInput, SparseMatmul, Transform, Value,
+        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Linalg, Matmul, Pieces,
+        Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Solver, Sort, SparseInput, SparseMatmul,
+        Transform, Value,
     },
-    layout::Layout,
+    layout::{Layout, Shape},
     plan::{
         body::{Body, Read, Store, access},
         dag::{DagOp, DagView, Id},
@@ -20,6 +21,7 @@ use crate::{
         loops::{fold_order, part_order, skeleton_inputs},
         push_down::{Need, without_conjugate},
         region::moves,
+        roots::Reason,
     },
 };
 
@@ -162,17 +164,14 @@ impl Expander<'_> {
     /// Adds one group for all the `outputs` of a call that are needed.
     pub(super) fn add_call(&mut self, call: Call, outputs: &[Id]) {
         let Some(&first) = outputs.first() else { return };
+        if let Call::Linalg { solver, on_host } = call {
+            return self.add_solver(solver, on_host, outputs);
+        }
         let input =
             locate_or_store(self.dag, self.roots, self.dag.nodes[first].inputs[0], Need::Memory);
         let (mut body, values) = self.expression(first, &[input]);
         let value = values[0];
-        let find = |output| {
-            let wanted = Primitive::Call { call, output };
-            outputs
-                .iter()
-                .copied()
-                .find(|&id| matches!(&self.dag.nodes[id].op, DagOp::Primitive(op) if *op == wanted))
-        };
+        let find = |output| self.output_among(outputs, call, output);
         match call {
             Call::Sort => {
                 let [values, positions] = [Call::SORTED_VALUES, Call::SORTED_POSITIONS].map(find);
@@ -199,9 +198,42 @@ impl Expander<'_> {
                 body.stores.push(Store { array: first, access, value });
                 body.skeleton = Skeleton::Selection(selection);
             }
+            Call::Linalg { .. } => unreachable!("it has been added"),
         }
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
+    }
+
+    /// The outputs that are not among those `held` go to temporaries.
+    fn add_solver(&mut self, solver: Solver, on_host: bool, held: &[Id]) {
+        let (call, inputs) =
+            (Call::Linalg { solver, on_host }, self.dag.nodes[held[0]].inputs.clone());
+        let (shape, dtype) = (inputs[0].layout.shape, self.dag.nodes[inputs[0].node].dtype);
+        let linalg = Linalg { solver, sides: inputs[inputs.len() - 1].layout.shape[2], on_host };
+        let mut body = Body { skeleton: Skeleton::Linalg(linalg), ..Body::new(shape) };
+        let located =
+            |&input| Read::of(&locate_or_store(self.dag, self.roots, input, Need::Memory));
+        body.skeleton_reads = inputs.iter().map(located).collect();
+        let value = body.push(Instr::Head(0), dtype, held[0]);
+
+        for (output, (dtype, [rows, columns])) in
+            (0..).zip(linalg.outputs(dtype, [shape[1], shape[2]]))
+        {
+            let dense = Layout::row_major(Shape::from_iter([shape[0], rows, columns]));
+            let array = self.output_among(held, call, output).unwrap_or_else(|| {
+                let op = DagOp::Primitive(Primitive::Call { call, output });
+                self.dag.push(op, dtype, dense, inputs.clone()).node
+            });
+            self.roots.insert(array, Reason::OwnLoop);
+            body.stores.push(Store { array, access: access(&dense), value });
+        }
+        let outputs = body.stores.iter().map(|store| Written::whole(store.array)).collect();
+        self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
+    }
+
+    fn output_among(&self, nodes: &[Id], call: Call, output: u8) -> Option<Id> {
+        let wanted = Primitive::Call { call, output };
+        nodes.iter().copied().find(|&id| self.dag.nodes[id].primitive() == Some(&wanted))
     }
 }
 

@@ -1,0 +1,214 @@
+//! Eigenvalues and singular values, by faer. It is given only finite matrices whose entries are near 1.
+
+use faer::{
+    Auto, MatMut, MatRef, Par,
+    dyn_stack::{MemStack, StackReq},
+    linalg::{
+        evd::{self, ComputeEigenvectors},
+        svd::{self, ComputeSvdVectors, SvdParams},
+    },
+    reborrow::{Reborrow, ReborrowMut},
+    unzip, zip,
+};
+use num_complex::Complex64;
+
+use super::{
+    balance::balance,
+    field::Field,
+    qr::{self, Reflections},
+    room::{Part, copy, room_for, zeros},
+};
+use crate::{cpu_fallback::simd::Precision, kernel::Failure};
+
+/// Divides a matrix by a power of two, and returns that.
+fn normalise<T: Field>(matrix: MatMut<'_, T>) -> Result<f64, Failure> {
+    // The bits of a magnitude are in its order, with NaN last.
+    let mut reach = 0;
+    zip!(matrix.rb()).for_each(|unzip!(entry)| {
+        let Complex64 { re, im } = T::widen(*entry);
+        reach = reach.max(re.abs().to_bits()).max(im.abs().to_bits());
+    });
+    let least =
+        if size_of::<T::Part>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    let unit = Some(f64::from_bits(reach).binade().max(least)).filter(|unit| unit.is_finite());
+    let scale = T::of(1.0 / unit.ok_or(Failure::NotFinite)?);
+    zip!(matrix).for_each(|unzip!(entry)| *entry *= scale);
+    unit.ok_or(Failure::NotFinite)
+}
+
+/// Writes a row of values from the first column of `found`, times `unit`.
+fn write_values<T: Field>(
+    mut values: MatMut<'_, T::Part>,
+    found: MatRef<'_, T>,
+    unit: f64,
+) -> Result<(), Failure> {
+    (0..values.ncols())
+        .for_each(|at| values[(0, at)] = Field::of(found[(at, 0)].widen().re * unit));
+    found.is_all_finite().then_some(()).ok_or(Failure::Unconverged)
+}
+
+fn wanted(vectors: bool) -> ComputeEigenvectors {
+    if vectors { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No }
+}
+
+/// The matrix, the values and the vectors of an eigenproblem.
+fn eigen_room<T: Field>(order: usize, vectors: bool) -> StackReq {
+    let columns = [order, 2, if vectors { order } else { 0 }];
+    StackReq::all_of(&columns.map(|columns| room_for::<T>(order, columns)))
+}
+
+pub(super) fn eigh_room<T: Field>(order: usize, vectors: bool, par: Par) -> StackReq {
+    let own = evd::self_adjoint_evd_scratch::<T>(order, wanted(vectors), par, Default::default());
+    eigen_room::<T>(order, vectors).and(own)
+}
+
+pub(super) fn eigh<T: Field>(
+    source: MatRef<'_, T>,
+    (values, vectors): (MatMut<'_, T::Part>, Option<MatMut<'_, T>>),
+    par: Par,
+    stack: &mut MemStack,
+) -> Result<(), Failure> {
+    let order = source.nrows();
+    let (mut matrix, stack) = zeros::<T>(order, order, stack);
+    let (mut found, stack) = zeros::<T>(order, 1, stack);
+    let (mut basis, stack) = zeros::<T>(order, if vectors.is_some() { order } else { 0 }, stack);
+    copy(matrix.rb_mut(), source, Part::Lower, par);
+    (0..order).for_each(|at| matrix[(at, at)] = T::of(matrix[(at, at)].widen().re));
+    let unit = normalise(matrix.rb_mut())?;
+    let (diagonal, u) =
+        (found.rb_mut().col_mut(0).as_diagonal_mut(), vectors.is_some().then(|| basis.rb_mut()));
+    evd::self_adjoint_evd(matrix.rb(), diagonal, u, par, stack, Default::default())
+        .map_err(|_| Failure::Unconverged)?;
+    vectors.into_iter().for_each(|vectors| copy(vectors, basis.rb(), Part::All, par));
+    write_values(values, found.rb(), unit)
+}
+
+pub(super) fn eig_room<T: Field>(order: usize, vectors: bool, par: Par) -> StackReq {
+    let own = evd::evd_scratch::<T>(order, wanted(false), wanted(vectors), par, Default::default());
+    eigen_room::<T>(order, vectors).and(own)
+}
+
+pub(super) fn eig<T: Field>(
+    source: MatRef<'_, T>,
+    (mut values, mut vectors): (MatMut<'_, T::Complex>, Option<MatMut<'_, T::Complex>>),
+    par: Par,
+    stack: &mut MemStack,
+) -> Result<(), Failure> {
+    let order = source.nrows();
+    let (mut matrix, stack) = zeros::<T>(order, order, stack);
+    let (mut found, stack) = zeros::<T>(order, 2, stack);
+    let (mut basis, stack) = zeros::<T>(order, if vectors.is_some() { order } else { 0 }, stack);
+    copy(matrix.rb_mut(), source, Part::All, par);
+    let first_unit = normalise(matrix.rb_mut())?;
+    let balance = balance(matrix.rb_mut());
+    let unit = normalise(matrix.rb_mut())?;
+    // faer does not say when its iteration gives up, but leaves values unwritten.
+    found.rb_mut().col_mut(0).fill(T::of(f64::NAN));
+    let outcome =
+        T::eig(matrix.rb(), found.rb_mut(), vectors.is_some().then(|| basis.rb_mut()), par, stack);
+    if outcome.is_err() || !found.rb().is_all_finite() {
+        return Err(Failure::Unconverged);
+    }
+
+    let (i, mut ends_pair) = (Complex64::I, false);
+    for at in 0..order {
+        let imaginary = if T::IS_REAL { found[(at, 1)].widen().re } else { 0.0 };
+        values[(0, at)] =
+            Field::narrow((found[(at, 0)].widen() + i * imaginary) * unit * first_unit);
+        let entry = |row: usize| {
+            let part = |column: usize| basis[(row, column)].widen();
+            balance.scales[row]
+                * match ends_pair {
+                    true => part(at - 1) - i * part(at),
+                    false if imaginary != 0.0 => part(at) + i * part(at + 1),
+                    false => part(at),
+                }
+        };
+        if let Some(vectors) = &mut vectors {
+            let scale =
+                (0..order).map(|row| entry(row).l1_norm()).fold(0.0, f64::max).binade().recip();
+            (0..order).for_each(|row| {
+                vectors[(balance.origins[row], at)] = Field::narrow(entry(row) * scale)
+            });
+        }
+        ends_pair = !ends_pair && imaginary != 0.0;
+    }
+    Ok(())
+}
+
+/// A matrix is first reduced to its square `R` if it is this tall.
+fn is_tall(rows: usize, columns: usize) -> bool {
+    2 * rows > 3 * columns
+}
+
+/// Keeps faer from its own QR.
+fn svd_params<T: Field>() -> SvdParams {
+    let mut params = <SvdParams as Auto<T>>::auto();
+    params.qr_ratio_threshold = f64::INFINITY;
+    params
+}
+
+/// `u_columns` is 0 if there are to be no vectors.
+pub(super) fn svd_room<T: Field>(
+    [rows, columns]: [usize; 2],
+    u_columns: usize,
+    par: Par,
+) -> StackReq {
+    let v_columns = columns.min(u_columns);
+    let vectors = if u_columns > 0 { ComputeSvdVectors::Full } else { ComputeSvdVectors::No };
+    let own = |rows| {
+        svd::svd_scratch::<T>(rows, columns, vectors, vectors, par, svd_params::<T>().into())
+    };
+    let kept = [[rows, columns], [columns, 1], [rows, u_columns], [columns, v_columns]];
+    StackReq::all_of(&kept.map(|[rows, columns]| room_for::<T>(rows, columns))).and(
+        match is_tall(rows, columns) {
+            true => qr::room::<T>(rows, columns, u_columns).and(own(columns)),
+            false => own(rows),
+        },
+    )
+}
+
+/// The source is not wide.
+pub(super) fn svd<T: Field>(
+    source: MatRef<'_, T>,
+    (values, vectors): (MatMut<'_, T::Part>, Option<[MatMut<'_, T>; 2]>),
+    par: Par,
+    stack: &mut MemStack,
+) -> Result<(), Failure> {
+    let ((rows, columns), has_vectors) = (source.shape(), vectors.is_some());
+    let u_columns = vectors.as_ref().map_or(0, |[u, _]| u.ncols());
+    let (mut matrix, stack) = zeros::<T>(rows, columns, stack);
+    let (mut found, stack) = zeros::<T>(columns, 1, stack);
+    let (mut left, stack) = zeros::<T>(rows, u_columns, stack);
+    let (mut right, stack) = zeros::<T>(columns, columns.min(u_columns), stack);
+    copy(matrix.rb_mut(), source, Part::All, par);
+    let unit = normalise(matrix.rb_mut())?;
+
+    let mut decompose = |matrix: MatRef<'_, T>, u: Option<MatMut<'_, T>>, stack: &mut MemStack| {
+        let (s, v) =
+            (found.rb_mut().col_mut(0).as_diagonal_mut(), has_vectors.then(|| right.rb_mut()));
+        svd::svd(matrix, s, u, v, par, stack, svd_params::<T>().into())
+            .map_err(|_| Failure::Unconverged)
+    };
+    if is_tall(rows, columns) {
+        let (reflections, stack) = Reflections::of(matrix.rb(), par, stack);
+        let mut square = matrix.subrows_mut(0, columns);
+        reflections.r(square.rb_mut());
+        left.rb_mut().diagonal_mut().fill(T::of(1.0));
+        decompose(
+            square.rb(),
+            has_vectors.then(|| left.rb_mut().get_mut(..columns, ..columns)),
+            stack,
+        )?;
+        if has_vectors {
+            reflections.apply(left.rb_mut(), false, stack);
+        }
+    } else {
+        decompose(matrix.rb(), has_vectors.then(|| left.rb_mut()), stack)?;
+    }
+    if let Some([u, mut vh]) = vectors {
+        copy(u, left.rb(), Part::All, par);
+        vh.copy_from(right.rb().adjoint());
+    }
+    write_values(values, found.rb(), unit)
+}
