@@ -32,6 +32,7 @@ mod histograms;
 mod jvp;
 mod laziness;
 mod limits;
+mod linalg;
 mod matmul;
 mod order;
 mod out_of_memory;

@@ -12,20 +12,21 @@ use crate::{
 };
 
 /// Where the public operations are.
-const PLACES: [&str; 8] = [
+const PLACES: [&str; 9] = [
     "src/ops",
     "src/autodiff",
     "src/raw/mod.rs",
     "src/raw/storage.rs",
     "src/npy/mod.rs",
     "src/interop",
+    "src/linalg",
     "src/sparse",
     "src/program/compiled.rs",
 ];
 
 /// The public functions and the files there that make no lazy array, or leave that to a closure.
 const EXEMPT: &str = "adopt allocate allocate_pinned as_ptr broadcast_to bytes cache_folder checkpoint detach device \
-    dtype nnz shape values \
+    dtype nnz permutation shape values \
     flip from_bytes from_foreign from_slice from_vec has_order is_tracked keyed new \
     of permute placement reread set_cache_folder squeeze stream stride_order t to_array unsqueeze write evaluate.rs";
 

@@ -19,7 +19,9 @@ use arrayfuse::{
     MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program, ProgramBuilder,
     Replacement, Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
-    bf16, f16, npy,
+    bf16, f16,
+    linalg::{self, Lu, Triangle},
+    npy,
     raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
     s,
     sparse::{self, Csr},
@@ -137,6 +139,19 @@ signatures! {
     fn(PathBuf, &[(&str, &A)]) -> Result<()>: npy::save_npz;
     fn(PathBuf, &[&[u8]]) -> Result<()>: arrayfuse::save_bytes;
 
+    fn(A) -> Made: linalg::cholesky, linalg::det, linalg::eigvals, linalg::eigvalsh, linalg::inv;
+    fn(A) -> Made: linalg::matrix_rank, linalg::pinv, linalg::svdvals, linalg::trace;
+    fn(A, A) -> Made: linalg::cross, linalg::lstsq, linalg::outer, linalg::solve;
+    fn(A) -> Result<(A, A)>: linalg::eig, linalg::eigh, linalg::qr, linalg::qr_full, linalg::slogdet;
+    fn(A) -> Result<(A, A, A)>: linalg::svd, linalg::svd_full;
+    fn(A, A, Triangle) -> Made: linalg::solve_triangular;
+    fn(A, A, A, A) -> Made: linalg::solve_tridiagonal;
+    fn(A, i32) -> Made: linalg::matrix_power;
+    fn(A) -> Result<Lu>: linalg::lu;
+    fn(&Lu) -> A: Lu::l, Lu::u;
+    fn(&Lu) -> &A: Lu::permutation;
+    fn(&Lu, A) -> Made: Lu::solve;
+
     fn(A, A, A, Shape) -> Result<Csr>: Csr::from_triplets, Csr::from_parts;
     fn(A) -> Result<Csr>: Csr::from_dense;
     fn(&Csr) -> Shape: Csr::shape;
@@ -224,7 +239,7 @@ implementations! {
         Explanation, Gradients, Info, KernelInfo, Memory, Order, Pad, Parameters, Placement, Profile,
         Program, ProgramBuilder, Rng, SliceItem, Storage, Target, UnaryOp;
     [Clone]: A, Error, Explanation, Gradients, Info, Profile, Program, ProgramBuilder, Storage;
-    [Clone + Debug + Send + Sync + Unpin + 'static]: Csr;
+    [Clone + Debug + Send + Sync + Unpin + 'static]: Csr, Lu, Triangle;
     [Clone + Eq + Hash]: Device, Dim, Rng;
     [Copy + Eq + Hash]: BinaryOp, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, Side, SliceItem, Target, UnaryOp;
     [Copy + Eq + Default]: Memory;

@@ -1,0 +1,134 @@
+//! Inputs on which other libraries' solvers have failed.
+
+use arrayfuse::{Array, DType, Result, linalg, s};
+
+use super::{assert_near, random};
+use crate::support::{assert_error, assert_values, derivative, sized};
+
+fn diagonal<const N: usize>(values: [f64; N]) -> Array {
+    Array::eye(N, DType::F64).unwrap() * Array::from(values)
+}
+
+#[test]
+fn infinity_and_nan_end_an_iteration_at_once() -> Result<()> {
+    for (bad, order) in [(f64::INFINITY, 3), (f64::NAN, 3), (f64::NEG_INFINITY, 40), (f64::NAN, 40)]
+    {
+        let mut a = Array::zeros([order, order], DType::F64)?;
+        a.assign(s![..3, ..3], Array::from([[2.0, 0.0, 1.0], [0.0, bad, 3.0], [4.0, 1.0, 5.0]]))?;
+        let results = [
+            linalg::svd(&a)?.0,
+            linalg::svdvals(&a)?,
+            linalg::eigh(&a)?.1,
+            linalg::eigvalsh(&a)?,
+            linalg::eig(&a)?.1.real(),
+            linalg::eigvals(&a)?.real(),
+        ];
+        for result in results {
+            assert_error!(result.to_vec::<f64>(), Linalg, "not finite");
+        }
+    }
+    assert_error!(
+        linalg::eigh(Array::from([[2.0, 0.0], [0.0, f64::INFINITY]]))?.0.to_vec::<f64>(),
+        Linalg
+    );
+    Ok(())
+}
+
+#[test]
+fn derivatives_at_repeated_values() -> Result<()> {
+    let of_sum = derivative(diagonal([2.0, 2.0, 5.0]), |a| linalg::svdvals(a));
+    assert_near(of_sum, diagonal([1.0; 3]), 1e-14);
+    let ones = Array::ones([3, 3], DType::F64)?;
+    assert_near(derivative(ones.clone(), |a| Ok(linalg::svd(a)?.1.square())), ones * 2, 1e-14);
+    let of_squares = derivative(diagonal([3.0, 3.0]), |a| Ok(linalg::eigh(a)?.0.square()));
+    assert_near(of_squares, diagonal([6.0, 6.0]), 1e-14);
+    Ok(())
+}
+
+#[test]
+fn empty_matrices() -> Result<()> {
+    let zeros = |shape: [usize; 2]| Array::zeros(shape, DType::F64).unwrap();
+    let shapes =
+        |arrays: &[Array]| format!("{:?}", Vec::from_iter(arrays.iter().map(Array::shape)));
+    assert_eq!(shapes(&<[_; 2]>::from(linalg::qr(zeros([0, 3]))?)), "[[0, 0], [0, 3]]");
+    assert_eq!(shapes(&<[_; 2]>::from(linalg::qr(zeros([3, 0]))?)), "[[3, 0], [0, 0]]");
+    assert_eq!(linalg::qr_full(zeros([3, 0]))?.0, diagonal([1.0; 3]));
+    assert_eq!(shapes(&<[_; 3]>::from(linalg::svd(zeros([0, 3]))?)), "[[0, 0], [0], [0, 3]]");
+    assert_values(linalg::det(zeros([0, 0]))?, &[1.0]);
+    assert_values(linalg::matrix_rank(zeros([0, 2]))?, &[0i64]);
+    assert_eq!(linalg::solve(zeros([0, 0]), zeros([0, 2]))?.shape(), [0, 2]);
+    assert_eq!(linalg::lstsq(zeros([0, 2]), zeros([0, 1]))?, zeros([2, 1]));
+    assert_eq!(linalg::inv(Array::zeros([0, 2, 2], DType::F64)?)?.to_vec::<f64>()?, [0.0; 0]);
+    Ok(())
+}
+
+#[test]
+fn zero_columns_and_pivots() -> Result<()> {
+    let (z, y) = (Array::from([[0.0, 3.0], [0.0, 4.0]]), Array::from([[0.0, 2.0], [0.0, 3.0]]));
+    assert_eq!(linalg::qr(&z)?, (diagonal([1.0; 2]), z));
+    let lu = linalg::lu(&y)?;
+    assert_eq!((lu.l(), lu.u()), (diagonal([1.0; 2]), y.clone()));
+    assert_values(linalg::det(&y)?, &[0.0]);
+    assert_values(
+        Array::stack(&<[_; 2]>::from(linalg::slogdet(&y)?), 0)?,
+        &[0.0, f64::NEG_INFINITY],
+    );
+    assert_error!(linalg::solve(&y, Array::from([6.0, 8.0]))?.to_vec::<f64>(), Linalg, "singular");
+    assert_values(
+        linalg::solve(Array::from([[0.0, 2.0], [4.0, 0.0]]), Array::from([6.0, 8.0]))?,
+        &[2.0, 3.0],
+    );
+    let (zero, one) = (Array::from([0.0, 0.0]), Array::from([1.0]));
+    assert_values(
+        linalg::solve_tridiagonal(&one, zero, &one, Array::from([6.0, 8.0]))?,
+        &[8.0, 6.0],
+    );
+    Ok(())
+}
+
+#[test]
+fn only_rank_one_is_a_vector() -> Result<()> {
+    let a = Array::stack(&[diagonal([1.0, 2.0]), diagonal([4.0, 8.0])], 0)?;
+    let x = linalg::solve(&a, Array::from([[8.0, 16.0], [24.0, 32.0]]))?;
+    assert_eq!(x, Array::from([[[8.0, 16.0], [12.0, 16.0]], [[2.0, 4.0], [3.0, 4.0]]]));
+    assert_eq!(linalg::solve(&a, Array::from([8.0, 16.0]))?, Array::from([[8.0, 8.0], [2.0, 2.0]]));
+    Ok(())
+}
+
+/// A threshold in proportion to the rows would drop the second column.
+#[test]
+fn nearly_parallel_columns_of_a_tall_matrix() -> Result<()> {
+    let columns = random(1, &[sized(3_000, 600_000), 2], DType::F32);
+    let a = columns.matmul(&Array::from([[1.0f32, 1.0], [0.0, 1e-3]]))?;
+    let (q, r) = linalg::qr(&a)?;
+    assert_near(q.matmul(&r)?, &a, 2e-4);
+    let values = linalg::svdvals(&a)?.to_vec::<f32>()?;
+    assert!((values[1] / values[0] / 5e-4 - 1.0).abs() < 0.05, "{values:?}");
+    Ok(())
+}
+
+#[test]
+fn extreme_scales_are_kept() -> Result<()> {
+    assert_values(linalg::svdvals(diagonal([1e-200, 1.0, 1e-180]))?, &[1.0, 1e-180, 1e-200]);
+    let [large, small] = [2f64.powi(1000), 2f64.powi(-1000)];
+    assert_values(linalg::det(diagonal([large, large, small, small]))?, &[1.0]);
+    assert_values(linalg::solve(diagonal([1e-310, 1.0]), Array::from([1e-310, 2.0]))?, &[1.0, 2.0]);
+    Ok(())
+}
+
+#[test]
+fn eigenvalues_of_matrices_that_need_balancing() -> Result<()> {
+    // A Jordan block, the wrong way up.
+    let chain =
+        Array::eye(12, DType::F64)? * 2 + Array::eye(13, DType::F64)?.slice(s![..12, 1..])?;
+    assert_near(linalg::eigvals(&chain)?, Array::full([12], 2.0)?, 0.0);
+    assert!(linalg::eig(&chain)?.1.is_finite().all(..)?.item::<bool>()?);
+    let graded = Array::from([[1.0, 1e10, 0.0], [1e-10, 1.0, 1e10], [0.0, 1e-10, 1.0]]);
+    let root = 2f64.sqrt();
+    assert_near(
+        linalg::eigvals(graded)?.real().sort(0)?,
+        Array::from([1.0 - root, 1.0, 1.0 + root]),
+        1e-14,
+    );
+    Ok(())
+}
