@@ -132,3 +132,19 @@ fn eigenvalues_of_matrices_that_need_balancing() -> Result<()> {
     );
     Ok(())
 }
+
+/// Back substitution alone would overflow, or divide by zero.
+#[test]
+fn defective_matrices_have_true_eigenvectors() -> Result<()> {
+    let shift = |n: usize, by: usize| Array::eye(n + by, DType::F64)?.slice(s![by.., ..n]);
+    let turns = (shift(40, 1)? - shift(40, 1)?.t())
+        * (Array::arange(40, DType::I64)?.unsqueeze(1)?.minimum(Array::arange(40, DType::I64)?)
+            % 2)
+        .equal(0);
+    for a in [shift(40, 1)?, &turns + shift(40, 2)?, turns] {
+        let (values, vectors) = linalg::eig(&a)?;
+        assert_near(a.matmul(&vectors)?, &vectors * values, 1e-13);
+        assert_near(vectors.norm(0)?, Array::full([40], 1.0)?, 1e-14);
+    }
+    Ok(())
+}

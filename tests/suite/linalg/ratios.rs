@@ -44,10 +44,11 @@ fn each_trial(
     is_hermitian: bool,
     check: impl Fn(&mut Trial) -> Result<()>,
 ) {
+    let seed: u64 = std::env::var("RATIOS_SEED").map_or(0, |seed| seed.parse().unwrap());
     for (dtype, &shape) in
         TUNED.into_iter().flat_map(|dtype| shapes.iter().map(move |shape| (dtype, shape)))
     {
-        let mut dice = Dice((1000 * shape[0] + shape[1]) as u64);
+        let mut dice = Dice((1000 * shape[0] + shape[1]) as u64 + (seed << 32));
         let make = |kind: &Kind| {
             kind.make(&mut dice, shape, is_hermitian, dtype).scaled(kind.scale(dtype))
         };
@@ -302,7 +303,7 @@ fn svd() {
             trial.assert_orthonormal("u", &u);
             trial.assert_orthonormal("v", &v);
             trial.assert_small("svdvals", |at, a| (&alone[at] - &s[at], a.norm()));
-            assert!(is_sorted(&s, -1.0) && is_sorted(&alone, -1.0));
+            assert!(is_sorted(&s, -1.0) && is_sorted(&alone, -1.0), "{:?}", trial.array.shape());
         }
         Ok(())
     });

@@ -42,7 +42,7 @@ pub(super) fn balance<T: Field>(mut matrix: MatMut<'_, T>) -> Balance {
 
     // Powers of two bring each row and its column to like lengths. Those include the diagonal, or a nearly triangular
     // matrix would be scaled so far that its vectors suffered.
-    let limit = if size_of::<T::Part>() == 4 { 2f64.powi(40) } else { 2f64.powi(400) };
+    let limit = T::LEAST.recip().cbrt();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
         for at in open.clone() {

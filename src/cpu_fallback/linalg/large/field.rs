@@ -15,6 +15,9 @@ pub(super) trait Field:
 {
     type Part: Field;
     type Complex: Field;
+    const EPSILON: f64;
+    /// The least normal number.
+    const LEAST: f64;
 
     fn widen(self) -> Complex64;
 
@@ -24,8 +27,8 @@ pub(super) trait Field:
     /// Divides as exactly as is cheap.
     fn divide_all(entries: &mut [Self], divisor: Self);
 
-    /// The eigenvalues go to the first column of `values`, and the second is scratch. Those of a real matrix have their
-    /// imaginary parts there, and a conjugate pair has the parts of its first vector in its two columns of `vectors`.
+    /// The eigenvalues go to the first column of `values`. Those of a real matrix have their imaginary parts in the
+    /// second, and a conjugate pair has the parts of its first vector in its two columns of `vectors`.
     fn eig(
         matrix: MatRef<'_, Self>,
         values: MatMut<'_, Self>,
@@ -45,6 +48,8 @@ macro_rules! fields {
         impl Field for $real {
             type Part = Self;
             type Complex = Complex<Self>;
+            const EPSILON: f64 = <$real>::EPSILON as f64;
+            const LEAST: f64 = <$real>::MIN_POSITIVE as f64;
 
             #[inline(always)]
             fn widen(self) -> Complex64 {
@@ -77,6 +82,8 @@ macro_rules! fields {
         impl Field for Complex<$real> {
             type Part = $real;
             type Complex = Self;
+            const EPSILON: f64 = <$real>::EPSILON as f64;
+            const LEAST: f64 = <$real>::MIN_POSITIVE as f64;
 
             #[inline(always)]
             fn widen(self) -> Complex64 {

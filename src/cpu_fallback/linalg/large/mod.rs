@@ -3,9 +3,11 @@
 //! Threads share out the matrices of a batch, or else the work on each if they are few and large.
 
 mod balance;
+mod eig;
 mod field;
 mod lu;
 mod qr;
+mod refine;
 mod room;
 mod spectral;
 
@@ -95,7 +97,7 @@ impl<T: Field> OneByOne<T> {
                 room_for::<T>(rows, kept).and(qr::room::<T>(rows, columns, kept))
             }
             Solver::Eigh { vectors } => spectral::eigh_room::<T>(rows, vectors, par),
-            Solver::Eig { vectors } => spectral::eig_room::<T>(rows, vectors, par),
+            Solver::Eig { vectors } => eig::room::<T>(rows, vectors, par),
             Solver::Svd { vectors: false, .. } => spectral::svd_room::<T>([long, short], 0, par),
             Solver::Svd { full, .. } => {
                 spectral::svd_room::<T>([long, short], if full { long } else { short }, par)
@@ -139,7 +141,7 @@ impl<T: Field> OneByOne<T> {
                     spectral::eigh(source, (real(0), vectors.then(|| own(1))), par, stack)
                 }
                 Solver::Eig { vectors } => {
-                    spectral::eig(source, (complex(0), vectors.then(|| complex(1))), par, stack)
+                    eig::eig(source, (complex(0), vectors.then(|| complex(1))), par, stack)
                 }
                 Solver::Svd { vectors, .. } => {
                     spectral::svd(source, (real(0), vectors.then(|| [own(1), own(2)])), par, stack)

@@ -1,4 +1,4 @@
-//! Eigenvalues and singular values, by faer. It is given only finite matrices whose entries are near 1.
+//! Hermitian eigenproblems and the SVD, by faer. It is given only finite matrices whose entries are near 1.
 
 use faer::{
     Auto, MatMut, MatRef, Par,
@@ -7,13 +7,13 @@ use faer::{
         evd::{self, ComputeEigenvectors},
         svd::{self, ComputeSvdVectors, SvdParams},
     },
+    perm::{swap_cols_idx, swap_rows_idx},
     reborrow::{Reborrow, ReborrowMut},
     unzip, zip,
 };
 use num_complex::Complex64;
 
 use super::{
-    balance::balance,
     field::Field,
     qr::{self, Reflections},
     room::{Part, copy, room_for, zeros},
@@ -21,16 +21,14 @@ use super::{
 use crate::{cpu_fallback::simd::Precision, kernel::Failure};
 
 /// Divides a matrix by a power of two, and returns that.
-fn normalise<T: Field>(matrix: MatMut<'_, T>) -> Result<f64, Failure> {
+pub(super) fn normalise<T: Field>(matrix: MatMut<'_, T>) -> Result<f64, Failure> {
     // The bits of a magnitude are in its order, with NaN last.
     let mut reach = 0;
     zip!(matrix.rb()).for_each(|unzip!(entry)| {
         let Complex64 { re, im } = T::widen(*entry);
         reach = reach.max(re.abs().to_bits()).max(im.abs().to_bits());
     });
-    let least =
-        if size_of::<T::Part>() == 4 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
-    let unit = Some(f64::from_bits(reach).binade().max(least)).filter(|unit| unit.is_finite());
+    let unit = Some(f64::from_bits(reach).binade().max(T::LEAST)).filter(|unit| unit.is_finite());
     let scale = T::of(1.0 / unit.ok_or(Failure::NotFinite)?);
     zip!(matrix).for_each(|unzip!(entry)| *entry *= scale);
     unit.ok_or(Failure::NotFinite)
@@ -47,12 +45,12 @@ fn write_values<T: Field>(
     found.is_all_finite().then_some(()).ok_or(Failure::Unconverged)
 }
 
-fn wanted(vectors: bool) -> ComputeEigenvectors {
+pub(super) fn wanted(vectors: bool) -> ComputeEigenvectors {
     if vectors { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No }
 }
 
 /// The matrix, the values and the vectors of an eigenproblem.
-fn eigen_room<T: Field>(order: usize, vectors: bool) -> StackReq {
+pub(super) fn eigen_room<T: Field>(order: usize, vectors: bool) -> StackReq {
     let columns = [order, 2, if vectors { order } else { 0 }];
     StackReq::all_of(&columns.map(|columns| room_for::<T>(order, columns)))
 }
@@ -81,59 +79,6 @@ pub(super) fn eigh<T: Field>(
         .map_err(|_| Failure::Unconverged)?;
     vectors.into_iter().for_each(|vectors| copy(vectors, basis.rb(), Part::All, par));
     write_values(values, found.rb(), unit)
-}
-
-pub(super) fn eig_room<T: Field>(order: usize, vectors: bool, par: Par) -> StackReq {
-    let own = evd::evd_scratch::<T>(order, wanted(false), wanted(vectors), par, Default::default());
-    eigen_room::<T>(order, vectors).and(own)
-}
-
-pub(super) fn eig<T: Field>(
-    source: MatRef<'_, T>,
-    (mut values, mut vectors): (MatMut<'_, T::Complex>, Option<MatMut<'_, T::Complex>>),
-    par: Par,
-    stack: &mut MemStack,
-) -> Result<(), Failure> {
-    let order = source.nrows();
-    let (mut matrix, stack) = zeros::<T>(order, order, stack);
-    let (mut found, stack) = zeros::<T>(order, 2, stack);
-    let (mut basis, stack) = zeros::<T>(order, if vectors.is_some() { order } else { 0 }, stack);
-    copy(matrix.rb_mut(), source, Part::All, par);
-    let first_unit = normalise(matrix.rb_mut())?;
-    let balance = balance(matrix.rb_mut());
-    let unit = normalise(matrix.rb_mut())?;
-    // faer does not say when its iteration gives up, but leaves values unwritten.
-    found.rb_mut().col_mut(0).fill(T::of(f64::NAN));
-    let outcome =
-        T::eig(matrix.rb(), found.rb_mut(), vectors.is_some().then(|| basis.rb_mut()), par, stack);
-    if outcome.is_err() || !found.rb().is_all_finite() {
-        return Err(Failure::Unconverged);
-    }
-
-    let (i, mut ends_pair) = (Complex64::I, false);
-    for at in 0..order {
-        let imaginary = if T::IS_REAL { found[(at, 1)].widen().re } else { 0.0 };
-        values[(0, at)] =
-            Field::narrow((found[(at, 0)].widen() + i * imaginary) * unit * first_unit);
-        let entry = |row: usize| {
-            let part = |column: usize| basis[(row, column)].widen();
-            balance.scales[row]
-                * match ends_pair {
-                    true => part(at - 1) - i * part(at),
-                    false if imaginary != 0.0 => part(at) + i * part(at + 1),
-                    false => part(at),
-                }
-        };
-        if let Some(vectors) = &mut vectors {
-            let scale =
-                (0..order).map(|row| entry(row).l1_norm()).fold(0.0, f64::max).binade().recip();
-            (0..order).for_each(|row| {
-                vectors[(balance.origins[row], at)] = Field::narrow(entry(row) * scale)
-            });
-        }
-        ends_pair = !ends_pair && imaginary != 0.0;
-    }
-    Ok(())
 }
 
 /// A matrix is first reduced to its square `R` if it is this tall.
@@ -205,6 +150,18 @@ pub(super) fn svd<T: Field>(
         }
     } else {
         decompose(matrix.rb(), has_vectors.then(|| left.rb_mut()), stack)?;
+    }
+    // faer can leave values that are nearly equal out of order.
+    for newest in 1..columns {
+        for place in (1..=newest).rev() {
+            if found[(place, 0)].widen().re <= found[(place - 1, 0)].widen().re {
+                break;
+            }
+            swap_rows_idx(found.rb_mut(), place - 1, place);
+            for basis in [&mut left, &mut right].into_iter().filter(|_| has_vectors) {
+                swap_cols_idx(basis.rb_mut(), place - 1, place);
+            }
+        }
     }
     if let Some([u, mut vh]) = vectors {
         copy(u, left.rb(), Part::All, par);
