@@ -5,7 +5,7 @@
 //! rule then gives the limit, from the rate at which the cotangent changes as the values are moved apart.
 //!
 //! That rate is a derivative of the backward pass. It is needed only as far as the arrays depend on the choice of
-//! vectors, which ends a few operations after the decomposition. Those are its [window](crate::trace::Windows). The
+//! vectors. Those are the decomposition's [window](crate::trace::Windows). The
 //! backward pass notes the shares that enter one, and this module goes over the window again from them.
 
 use std::sync::Arc;

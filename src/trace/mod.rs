@@ -64,6 +64,21 @@ pub(crate) enum Cause {
     Output,
 }
 
+impl Cause {
+    /// What the derivatives by the operands at these positions read.
+    fn needs(&self, positions: impl Iterator<Item = usize>) -> Needs {
+        match self {
+            Self::Primitive(primitive) => Needs::of(primitive, positions),
+            Self::SparseMatmul(_) => Needs::of(&Primitive::Matmul, positions),
+            Self::Slope(_) => needs::OF_SLOPE,
+            Self::Leaf | Self::Transfer | Self::Sliver => needs::NOTHING,
+            Self::Checkpoint(_) | Self::Rule(_) | Self::Output => {
+                unreachable!("joint traces are made apart")
+            }
+        }
+    }
+}
+
 /// What an output of a [rule](Cause::Rule) is.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -92,20 +107,12 @@ impl Trace {
         if node.dtype != node.dtype.inexact() {
             return None;
         }
-        let tracked = inputs.clone().enumerate().filter(|(_, (_, trace))| trace.is_some());
-        let needs = match &cause {
-            Cause::Primitive(primitive) => {
-                Needs::of(primitive, tracked.map(|(position, _)| position))
-            }
-            Cause::SparseMatmul(_) => {
-                Needs::of(&Primitive::Matmul, tracked.map(|(position, _)| position))
-            }
-            Cause::Slope(_) => needs::OF_SLOPE,
-            Cause::Leaf | Cause::Transfer | Cause::Sliver => needs::NOTHING,
-            Cause::Checkpoint(_) | Cause::Rule(_) | Cause::Output => {
-                unreachable!("joint traces are made apart")
-            }
-        };
+        let tracked = inputs.clone().enumerate().filter_map(|(at, (_, trace))| Some((at, trace?)));
+        let needs = cause.needs(tracked.clone().map(|(position, _)| position));
+        let windows =
+            Windows::after(tracked.map(|(at, trace)| (at, &trace.windows)), |positions| {
+                cause.needs(positions.iter().copied()).is_constant_in(positions)
+            });
         let save = |node: &Arc<Node>| {
             node.note_saved();
             node.clone()
@@ -122,7 +129,7 @@ impl Trace {
             layout: *node.layout,
             origin: node.origin,
             cause,
-            windows: Windows::after(inputs.clone().filter_map(|(_, trace)| Some(&trace?.windows))),
+            windows,
             operands: inputs.enumerate().map(operand).collect(),
             result: needs.result().then(|| save(node)),
         }))
@@ -165,9 +172,10 @@ impl Trace {
         outputs: &[(Arc<Node>, Role)],
     ) -> Arc<Self> {
         let (operands, (first, role)) = (Vec::from_iter(operands), &outputs[0]);
-        let sources = operands.iter().filter_map(|operand| operand.trace.as_ref());
-        let windows =
-            Windows::after(sources.filter(|_| *role == Role::Plain).map(|it| &it.windows));
+        let sources = (operands.iter().enumerate().filter(|_| *role == Role::Plain))
+            .filter_map(|(position, operand)| Some((position, &operand.trace.as_ref()?.windows)));
+        // As a solve is in its right-hand side. Taking more for linear than is only widens a window.
+        let windows = Windows::after(sources, |positions| positions.len() == 1);
         let id = NEXT_ID.fetch_add(1 + outputs.len() as u64, Relaxed);
         Self::like(first, id, Cause::Rule(rule), operands, windows)
     }

@@ -31,6 +31,11 @@ impl Needs {
     pub(super) fn result(self) -> bool {
         self.0 & RESULT.0 != 0
     }
+
+    /// Whether a derivative that reads these values stays the same when the inputs at `positions` change.
+    pub(super) fn is_constant_in(self, positions: &[usize]) -> bool {
+        !self.result() && !positions.iter().any(|&position| self.input(position))
+    }
 }
 
 impl BitOr for Needs {

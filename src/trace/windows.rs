@@ -1,31 +1,59 @@
-//! Which traces closely follow eigenvectors or singular vectors.
+//! Which traces may still depend on how eigenvectors or singular vectors were chosen.
 
-/// How many operations after the vectors their window reaches.
+/// How many operations a window reaches past the last trace that is linear in its vectors.
 const DEPTH: u8 = 8;
+/// The windows of a trace that may stay open by being linear. The backward pass goes over each window again, so a loop
+/// that adds up a vector from each round would otherwise take quadratic time.
+const MAX_LINEAR: usize = 4;
 
-/// The *windows* that a trace lies in. A decomposition's window holds its vectors, and all that is made from them
-/// in a few operations. It ends early at a checkpoint, and at another decomposition. `autodiff::window` says why.
+/// The *windows* that a trace lies in, newest first. `autodiff::window` says what they are for.
 ///
-/// Each is the id of the decomposition's joint trace, and the number of operations that are left.
+/// A decomposition's window holds its vectors, and all that is linear in them, since that changes sign with them. It goes
+/// on for a few operations more, in which the choice of vectors can cancel. It ends early at a checkpoint, and at another
+/// decomposition.
 #[derive(Clone, Default)]
-pub(crate) struct Windows(Vec<(u64, u8)>);
+pub(crate) struct Windows(Vec<Window>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Window {
+    /// The id of the decomposition's joint trace.
+    joint: u64,
+    /// The operations that are left.
+    left: u8,
+    is_linear: bool,
+}
 
 impl Windows {
     pub(super) fn opened_by(joint: u64) -> Self {
-        Self(vec![(joint, DEPTH)])
+        Self(vec![Window { joint, left: DEPTH, is_linear: true }])
     }
 
-    /// Those of an operation whose operands lie in `earlier`.
-    pub(super) fn after<'a>(earlier: impl Iterator<Item = &'a Self>) -> Self {
-        let step = |&(joint, left): &(u64, u8)| Some((joint, left.checked_sub(1)?));
-        let mut windows = Vec::from_iter(earlier.flat_map(|it| &it.0).filter_map(step));
-        windows.sort_unstable_by(|a, b| b.cmp(a));
-        windows.dedup_by_key(|&mut (joint, _)| joint);
-        Self(windows)
+    /// Those of an operation, from the position and the windows of each tracked operand. `is_linear_in` says whether it is
+    /// linear in the operands at some positions, taken together.
+    pub(super) fn after<'a>(
+        operands: impl Iterator<Item = (usize, &'a Self)>,
+        is_linear_in: impl Fn(&[usize]) -> bool,
+    ) -> Self {
+        let mut earlier = Vec::from_iter(
+            operands.flat_map(|(position, own)| own.0.iter().map(move |&it| (it, position))),
+        );
+        earlier.sort_unstable_by(|a, b| b.cmp(a));
+        let step = |(age, sources): (usize, &[(Window, usize)])| {
+            let (widest, _) = sources[0];
+            let is_linear = age < MAX_LINEAR
+                && sources.iter().all(|(window, _)| window.is_linear)
+                && is_linear_in(&Vec::from_iter(sources.iter().map(|&(_, position)| position)));
+            Some(Window {
+                left: widest.left.checked_sub((!is_linear).into())?,
+                is_linear,
+                ..widest
+            })
+        };
+        Self(earlier.chunk_by(|a, b| a.0.joint == b.0.joint).enumerate().filter_map(step).collect())
     }
 
     pub(crate) fn joints(&self) -> impl Iterator<Item = u64> {
-        self.0.iter().map(|&(joint, _)| joint)
+        self.0.iter().map(|window| window.joint)
     }
 
     pub(crate) fn has(&self, joint: u64) -> bool {

@@ -89,6 +89,25 @@ fn the_limit_holds_in_a_checkpoint_a_loop_and_a_quadratic_form() -> Result<()> {
 }
 
 #[test]
+fn the_limit_holds_after_a_long_loop_in_the_basis_of_the_vectors() -> Result<()> {
+    fn by_modes(a: &Array) -> Result<Array> {
+        let (values, vectors) = linalg::eigh(hermitian(a))?;
+        let force = vectors.t().matmul(&random(2, &[3], a.dtype()))?;
+        let step = |modes: Array, _| &modes - 0.1 * &values * &modes;
+        vectors.matmul(&(0..12).fold(force, step))
+    }
+    fn by_nodes(a: &Array) -> Result<Array> {
+        let step = |x: Array, _| Ok(&x - 0.1 * hermitian(a).matmul(&x)?);
+        (0..12).try_fold(random(2, &[3], a.dtype()), step)
+    }
+    assert_same_derivatives(
+        &with_values(&[1.0, 1.0, 0.5], 3, [1, 1], DType::F64)?,
+        by_modes,
+        by_nodes,
+    )
+}
+
+#[test]
 fn a_function_of_a_matrix_that_is_not_normal() -> Result<()> {
     let square = |a: &Array| {
         let (values, vectors) = linalg::eig(a)?;
