@@ -8,6 +8,7 @@ from . import (
     files,
     folds,
     indexing,
+    linalg,
     products,
     runner,
     searches,
@@ -34,6 +35,7 @@ OPERATIONS = {
         softmax,
         transforms,
         files,
+        linalg,
         sparse,
     )
     for operation in table.OPERATIONS

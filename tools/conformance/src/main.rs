@@ -7,6 +7,7 @@
 
 mod arguments;
 mod elementwise;
+mod linalg;
 mod operations;
 mod sparse;
 

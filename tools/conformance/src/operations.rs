@@ -4,12 +4,15 @@ use arrayfuse::{Array, BinaryOp, DType, Keep, Result, Side, UnaryOp, einsum, npy
 
 use crate::{
     arguments::{Arguments, with_operand, with_type},
-    elementwise, sparse,
+    elementwise, linalg, sparse,
 };
 
 pub(crate) fn apply(name: &str, a: &Arguments) -> Result<Array> {
     if let Some(result) = elementwise::apply(name, a)? {
         return Ok(result);
+    }
+    if let Some(name) = name.strip_prefix("linalg_") {
+        return linalg::apply(name, a);
     }
     if let Some(name) = name.strip_prefix("sparse_") {
         return sparse::apply(name, a);
