@@ -3,8 +3,8 @@
 use arrayfuse::{DType, Result};
 
 use crate::{
-    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, sparse,
-    sweeps, transforms, workload::Workload,
+    awkward, convolutions, everyday, functions, fused, inputs::Scale, programs, searches, solvers,
+    sparse, sweeps, transforms, workload::Workload,
 };
 
 pub type Maker = fn(Scale) -> Result<Workload>;
@@ -82,6 +82,18 @@ fn all() -> Vec<Case> {
         for &dtype in dtypes {
             let name = format!("{name}/{dtype}").to_lowercase();
             add("functions", name, Box::new(move |scale| function.workload(scale, dtype)));
+        }
+    }
+    for &(group, order, functions) in solvers::SOLVERS {
+        for (function, dtype) in
+            functions.iter().flat_map(|it| [(it, DType::F32), (it, DType::F64)])
+        {
+            let name = format!("{function}_{order}/{dtype}").to_lowercase();
+            add(
+                group,
+                name,
+                Box::new(move |scale| solvers::workload(function, order, scale, dtype)),
+            );
         }
     }
     for &(name, pattern, width) in sparse::PRODUCTS {

@@ -14,6 +14,7 @@ mod profiles;
 mod programs;
 mod searches;
 mod serve;
+mod solvers;
 mod sparse;
 mod sweeps;
 mod table;
@@ -29,7 +30,8 @@ const USAGE: &str = "\
 cargo bench --bench workloads -- [OPTION...] [NAME...]
 
   NAME            a workload; a group (fused, gemm, programs, more_programs, everyday, awkward,
-                  transforms, convolutions, searches, functions, sparse, shapes, sizes); or part of a
+                  transforms, convolutions, searches, functions, small_solvers, more_solvers,
+                  large_solvers, sparse, shapes, sizes); or part of a
                   workload's path, with a slash (matmul/thin, gather/, /c64). Default: all
   --list          show the workloads
   --profile       show each workload's time by kernel, in place of the table

@@ -20,6 +20,7 @@ TRANSFORMS = [
     *(f"{name}/f32" for name in ("fft_columns", "fft_plane", "fft_long")),
 ]
 SPARSE = ["mesh_2d/f64", "power_law/f32", "mesh_3d/f32"]
+SOLVERS = ["solve_3/f32", "inv_8/f64", "eigh_3/f32", "cholesky_1000/f64", "slogdet_1000/f64"]
 SHRINK = ["--scale", "0.0005"]
 
 
@@ -43,7 +44,7 @@ class Catalogue:
                 name: group
                 for name, group in self.groups.items()
                 if group in ("fused", "gemm", "programs", "everyday")
-                or name in TRANSFORMS + SPARSE
+                or name in TRANSFORMS + SOLVERS + SPARSE
                 or name.endswith(("batched/f32", "/2^10"))
             }
 
@@ -100,6 +101,7 @@ def plan(bundle: Path, stages: list[str], is_rehearsal: bool) -> tuple[list[Timi
         Timing(catalogue.benchmark("tuned kernels", tuned), 35),
         # The targets are against CuPy. At this scale, each array is still larger than a cache.
         Timing(catalogue.contest("transforms", TRANSFORMS, "--peer=CuPy", "--scale=4"), 30),
+        Timing(catalogue.contest("solvers", SOLVERS), 30),
         Timing(catalogue.contest("sparse products", SPARSE, "--peer=CuPy"), 20),
         Timing(catalogue.contest("programs and peers", catalogue.of(["programs"])), 90),
         Timing(catalogue.contest("kernels and peers", catalogue.of(["fused", "gemm"])), 60),

@@ -6,11 +6,12 @@ from typing import TypedDict
 import numpy as np
 
 from .inputs import Array, indices
+from .solvers import SOLVERS
 
 SAMPLES = 4096
 
 # As a fraction of the largest magnitude, by the bits in a real number.
-TOLERANCES = {8: 0, 16: 0, 32: 1e-5, 64: 1e-12}
+TOLERANCES: dict[int, float] = {8: 0, 16: 0, 32: 1e-5, 64: 1e-12}
 # These peers add millions of float32 values one after another in these workloads, and drift.
 DRIFTING = {("NumPy", "sum_tall_0"): 5e-2, ("NumPy", "cumsum"): 5e-2, ("CuPy", "reduce"): 1e-3}
 # These end in a float64 total of float32 values, or let rounding errors grow over many steps.
@@ -25,6 +26,8 @@ PROGRAM_TOLERANCES = {
     # A last bit decides when a point near the edge of the set escapes.
     "mandelbrot": 1e-3,
 }
+# A solver's errors grow with the order of its matrices.
+SOLVER_TOLERANCES = {32: 1e-4, 64: 1e-11}
 # The generators differ, so only the spread can agree.
 RANDOM = ("normal_f32", "normal_f64")
 
@@ -48,6 +51,9 @@ def disagreement(peer: str, name: str, ours: list[Sample], theirs: list[Sample])
     kinds = [[(one["shape"], one["bits"]) for one in answer] for answer in (ours, theirs)]
     if kinds[0] != kinds[1]:
         return f"the shapes and widths are {kinds[0]} and {kinds[1]}"
+    tolerances = SOLVER_TOLERANCES if name in SOLVERS else TOLERANCES
+    if name in SOLVERS and SOLVERS[name].has_free_vectors:
+        ours, theirs = ours[:1], theirs[:1]
     for pair in zip(ours, theirs, strict=True):
         x, y = (np.array(one["real"], float) + 1j * np.array(one["imag"], float) for one in pair)
         finite = np.isfinite(y)
@@ -62,7 +68,7 @@ def disagreement(peer: str, name: str, ours: list[Sample], theirs: list[Sample])
             limit = 5 * math.sqrt(1 / SAMPLES + 1 / math.prod(pair[0]["shape"]))
         else:
             error = np.abs(x - y).max()
-            tolerance = PROGRAM_TOLERANCES.get(name, TOLERANCES[pair[0]["bits"]])
+            tolerance = PROGRAM_TOLERANCES.get(name, tolerances[pair[0]["bits"]])
             limit = np.abs(y).max() * DRIFTING.get((peer, name), tolerance)
         if not error <= limit:
             return f"they differ by {error:.3g}, and the limit is {limit:.3g}"

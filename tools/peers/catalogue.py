@@ -11,6 +11,7 @@ from .functions import FUNCTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
+from .solvers import LARGE_SOLVERS, MORE_SOLVERS, SMALL_SOLVERS, SOLVERS
 from .sparse import SPARSE
 from .transforms import TRANSFORMS
 
@@ -180,6 +181,7 @@ INPUTS: dict[str, Maker] = {
     **TRANSFORMS,
     **CONVOLUTIONS,
     **SEARCHES,
+    **SOLVERS,
     **SPARSE,
     **FUNCTIONS,
 }
@@ -194,6 +196,9 @@ GROUPS = {
     "transforms": [*TRANSFORMS],
     "convolutions": [*CONVOLUTIONS],
     "searches": [*SEARCHES],
+    "small_solvers": [*SMALL_SOLVERS],
+    "more_solvers": [*MORE_SOLVERS],
+    "large_solvers": [*LARGE_SOLVERS],
     "sparse": [*SPARSE],
     "functions": [*FUNCTIONS],
 }

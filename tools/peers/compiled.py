@@ -11,6 +11,7 @@ from .dialect import JaxDialect, Tensor, TorchDialect
 from .formulas import PRODUCTS, Formulas, around, stepped
 from .inputs import Array
 from .library import Library, Spelling, Spellings, merged, repeated
+from .solvers import solvers
 from .transforms import transforms
 
 
@@ -29,7 +30,7 @@ def spellings(
         "gather_items": gathers,
         "heat": [stepped(jit(plain.heat_step))],
     }
-    return merged(plain.elementwise(jit), others, PRODUCTS, transforms(xp.fft, jit))
+    return merged(plain.elementwise(jit), others, PRODUCTS, transforms(xp.fft, jit), solvers(xp.linalg, jit))
 
 
 def clamped_gradient(xp: ModuleType, arange: Callable[[int], Tensor]) -> Spelling:

@@ -14,6 +14,7 @@ from .formulas import PRODUCTS, Formulas, stepped
 from .functions import functions
 from .library import Library, Spelling, Spellings, merged
 from .searches import searches
+from .solvers import solvers
 from .sparse import SPARSE_SPELLINGS, assemblies
 from .transforms import transforms
 
@@ -95,6 +96,7 @@ def spellings(xp: ModuleType, fuse: Callable[[Spelling], Spelling]) -> Spellings
         everyday(xp),
         awkward(xp),
         transforms(xp.fft),
+        solvers(xp.linalg),
         functions(xp),
     )
 

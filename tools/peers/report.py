@@ -14,6 +14,7 @@ from .functions import FUNCTIONS
 from .pages import heading, line
 from .programs import MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
+from .solvers import LARGE_SOLVERS, MORE_SOLVERS, SMALL_SOLVERS
 from .sparse import SPARSE
 from .transforms import PLAIN_TRANSFORMS, TRANSFORMS
 
@@ -28,6 +29,11 @@ FILTER_FLOOR = 2
 # Against SciPy, and on a GPU against CuPy, whose sparse products are cuSPARSE's.
 SPARSE_FLOOR = 1.5
 CUSPARSE_FLOOR = 0.9
+SMALL_SOLVER_MEAN_TARGET = 5
+LARGE_SOLVER_MEAN_TARGET = 0.8
+# On a GPU: against the best peer, and against CuPy, whose factorisations are cuSOLVER's.
+SMALL_SOLVER_FLOOR = 3
+CUSOLVER_FLOOR = 0.5
 LEVEL = 1
 SLOWDOWN_LIMIT = 3
 PEAK_LIMIT = 1.1
@@ -88,17 +94,19 @@ def floor(rows: list[Row], subject: str, names: Collection[str], least: float) -
 
 
 def against_cupy(rows: list[Row]) -> list[str]:
-    """Verdicts on the transforms and sparse products that both ran, with their count."""
+    """Verdicts on the transforms, factorisations and sparse products that both ran, with their count."""
     duels = [
         replace(row, theirs={"CuPy": row.theirs["CuPy"]}) for row in rows if "CuPy" in row.theirs
     ]
     plain = [row.name for row in duels if row.name in PLAIN_TRANSFORMS]
     filters = [row.name for row in duels if row.name in TRANSFORMS and row.name not in plain]
     sparse = [row.name for row in duels if row.name in SPARSE]
+    large = [row.name for row in duels if row.name in LARGE_SOLVERS]
     lines = []
     for kind, names, least in (
         ("plain transform", plain, CUFFT_FLOOR),
         ("filter", filters, FILTER_FLOOR),
+        ("large factorisation", large, CUSOLVER_FLOOR),
         ("sparse product", sparse, CUSPARSE_FLOOR),
     ):
         if names:
@@ -138,11 +146,16 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
+        lines += mean(rows, "small solvers", SMALL_SOLVERS, SMALL_SOLVER_MEAN_TARGET)
+        lines += mean(rows, "further solvers", MORE_SOLVERS, None)
+        lines += mean(rows, "large solvers", LARGE_SOLVERS, LARGE_SOLVER_MEAN_TARGET)
         lines += floor(rows, "sparse product", SPARSE, SPARSE_FLOOR)
         lines += floor(rows, "search", SEARCHES, LEVEL)
         lines += floor(rows, "single function", FUNCTIONS, LEVEL)
     if not on_cpu:
         lines += against_cupy(rows)
+        if small := [row.name for row in rows if row.name in SMALL_SOLVERS]:
+            lines += floor(rows, f"small solver, of {len(small)},", small, SMALL_SOLVER_FLOOR)
     lines += floor(rows, "awkward shape", AWKWARD_SHAPES, LEVEL) + slowdowns(rows)
     if peaks := {row.name: row.peak for row in rows if row.peak and row.name in ONE_KERNEL}:
         worst = max(peaks, key=peaks.__getitem__)

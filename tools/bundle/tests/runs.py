@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from ..checks import GREEDY, SANITIZED, TOOLS
-from ..timings import SPARSE, TRANSFORMS
+from ..timings import SOLVERS, SPARSE, TRANSFORMS
 
 HERE = Path(__file__).parent
 PROGRAMS = [
@@ -42,6 +42,7 @@ class Runs(unittest.TestCase):
             "JOURNAL": str(self.bundle / "journal"),
             "SUITE": " ".join(SUITE),
             "TRANSFORMS": " ".join(TRANSFORMS),
+            "SOLVERS": " ".join(SOLVERS),
             "SPARSE": " ".join(SPARSE),
         }
         command = [sys.executable, "-m", "bundle", str(self.bundle), *arguments]
@@ -58,10 +59,10 @@ class Runs(unittest.TestCase):
         output, journal = self.run_bundle(0), self.journal()
         alone = [f"suite {SUITE[3]}", "workloads heat", "workloads heat0"]
         alone += [f"workloads {name}" for name in ("chain", "heat", "gemm_f32")]
-        alone += [f"peers {name}" for name in TRANSFORMS + SPARSE]
+        alone += [f"peers {name}" for name in TRANSFORMS + SOLVERS + SPARSE]
         alone += [f"peers {name}" for name in ("lbm", "chain", "heat", "gemm_f32")]
         alone += ["overheads", "workloads lbm", "workloads sort"]
-        alone += [f"workloads {name}" for name in TRANSFORMS + SPARSE]
+        alone += [f"workloads {name}" for name in TRANSFORMS + SOLVERS + SPARSE]
         ending = [f"{event} {item}" for item in alone for event in ("start", "end")]
         self.assertEqual(journal[-len(ending) :], ending)
         checks = [f"{program} {test}" for program in ["suite", *TOOLS] for test in SUITE[:2]]

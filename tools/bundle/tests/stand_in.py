@@ -17,6 +17,7 @@ TESTS = {
 }
 GROUPS = {"fused": ["chain", "heat"], "gemm": ["gemm_f32"], "programs": ["lbm"], "other": ["sort"]}
 GROUPS["transforms"] = os.environ["TRANSFORMS"].split()
+GROUPS["solvers"] = os.environ["SOLVERS"].split()
 GROUPS["sparse"] = os.environ["SPARSE"].split()
 
 
