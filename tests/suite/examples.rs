@@ -54,6 +54,7 @@ fn each_example_finds_its_answer() {
     for (example, size) in [
         ("gray_scott", "40"),
         ("turbulence", "24"),
+        ("drum", "12"),
         ("option_pricing", "200000"),
         ("kmeans", "3000"),
         ("conjugate_gradient", "24"),
