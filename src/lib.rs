@@ -104,6 +104,8 @@ mod pages {
     struct Autodiff;
     #[doc = include_str!("../docs/programs.md")]
     struct Programs;
+    #[doc = include_str!("../docs/linalg.md")]
+    struct Linalg;
     #[doc = include_str!("../docs/sparse.md")]
     struct Sparse;
 }

@@ -16,7 +16,8 @@ impl Array {
     /// The elements, in the row-major order of the shape. Evaluates what it needs.
     ///
     /// # Errors
-    /// [`Error::DType`] unless `T` is the array's dtype, and any failure found while running.
+    /// [`Error::DType`] unless `T` is the array's dtype, and any failure found while running. That includes
+    /// [`Error::Linalg`], if the array was made from the result of a solver that failed.
     #[track_caller]
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         let _origin = origin::enter();
