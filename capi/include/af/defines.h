@@ -30,6 +30,12 @@ typedef void *af_array;
 /** A handle on a stream of random numbers. */
 typedef void *af_random_engine;
 
+/** A handle on a point in a device's work. */
+typedef void *af_event;
+
+/** A handle on a list of points that were found in an image. */
+typedef void *af_features;
+
 /** Positions from `begin` to `end`, inclusive. Negative ones count from the end: -1 is the last. */
 typedef struct af_seq {
     double begin;
@@ -179,6 +185,178 @@ typedef enum {
     AF_VARIANCE_POPULATION = 2 /**< n. */
 } af_var_bias;
 
+/** How a value between samples is found. Each function says which it takes. */
+typedef enum {
+    AF_INTERP_NEAREST = 0,
+    AF_INTERP_LINEAR = 1,
+    AF_INTERP_BILINEAR = 2,
+    AF_INTERP_CUBIC = 3,
+    AF_INTERP_LOWER = 4,
+    AF_INTERP_LINEAR_COSINE = 5,
+    AF_INTERP_BILINEAR_COSINE = 6,
+    AF_INTERP_BICUBIC = 7,
+    AF_INTERP_CUBIC_SPLINE = 8,
+    AF_INTERP_BICUBIC_SPLINE = 9
+} af_interp_type;
+
+/** Whether pixels that touch only at a corner are neighbours (8) or not (4). */
+typedef enum {
+    AF_CONNECTIVITY_4 = 4,
+    AF_CONNECTIVITY_8 = 8
+} af_connectivity;
+
+/** The size of a convolution: the signal's, or with EXPAND every place of overlap. */
+typedef enum {
+    AF_CONV_DEFAULT = 0,
+    AF_CONV_EXPAND = 1
+} af_conv_mode;
+
+/** Whether a convolution is a direct sum or a product of spectra. */
+typedef enum {
+    AF_CONV_AUTO = 0,
+    AF_CONV_SPATIAL = 1,
+    AF_CONV_FREQ = 2
+} af_conv_domain;
+
+/** The input of af_convolve2_nn by which a gradient is taken. */
+typedef enum {
+    AF_CONV_GRADIENT_DEFAULT = 0,
+    AF_CONV_GRADIENT_FILTER = 1,
+    AF_CONV_GRADIENT_DATA = 2,
+    AF_CONV_GRADIENT_BIAS = 3
+} af_conv_gradient_type;
+
+/**
+ * Distances: sums of absolute (SAD) or squared (SSD) differences, normalised cross-correlation
+ * (NCC) and Hamming's (SHD). Z first subtracts each side's mean, and L scales by their ratio.
+ */
+typedef enum {
+    AF_SAD = 0,
+    AF_ZSAD = 1,
+    AF_LSAD = 2,
+    AF_SSD = 3,
+    AF_ZSSD = 4,
+    AF_LSSD = 5,
+    AF_NCC = 6,
+    AF_ZNCC = 7,
+    AF_SHD = 8
+} af_match_type;
+
+/** The ITU-R BT standard that defines YCbCr. */
+typedef enum {
+    AF_YCC_601 = 601,
+    AF_YCC_709 = 709,
+    AF_YCC_2020 = 2020
+} af_ycc_std;
+
+/** Colour spaces. */
+typedef enum {
+    AF_GRAY = 0,
+    AF_RGB = 1,
+    AF_HSV = 2,
+    AF_YCbCr = 3
+} af_cspace_t;
+
+/** Formats of image files. af/image.h says which can be written. */
+typedef enum {
+    AF_FIF_BMP = 0,
+    AF_FIF_ICO = 1,
+    AF_FIF_JPEG = 2,
+    AF_FIF_JNG = 3,
+    AF_FIF_PNG = 13,
+    AF_FIF_PPM = 14,
+    AF_FIF_PPMRAW = 15,
+    AF_FIF_TIFF = 18,
+    AF_FIF_PSD = 20,
+    AF_FIF_HDR = 26,
+    AF_FIF_EXR = 29,
+    AF_FIF_JP2 = 31,
+    AF_FIF_RAW = 34
+} af_image_format;
+
+/** Image moments, one bit each. The digits are the powers of the two coordinates. */
+typedef enum {
+    AF_MOMENT_M00 = 1,
+    AF_MOMENT_M01 = 2,
+    AF_MOMENT_M10 = 4,
+    AF_MOMENT_M11 = 8,
+    AF_MOMENT_FIRST_ORDER = 15
+} af_moment_type;
+
+/** How a homography is judged: by its inliers, or by its median squared error. */
+typedef enum {
+    AF_HOMOGRAPHY_RANSAC = 0,
+    AF_HOMOGRAPHY_LMEDS = 1
+} af_homography_type;
+
+/** Whether af_canny's upper threshold is given, or found by Otsu's method. */
+typedef enum {
+    AF_CANNY_THRESHOLD_MANUAL = 0,
+    AF_CANNY_THRESHOLD_AUTO_OTSU = 1
+} af_canny_threshold;
+
+/** How a matrix is held: whole, by compressed rows or columns, or as coordinates. */
+typedef enum {
+    AF_STORAGE_DENSE = 0,
+    AF_STORAGE_CSR = 1,
+    AF_STORAGE_CSC = 2,
+    AF_STORAGE_COO = 3
+} af_storage;
+
+/** How conductance falls with the gradient, in anisotropic diffusion. */
+typedef enum {
+    AF_FLUX_QUADRATIC = 1,
+    AF_FLUX_EXPONENTIAL = 2,
+    AF_FLUX_DEFAULT = 0
+} af_flux_function;
+
+/** Perona and Malik's diffusion equation, or the modified curvature one. */
+typedef enum {
+    AF_DIFFUSION_GRAD = 1,
+    AF_DIFFUSION_MCDE = 2,
+    AF_DIFFUSION_DEFAULT = 0
+} af_diffusion_eq;
+
+/** Methods of af_iterative_deconv. */
+typedef enum {
+    AF_ITERATIVE_DECONV_LANDWEBER = 1,
+    AF_ITERATIVE_DECONV_RICHARDSONLUCY = 2,
+    AF_ITERATIVE_DECONV_DEFAULT = 0
+} af_iterative_deconv_algo;
+
+/** Methods of af_inverse_deconv. */
+typedef enum {
+    AF_INVERSE_DECONV_TIKHONOV = 1,
+    AF_INVERSE_DECONV_DEFAULT = 0
+} af_inverse_deconv_algo;
+
+/** Colour maps of af::Window, which cannot be opened. */
+typedef enum {
+    AF_COLORMAP_DEFAULT = 0,
+    AF_COLORMAP_SPECTRUM = 1,
+    AF_COLORMAP_COLORS = 2,
+    AF_COLORMAP_RED = 3,
+    AF_COLORMAP_MOOD = 4,
+    AF_COLORMAP_HEAT = 5,
+    AF_COLORMAP_BLUE = 6,
+    AF_COLORMAP_INFERNO = 7,
+    AF_COLORMAP_MAGMA = 8,
+    AF_COLORMAP_PLASMA = 9,
+    AF_COLORMAP_VIRIDIS = 10
+} af_colormap;
+
+/** Markers of af::Window, which cannot be opened. */
+typedef enum {
+    AF_MARKER_NONE = 0,
+    AF_MARKER_POINT = 1,
+    AF_MARKER_CIRCLE = 2,
+    AF_MARKER_SQUARE = 3,
+    AF_MARKER_TRIANGLE = 4,
+    AF_MARKER_CROSS = 5,
+    AF_MARKER_PLUS = 6,
+    AF_MARKER_STAR = 7
+} af_marker_type;
+
 #ifdef __cplusplus
 namespace af {
 using dtype = af_dtype;
@@ -191,6 +369,25 @@ using binaryOp = af_binary_op;
 using randomEngineType = af_random_engine_type;
 using topkFunction = af_topk_function;
 using varBias = af_var_bias;
+using interpType = af_interp_type;
+using connectivity = af_connectivity;
+using convMode = af_conv_mode;
+using convDomain = af_conv_domain;
+using convGradientType = af_conv_gradient_type;
+using matchType = af_match_type;
+using YCCStd = af_ycc_std;
+using CSpace = af_cspace_t;
+using imageFormat = af_image_format;
+using momentType = af_moment_type;
+using cannyThreshold = af_canny_threshold;
+using storage = af_storage;
+using fluxFunction = af_flux_function;
+using diffusionEq = af_diffusion_eq;
+using iterativeDeconvAlgo = af_iterative_deconv_algo;
+using inverseDeconvAlgo = af_inverse_deconv_algo;
+using ColorMap = af_colormap;
+using markerType = af_marker_type;
+using trans = af_mat_prop;
 } // namespace af
 #endif
 

@@ -129,4 +129,135 @@ c_enums! {
         AF_VARIANCE_SAMPLE = 1,
         AF_VARIANCE_POPULATION = 2,
     }
+    af_interp_type {
+        AF_INTERP_NEAREST = 0,
+        AF_INTERP_LINEAR = 1,
+        AF_INTERP_BILINEAR = 2,
+        AF_INTERP_CUBIC = 3,
+        AF_INTERP_LOWER = 4,
+        AF_INTERP_LINEAR_COSINE = 5,
+        AF_INTERP_BILINEAR_COSINE = 6,
+        AF_INTERP_BICUBIC = 7,
+        AF_INTERP_CUBIC_SPLINE = 8,
+        AF_INTERP_BICUBIC_SPLINE = 9,
+    }
+    af_connectivity {
+        AF_CONNECTIVITY_4 = 4,
+        AF_CONNECTIVITY_8 = 8,
+    }
+    af_conv_mode {
+        AF_CONV_DEFAULT = 0,
+        AF_CONV_EXPAND = 1,
+    }
+    af_conv_domain {
+        AF_CONV_AUTO = 0,
+        AF_CONV_SPATIAL = 1,
+        AF_CONV_FREQ = 2,
+    }
+    af_conv_gradient_type {
+        AF_CONV_GRADIENT_DEFAULT = 0,
+        AF_CONV_GRADIENT_FILTER = 1,
+        AF_CONV_GRADIENT_DATA = 2,
+        AF_CONV_GRADIENT_BIAS = 3,
+    }
+    af_match_type {
+        AF_SAD = 0,
+        AF_ZSAD = 1,
+        AF_LSAD = 2,
+        AF_SSD = 3,
+        AF_ZSSD = 4,
+        AF_LSSD = 5,
+        AF_NCC = 6,
+        AF_ZNCC = 7,
+        AF_SHD = 8,
+    }
+    af_ycc_std {
+        AF_YCC_601 = 601,
+        AF_YCC_709 = 709,
+        AF_YCC_2020 = 2020,
+    }
+    af_cspace_t {
+        AF_GRAY = 0,
+        AF_RGB = 1,
+        AF_HSV = 2,
+        AF_YCbCr = 3,
+    }
+    af_image_format {
+        AF_FIF_BMP = 0,
+        AF_FIF_ICO = 1,
+        AF_FIF_JPEG = 2,
+        AF_FIF_JNG = 3,
+        AF_FIF_PNG = 13,
+        AF_FIF_PPM = 14,
+        AF_FIF_PPMRAW = 15,
+        AF_FIF_TIFF = 18,
+        AF_FIF_PSD = 20,
+        AF_FIF_HDR = 26,
+        AF_FIF_EXR = 29,
+        AF_FIF_JP2 = 31,
+        AF_FIF_RAW = 34,
+    }
+    af_moment_type {
+        AF_MOMENT_M00 = 1,
+        AF_MOMENT_M01 = 2,
+        AF_MOMENT_M10 = 4,
+        AF_MOMENT_M11 = 8,
+        AF_MOMENT_FIRST_ORDER = 15,
+    }
+    af_homography_type {
+        AF_HOMOGRAPHY_RANSAC = 0,
+        AF_HOMOGRAPHY_LMEDS = 1,
+    }
+    af_canny_threshold {
+        AF_CANNY_THRESHOLD_MANUAL = 0,
+        AF_CANNY_THRESHOLD_AUTO_OTSU = 1,
+    }
+    af_storage {
+        AF_STORAGE_DENSE = 0,
+        AF_STORAGE_CSR = 1,
+        AF_STORAGE_CSC = 2,
+        AF_STORAGE_COO = 3,
+    }
+    af_flux_function {
+        AF_FLUX_QUADRATIC = 1,
+        AF_FLUX_EXPONENTIAL = 2,
+        AF_FLUX_DEFAULT = 0,
+    }
+    af_diffusion_eq {
+        AF_DIFFUSION_GRAD = 1,
+        AF_DIFFUSION_MCDE = 2,
+        AF_DIFFUSION_DEFAULT = 0,
+    }
+    af_iterative_deconv_algo {
+        AF_ITERATIVE_DECONV_LANDWEBER = 1,
+        AF_ITERATIVE_DECONV_RICHARDSONLUCY = 2,
+        AF_ITERATIVE_DECONV_DEFAULT = 0,
+    }
+    af_inverse_deconv_algo {
+        AF_INVERSE_DECONV_TIKHONOV = 1,
+        AF_INVERSE_DECONV_DEFAULT = 0,
+    }
+    af_colormap {
+        AF_COLORMAP_DEFAULT = 0,
+        AF_COLORMAP_SPECTRUM = 1,
+        AF_COLORMAP_COLORS = 2,
+        AF_COLORMAP_RED = 3,
+        AF_COLORMAP_MOOD = 4,
+        AF_COLORMAP_HEAT = 5,
+        AF_COLORMAP_BLUE = 6,
+        AF_COLORMAP_INFERNO = 7,
+        AF_COLORMAP_MAGMA = 8,
+        AF_COLORMAP_PLASMA = 9,
+        AF_COLORMAP_VIRIDIS = 10,
+    }
+    af_marker_type {
+        AF_MARKER_NONE = 0,
+        AF_MARKER_POINT = 1,
+        AF_MARKER_CIRCLE = 2,
+        AF_MARKER_SQUARE = 3,
+        AF_MARKER_TRIANGLE = 4,
+        AF_MARKER_CROSS = 5,
+        AF_MARKER_PLUS = 6,
+        AF_MARKER_STAR = 7,
+    }
 }

@@ -100,7 +100,7 @@ macro_rules! always_valid {
     )*};
 }
 
-always_valid!(i32, u32, i64, u64, usize, f64, *const T where T, *mut T where T);
+always_valid!(i32, u32, i64, u64, usize, f32, f64, *const T where T, *mut T where T);
 
 /// Runs one call on the thread's device, and turns a failure or a panic into a code.
 pub fn guard(name: &str, call: &dyn Fn() -> Result<()>) -> af_err {

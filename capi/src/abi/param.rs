@@ -37,7 +37,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, i32, u32, i64, u64, usize, f64, *const T where T, *mut T where T);
+as_they_are!(bool, i32, u32, i64, u64, usize, f32, f64, *const T where T, *mut T where T);
 
 /// An operand, on the current device.
 impl Param for Array {

@@ -11,6 +11,12 @@ pub type af_array = *mut c_void;
 /// A random engine's handle.
 pub type af_random_engine = *mut c_void;
 
+/// An event's handle.
+pub type af_event = *mut c_void;
+
+/// The handle of a list of features.
+pub type af_features = *mut c_void;
+
 /// Evenly spaced positions along an axis. Negative ones count from its end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
