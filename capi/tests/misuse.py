@@ -36,6 +36,7 @@ BY_VALUE = {
     "bool": c.c_bool,
     "int": c.c_int,
     "unsigned": c.c_uint,
+    "float": c.c_float,
     "double": c.c_double,
     "dim_t": c.c_longlong,
     "long long": c.c_longlong,
@@ -165,7 +166,7 @@ class Caller:
             if name == "offset":  # It must stay inside the caller's data.
                 return c.c_longlong(self.pick(0, [-1, 1, 7, 2**63 - 1]))
             usual = self.pick(4 if name == "bytes" else 0, [1, 1, 2, 3], 0.7)
-            extremes = REALS + FAR_REALS if kind == "double" else EXTREMES
+            extremes = REALS + FAR_REALS if kind in ("float", "double") else EXTREMES
             return BY_VALUE[kind](self.pick(usual, extremes, 0.15))
         if kind == "af_source":
             return c.c_int(ON_HOST)  # Memory on the device would be given away.

@@ -1,10 +1,13 @@
 //! ArrayFire's rules and formats, in terms of arrayfuse's operations. The exports share them.
 
 pub mod archive;
+pub mod borders;
+pub mod convolution;
 pub mod dims;
 pub mod dtypes;
 pub mod folds;
 pub mod indices;
+pub mod interpolation;
 pub mod operands;
 pub mod order;
 pub mod parts;

@@ -1,6 +1,6 @@
-//! `af/image.h`: the gradient.
+//! Gradients.
 
-use super::prelude::*;
+use crate::functions::prelude::*;
 
 export! {
     fn af_gradient(input: Array) -> (along_dim0: Array, along_dim1: Array) {

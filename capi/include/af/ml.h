@@ -1,0 +1,16 @@
+/* */
+#ifndef AF_ML_H
+#define AF_ML_H
+
+#include <af/defines.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __cplusplus
+}
+#include <af/cxx/all.hpp>
+#endif
+
+#endif

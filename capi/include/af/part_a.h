@@ -1,0 +1,16 @@
+/* */
+#ifndef AF_PART_A_H
+#define AF_PART_A_H
+
+#include <af/defines.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __cplusplus
+}
+#include <af/cxx/all.hpp>
+#endif
+
+#endif

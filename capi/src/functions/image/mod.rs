@@ -1,0 +1,25 @@
+//! `af/image.h`: image files, filters, geometry and colour.
+
+mod colour;
+mod deconvolution;
+mod edges;
+mod files;
+mod geometry;
+mod gradient;
+mod morphology;
+mod regions;
+mod smoothing;
+mod statistics;
+mod windows;
+
+pub use colour::*;
+pub use deconvolution::*;
+pub use edges::*;
+pub use files::*;
+pub use geometry::*;
+pub use gradient::*;
+pub use morphology::*;
+pub use regions::*;
+pub use smoothing::*;
+pub use statistics::*;
+pub use windows::*;
