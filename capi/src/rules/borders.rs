@@ -1,1 +1,77 @@
+//! What lies beyond the edges of an image, and each pixel's neighbours.
 
+use arrayfuse::{Array, DType, Pad, s};
+
+use super::{
+    dims::{ColumnMajor, Dim, Dims, RANK},
+    indices::mirrored,
+};
+use crate::abi::{
+    enums::{
+        AF_ERR_ARG, AF_PAD_CLAMP_TO_EDGE, AF_PAD_PERIODIC, AF_PAD_SYM, AF_PAD_ZERO, af_border_type,
+    },
+    failure::{Result, fail},
+};
+
+/// Adds `before[dim]` and `after[dim]` elements to each dim. `AF_PAD_SYM` repeats the element at
+/// the edge, unlike [`Pad::Reflect`].
+pub fn padded(
+    image: &Array,
+    before: [usize; RANK],
+    after: [usize; RANK],
+    border: af_border_type,
+) -> Result<Array> {
+    let widths = Dim::ALL.map(|dim| (before[dim.axis()], after[dim.axis()]));
+    let mode = match border {
+        AF_PAD_ZERO => Some(Pad::Zero),
+        AF_PAD_CLAMP_TO_EDGE => Some(Pad::Edge),
+        AF_PAD_PERIODIC => Some(Pad::Wrap),
+        AF_PAD_SYM => None,
+        _ => fail!(AF_ERR_ARG, "{border} is no af_border_type"),
+    };
+    match mode {
+        _ if image.is_empty() => Ok(image.clone()),
+        Some(mode) => Ok(image.pad(&widths, mode)?),
+        None => widths.into_iter().enumerate().try_fold(image.clone(), padded_symmetrically),
+    }
+}
+
+fn padded_symmetrically(
+    array: Array,
+    (axis, (before, after)): (usize, (usize, usize)),
+) -> Result<Array> {
+    if (before, after) == (0, 0) {
+        return Ok(array);
+    }
+    let len = array.shape()[axis];
+    let places =
+        Array::arange(len.saturating_add(before).saturating_add(after), DType::I64)? - before;
+    Ok(array.gather(&mirrored(&places, len)?, axis)?)
+}
+
+/// A view of the box of `dims` that begins at `start`.
+pub fn part(array: &Array, start: [usize; RANK], dims: Dims) -> Result<Array> {
+    let [d0, d1, d2, d3] = Dim::ALL.map(|dim| start[dim.0]..start[dim.0] + dims[dim]);
+    Ok(array.slice(s![d3, d2, d1, d0])?)
+}
+
+/// Shifted views of an image along dims 0 and 1. Elementwise work on them fuses into one stencil.
+pub struct Neighbours {
+    padded: Array,
+    dims: Dims,
+    radius: usize,
+}
+
+impl Neighbours {
+    /// Those up to `radius` pixels away.
+    pub fn new(image: &Array, radius: usize, border: af_border_type) -> Result<Self> {
+        let margin = [radius, radius, 0, 0];
+        Ok(Self { padded: padded(image, margin, margin, border)?, dims: image.dims(), radius })
+    }
+
+    /// For each pixel, the one that lies `step0` further along dim 0 and `step1` along dim 1.
+    pub fn at(&self, step0: isize, step1: isize) -> Result<Array> {
+        let start = |step| self.radius.checked_add_signed(step).expect("it is within the radius");
+        part(&self.padded, [start(step0), start(step1), 0, 0], self.dims)
+    }
+}
