@@ -1,0 +1,7 @@
+//! Edge detectors.
+
+mod canny;
+mod sobel;
+
+pub use canny::*;
+pub use sobel::*;
