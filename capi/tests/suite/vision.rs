@@ -36,7 +36,8 @@ fn a_list_of_features_owns_its_arrays() {
     assert_eq!(get!(af_get_elements(lent)), Err(AF_ERR_INVALID_ARRAY));
     assert_eq!(get!(af_get_features_num(features)), Err(AF_ERR_ARG));
     assert_eq!(call!(af_release_features(features)), Err(AF_ERR_ARG));
-    assert_eq!(get!(af_get_elements(get!(af_get_features_size(retained)).unwrap())), Ok(3));
+    let sizes = get!(af_get_features_size(retained)).unwrap();
+    assert_eq!(get!(af_get_elements(sizes)), Ok(3));
     call!(af_release_features(retained)).unwrap();
     assert_eq!(get!(af_retain_features(ptr::null_mut())), Err(AF_ERR_ARG));
     assert_eq!(get!(af_create_features(-1)), Err(AF_ERR_SIZE));
@@ -158,12 +159,13 @@ fn the_hamming_distance_counts_all_64_bits() {
 
 #[test]
 fn a_homography_ignores_wrong_pairs() {
-    let map = [1.5f32, 0.25, 10.0, -0.5, 2.0, 4.0, 0.002, 0.001, 1.0];
+    // Each point is divided by a power of two, so its partner is exact. Many lie on one line.
+    let map = [1.5f32, 0.25, 10.0, -0.5, 2.0, 4.0, 0.125, 0.0, 1.0];
     let from =
-        Vec::from_iter((0..20).map(|it| [(it * 37 % 101) as f32, (it * it * 7 % 89) as f32]));
+        Vec::from_iter((0..20).map(|it| [((8 << (it % 5)) - 8) as f32, (it * it * 7 % 89) as f32]));
     let to = Vec::from_iter(from.iter().enumerate().map(|(it, [x, y])| {
         let row = |start: usize| map[start] * x + map[start + 1] * y + map[start + 2];
-        let error = if it % 5 == 0 { 40.0 + it as f32 } else { 0.0 };
+        let error = if it % 7 == 0 { 40.0 + it as f32 } else { 0.0 };
         [row(0) / row(6) + error, row(3) / row(6)]
     }));
     let fit = |count: usize, method| {
@@ -177,8 +179,8 @@ fn a_homography_ignores_wrong_pairs() {
     call!(af_set_seed(1)).unwrap();
     for method in [AF_HOMOGRAPHY_RANSAC, AF_HOMOGRAPHY_LMEDS] {
         let (found, inliers) = fit(20, method);
-        assert_near(&found, &map, 1e-3);
-        assert_eq!(inliers, 16);
+        assert_near(&found, &map, 1e-5);
+        assert_eq!(inliers, 17);
     }
     assert_eq!(fit(3, AF_HOMOGRAPHY_RANSAC), (vec![0.0; 9], 0));
 }

@@ -137,13 +137,13 @@ fn first(mask: &Array, most: usize) -> Result<Array> {
 fn arcs(image: &Array, threshold: f32, length: c_uint) -> Result<(Array, Array)> {
     let around = Neighbours::new(image, CIRCLE_RADIUS, AF_PAD_ZERO)?;
     let of_kind = |stands_out: &dyn Fn(&Array) -> Array| -> Result<(Array, Array)> {
-        let (mut bits, mut score) = (Array::scalar(0u32), Array::scalar(0f32));
+        let (mut bits, mut score) = (Array::zeros(image.shape(), DType::U32)?, image.zeros_like());
         for (place, [step0, step1]) in CIRCLE.into_iter().enumerate() {
             let pixel = around.at(step0, step1)?;
             let counts = stands_out(&pixel);
             // The word holds the circle twice, so that any arc is a run of bits.
-            bits = bits | counts.select(0x1_0001u32 << place, 0u32);
-            score = score + counts.select((pixel - image).abs() - threshold, 0);
+            bits |= counts.select(0x1_0001u32 << place, 0u32);
+            score += counts.select((pixel - image).abs() - threshold, 0);
         }
         let runs =
             [1, 2, 4, length - 8].into_iter().fold(bits, |runs, more| &runs & (&runs >> more));

@@ -54,12 +54,12 @@ fn ridges(image: &Array, is_fast: bool) -> Result<Array> {
     let signs_agree = along0.greater_equal(0).equal(along1.greater_equal(0));
     let lean = size0.minimum(&size1) / size0.maximum(&size1);
     let around = Neighbours::new(&slope, 1, AF_PAD_ZERO)?;
-    let mut is_ridge = inside(image.dims(), 1, 1)?;
+    let mut is_ridge = inside(image.dims(), 1, 1)?.broadcast_to(image.shape())?;
     for way in [1, -1] {
         let way1 = signs_agree.select(around.at(0, way)?, around.at(0, -way)?);
         let side = follows_dim0.select(around.at(way, 0)?, way1);
         let corner = signs_agree.select(around.at(way, way)?, around.at(way, -way)?);
-        is_ridge = is_ridge & slope.greater((1 - &lean) * side + &lean * corner);
+        is_ridge &= slope.greater((1 - &lean) * side + &lean * corner);
     }
     Ok(is_ridge.select(slope, 0))
 }
