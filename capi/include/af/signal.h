@@ -1,4 +1,4 @@
-/* */
+/* Fourier transforms, filters and interpolation. */
 #ifndef AF_SIGNAL_H
 #define AF_SIGNAL_H
 
@@ -7,6 +7,76 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/**
+ * The Fourier transform along the first one, two or three axes, times `scale`. If every length is
+ * positive, the input is first cut to those lengths, or padded with zeros.
+ */
+AFAPI af_err af_fft(af_array *out, af_array in, double scale, dim_t len0);
+AFAPI af_err af_fft2(af_array *out, af_array in, double scale, dim_t len0, dim_t len1);
+AFAPI af_err af_fft3(af_array *out, af_array in, double scale, dim_t len0, dim_t len1, dim_t len2);
+
+/** The way back. It is the inverse only if `scale` is 1 over the number of points. */
+AFAPI af_err af_ifft(af_array *out, af_array in, double scale, dim_t len0);
+AFAPI af_err af_ifft2(af_array *out, af_array in, double scale, dim_t len0, dim_t len1);
+AFAPI af_err af_ifft3(af_array *out, af_array in, double scale, dim_t len0, dim_t len1, dim_t len2);
+
+/** Replace a complex array with its transform. */
+AFAPI af_err af_fft_inplace(af_array array, double scale);
+AFAPI af_err af_fft2_inplace(af_array array, double scale);
+AFAPI af_err af_fft3_inplace(af_array array, double scale);
+AFAPI af_err af_ifft_inplace(af_array array, double scale);
+AFAPI af_err af_ifft2_inplace(af_array array, double scale);
+AFAPI af_err af_ifft3_inplace(af_array array, double scale);
+
+/** The transform of a real array. Of the n frequencies along axis 0 it keeps n / 2 + 1. */
+AFAPI af_err af_fft_r2c(af_array *out, af_array in, double scale, dim_t len0);
+AFAPI af_err af_fft2_r2c(af_array *out, af_array in, double scale, dim_t len0, dim_t len1);
+AFAPI af_err af_fft3_r2c(af_array *out, af_array in, double scale, dim_t len0, dim_t len1,
+                         dim_t len2);
+
+/** The way back, from m frequencies along axis 0 to 2 * (m - 1) + is_odd real points. */
+AFAPI af_err af_fft_c2r(af_array *out, af_array in, double scale, bool is_odd);
+AFAPI af_err af_fft2_c2r(af_array *out, af_array in, double scale, bool is_odd);
+AFAPI af_err af_fft3_c2r(af_array *out, af_array in, double scale, bool is_odd);
+
+/** Has no effect. */
+AFAPI af_err af_set_fft_plan_cache_size(size_t size);
+
+/**
+ * The convolution along the first one, two or three axes, or fewer if an operand has fewer. The
+ * other axes are batches, and the signal has zeros around it. The result has the signal's type.
+ *
+ * AF_CONV_EXPAND gives all n + k - 1 results along an axis, and AF_CONV_DEFAULT the n from k / 2 on.
+ * In the spatial domain, integer results are truncated. In the frequency domain, which
+ * AF_CONV_AUTO picks for large filters, the filter is first converted to the signal's type.
+ */
+AFAPI af_err af_convolve1(af_array *out, af_array signal, af_array filter, af_conv_mode mode,
+                          af_conv_domain domain);
+AFAPI af_err af_convolve2(af_array *out, af_array signal, af_array filter, af_conv_mode mode,
+                          af_conv_domain domain);
+AFAPI af_err af_convolve3(af_array *out, af_array signal, af_array filter, af_conv_mode mode,
+                          af_conv_domain domain);
+
+/** The convolution in the frequency domain. */
+AFAPI af_err af_fft_convolve1(af_array *out, af_array signal, af_array filter, af_conv_mode mode);
+AFAPI af_err af_fft_convolve2(af_array *out, af_array signal, af_array filter, af_conv_mode mode);
+AFAPI af_err af_fft_convolve3(af_array *out, af_array signal, af_array filter, af_conv_mode mode);
+
+/** Convolves along axis 0 and then axis 1, with vectors that are converted to the signal's type. */
+AFAPI af_err af_convolve2_sep(af_array *out, af_array column_filter, af_array row_filter,
+                              af_array signal, af_conv_mode mode);
+
+/**
+ * A neural network's convolution of [x, y, channels, samples] with [x, y, channels, filters], which
+ * gives [x, y, filters, samples]. Each list has a number for axes 0 and 1, and a missing one is 1.
+ */
+AFAPI af_err af_convolve2_nn(af_array *out, af_array signal, af_array filter, unsigned stride_dims,
+                             const dim_t *strides, unsigned padding_dims, const dim_t *paddings,
+                             unsigned dilation_dims, const dim_t *dilations);
+
+/** A finite impulse response filter along axis 0: y[n] is the sum of b[k] * x[n - k]. */
+AFAPI af_err af_fir(af_array *y, af_array b, af_array x);
 
 #ifdef __cplusplus
 }
