@@ -6,10 +6,7 @@
 use arrayfuse::Order;
 
 use super::prelude::*;
-use crate::{
-    abi::param::{Param, read_list},
-    rules::convolution::patches::{Lines, Patches, Slide},
-};
+use crate::rules::convolution::patches::{Lines, Patches, PerDim, Slide};
 
 export! {
     fn af_convolve2_nn(
@@ -58,20 +55,6 @@ export! {
         let patches = patches.reshape([layer.taps, layer.samples * layer.places])?;
         let incoming = incoming.permute([1, 0, 2])?.reshape([layer.filters, layer.samples * layer.places])?;
         flipped(&incoming.matmul(&patches.t())?.with_dims(filter.dims())?)
-    }
-}
-
-/// A number for each dim. Those that C leaves out are 1, even for a padding.
-#[derive(Clone, Copy)]
-struct PerDim([dim_t; RANK]);
-
-impl Param<c_uint> for PerDim {
-    type C = *const dim_t;
-
-    unsafe fn accept(numbers: *const dim_t, count: c_uint) -> Result<Self> {
-        // SAFETY: the caller vouches for `count` numbers.
-        let numbers = unsafe { read_list(numbers, count.into(), RANK) }?;
-        Ok(Self(Dim::ALL.map(|dim| numbers.get(dim.0).copied().unwrap_or(1))))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Convolutions. The result has the signal's dtype.
-//!
-//! ArrayFire's *domain* decides which batches are allowed and how integers are rounded. It does not
-//! choose the method here: the shapes do.
 
 use crate::{
-    abi::{param::Param, stored::carrier},
+    abi::stored::carrier,
     functions::prelude::*,
-    rules::convolution::{Extent, convolve, convolve_for_truncation},
+    rules::convolution::{
+        Extent, convolve, convolve_for_truncation,
+        domain::{Batch, Domain},
+    },
 };
 
 export! {
@@ -59,64 +59,6 @@ export! {
         let code = if dims.0[0] == 0 { AF_ERR_ARG } else { AF_ERR_SIZE };
         ensure!(dims.elements() > 0, code, "the signal is empty");
         convolution(signal, taps, 1, Extent::Causal, Domain::Automatic)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Domain {
-    Automatic,
-    Spatial,
-    Frequency,
-}
-
-impl Param for Domain {
-    type C = af_conv_domain;
-
-    unsafe fn accept(domain: af_conv_domain, (): ()) -> Result<Self> {
-        match domain {
-            AF_CONV_AUTO => Ok(Self::Automatic),
-            AF_CONV_SPATIAL => Ok(Self::Spatial),
-            AF_CONV_FREQ => Ok(Self::Frequency),
-            _ => fail!(AF_ERR_ARG, "{domain} is no af_conv_domain"),
-        }
-    }
-}
-
-impl Domain {
-    fn is_frequency(self, filter: Dims, rank: usize, batch: Option<Batch>) -> bool {
-        let [k0, k1, k2, _] = filter.0;
-        let is_large = match rank {
-            1 => k0 > 128,
-            2 => k0.max(k1) > 17 || k0 != k1 && k0 > 5,
-            _ => k0.max(k1).max(k2) > 5,
-        };
-        let filters: usize = filter.0[rank..].iter().product();
-        match self {
-            Self::Automatic => is_large || filters >= 10 || batch == Some(Batch::Crossed),
-            Self::Spatial => false,
-            Self::Frequency => true,
-        }
-    }
-}
-
-/// How the dims after the convolved ones fit together.
-#[derive(Clone, Copy, PartialEq)]
-enum Batch {
-    /// They are equal, or there is only one signal or one filter.
-    Plain,
-    /// They broadcast in another way.
-    Crossed,
-}
-
-impl Batch {
-    fn of(signal: Dims, filter: Dims, rank: usize) -> Option<Self> {
-        let (ours, theirs) = (&signal.0[rank..], &filter.0[rank..]);
-        let broadcasts = ours.iter().zip(theirs).all(|(a, b)| a == b || *a.min(b) == 1);
-        match signal.ndims().min(filter.ndims()) {
-            ndims if ndims < rank => None,
-            ndims if ndims == rank || ours == theirs => Some(Self::Plain),
-            _ => broadcasts.then_some(Self::Crossed),
-        }
     }
 }
 

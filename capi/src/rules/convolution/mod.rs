@@ -1,5 +1,6 @@
 //! ArrayFire's convolutions, and the patches of an image.
 
+pub mod domain;
 pub mod patches;
 pub mod sections;
 
