@@ -74,10 +74,13 @@ fn a_separable_filter_is_the_product_of_its_vectors() {
 #[test]
 fn a_fir_filter_is_causal_and_one_launch() {
     alone(&[], || {
-        let (taps, x) = (Af::column(&[1.0f32, 10.0]), Af::column(&[1.0f32, 2.0, 3.0]));
+        // A short sum fuses only if it has at least 256 results.
+        let x = Af::column(&[1.0f32, 2.0, 3.0].repeat(100));
+        let taps = Af::column(&[1.0f32, 10.0]);
         let y = make!(af_fir(taps.0, x.0)).unwrap();
         let (items, counts) = profile(|| Ok(y.items::<f32>())).unwrap();
-        assert_eq!((items, counts.launches), (vec![1.0, 12.0, 23.0], 1));
+        assert_eq!(items[..4], [1.0, 12.0, 23.0, 31.0]);
+        assert_eq!((items.len(), counts.launches), (300, 1));
     });
 }
 
