@@ -10,7 +10,7 @@ extern "C" {
 
 /**
  * The matrix product, with each side as it is, transposed, or conjugated and transposed. Axes 2 and
- * 3 are batches.
+ * 3 are batches. `lhs` may be sparse, in CSR; `rhs` is then one matrix, and takes no option.
  */
 AFAPI af_err af_matmul(af_array *out, af_array lhs, af_array rhs, af_mat_prop lhs_option,
                        af_mat_prop rhs_option);

@@ -11,7 +11,8 @@ use std::{
 use arrayfuse::raw::Storage;
 
 use super::{
-    due::Due, enums::AF_ERR_INVALID_ARRAY, handles::Table, stored::Stored, types::af_array,
+    due::Due, enums::AF_ERR_INVALID_ARRAY, handles::Table, pattern::Pattern, stored::Stored,
+    types::af_array,
 };
 use crate::rules::parts::Region;
 
@@ -21,6 +22,8 @@ pub static ARRAYS: Table<Entry> = Table::new("array", 0xA7, AF_ERR_INVALID_ARRAY
 #[derive(Clone)]
 pub struct Entry {
     pub stored: Stored,
+    /// For a sparse matrix, where its entries are. What is stored is then their values.
+    pub pattern: Option<Arc<Pattern>>,
     pub due: Option<Due>,
     /// For a part that sequences selected, where it lies in each array that it came from.
     pub parents: Option<Arc<[Parent]>>,
@@ -70,7 +73,14 @@ impl Entry {
     fn new(stored: Stored, is_eager: bool) -> Self {
         static FAMILIES: AtomicU64 = AtomicU64::new(0);
         let due = Due::of_result(&stored.array, is_eager);
-        Self { stored, due, parents: None, family: FAMILIES.fetch_add(1, Relaxed), loan: None }
+        Self {
+            stored,
+            pattern: None,
+            due,
+            parents: None,
+            family: FAMILIES.fetch_add(1, Relaxed),
+            loan: None,
+        }
     }
 
     pub fn owes(&self) -> bool {

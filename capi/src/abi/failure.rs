@@ -48,7 +48,9 @@ impl From<Error> for Failure {
         let code = match error {
             Error::Shape { .. } | Error::Index { .. } => AF_ERR_SIZE,
             Error::DType { .. } => AF_ERR_TYPE,
-            Error::Axis { .. } | Error::Format { .. } | Error::Io { .. } => AF_ERR_ARG,
+            Error::Axis { .. } | Error::Format { .. } | Error::Io { .. } | Error::Linalg { .. } => {
+                AF_ERR_ARG
+            }
             Error::OutOfMemory { .. } => AF_ERR_NO_MEM,
             Error::Device { .. } => AF_ERR_RUNTIME,
             _ => AF_ERR_INTERNAL,

@@ -10,7 +10,8 @@ use arrayfuse::{
 use super::{
     active::localize,
     entry::{ARRAYS, Entry, Loan, Parent},
-    failure::Result,
+    enums::AF_ERR_ARG,
+    failure::{Result, ensure},
     loans, pending,
     stored::Stored,
     types::af_array,
@@ -27,7 +28,18 @@ pub struct Held {
 }
 
 impl Held {
+    /// Refuses a sparse matrix, and so does every function that does not ask for one.
     pub fn new(handle: af_array) -> Result<Self> {
+        let held = Self::of_any_storage(handle)?;
+        ensure!(
+            held.entry.pattern.is_none(),
+            AF_ERR_ARG,
+            "the array is sparse; call af_sparse_to_dense"
+        );
+        Ok(held)
+    }
+
+    pub(super) fn of_any_storage(handle: af_array) -> Result<Self> {
         Ok(Self { handle, entry: ARRAYS.with(handle, |entry| entry.clone())? })
     }
 
@@ -46,7 +58,7 @@ impl Held {
     }
 
     pub fn dims(&self) -> Dims {
-        self.array().dims()
+        self.entry.pattern.as_ref().map_or_else(|| self.array().dims(), |pattern| pattern.dims)
     }
 
     /// Where the array lies in those that it is a part of, unless it is no part.
@@ -101,7 +113,8 @@ impl Held {
             loan == Loan::Shared && Storage::of(&picked.array) == Storage::of(self.array())
         });
         let stored = if loan.is_some() { picked } else { self.detached(picked)? };
-        Ok(Entry { stored, due: self.entry.due.clone(), parents, family: self.entry.family, loan })
+        let (pattern, due) = (self.entry.pattern.clone(), self.entry.due.clone());
+        Ok(Entry { stored, pattern, due, parents, family: self.entry.family, loan })
     }
 
     /// What was `picked` from the array, copied if C may write to it.

@@ -10,6 +10,7 @@ use crate::{
         loans,
         param::{Param, non_null, read_list},
         pending,
+        sparse::AnyHeld,
     },
     rules::windows::Arrangement,
 };
@@ -52,14 +53,19 @@ export! {
     }
 
     /// Arrays are values, so only a window needs memory of its own before either side is written to.
-    fn af_copy_array(input: Held) -> (out: Stored) {
+    /// A sparse matrix is copied at once.
+    fn af_copy_array(input: AnyHeld) -> (out: Entry) {
+        if let Some(sparse) = input.sparse() {
+            return Ok(sparse.copied(loans::snapshot)?.into_lazy());
+        }
         match Arrangement::of_window(input.array()) {
             Some(_) => input.read().clone().map(|window| loans::snapshot(&window)),
             None => input.value(),
         }
+        .map(Entry::eager)
     }
 
-    fn af_retain_array(input: Held) -> (out: Entry) {
+    fn af_retain_array(input: AnyHeld) -> (out: Entry) {
         input.retained()
     }
 
@@ -78,7 +84,10 @@ export! {
         unsafe { read_into(value.as_ptr(), &input.read().array.slice(arrayfuse::s![0, 0, 0, 0])?) }
     }
 
-    fn af_eval(input: Held) {
+    fn af_eval(input: AnyHeld) {
+        if let Some(pattern) = &input.entry().pattern {
+            arrayfuse::eval(&[&pattern.rows, &pattern.columns])?;
+        }
         Ok(input.array().eval()?)
     }
 
@@ -95,26 +104,30 @@ export! {
         Ok(MANUAL_EVAL.get())
     }
 
-    fn af_get_elements(input: Held) -> (elements: dim_t) {
-        Ok(input.array().len() as dim_t)
+    fn af_get_elements(input: AnyHeld) -> (elements: dim_t) {
+        Ok(input.dims().elements() as dim_t)
     }
 
-    fn af_get_type(input: Held) -> (dtype: DType) {
+    fn af_get_type(input: AnyHeld) -> (dtype: DType) {
         Ok(input.dtype())
     }
 
-    fn af_get_dims(input: Held) -> (d0: dim_t, d1: dim_t, d2: dim_t, d3: dim_t) {
+    fn af_get_dims(input: AnyHeld) -> (d0: dim_t, d1: dim_t, d2: dim_t, d3: dim_t) {
         Ok(input.dims().0.map(|len| len as dim_t).into())
     }
 
-    fn af_get_numdims(input: Held) -> (ndims: c_uint) {
+    fn af_get_numdims(input: AnyHeld) -> (ndims: c_uint) {
         Ok(input.dims().ndims() as c_uint)
+    }
+
+    fn af_is_sparse(input: AnyHeld) -> (answer: bool) {
+        Ok(input.entry().pattern.is_some())
     }
 }
 
 macro_rules! predicates {
     ($($name:ident: |$dims:pat_param, $dtype:pat_param| $test:expr;)*) => {export! {$(
-        fn $name(input: Held) -> (answer: bool) {
+        fn $name(input: AnyHeld) -> (answer: bool) {
             let ($dims, $dtype) = (input.dims(), input.dtype());
             Ok($test)
         }
@@ -136,7 +149,6 @@ predicates! {
     af_is_floating: |_, dtype| dtypes::is_inexact(dtype);
     af_is_integer: |_, dtype| dtype.is_integer();
     af_is_bool: |_, dtype| dtype == DType::Bool;
-    af_is_sparse: |_, _| false;
 }
 
 /// # Safety

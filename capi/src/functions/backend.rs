@@ -5,7 +5,7 @@ use std::cell::Cell;
 use arrayfuse::Device;
 
 use super::prelude::*;
-use crate::abi::{active, defaults, failure::Failure};
+use crate::abi::{active, defaults, failure::Failure, sparse::AnyHeld};
 
 thread_local! {
     /// The GPU that the thread last left, and comes back to.
@@ -45,11 +45,11 @@ export! {
         Ok(backend_of(&Device::current()))
     }
 
-    fn af_get_backend_id(input: Held) -> (backend: af_backend) {
+    fn af_get_backend_id(input: AnyHeld) -> (backend: af_backend) {
         Ok(backend_of(&input.array().device()))
     }
 
-    fn af_get_device_id(input: Held) -> (device: c_int) {
+    fn af_get_device_id(input: AnyHeld) -> (device: c_int) {
         Ok(id_of(&input.array().device()))
     }
 }

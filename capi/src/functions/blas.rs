@@ -5,18 +5,22 @@ use std::{ffi::c_void, slice};
 use arrayfuse::Complex64;
 use bytemuck::pod_read_unaligned as read;
 
-use super::prelude::*;
+use super::{prelude::*, sparse};
 use crate::{
     abi::{
         output::Optional,
         param::{InOut, non_null},
+        sparse::Operand,
     },
     rules::{folds::read_parts, operands::constant},
 };
 
 export! {
-    fn af_matmul(lhs: Array, rhs: Array, lhs_option: af_mat_prop, rhs_option: af_mat_prop) -> (out: Array) {
-        let product = product(&lhs, &rhs, lhs_option, rhs_option)?;
+    fn af_matmul(lhs: Operand, rhs: Array, lhs_option: af_mat_prop, rhs_option: af_mat_prop) -> (out: Array) {
+        let product = match lhs {
+            Operand::Dense(lhs) => product(&lhs, &rhs, lhs_option, rhs_option)?,
+            Operand::Sparse(lhs) => return sparse::product(&lhs, &rhs, lhs_option, rhs_option),
+        };
         if product.is_empty() { empty(product.dtype()) } else { Ok(product) }
     }
 

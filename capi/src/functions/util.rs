@@ -7,7 +7,10 @@ use std::{
 
 use super::prelude::*;
 use crate::{
-    abi::host,
+    abi::{
+        host,
+        sparse::{AnyHeld, Sparse},
+    },
     rules::{
         archive::{Reader, Record},
         text::describe,
@@ -18,17 +21,17 @@ use crate::{
 pub(super) const VERSION: (c_int, c_int, c_int) = (3, 10, 0);
 
 export! {
-    fn af_print_array(input: Held) {
-        describe("No Name Array", &input.read().array, 4, true).map(|text| host::print(&text))
+    fn af_print_array(input: AnyHeld) {
+        let name = if input.entry().pattern.is_some() { "No Name Sparse Array" } else { "No Name Array" };
+        printed(name, &input, 4, true).map(|text| host::print(&text))
     }
 
-    fn af_print_array_gen(name: CString, input: Held, precision: c_int) {
-        describe(&name.to_string_lossy(), &input.read().array, precision, true)
-            .map(|text| host::print(&text))
+    fn af_print_array_gen(name: CString, input: AnyHeld, precision: c_int) {
+        printed(&name.to_string_lossy(), &input, precision, true).map(|text| host::print(&text))
     }
 
-    fn af_array_to_string(name: CString, input: Held, precision: c_int, transpose: bool) -> (text: *mut c_char) {
-        host::c_string(&describe(&name.to_string_lossy(), &input.read().array, precision, transpose)?)
+    fn af_array_to_string(name: CString, input: AnyHeld, precision: c_int, transpose: bool) -> (text: *mut c_char) {
+        host::c_string(&printed(&name.to_string_lossy(), &input, precision, transpose)?)
     }
 
     fn af_save_array(key: CString, input: Held, filename: CString, append: bool) -> (index: c_int) {
@@ -69,6 +72,21 @@ export! {
 #[unsafe(no_mangle)]
 pub extern "C" fn af_get_revision() -> *const c_char {
     concat!("arrayfuse-", env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// A sparse matrix is shown as its three arrays.
+fn printed(name: &str, input: &AnyHeld, precision: c_int, by_rows: bool) -> Result<String> {
+    let Some(Sparse { pattern, values }) = input.sparse() else {
+        return describe(name, &input.read().array, precision, by_rows);
+    };
+    let mut text =
+        format!("{name}\nStorage Format : {}\n{}\n", pattern.format.name(), pattern.dims);
+    for (label, part) in
+        [("Values", &values), ("RowIdx", &pattern.rows), ("ColIdx", &pattern.columns)]
+    {
+        text += &describe(&format!("{name}: {label}"), part, precision, by_rows)?;
+    }
+    Ok(text)
 }
 
 /// Names the file in a failure.

@@ -1,9 +1,10 @@
 use std::ffi::c_int;
 
 use af::*;
-use arrayfuse::Complex64;
+use arrayfuse::{Complex64, profile};
 
 use crate::{
+    alone::alone,
     lines::{DTYPES, Host, INF, NAN, extreme, is_complex, real, total_dtype, typed},
     support::{Af, make},
 };
@@ -67,6 +68,50 @@ fn a_scan_by_key_is_right_at_every_length() {
         scanned(&host, &keys, 0, AF_BINARY_ADD, true)
             .check(&got.unwrap(), &format!("length {len}"));
     }
+}
+
+#[test]
+fn runs_reach_across_blocks_of_every_size() {
+    let len = 4200;
+    let key =
+        |i: usize| real([1, 16, 17, 50, 4150].partition_point(|&start| start <= i % len) as f64);
+    let keys = Host { dtype: s32, dims: [len, 2, 1, 1], values: (0..2 * len).map(key).collect() };
+    let host = Host::drawn(f32, keys.dims, 2);
+    let got = make!(af_scan_by_key(keys.upload().0, host.upload().0, 0, AF_BINARY_ADD, true));
+    let mut total = real(0);
+    let running = |(i, value)| {
+        total = if i > 0 && key(i) == key(i - 1) { total + value } else { value };
+        total
+    };
+    let values = host.values.iter().copied().enumerate().map(running).collect();
+    Host { values, ..host }.check(&got.unwrap(), "long runs");
+
+    let (keys, host) = (Host::drawn(b8, [2, 37, 2, 1], 1), Host::drawn(c32, [2, 37, 2, 1], 2));
+    let keys = Host { dtype: u32, ..keys };
+    let got = make!(af_scan_by_key(keys.upload().0, host.upload().0, 1, AF_BINARY_MIN, true));
+    scanned(&host, &keys, 1, AF_BINARY_MIN, true).check(&got.unwrap(), "complex");
+}
+
+#[test]
+fn functions_by_key_take_few_launches() {
+    alone(&[], || {
+        let keys = Af::column(&Vec::from_iter((0..1 << 13).map(|i| i / 100)));
+        let values = Af::column(&[1; 1 << 13]);
+        let launches = |work: &dyn Fn() -> Af, last: i32| {
+            let (items, counts) = profile(|| Ok(work().items::<i32>())).unwrap();
+            assert_eq!(items.last(), Some(&last));
+            counts.launches
+        };
+        let counts = [
+            launches(
+                &|| make!(af_scan_by_key(keys.0, values.0, 0, AF_BINARY_ADD, true)).unwrap(),
+                92,
+            ),
+            launches(&|| make!(2, af_sum_by_key(keys.0, values.0, 0)).unwrap().1, 92),
+            launches(&|| make!(2, af_max_by_key(keys.0, values.0, 0)).unwrap().1, 1),
+        ];
+        assert!(counts.iter().all(|&count| count <= 2), "{counts:?}");
+    });
 }
 
 #[test]

@@ -4,7 +4,7 @@ use af::*;
 use arrayfuse::Complex64;
 
 use crate::{
-    lines::{DTYPES, Host, NAN, is_complex, real, typed},
+    lines::{DTYPES, Host, INF, NAN, is_complex, real, typed},
     support::{Af, make},
 };
 
@@ -79,6 +79,24 @@ fn topk_is_the_start_of_a_stable_sort() {
         let want = reordered(&host, &host, 0, order & AF_TOPK_MIN != 0, 4);
         want[0].check(&values, &format!("order {order}"));
         want[1].check(&indices, &format!("order {order}"));
+    }
+}
+
+#[test]
+fn topk_of_long_columns_has_nan_after_the_infinities() {
+    for (order, sign) in [(AF_TOPK_MAX, 1.0), (AF_TOPK_MIN, -1.0)] {
+        let mut items = [NAN; 600];
+        for (i, value) in [(7, -INF), (9, 1.0), (200, INF), (250, -INF), (299, 1.0), (400, 2.0)] {
+            items[i] = sign * value;
+        }
+        let (_, indices) = make!(2, af_topk(Af::new(&items, &[300, 2]).0, 6, 0, order)).unwrap();
+        assert_eq!(indices.items::<u32>(), [200, 9, 299, 7, 250, 0, 100, 0, 1, 2, 3, 4]);
+
+        let host = Host::drawn(u32, [300, 1, 1, 1], 8);
+        let (values, indices) = make!(2, af_topk(host.upload().0, 90, 0, order)).unwrap();
+        let want = reordered(&host, &host, 0, order == AF_TOPK_MIN, 90);
+        want[0].check(&values, "integers");
+        want[1].check(&indices, "integers");
     }
 }
 

@@ -250,7 +250,6 @@ fn norms_refuse_bad_arguments() {
     let norm = |x: Af, kind| get!(af_norm(x.0, kind, 1.0, 1.0));
     assert_eq!(norm(Af::new(&[1.0; 2], &[1, 1, 2]), AF_NORM_EUCLID), Err(AF_ERR_BATCH));
     assert_eq!(norm(Af::column(&[1]), AF_NORM_EUCLID), Err(AF_ERR_ARG));
-    assert_eq!(norm(Af::column(&[1.0]), AF_NORM_MATRIX_2), Err(AF_ERR_NOT_SUPPORTED));
     assert_eq!(norm(Af::column(&[1.0]), 8), Err(AF_ERR_NOT_SUPPORTED));
     assert_eq!(norm(typed(f32, &[]), AF_NORM_VECTOR_INF), Ok(0.0));
 }

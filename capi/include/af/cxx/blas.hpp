@@ -1,4 +1,4 @@
-// Matrix products, transposes and norms.
+// Matrix products and transposes.
 #pragma once
 
 #include "indexing.hpp"
@@ -43,10 +43,6 @@ inline array transpose(const array &in, bool conjugate = false) {
 }
 inline void transposeInPlace(array &in, bool conjugate = false) {
     detail::check(af_transpose_inplace(in.get(), conjugate));
-}
-
-inline double norm(const array &in, normType type = AF_NORM_EUCLID, double p = 1, double q = 1) {
-    return detail::query(af_norm, in.get(), type, p, q);
 }
 
 } // namespace af

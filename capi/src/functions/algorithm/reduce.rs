@@ -5,7 +5,7 @@ use crate::{
     functions::prelude::*,
     rules::{
         folds::{Fold, Over, read_parts, replace_nan},
-        runs::{run_starts, scan_runs},
+        runs::{reduce_runs, run_starts},
     },
 };
 
@@ -68,6 +68,6 @@ fn reduce_by_key(fold: Fold, keys: &Array, values: &Array, dim: Dim) -> Result<(
     dtypes::allow(keys, &[DType::I32, DType::U32]).map_err(|failure| failure.about("keys"))?;
     let starts = run_starts(&keys.with_dims(Dims::SCALAR.with(dim, len))?, dim)?;
     let ends = starts.roll(-1, dim.axis())?.nonzero()?;
-    let running = scan_runs(fold, &fold.terms(values), &starts, dim)?;
-    Ok((keys.gather(&ends, Dim(0).axis())?, running.gather(&ends, dim.axis())?))
+    let folded = reduce_runs(fold, &fold.terms(values), &starts, &ends, dim)?;
+    Ok((keys.gather(&ends, Dim(0).axis())?, folded))
 }

@@ -3,7 +3,8 @@
 use arrayfuse::BinaryOp;
 
 use crate::{
-    functions::prelude::*,
+    abi::sparse::Operand,
+    functions::{prelude::*, sparse},
     rules::{operands::promoted, order::sort_keys},
 };
 
@@ -32,11 +33,25 @@ macro_rules! binary_functions {
     )*}};
 }
 
+/// The functions that also take sparse operands. Dense ones always stretch.
+macro_rules! four_operations {
+    ($($name:ident: $op:ident;)*) => {export! {$(
+        fn $name(lhs: Operand, rhs: Operand, _batch: bool) -> (out: Entry) {
+            sparse::elementwise(BinaryOp::$op, [lhs, rhs], |lhs, rhs| {
+                apply(lhs, rhs, true, Takes::Any, |a, b| arithmetic(BinaryOp::$op, a, b))
+            })
+        }
+    )*}};
+}
+
+four_operations! {
+    af_add: Add;
+    af_sub: Sub;
+    af_mul: Mul;
+    af_div: Div;
+}
+
 binary_functions! {
-    af_add: Always, Any, |a, b| arithmetic(BinaryOp::Add, a, b);
-    af_sub: Always, Any, |a, b| arithmetic(BinaryOp::Sub, a, b);
-    af_mul: Always, Any, |a, b| arithmetic(BinaryOp::Mul, a, b);
-    af_div: Always, Any, |a, b| arithmetic(BinaryOp::Div, a, b);
     af_minof: Always, Any, lesser;
     af_maxof: Always, Any, greater;
     af_mod: InBatch, Real, |a, b| arithmetic(BinaryOp::Rem, a, b);

@@ -3,7 +3,11 @@
 use arrayfuse::BinaryOp;
 
 use super::binary::arithmetic;
-use crate::{functions::prelude::*, rules::operands::constant};
+use crate::{
+    abi::sparse::{AnyHeld, Sparse},
+    functions::prelude::*,
+    rules::operands::constant,
+};
 
 /// Which inputs a function of floats takes.
 #[derive(PartialEq)]
@@ -108,13 +112,23 @@ export! {
         .map(Entry::lazy)
     }
 
-    fn af_cast(input: Stored, dtype: DType) -> (out: Entry) {
+    fn af_cast(input: AnyHeld, dtype: DType) -> (out: Entry) {
         ensure!(
             !(input.dtype().is_complex() && dtype.is_float()),
             AF_ERR_TYPE,
             "complex numbers cannot be cast to {}; use af_real, af_imag or af_abs",
             dtypes::name(dtype)
         );
+        if let Some(sparse) = input.sparse() {
+            if sparse.pattern.dims.elements() == 0 {
+                return empty(dtype).map(Entry::lazy);
+            }
+            let Sparse { pattern, values } = sparse.local()?;
+            let values = values.cast(dtype);
+            dtypes::allow(&values, &[DType::F32, DType::F64, DType::C32, DType::C64])?;
+            return Ok(Sparse { pattern, values }.into_lazy());
+        }
+        let input = input.local()?;
         Ok(match input.dtype() == dtype {
             _ if input.array.is_empty() => Entry::lazy(empty(dtype)?),
             true => Entry::lazy(input),

@@ -1,20 +1,49 @@
-//! `af/lapack.h`: norms.
+//! Single numbers that describe a matrix: its rank, its determinant and its norms.
 
-use super::prelude::*;
-use crate::rules::{
-    folds::{Fold, Over, read_parts},
-    scaling::widest,
+use arrayfuse::{linalg, s};
+
+use super::matrix::{
+    require_floating, require_one_matrix, require_solvable, require_square, unchecked,
+};
+use crate::{
+    abi::output::Optional,
+    functions::prelude::*,
+    rules::{
+        folds::{Fold, Over, read_parts},
+        scaling::widest,
+    },
 };
 
 export! {
+    /// As in ArrayFire, it counts the rows of a QR's `R` that have an entry above the tolerance.
+    fn af_rank(input: Array, tolerance: f64) -> (rank: c_uint) {
+        require_one_matrix(&input)?;
+        require_floating(&input)?;
+        if input.is_empty() {
+            return Ok(0);
+        }
+        require_solvable(&input)?;
+        let (_, r) = linalg::qr(input.t())?;
+        Ok(r.abs().greater(tolerance).any(-1)?.count_nonzero(..)?.item::<i64>()? as c_uint)
+    }
+
+    fn af_det(input: Array) -> (real: f64, imag: Optional<f64>) {
+        require_one_matrix(&input)?;
+        if input.dims().0[0] == 0 {
+            return require_solvable(&input).map(|()| (1.0, Optional(0.0)));
+        }
+        require_square(&input)?;
+        require_solvable(&input)?;
+        read_parts(&linalg::det(input.t())?)
+    }
+
     fn af_norm(input: Array, kind: af_norm_type, p: f64, q: f64) -> (out: f64) {
-        let (dims, dtype) = (input.dims(), input.dtype());
-        ensure!(dims.ndims() <= 2, AF_ERR_BATCH, "{dims} has more than two dims");
-        ensure!(dtypes::is_inexact(dtype), AF_ERR_ARG, "{} is not a floating dtype", dtypes::name(dtype));
+        require_one_matrix(&input)?;
+        require_floating(&input)?;
         if input.is_empty() {
             return Ok(0.0);
         }
-        let input = input.cast(dtypes::promote(dtype, DType::F32));
+        let input = input.cast(dtypes::promote(input.dtype(), DType::F32));
         let of_all = |values: &Array, p| p_norm(values, p, Over::Everything);
         let of_lines = |dim, p| p_norm(&input, p, Over::Dim(Dim(dim)));
         let norm = match kind {
@@ -25,7 +54,7 @@ export! {
             AF_NORM_MATRIX_1 => of_all(&of_lines(0, 1.0)?, f64::INFINITY),
             AF_NORM_MATRIX_INF => of_all(&of_lines(1, 1.0)?, f64::INFINITY),
             AF_NORM_MATRIX_L_PQ => of_all(&of_lines(0, p)?, q),
-            AF_NORM_MATRIX_2 => fail!(AF_ERR_NOT_SUPPORTED, "AF_NORM_MATRIX_2 is not supported"),
+            AF_NORM_MATRIX_2 => Ok(unchecked(&linalg::svdvals(&input)?)?.slice(s![0, 0, 0])?),
             _ => fail!(AF_ERR_NOT_SUPPORTED, "{kind} is no af_norm_type"),
         };
         Ok(read_parts(&norm?)?.0)

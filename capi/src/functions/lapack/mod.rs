@@ -1,0 +1,15 @@
+//! `af/lapack.h`: factorisations, solvers and norms.
+//!
+//! An array holds its matrix transposed. Where a result does not simply transpose with its
+//! operand, `.t()` gives the matrix as a view, and turns the result back.
+
+mod factors;
+mod matrix;
+mod measures;
+mod pivots;
+mod reflectors;
+mod solvers;
+
+pub use factors::*;
+pub use measures::*;
+pub use solvers::*;
