@@ -61,9 +61,11 @@ export! {
         dtypes::allow(&input, &[DType::F32, DType::F64])?;
 
         let weights = match sigma < 0.5 {
-            true => vec![1.0 / len as f64; len],
-            false => gaussian(len, ((len - 1) / 2) as f64, sigma.into())?.to_vec()?,
+            true => Array::full([len], 1.0 / len as f64)?,
+            false => gaussian(len, ((len - 1) / 2) as f64, sigma.into())?,
         };
+        let weights = weights.cast(input.dtype());
+        weights.eval()?;
         let scores = harris_responses(&input, &weights, k)?;
         let least = if max_corners > 0 { 0.0 } else { min_response.trunc() };
         let margin = len / 2 + 2;
@@ -155,7 +157,7 @@ fn arcs(image: &Array, threshold: f32, length: c_uint) -> Result<(Array, Array)>
 }
 
 /// The determinant of the structure tensor, less `k` times its squared trace.
-fn harris_responses(image: &Array, weights: &[f64], k: f32) -> Result<Array> {
+fn harris_responses(image: &Array, weights: &Array, k: f32) -> Result<Array> {
     let (along0, along1) = (image.gradient(Dim(0).axis())?, image.gradient(Dim(1).axis())?);
     let mean = |a: &Array, b: &Array| blurred(&(a * b), weights);
     let (first, second) = (mean(&along0, &along0)?, mean(&along1, &along1)?);

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// ArrayFire's smoothing weights.
-const WEIGHTS: [f64; 5] = [0.11021, 0.23691, 0.30576, 0.23691, 0.11021];
+const WEIGHTS: [f32; 5] = [0.11021, 0.23691, 0.30576, 0.23691, 0.11021];
 /// Otsu's method has a bin for each whole slope, unless that makes fewer than 2 or more than this.
 const MAX_BINS: f32 = 1_048_576.0;
 /// It then has this many.
@@ -31,7 +31,7 @@ export! {
         dtypes::refuse(&input, &[DType::Bool])?;
         ensure!(method <= AF_CANNY_THRESHOLD_AUTO_OTSU, AF_ERR_ARG, "{method} is no af_canny_threshold");
 
-        let ridges = ridges(&blurred(&input.cast(DType::F32), &WEIGHTS)?, is_fast)?;
+        let ridges = ridges(&blurred(&input.cast(DType::F32), &Array::from(WEIGHTS))?, is_fast)?;
         let (is_weak, is_strong) = if method == AF_CANNY_THRESHOLD_MANUAL {
             let shares = &ridges / ridges.max(..)?;
             (shares.greater_equal(low), shares.greater_equal(high))

@@ -2,7 +2,7 @@
 
 use crate::{
     functions::prelude::*,
-    rules::borders::{padded, part},
+    rules::convolution::{Extent, convolve_for_truncation},
 };
 
 /// A sum over a window is stored after this many taps.
@@ -44,18 +44,14 @@ pub fn gaussian(len: usize, centre: f64, sigma: f64) -> Result<Array> {
     Ok(&heights / heights.sum(..)?)
 }
 
-/// The centred convolution with `weights` along dim 0 and then dim 1, with zeros beyond the edges.
+/// The centred convolution with a vector of up to 32 `weights`, along dim 0 and then dim 1.
 ///
 /// Detectors look for pixels that exceed their neighbours, so rounding decides between equals. The
 /// terms are therefore added in ArrayFire's order, and never through a Fourier transform.
-pub fn blurred(image: &Array, weights: &[f64]) -> Result<Array> {
-    let (dims, reach) = (image.dims(), weights.len() - 1);
+pub fn blurred(image: &Array, weights: &Array) -> Result<Array> {
     [Dim(0), Dim(1)].into_iter().try_fold(image.clone(), |image, dim| {
-        let along = |len| -> [usize; RANK] { Dim::ALL.map(|it| if it == dim { len } else { 0 }) };
-        let ahead = weights.len() / 2;
-        let image = padded(&image, along(reach - ahead), along(ahead), AF_PAD_ZERO)?;
-        let term = |tap: usize| Ok(part(&image, along(reach - tap), dims)? * weights[tap]);
-        (1..=reach).try_fold(term(0)?, |sum, tap| term(tap).map(|term: Array| sum + term))
+        let filter = weights.with_dims(Dims::SCALAR.with(dim, weights.len()))?;
+        convolve_for_truncation(&image, &filter, 2, Extent::Centred)
     })
 }
 
