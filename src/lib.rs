@@ -84,7 +84,7 @@ pub use dtype::{DType, Element};
 pub use error::{Error, Result};
 pub use exec::Explanation;
 pub use half::{bf16, f16};
-pub use kernel::{BinaryOp, KernelInfo, Side, Target, UnaryOp};
+pub use kernel::{BinaryOp, Connectivity, KernelInfo, Side, Target, UnaryOp};
 pub use layout::MAX_RANK;
 pub use num_complex::{Complex32, Complex64};
 pub use ops::{Mode, Order, Pad, Replacement, Rng, einsum, eval, explain};

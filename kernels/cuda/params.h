@@ -308,3 +308,35 @@ struct TransformParams {
     struct Divisor columns;
     struct Divisor done;
 };
+
+// An input of a filter: its first element, and the distances between its planes, its rows and its columns.
+struct Planes {
+    unsigned long long first;
+    long long strides[3];
+};
+
+// A rank filter whose window has so many rows and columns.
+struct RankParams {
+    struct Planes input;
+    long long rank;
+    int rows;
+    int columns;
+};
+
+struct RecurrenceParams {
+    struct Planes input;
+    struct Planes coefficients;
+    unsigned long long results;
+    long long order;
+};
+
+// One step of labelling. There is a parent for each element, and a count for each of each plane's `tiles`.
+struct LabelParams {
+    struct Planes input;
+    unsigned long long parents;
+    unsigned long long counts;
+    struct Divisor tiles;
+    unsigned step;
+    // Whether elements that share only a corner are connected.
+    unsigned corners;
+};

@@ -2,11 +2,12 @@
 
 use super::{elementwise, folds, site::Site, slopes, sparse};
 use crate::{
-    array::Array,
+    array::{Array, Keep},
     error::Result,
-    graph::Primitive,
-    kernel::{Boundary, Edge, Fourier, LINE_AXIS, ScatterOp},
+    graph::{Call, Primitive},
+    kernel::{Boundary, Edge, FilterKind, Fourier, LINE_AXIS, ScatterOp},
     layout::Layout,
+    ops::{delayed, recurrence},
     sparse::Pattern,
     trace::{Cause, Trace},
 };
@@ -64,6 +65,9 @@ pub(super) fn pull_back(site: &Site, position: usize, source: &Trace) -> Result<
         Primitive::Assign(ref part) => cotangent.seen_as(dense, **part).set_apart(),
         Primitive::Scatter(op) => scatter(site, op, position == 0)?,
         Primitive::Bincount => scatter(site, ScatterOp::Add, position == 0)?,
+        Primitive::Call { call: Call::Filter(FilterKind::Recurrence { order }), .. } => {
+            feedback(site, order, position == 0)?
+        }
         Primitive::Constant(_)
         | Primitive::Iota
         | Primitive::SparseMatmul(_)
@@ -139,6 +143,18 @@ fn transform(site: &Site, fourier: Fourier, axis: usize) -> Result<Array> {
                 * shares(2.0 / count, 1.0 / count)?
         }
     })
+}
+
+/// The adjoint of a recurrence runs backwards, with the conjugate coefficients.
+fn feedback(site: &Site, order: usize, by_input: bool) -> Result<Array> {
+    let of_input = recurrence(&site.cotangent.flip(-1)?, &site.input(1).conj()).flip(-1)?;
+    if by_input {
+        return Ok(of_input);
+    }
+    let results = site.result();
+    let of_lag = |earlier: Array| (&of_input * earlier.conj()).sum(Keep(-1));
+    let of_lags = delayed(&results, order)?.skip(1).map(of_lag).collect::<Result<Vec<_>>>()?;
+    Ok(-Array::concat(&of_lags, -1)?)
 }
 
 fn scatter(site: &Site, op: ScatterOp, by_values: bool) -> Result<Array> {

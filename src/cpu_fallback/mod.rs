@@ -3,13 +3,13 @@
 //! The [`evaluator`] computes an expression over one [`block`] of the iteration space, with loops
 //! that the [`jit`] generates and those of the library, which are in [`loops`] and [`folds`]. The
 //! skeletons ([`map`], [`gradient`], [`reduce`], [`matmul`], [`sparse`], [`scan`], [`sort`], [`scatter`], [`fourier`],
-//! [`linalg`]) choose
-//! the blocks and share them out among the [`threads`].
+//! [`filters`], [`linalg`]) choose the blocks and share them out among the [`threads`].
 
 mod block;
 mod copy;
 mod epilogue;
 mod evaluator;
+mod filters;
 mod folds;
 mod fourier;
 mod gradient;
@@ -87,6 +87,9 @@ impl Cpu {
                 Operation::SparseMatmul => sparse::build,
                 Operation::Transform => fourier::build,
                 Operation::Linalg => |kernel, _, threads| linalg::build(kernel, threads),
+                Operation::RankFilter | Operation::Recurrence | Operation::Label => {
+                    |kernel, _, threads| filters::build(kernel, threads)
+                }
                 Operation::Scan => |kernel, compiler, threads| {
                     scan::build(kernel, prologue(kernel, compiler), threads)
                 },

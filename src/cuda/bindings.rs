@@ -244,3 +244,35 @@ pub struct TransformParams {
     pub columns: Divisor,
     pub done: Divisor,
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Planes {
+    pub first: std::ffi::c_ulonglong,
+    pub strides: [std::ffi::c_longlong; 3usize],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct RankParams {
+    pub input: Planes,
+    pub rank: std::ffi::c_longlong,
+    pub rows: std::ffi::c_int,
+    pub columns: std::ffi::c_int,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct RecurrenceParams {
+    pub input: Planes,
+    pub coefficients: Planes,
+    pub results: std::ffi::c_ulonglong,
+    pub order: std::ffi::c_longlong,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct LabelParams {
+    pub input: Planes,
+    pub parents: std::ffi::c_ulonglong,
+    pub counts: std::ffi::c_ulonglong,
+    pub tiles: Divisor,
+    pub step: std::ffi::c_uint,
+    pub corners: std::ffi::c_uint,
+}

@@ -7,6 +7,7 @@
 #[expect(unreachable_pub, reason = "bindgen writes it")]
 mod bindings;
 mod driver;
+mod filters;
 mod functions;
 mod generate;
 mod gradient;
@@ -84,6 +85,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Search => search::lower,
             Operation::Selection => selection::lower,
             Operation::Scatter => scatter::lower,
+            Operation::RankFilter | Operation::Recurrence | Operation::Label => filters::lower,
             Operation::Linalg => |_, _| Err(Error::device("linalg", "solvers run on the host")),
         }
     })

@@ -119,7 +119,7 @@ impl Device {
     }
 
     /// The registry's kernels for `op`: `map`, `gather`, `gradient`, `reduce`, `matmul`, `scan`,
-    /// `sort`, `search`, `selection`, `scatter`, `fft` or `linalg`.
+    /// `sort`, `search`, `selection`, `scatter`, `fft`, `rank_filter`, `recurrence`, `label` or `linalg`.
     ///
     /// ```
     /// use arrayfuse::{DType, Device};

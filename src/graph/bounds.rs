@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use super::{Call, Op, Primitive};
 use crate::{
     dtype::{DType, Number},
-    kernel::{BinaryOp, LINE_AXIS, ReduceOp, ScatterOp, Solver, UnaryOp},
+    kernel::{BinaryOp, FilterKind, LINE_AXIS, ReduceOp, ScatterOp, Solver, UnaryOp},
     layout::Layout,
 };
 
@@ -85,6 +85,14 @@ impl Bounds {
             }
             Primitive::Call { call: Call::Search(_), .. } => {
                 Some(Self::below(op.inputs[1].layout().len() + 1))
+            }
+            Primitive::Call { call: Call::Filter(kind), .. } => {
+                let plane = op.inputs[0].layout().shape[1..].iter().product();
+                match kind {
+                    FilterKind::Rank { .. } => Some(Self::below(plane)),
+                    FilterKind::Label(_) => Some(Self::below(plane + 1)),
+                    FilterKind::Recurrence { .. } => None,
+                }
             }
             Primitive::Call { call: Call::Sort, .. } | Primitive::Scatter(ScatterOp::Place) => {
                 Some(input(0))

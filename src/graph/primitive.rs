@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::{
     dtype::Scalar,
     kernel::{
-        BinaryOp, Edge, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search, Selection, Solver,
-        UnaryOp,
+        BinaryOp, Edge, FilterKind, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search,
+        Selection, Solver, UnaryOp,
     },
     layout::Layout,
 };
@@ -88,6 +88,8 @@ pub(crate) enum Call {
     Search(Search),
     /// Of an `[outer, len, inner]` input: row-major `[outer, count, inner]` positions.
     Selection(Selection),
+    /// The inputs and the row-major output are those of a [`Filter`](crate::kernel::Filter), and none is empty.
+    Filter(FilterKind),
     /// The inputs and the outputs are those of [`Linalg`](crate::kernel::Linalg), and none is empty.
     Linalg { solver: Solver, on_host: bool },
 }

@@ -10,6 +10,7 @@
 mod access;
 mod backend;
 mod expr;
+mod filter;
 mod hardware;
 mod linalg;
 mod op;
@@ -28,6 +29,8 @@ use smallvec::SmallVec;
 pub(crate) use access::{Access, Boundary, Edge, Extent};
 pub(crate) use backend::{Address, Arguments, Backend, Executable, Part, Prepared};
 pub(crate) use expr::{Expr, Instr, Value};
+pub use filter::Connectivity;
+pub(crate) use filter::{Filter, FilterKind};
 pub(crate) use hardware::Hardware;
 pub(crate) use linalg::{Failure, Linalg, Solver};
 pub use op::{BinaryOp, UnaryOp};
@@ -107,6 +110,7 @@ pub(crate) enum Skeleton {
     Selection(Selection),
     Scatter(Scatter),
     Transform(Transform),
+    Filter(Filter),
     Linalg(Linalg),
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Instr, Kernel, Matmul, Skeleton, SparseMatmul};
+use super::{Filter, FilterKind, Instr, Kernel, Matmul, Skeleton, SparseMatmul};
 use crate::{
     dtype::DType,
     error::{Error, Result},
@@ -23,7 +23,7 @@ pub enum Target {
 #[non_exhaustive]
 pub struct KernelInfo {
     /// The operation: `map`, `gather`, `gradient`, `reduce`, `matmul`, `sparse_matmul`, `scan`, `sort`, `search`,
-    /// `selection`, `scatter`, `fft` or `linalg`.
+    /// `selection`, `scatter`, `fft`, `rank_filter`, `recurrence`, `label` or `linalg`.
     pub op: &'static str,
     /// The dtype that the operation works on.
     pub dtype: DType,
@@ -48,11 +48,14 @@ pub(crate) enum Operation {
     Selection,
     Scatter,
     Transform,
+    RankFilter,
+    Recurrence,
+    Label,
     Linalg,
 }
 
 impl Operation {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 16] = [
         Self::Map,
         Self::Gather,
         Self::Gradient,
@@ -65,6 +68,9 @@ impl Operation {
         Self::Selection,
         Self::Scatter,
         Self::Transform,
+        Self::RankFilter,
+        Self::Recurrence,
+        Self::Label,
         Self::Linalg,
     ];
 
@@ -82,6 +88,9 @@ impl Operation {
             Self::Selection => "selection",
             Self::Scatter => "scatter",
             Self::Transform => "fft",
+            Self::RankFilter => "rank_filter",
+            Self::Recurrence => "recurrence",
+            Self::Label => "label",
             Self::Linalg => "linalg",
         }
     }
@@ -90,9 +99,12 @@ impl Operation {
         match self {
             Self::Map | Self::Gather | Self::Gradient | Self::Scatter => true,
             Self::Reduce | Self::Scan => !dtype.is_half(),
-            Self::Sort | Self::Search | Self::Selection => !dtype.is_half() && !dtype.is_complex(),
+            Self::Sort | Self::Search | Self::Selection | Self::RankFilter => {
+                !dtype.is_half() && !dtype.is_complex()
+            }
             Self::Transform => dtype.is_complex(),
-            Self::Linalg => dtype == dtype.inexact().widened(),
+            Self::Label => dtype == DType::Bool,
+            Self::Linalg | Self::Recurrence => dtype == dtype.inexact().widened(),
             Self::Matmul => Matmul::takes(dtype, target),
             Self::SparseMatmul => SparseMatmul::takes(dtype),
         }
@@ -182,6 +194,11 @@ impl Kernel {
                 let (_, operand) = self.transforms().next().expect("it has a transform");
                 (Operation::Transform, self.expr.dtype(operand).complex(), None)
             }
+            &Skeleton::Filter(Filter { kind, dtype }) => match kind {
+                FilterKind::Rank { .. } => (Operation::RankFilter, dtype, None),
+                FilterKind::Recurrence { .. } => (Operation::Recurrence, dtype, None),
+                FilterKind::Label(_) => (Operation::Label, dtype, None),
+            },
             Skeleton::Linalg(_) => (Operation::Linalg, result, None),
             Skeleton::Scan(_) => (Operation::Scan, result, None),
             Skeleton::Sort(_) => (Operation::Sort, result, None),

@@ -31,7 +31,10 @@ impl Kernel {
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) | Skeleton::Stage(_) => {
                 false
             }
-            Skeleton::Search(_) | Skeleton::Selection(_) | Skeleton::Linalg(_) => false,
+            Skeleton::Search(_)
+            | Skeleton::Selection(_)
+            | Skeleton::Filter(_)
+            | Skeleton::Linalg(_) => false,
             Skeleton::Transform(transform) => {
                 transform.axis != inner && transform.axis + 1 != inner
             }
@@ -61,7 +64,10 @@ impl Kernel {
             | Skeleton::Matmul(_)
             | Skeleton::SparseMatmul(_) => {}
             Skeleton::Scan(_) | Skeleton::Sort(_) | Skeleton::Scatter(_) => {}
-            Skeleton::Search(_) | Skeleton::Selection(_) | Skeleton::Linalg(_) => {}
+            Skeleton::Search(_)
+            | Skeleton::Selection(_)
+            | Skeleton::Filter(_)
+            | Skeleton::Linalg(_) => {}
             Skeleton::Gradient(gradient) => gradient.axes.iter_mut().for_each(renumber),
             Skeleton::Transform(transform) => renumber(&mut transform.axis),
             Skeleton::Reduce(reduce) => {

@@ -3,8 +3,8 @@
 use std::ops::BitOr;
 
 use crate::{
-    graph::Primitive,
-    kernel::{BinaryOp, ReduceOp, UnaryOp},
+    graph::{self, Primitive},
+    kernel::{BinaryOp, FilterKind, ReduceOp, UnaryOp},
 };
 
 /// A set of a primitive's first three inputs and its result.
@@ -61,6 +61,10 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
         Scan(ReduceOp::Sum | ReduceOp::WideSum) => NOTHING,
         Reduce { .. } | Scan(_) => FIRST | RESULT,
         Copy | Window(_) | Gradient { .. } | Transform { .. } | Assemble(_) | Assign(_) => NOTHING,
+        Call { call: graph::Call::Filter(FilterKind::Recurrence { .. }), .. } => match position {
+            0 => SECOND,
+            _ => SECOND | RESULT,
+        },
         Constant(_) | Iota | Philox(_) | Call { .. } => NOTHING,
         SparseMatmul(_) => unreachable!("its trace has a cause of its own"),
     }

@@ -19,6 +19,7 @@ mod errors;
 mod examples;
 mod file_fuzz;
 mod files;
+mod filters;
 mod float_functions;
 mod forks;
 mod fourier;

@@ -14,10 +14,10 @@ use std::{
 };
 
 use arrayfuse::{
-    Array as A, Axes, Axis, BinaryOp, CompiledProgram, Complex32, Complex64, DType, Device, Dim,
-    Element, Ellipsis, Error, Explanation, INFER, Info, IntoShape, Keep, KernelInfo, MAX_LEN,
-    MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program, ProgramBuilder,
-    Replacement, Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
+    Array as A, Axes, Axis, BinaryOp, CompiledProgram, Complex32, Complex64, Connectivity, DType,
+    Device, Dim, Element, Ellipsis, Error, Explanation, INFER, Info, IntoShape, Keep, KernelInfo,
+    MAX_LEN, MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program,
+    ProgramBuilder, Replacement, Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
     bf16, f16,
     linalg::{self, Lu, Triangle},
@@ -89,6 +89,10 @@ signatures! {
     fn(&A, usize, i32) -> Result<(A, A)>: A::top_k;
     fn(&A, A, Side) -> Made: A::searchsorted;
     fn(&A, A, A) -> Made: A::interp;
+    fn(&A, [usize; 2], Pad) -> Made: A::median_filter;
+    fn(&A, usize, [usize; 2], Pad) -> Made: A::rank_filter;
+    fn(&A, A, A, i32) -> Made: A::lfilter;
+    fn(&A, Connectivity) -> Made: A::label;
     fn(&A, usize) -> Made: A::bincount;
     fn(&A, A, usize) -> Made: A::bincount_weighted;
     fn(&A, usize, Range<f64>) -> Made: A::histogram;
@@ -219,6 +223,7 @@ signatures! {
     [usize; 3]: [INFER, MAX_RANK, MAX_LEN];
     Order: Order::RowMajor, Order::ColumnMajor, Order::ChannelsLast;
     Side: Side::Left, Side::Right;
+    Connectivity: Connectivity::Four, Connectivity::Eight;
     Pad: Pad::Zero, Pad::Edge, Pad::Reflect, Pad::Wrap;
     Target: Target::Cpu, Target::Cuda;
     SliceItem: SliceItem::Index(0), SliceItem::Range { start: 0, end: None, step: 1 }, NewAxis, Ellipsis;
@@ -241,7 +246,7 @@ implementations! {
     [Clone]: A, Error, Explanation, Gradients, Info, Profile, Program, ProgramBuilder, Storage;
     [Clone + Debug + Send + Sync + Unpin + 'static]: Csr, Lu, Triangle;
     [Clone + Eq + Hash]: Device, Dim, Rng;
-    [Copy + Eq + Hash]: BinaryOp, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, Side, SliceItem, Target, UnaryOp;
+    [Copy + Eq + Hash]: BinaryOp, Connectivity, DType, Keep<i32>, KernelInfo, Order, Pad, Placement, Side, SliceItem, Target, UnaryOp;
     [Copy + Eq + Default]: Memory;
     [Display]: A, DType, Device, Dim, Explanation, Info, Profile;
     [UnwindSafe + RefUnwindSafe]: A, Device;

@@ -68,6 +68,7 @@ SANITIZED = [
     "sums::",
     "products::",
     "sparse::products::",
+    "filters::",
     "fourier::",
     "fourier_phases::",
 ]

@@ -45,7 +45,7 @@ macro_rules! with_sortable {
         }
     };
 }
-pub(super) use with_sortable;
+pub(in crate::cpu_fallback) use with_sortable;
 
 /// Whole lines, packed. The results may be the spare; all else lies apart.
 #[derive(Clone, Copy)]
@@ -91,7 +91,9 @@ impl Sorter {
     }
 }
 
-pub(super) trait Sortable: Copy + PartialOrd + Send + Sync + 'static {
+pub(in crate::cpu_fallback) trait Sortable:
+    Copy + PartialOrd + Send + Sync + 'static
+{
     type Key: Key;
     /// A value for each key that stands for several.
     const AMBIGUOUS: &[Self] = &[];

@@ -8,9 +8,9 @@
 //! The skeletons of a [`search`] and of a [`selection`] go by the same keys.
 
 mod counting;
-mod keys;
+pub(super) mod keys;
 mod network;
-mod radix;
+pub(super) mod radix;
 pub(super) mod search;
 pub(super) mod selection;
 

@@ -30,7 +30,7 @@ const FEW: usize = 20;
 const NEAR_BITS: u32 = 13;
 const FAR_BITS: u32 = 10;
 
-pub(super) trait Key:
+pub(in crate::cpu_fallback) trait Key:
     Copy + Ord + Send + Sync + Into<u128> + Sub<Output = Self> + Shr<u32, Output = Self>
 {
     fn low_bits(wide: u128) -> Self;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ptr};
 
 use crate::{
-    Array,
+    Array, Connectivity,
     DType::{self, *},
     Device, Order, Pad, Result, Rng, Side,
     cuda::Cuda,
@@ -90,6 +90,16 @@ fn searches_and_selections() {
         Array::from([-2f32, 0., 0., 3.]).searchsorted(data(&[9, 37], F32), Side::Right)
     });
     check(&["map", "selection", "sort"], || Ok(data(&[20_000], I16).top_k(5, 0)?.1));
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn filters() {
+    check(&["map", "rank_filter"], || data(&[9, 37], I16).median_filter([6, 5], Pad::Edge));
+    check(&["map", "label"], || data(&[2, 9, 37], I8).greater(0).label(Connectivity::Eight));
+    check(&["map", "recurrence"], || {
+        data(&[9, 37], F32).lfilter(Array::from([2f32]), Array::from([1f32, -1., 1.]), 1)
+    });
 }
 
 #[test]

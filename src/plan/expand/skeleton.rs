@@ -9,9 +9,9 @@ use super::{Expander, expression::locate_or_store};
 use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
-        Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Linalg, Matmul, Pieces,
-        Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Solver, Sort, SparseInput, SparseMatmul,
-        Transform, Value,
+        Access, Extent, Factor, Filter, FilterKind, Fourier, Gradient, Instr, LINE_AXIS, Linalg,
+        Matmul, Pieces, Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Solver, Sort, SparseInput,
+        SparseMatmul, Transform, Value,
     },
     layout::{Layout, Shape},
     plan::{
@@ -164,8 +164,10 @@ impl Expander<'_> {
     /// Adds one group for all the `outputs` of a call that are needed.
     pub(super) fn add_call(&mut self, call: Call, outputs: &[Id]) {
         let Some(&first) = outputs.first() else { return };
-        if let Call::Linalg { solver, on_host } = call {
-            return self.add_solver(solver, on_host, outputs);
+        match call {
+            Call::Linalg { solver, on_host } => return self.add_solver(solver, on_host, outputs),
+            Call::Filter(kind) => return self.add_filter(kind, first),
+            _ => {}
         }
         let input =
             locate_or_store(self.dag, self.roots, self.dag.nodes[first].inputs[0], Need::Memory);
@@ -198,10 +200,26 @@ impl Expander<'_> {
                 body.stores.push(Store { array: first, access, value });
                 body.skeleton = Skeleton::Selection(selection);
             }
-            Call::Linalg { .. } => unreachable!("it has been added"),
+            Call::Linalg { .. } | Call::Filter(_) => unreachable!("it has been added"),
         }
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
+    }
+
+    fn add_filter(&mut self, kind: FilterKind, id: Id) {
+        let node = &self.dag.nodes[id];
+        let filter = Filter { kind, dtype: self.dag.nodes[node.inputs[0].node].dtype };
+        let mut body = Body { skeleton: Skeleton::Filter(filter), ..Body::new(node.layout.shape) };
+        let located =
+            |&input| Read::of(&locate_or_store(self.dag, self.roots, input, Need::Memory));
+        body.skeleton_reads = node.inputs.iter().map(located).collect();
+        let value = body.push(Instr::Head(0), node.dtype, id);
+        let (bodies, outputs) = (vec![storing_in_order(body, id, value)], [Written::whole(id)]);
+        self.groups.push(Group {
+            bodies,
+            outputs: outputs.into_iter().collect(),
+            ..Group::default()
+        });
     }
 
     /// The outputs that are not among those `held` go to temporaries.

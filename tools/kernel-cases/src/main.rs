@@ -5,7 +5,10 @@
 
 mod sparse;
 
-use arrayfuse::{Array, Complex32, Complex64, Element, Keep, Result, bf16, eval, f16, s};
+use arrayfuse::{
+    Array, Complex32, Complex64, Connectivity, DType, Element, Keep, Pad, Result, bf16, eval, f16,
+    s,
+};
 
 const SIDE: usize = 4096;
 const LEN: usize = SIDE * SIDE;
@@ -96,7 +99,21 @@ fn streams(data: &Array) -> Result<()> {
     let thin = part(data, 0, [3, SIDE])?;
     case("matrix by 3 vectors", &[&matrix, &thin], &[matrix.matmul(&thin.t())?])?;
     case("3 vectors by matrix", &[&thin, &matrix], &[thin.matmul(&matrix)?])?;
-    programs(data)
+    programs(data)?;
+    if data.dtype() == DType::F32 { filters(data) } else { Ok(()) }
+}
+
+/// The filters that have kernels of their own.
+fn filters(data: &Array) -> Result<()> {
+    // Every block of a labelling must run, since each step follows the pointers of the one before.
+    let mask = part(data, 0, [128, 256])?.equal(0);
+    case("label", &[&mask], &[mask.label(Connectivity::Eight)?])?;
+
+    let image = part(data, 0, [128, 256])?;
+    case("median of 7 by 7", &[&image], &[image.median_filter([7, 7], Pad::Edge)?])?;
+
+    let (lines, b, a) = (part(data, 0, [SIDE, 256])?, Array::from([1f32]), Array::from([1f32; 3]));
+    case("lfilter", &[&lines, &b, &a], &[lines.lfilter(&b, &a, 1)?])
 }
 
 /// Steps of whole programs.
