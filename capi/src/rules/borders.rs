@@ -1,4 +1,4 @@
-//! What lies beyond the edges of an image, and each pixel's neighbours.
+//! The windows of filters: what lies beyond the edges of an image, and each pixel's neighbours.
 
 use arrayfuse::{Array, DType, Pad, s};
 
@@ -10,8 +10,22 @@ use crate::abi::{
     enums::{
         AF_ERR_ARG, AF_PAD_CLAMP_TO_EDGE, AF_PAD_PERIODIC, AF_PAD_SYM, AF_PAD_ZERO, af_border_type,
     },
-    failure::{Result, fail},
+    failure::{Result, ensure, fail},
+    types::dim_t,
 };
+
+/// The dtypes that the filters by rank take.
+pub const FILTERED_DTYPES: &[DType] = {
+    use DType::*;
+    &[F32, F64, Bool, I8, U8, I16, U16, I32, U32]
+};
+
+/// The side of a window whose two lengths must be equal.
+pub fn square_window(length: dim_t, width: dim_t) -> Result<usize> {
+    ensure!(length == width, AF_ERR_ARG, "the window of {length} by {width} is not square");
+    ensure!(length > 0, AF_ERR_ARG, "the window's length {length} is not positive");
+    Ok(length as usize)
+}
 
 /// Adds `before[dim]` and `after[dim]` elements to each dim. `AF_PAD_SYM` repeats the element at
 /// the edge, unlike [`Pad::Reflect`].
