@@ -64,8 +64,10 @@ impl Hessenberg {
         let project =
             |column: &Vec<Complex64>| column.iter().zip(&*vector).map(|(q, v)| q.conj() * v).sum();
         let mut x: Vec<Complex64> = self.basis.iter().map(project).collect();
-        if !x.iter().all(|entry| entry.is_finite()) {
-            x.fill(Complex64::ONE);
+        // An overflow in faer leaves NaNs, or zeros if it then divides by the length.
+        let size: f64 = x.iter().map(Complex64::l1_norm).sum();
+        for entry in &mut x {
+            *entry = if size.is_normal() { *entry / size } else { Complex64::ONE };
         }
         // `H - λ` and its triangular factor `R` give each vector the same residual. So `R⁻¹ R⁻ᴴ` brings out the best.
         let r = self.triangular(value);
