@@ -165,7 +165,9 @@ def qr(mode: str, matrix: Operand, part: str) -> Expected:
     if part == "second":
         return near(dtype.real, np.abs(r), a, reach(r) * size)
     # The vectors that complete a basis are free.
-    return near(dtype.real, np.abs(q), a, np.where(np.arange(q.shape[-1]) < a.shape[-1], size, np.inf))
+    return near(
+        dtype.real, np.abs(q), a, np.where(np.arange(q.shape[-1]) < a.shape[-1], size, np.inf)
+    )
 
 
 def sensitivity(values: Values) -> Values:
@@ -204,7 +206,9 @@ def svd(is_full: bool, matrix: Operand, part: str = "values") -> Expected:
     size = sensitivity(np.concatenate([s, np.zeros((*s.shape[:-1], 1))], -1))[..., :-1]
     widths = [(0, 0)] * (size.ndim - 1) + [(0, basis.shape[-1] - s.shape[-1])]
     size = np.pad(size, widths, constant_values=np.inf)
-    return near(dtype.real, np.abs(u if part == "first" else vh), a, size if part == "first" else size.mT)
+    return near(
+        dtype.real, np.abs(u if part == "first" else vh), a, size if part == "first" else size.mT
+    )
 
 
 def deficient(draw: Draw, dtype: DType) -> Arguments:
@@ -261,7 +265,12 @@ OPERATIONS = [
         ("solve_tridiagonal", bands, tridiagonal, each_dtype(4)),
         ("inv", squares, conditioned(np.linalg.inv), each_dtype(4)),
         ("pinv", matrices, conditioned(np.linalg.pinv), each_dtype(4)),
-        ("cholesky", partial(squares, is_diagonal=True), conditioned(np.linalg.cholesky), each_dtype(4)),
+        (
+            "cholesky",
+            partial(squares, is_diagonal=True),
+            conditioned(np.linalg.cholesky),
+            each_dtype(4),
+        ),
         ("det", squares, determinant, each_dtype(4)),
         ("slogdet", squares, determinant, BOTH),
         ("lu", matrices, lu, with_parts("first", "second", "permutation", dtypes=FLOATS)),

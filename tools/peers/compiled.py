@@ -30,7 +30,9 @@ def spellings(
         "gather_items": gathers,
         "heat": [stepped(jit(plain.heat_step))],
     }
-    return merged(plain.elementwise(jit), others, PRODUCTS, transforms(xp.fft, jit), solvers(xp.linalg, jit))
+    return merged(
+        plain.elementwise(jit), others, PRODUCTS, transforms(xp.fft, jit), solvers(xp.linalg, jit)
+    )
 
 
 def clamped_gradient(xp: ModuleType, arange: Callable[[int], Tensor]) -> Spelling:

@@ -94,7 +94,7 @@ def floor(rows: list[Row], subject: str, names: Collection[str], least: float) -
 
 
 def against_cupy(rows: list[Row]) -> list[str]:
-    """Verdicts on the transforms, factorisations and sparse products that both ran, with their count."""
+    """Verdicts on the transforms, solvers and sparse products that both ran, with their count."""
     duels = [
         replace(row, theirs={"CuPy": row.theirs["CuPy"]}) for row in rows if "CuPy" in row.theirs
     ]
