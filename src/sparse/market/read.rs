@@ -1,6 +1,7 @@
 //! The sizes and the entries of a file.
 
 use num_complex::Complex64;
+use rustc_hash::FxHashSet;
 
 use super::{
     banner::{Banner, Field, Format, Symmetry},
@@ -77,6 +78,8 @@ fn entries<T: Value>(mut lines: Lines<'_>, banner: Banner) -> Result<Triplets> {
     };
 
     let mut places = places_in_array(shape, symmetry);
+    // Whether any entry is listed above the diagonal, and any below it.
+    let mut sides = [false; 2];
     for found in 0..count {
         if !lines.find_word() {
             let cause = format!("the file ends after {found} of its {count} entries");
@@ -95,6 +98,7 @@ fn entries<T: Value>(mut lines: Lines<'_>, banner: Banner) -> Result<Triplets> {
             Format::Array => {}
         }
         add(row, column, value);
+        sides[usize::from(row > column)] |= row != column;
         match symmetry {
             Symmetry::Skew if row == column && !value.is_zero() => {
                 return Err(lines.error("a skew-symmetric matrix has only zeros on its diagonal"));
@@ -113,8 +117,20 @@ fn entries<T: Value>(mut lines: Lines<'_>, banner: Banner) -> Result<Triplets> {
     if lines.find_word() {
         return Err(lines.error(format_args!("there are more entries than the header's {count}")));
     }
+    if sides == [true; 2] && symmetry != Symmetry::General && is_mirrored(&rows, &columns) {
+        let cause =
+            "the banner names a symmetry, but an entry and its mirror image are both listed";
+        return Err(lines.error(cause));
+    }
     let values = Array::from_vec(values, [rows.len()])?;
     Ok(Triplets { shape, rows, columns, values })
+}
+
+/// Whether a file lists some place and its mirror image. Off the diagonal, each listed entry is followed by an implied one.
+fn is_mirrored(rows: &[usize], columns: &[usize]) -> bool {
+    let off_diagonal = rows.iter().zip(columns).filter(|(row, column)| row != column);
+    let listed = FxHashSet::from_iter(off_diagonal.step_by(2));
+    listed.iter().any(|&(row, column)| listed.contains(&(column, row)))
 }
 
 /// The row and the column of each value in the array format. With a symmetry, that lists the lower triangle.

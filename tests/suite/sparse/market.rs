@@ -121,6 +121,7 @@ fn a_broken_file_is_refused_with_its_line_and_cause() {
     assert_error!(general("2 2 2\n1 1 1.0000000"), Format, "ends after 1 of its 2 entries");
     assert_error!(general("2 2 1\n1 1 1\n2 2 2"), Format, "line 4", "more entries");
     assert_error!(load("array real symmetric\n2 3\n"), Format, "square");
+    assert_error!(load("coordinate real symmetric\n2 2 3\n1 1 4\n2 1 5\n1 2 5"), Format, "mirror");
     assert_error!(load("coordinate real skew-symmetric\n2 2 1\n1 1 5"), Format, "diagonal");
     assert_error!(load("array integer general\n1 1\n9223372036854775808"), Format, "64 bits");
     assert_error!(load("array integer skew-symmetric\n2 2\n-9223372036854775808"), Format, "I64");
