@@ -59,9 +59,11 @@ pub(super) fn eig<T: Field>(
         residual.iter_mut().zip(&vector).for_each(|(image, entry)| *image -= value(at) * entry);
         let is_sound = size(&vector).is_normal() && size(&residual) <= tolerance * size(&vector);
         if !is_sound {
-            hessenberg
+            // From a little way off, all the vectors of a repeated value grow alike, and so stay independent.
+            let nearby = value(at) + 4.0 * T::EPSILON * norm;
+            vector = hessenberg
                 .get_or_insert_with(|| Hessenberg::of(matrix.rb(), par))
-                .refine(value(at), &mut vector);
+                .vector(nearby, at);
         }
 
         let scale = size(&vector).binade().recip();

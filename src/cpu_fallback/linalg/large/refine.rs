@@ -59,16 +59,10 @@ impl Hessenberg {
         Self { rows, basis: lines(&|j, i| q[(i, j)]) }
     }
 
-    /// Replaces `vector` by one whose residual for `value` is about the least. Where several are, it stays near to what it was.
-    pub(super) fn refine(&self, value: Complex64, vector: &mut [Complex64]) {
-        let project =
-            |column: &Vec<Complex64>| column.iter().zip(&*vector).map(|(q, v)| q.conj() * v).sum();
-        let mut x: Vec<Complex64> = self.basis.iter().map(project).collect();
-        // An overflow in faer leaves NaNs, or zeros if it then divides by the length.
-        let size: f64 = x.iter().map(Complex64::l1_norm).sum();
-        for entry in &mut x {
-            *entry = if size.is_normal() { *entry / size } else { Complex64::ONE };
-        }
+    /// A vector whose residual for `value` is about the least. Where several are, each `seed` gives another mixture of them.
+    pub(super) fn vector(&self, value: Complex64, seed: usize) -> Vec<Complex64> {
+        let scattered = |at: usize| ((1 + seed) as f64 * ((2 + at) as f64).ln() * 1e3).sin().into();
+        let mut x: Vec<Complex64> = (0..self.rows.len()).map(scattered).collect();
         // `H - λ` and its triangular factor `R` give each vector the same residual. So `R⁻¹ R⁻ᴴ` brings out the best.
         let r = self.triangular(value);
         for row in 0..x.len() {
@@ -83,10 +77,11 @@ impl Hessenberg {
             x[row] = (x[row] - known) / r[row][row];
             keep_in_range(&mut x, row);
         }
-        vector.fill(Complex64::ZERO);
+        let mut vector = vec![Complex64::ZERO; x.len()];
         for (column, weight) in self.basis.iter().zip(x) {
             vector.iter_mut().zip(column).for_each(|(entry, q)| *entry += q * weight);
         }
+        vector
     }
 
     /// The `R` of `H - value`, by plane rotations. A pivot that is mere rounding is given that size.
