@@ -170,6 +170,19 @@ impl Array {
         nodes.into_iter().map(|node| Self { view: View::whole(node), trace: None }).collect()
     }
 
+    /// The same array, whose read also reports the failures that a read of `other` would.
+    pub(crate) fn failing_with(self, other: &Node) -> Self {
+        if other.statuses.is_empty() {
+            return self;
+        }
+        let (own, layout) = (self.node(), *self.layout());
+        let op = Op::new(Primitive::Copy, [View::whole(own.clone())].into_iter().collect());
+        let statuses = op.statuses().union(&other.statuses);
+        let node = Node::lazy_with(own.dtype, own.device.clone(), *own.layout, op, statuses);
+        flush::keep_bounded(&node.device, Some(&node));
+        Self::from_parts(node, layout, self.trace)
+    }
+
     /// A view of `node`. The trace, if any, is of that node.
     pub(crate) fn from_parts(node: Arc<Node>, layout: Layout, trace: Option<Arc<Trace>>) -> Self {
         Self { view: View::new(node, layout), trace }

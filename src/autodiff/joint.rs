@@ -114,7 +114,7 @@ pub(super) fn pull_back(sweep: &mut Sweep<'_>, joint: &Arc<Trace>) -> Result<()>
     for (position, share) in shares.into_iter().enumerate() {
         if let Some(source) = followed(position) {
             // A complex cotangent of a real input loses its imaginary part here.
-            let share = share.into_dtype(source.dtype);
+            let share = share.into_dtype(source.dtype).failing_with(&rule.outputs[0].0);
             sweep.send(
                 Some(joint),
                 source,
@@ -144,12 +144,16 @@ impl Pullback<'_> {
     }
 
     /// How fast the cotangent of each array of vectors would change if the values moved along `direction`, and the
-    /// vectors stayed. `None` if none of them depends on the values.
-    pub(crate) fn slopes(&self, direction: &Array) -> Result<Option<Vec<Array>>> {
+    /// vectors stayed. If the derivative is to be differentiated again, the slopes of those slopes follow. The list ends
+    /// early where nothing depends on the values.
+    pub(crate) fn slopes(&self, direction: &Array) -> Result<Vec<Vec<Array>>> {
         let outputs = (0..self.cotangents.len()).map(|at| self.rule.output(self.joint, at));
-        let slopes =
-            window::slopes(self.joint.id, &Vec::from_iter(outputs), &self.entering, direction)?;
-        Ok(slopes.map(|slopes| slopes.into_iter().map(|slope| self.as_seen(slope)).collect()))
+        let (outputs, count) = (Vec::from_iter(outputs), 1 + usize::from(self.keeps_history));
+        let slopes = window::slopes(self.joint.id, &outputs, &self.entering, direction, count)?;
+        Ok(slopes
+            .into_iter()
+            .map(|all| all.into_iter().map(|it| self.as_seen(it)).collect())
+            .collect())
     }
 
     fn as_seen(&self, array: Array) -> Array {

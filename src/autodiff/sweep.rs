@@ -16,7 +16,7 @@ use crate::{
     error::Result,
     graph::Primitive,
     origin,
-    trace::{Cause, Trace},
+    trace::{Cause, Hold, Trace},
 };
 
 /// The traces whose cotangents are wanted.
@@ -74,6 +74,7 @@ impl<'a> Sweep<'a> {
         while let Some(latest) = self.pending.last_entry().filter(|it| *it.key() >= first_id) {
             let trace = &latest.get().trace;
             let _origin = origin::enter_derivative(trace.origin);
+            let _hold = Hold::at(trace.id);
             match trace.joint().cloned() {
                 Some(joint) if matches!(joint.cause, Cause::Rule(_)) => {
                     joint::pull_back(self, &joint)?

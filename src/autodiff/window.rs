@@ -22,28 +22,32 @@ pub(super) fn slopes(
     outputs: &[Array],
     entering: &Entering,
     direction: &Array,
-) -> Result<Option<Vec<Array>>> {
+    count: usize,
+) -> Result<Vec<Vec<Array>>> {
     let (values, vectors) = outputs.split_at(1);
-    let Some(last_id) = entering.iter().map(|(trace, _)| trace.id).max() else { return Ok(None) };
+    let mut found = Vec::new();
+    let Some(last_id) = entering.iter().map(|(trace, _)| trace.id).max() else { return Ok(found) };
     let first_new_id = Trace::next_id();
-    let cotangents = derivatives(entering.clone(), vectors, &|trace| trace.windows.has(joint))?;
-
-    // As in `jvp`, the forward derivative is that of a backward pass by its dummy cotangents. The history of
-    // the entering shares is newer than the window and older than this call, and is left out.
-    let first_dummy_id = Trace::next_id();
-    let dummies = Vec::from_iter(vectors.iter().map(|it| it.ones_like().require_grad()));
-    let seeds = cotangents.iter().zip(&dummies).filter_map(|(it, dummy)| seed(it.as_ref()?, dummy));
+    let mut latest = derivatives(entering.clone(), vectors, &|trace| trace.windows.has(joint))?;
+    // The history of the entering shares is newer than the window and older than this call, and is left out.
     let follows =
         |trace: &Trace| (joint + 1..=last_id).contains(&trace.id) || trace.id >= first_new_id;
-    let transposed =
-        derivatives(seeds.filter(|(trace, _)| follows(trace)).collect(), values, &follows)?;
-    let Some(seed) = transposed[0].as_ref().and_then(|it| seed(it, direction)) else {
-        return Ok(None);
-    };
-    let slopes = derivatives(vec![seed], &dummies, &|trace| trace.id >= first_dummy_id)?;
-    let or_zeros =
-        |(slope, like): (Option<Array>, &Array)| slope.unwrap_or_else(|| like.zeros_like());
-    Ok(Some(slopes.into_iter().zip(vectors).map(or_zeros).collect()))
+
+    while found.len() < count {
+        // As in `jvp`, the forward derivative is that of a backward pass by its dummy cotangents.
+        let first_dummy_id = Trace::next_id();
+        let dummies = Vec::from_iter(vectors.iter().map(|it| it.ones_like().require_grad()));
+        let seeds = latest.iter().zip(&dummies).filter_map(|(it, dummy)| seed(it.as_ref()?, dummy));
+        let transposed =
+            derivatives(seeds.filter(|(trace, _)| follows(trace)).collect(), values, &follows)?;
+        let Some(seed) = transposed[0].as_ref().and_then(|it| seed(it, direction)) else { break };
+        latest = derivatives(vec![seed], &dummies, &|trace| trace.id >= first_dummy_id)?;
+        let or_zeros = |(slope, like): (&Option<Array>, &Array)| {
+            slope.clone().unwrap_or_else(|| like.zeros_like())
+        };
+        found.push(latest.iter().zip(vectors).map(or_zeros).collect());
+    }
+    Ok(found)
 }
 
 fn seed(output: &Array, cotangent: &Array) -> Option<(Arc<Trace>, Share)> {

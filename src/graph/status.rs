@@ -88,9 +88,6 @@ impl Statuses {
         list.sort_by_key(|status| (status.id, Arc::as_ptr(status)));
         list.dedup_by_key(|status| Arc::as_ptr(status));
         list.retain(|status| !status.has_passed());
-        if list.len() <= MAX_LISTED {
-            return Self::listing(list);
-        }
         let bytes =
             |list: &[Arc<Status>]| list.iter().map(|it| it.bytes).fold(0, usize::saturating_add);
         if bytes(&list) > MAX_BYTES {
@@ -101,8 +98,14 @@ impl Statuses {
             }
             list.retain(|status| !status.has_passed());
         }
-        let Some(id) = list.first().map(|oldest| oldest.id) else { return Self::default() };
-        Self::listing(vec![Status::new(id, bytes(&list), State::Group(Self::listing(list)))])
+        if list.len() <= MAX_LISTED {
+            return Self::listing(list);
+        }
+        Self::listing(vec![Status::new(
+            list[0].id,
+            bytes(&list),
+            State::Group(Self::listing(list)),
+        )])
     }
 
     /// Those that are unread or have failed, with the groups opened.

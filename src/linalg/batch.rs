@@ -16,6 +16,8 @@ use crate::{
 pub(super) struct Batch {
     op: &'static str,
     shape: Shape,
+    /// How many of those, from the first, the matrices have only by broadcasting. A failure does not name them.
+    added: usize,
 }
 
 /// The arrays on one device, and in the dtype in which solvers take them.
@@ -68,12 +70,13 @@ impl Batch {
                 format!("the batches of shapes {} do not broadcast", shapes.join(" and ")),
             )
         })?;
-        Ok(Self { op, shape: checked_shape(op, &shape)? })
+        Ok(Self { op, shape: checked_shape(op, &shape)?, added: 0 })
     }
 
     /// What a failure is to name.
     pub(super) fn subject(&self) -> Subject {
-        Subject { op: self.op, batch: self.shape, accepts_nan: false }
+        let batch = self.shape[self.added..].iter().copied().collect();
+        Subject { op: self.op, batch, accepts_nan: false }
     }
 
     fn count(&self) -> usize {
@@ -123,6 +126,7 @@ pub(super) fn with_sides(
         return Err(Error::shape(op, reason));
     }
     let (own, batch) = (Batch::common(op, &[a], 2)?, Batch::common(op, &[a, &sides], 2)?);
+    let batch = Batch { added: batch.shape.len() - own.shape.len(), ..batch };
     let (sides, width) = (batch.stack(&sides, 2)?, sides.shape()[sides.ndim() - 1]);
     batch.followed_by(&[columns, width])?;
 

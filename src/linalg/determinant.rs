@@ -2,16 +2,15 @@
 
 use super::{
     batch::Batch,
-    gaps::epsilon,
     lu::Factors,
     parts::{diagonal, identities, identity, product, with_diagonal},
     solve::solved,
     svd::decomposed,
+    triangular::Triangular,
 };
 use crate::{
     array::{Array, Keep},
     autodiff::{Pullback, with_rule},
-    dtype::DType,
     error::Result,
     origin,
 };
@@ -72,22 +71,35 @@ fn determinant(a: &Array) -> Result<Array> {
     Ok(value)
 }
 
-/// The cofactors are `det(a) a⁻ᵀ`. They are a polynomial in each pivot, so one that is zero can be replaced by a tiny
-/// power of two. That is as small as leaves room for the product of all such.
+/// The cofactors are `det(a) a⁻ᵀ`, unless a pivot is zero. Then they are a multiple of the outer product of two null
+/// vectors: one on the right, from the first zero pivot, and one on the left, from the last.
 fn cofactors(factors: &Factors, sign: &Array) -> Result<Array> {
     let pivots = diagonal(&factors.packed)?;
-    let (is_zero, real) = (pivots.equal(0), pivots.dtype().real());
-    let least = is_zero.select(f64::INFINITY, pivots.abs()).min(Keep(2))?;
-    let scale = least.is_finite().select(least.log2().floor(), 0);
-    let room = if real == DType::F32 { 100.0 } else { 900.0 };
-    let below = (room / is_zero.count_nonzero(Keep(2))?.cast(real))
-        .floor()
-        .minimum(-2.0 * epsilon(real).log2());
-    let pivots = is_zero.select((scale - below).exp2(), pivots);
+    let (is_zero, order) = (pivots.equal(0), pivots.shape()[2]);
+    let places = Array::positions(&pivots.device(), order)?;
+    let pivots = is_zero.select(1, pivots);
+    let mut regular = factors.clone();
+    regular.packed = with_diagonal(&pivots, &factors.packed)?;
 
-    let mut nudged = factors.clone();
-    nudged.packed = with_diagonal(&pivots, &factors.packed)?;
-    Ok(nudged.solve(&identities(&factors.packed)?, None)?.t() * (pivots.prod(Keep(2))? * sign))
+    // The least pivot scales the inverse and not the determinant, which may underflow where the cofactors do not.
+    let is_singular = is_zero.any(Keep(2))?;
+    let is_least = places.equal(pivots.abs().argmin(Keep(2))?) & !&is_singular;
+    let least = is_least.select(&pivots, 1).prod(Keep(2))?;
+    let inverse = regular.solve(&(identities(&factors.packed)? * least), None)?;
+    let usual = &inverse * is_least.select(1, &pivots).prod(Keep(2))?;
+
+    let first = is_zero.select(&places, order - 1).min(Keep(2))?;
+    let last = is_zero.select(&places, 0).max(Keep(2))?;
+    let (is_first, is_last) = (places.equal(first), places.equal(last).t());
+    let right =
+        Triangular::upper(regular.packed).solve(&is_first.t().cast(pivots.dtype()), None)?;
+    let left = is_last.select(inverse, 0).sum(Keep(1))?;
+    // The multiple is one cofactor of `u`, and so the determinant that it has with 1 added at that place.
+    let (completed, turn) =
+        Factors::of(&(factors.packed.triu(0)? + (is_last & is_first).cast(pivots.dtype())))?;
+    let multiple = diagonal(&completed.packed)?.prod(Keep(2))? * turn;
+    let of_singular = multiple.equal(0).select(0, right * multiple * left);
+    Ok(is_singular.select(of_singular, usual).t() * sign)
 }
 
 /// The rule of the conjugate cofactors. In the bases of the SVD, each entry moves with a product of all but two of

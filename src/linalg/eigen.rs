@@ -3,8 +3,8 @@
 use super::{
     batch::Batch,
     call::run,
-    gaps::Spectrum,
-    parts::{onto_lower, product, with_diagonal},
+    gaps::{Spectrum, epsilon},
+    parts::{identity, onto_lower, product, with_diagonal},
     solve::solved,
 };
 use crate::{
@@ -108,8 +108,18 @@ fn general(batch: &Batch, a: &Array) -> Result<[Array; 2]> {
     Ok(with_spectral_rule(a, outputs, |at| {
         let adjoint = at.output(1).adjoint();
         let inner = in_eigenbasis(at, |of_vectors| adjoint.matmul(of_vectors))?;
+        let inner = inner * is_defective(&at.output(0), &at.output(1))?.select(f32::NAN, 1f32);
         Ok(vec![solved(&adjoint, &inner.matmul(&adjoint)?, None, None)?])
     }))
+}
+
+/// Whether a matrix has two equal values with parallel vectors. Those are no basis, and the rule does not hold.
+fn is_defective(values: &Array, vectors: &Array) -> Result<Array> {
+    let (values, vectors) = (values.detach(), vectors.detach());
+    let (rounding, units) = (16.0 * epsilon(values.dtype()), &vectors / vectors.norm(Keep(1))?);
+    let are_equal = (&values - values.t()).abs().less_equal(values.abs().max(Keep(2))? * rounding);
+    let are_parallel = units.adjoint().matmul(&units)?.abs().greater(1.0 - rounding);
+    (are_equal & are_parallel & !identity(&values, [values.shape()[2]; 2])?).any(Keep([1, 2]))
 }
 
 fn hermitian_rule(at: &Pullback<'_>) -> Result<Vec<Array>> {

@@ -15,7 +15,7 @@ use std::{
 };
 
 use needs::Needs;
-pub(crate) use windows::Windows;
+pub(crate) use windows::{Hold, Windows};
 
 use crate::{
     device::Device,

@@ -1,10 +1,34 @@
 //! Which traces may still depend on how eigenvectors or singular vectors were chosen.
 
+use std::cell::Cell;
+
 /// How many operations a window reaches past the last trace that is linear in its vectors.
 const DEPTH: u8 = 8;
 /// The windows of a trace that may stay open by being linear. The backward pass goes over each window again, so a loop
 /// that adds up a vector from each round would otherwise take quadratic time.
 const MAX_LINEAR: usize = 4;
+
+thread_local! {
+    /// The windows of joints with a lesser id do not age. See [`Hold`].
+    static HELD_BELOW: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Keeps windows open while a backward pass is on its way to their decompositions. If that pass is tracked, its own
+/// operations depend on the choice of vectors, which cancels only in the decomposition's rule.
+pub(crate) struct Hold(u64);
+
+impl Hold {
+    /// For the visit to the trace with this id.
+    pub(crate) fn at(id: u64) -> Self {
+        Self(HELD_BELOW.replace(HELD_BELOW.get().max(id)))
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        HELD_BELOW.set(self.0);
+    }
+}
 
 /// The *windows* that a trace lies in, newest first. `autodiff::window` says what they are for.
 ///
@@ -43,11 +67,8 @@ impl Windows {
             let is_linear = age < MAX_LINEAR
                 && sources.iter().all(|(window, _)| window.is_linear)
                 && is_linear_in(&Vec::from_iter(sources.iter().map(|&(_, position)| position)));
-            Some(Window {
-                left: widest.left.checked_sub((!is_linear).into())?,
-                is_linear,
-                ..widest
-            })
+            let ages = !is_linear && widest.joint >= HELD_BELOW.get();
+            Some(Window { left: widest.left.checked_sub(ages.into())?, is_linear, ..widest })
         };
         Self(earlier.chunk_by(|a, b| a.0.joint == b.0.joint).enumerate().filter_map(step).collect())
     }

@@ -149,3 +149,33 @@ fn a_long_recording_is_dropped_without_recursion() -> Result<()> {
     assert_eq!(program.output_shapes().len(), 1);
     Ok(())
 }
+
+#[test]
+fn a_derivative_reports_the_failure_of_its_function() {
+    let slope = derivative(Array::from([1.0, 1.0]), |b| linalg::solve(singular(), b));
+    assert_error!(slope.to_vec::<f64>(), Linalg, "singular");
+    let slope = derivative(singular() * f64::NAN, |a| linalg::eigvalsh(a));
+    assert_error!(slope.to_vec::<f64>(), Linalg, "not finite");
+}
+
+#[test]
+fn a_broadcast_matrix_is_named_by_its_own_index() -> Result<()> {
+    for order in [2, 40] {
+        let (a, b) = (Array::zeros([order; 2], DType::F64)?, random(1, &[5, order, 1], DType::F64));
+        assert_error!(linalg::solve(a, b)?.to_vec::<f64>(), Linalg, "the matrix is singular");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_few_large_batches_keep_no_more_statuses_than_many_small_ones() {
+    isolated(|| {
+        let cpu = Device::cpu();
+        let mut x = Array::ones([1 << 22, 1, 1], DType::F32).unwrap().to(&cpu).unwrap();
+        for _ in 0..30 {
+            x = linalg::cholesky(&x).unwrap();
+            x.eval().unwrap();
+        }
+        assert!(cpu.memory().in_use < 40 << 20);
+    });
+}

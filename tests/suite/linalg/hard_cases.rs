@@ -148,3 +148,19 @@ fn defective_matrices_have_true_eigenvectors() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_repeated_value_of_a_symmetric_matrix_has_independent_vectors() -> Result<()> {
+    for order in [17, 33, 70] {
+        let places = Array::arange(order, DType::I64)?;
+        for dtype in [DType::F32, DType::F64, DType::C64] {
+            let chessboard = ((places.unsqueeze(1)? + &places) % 2).cast(dtype);
+            for a in [chessboard.ones_like(), chessboard] {
+                let least =
+                    linalg::svdvals(linalg::eig(a)?.1)?.min(0)?.cast(DType::F64).item::<f64>()?;
+                assert!(least > 1e-4, "{order} {dtype}: {least}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -189,3 +189,54 @@ fn determinants_of_singular_matrices_to_third_order() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn second_derivatives_through_the_vectors() -> Result<()> {
+    fn slope(a: &Array, function: Function) -> Result<Array> {
+        gradient(a, |a| Ok(function(a)?.square() * random(3, a.shape(), a.dtype())))
+    }
+    fn second(a: &Array, function: Function) -> Result<Array> {
+        gradient(a, |a| Ok(slope(a, function)? * random(4, a.shape(), a.dtype())))
+    }
+    let by_svd: Function = |a| linalg::svd(a).and_then(|(u, s, vh)| (u * s.pow(3)).matmul(&vh));
+    let by_products: Function = |a| a.matmul(&a.adjoint())?.matmul(a);
+    for &dtype in dtypes() {
+        for values in counted(&[[1.0, 1.0, 0.5]][..], &[[1.0, 1.0, 0.5], [1.0; 3], [1.0, 0.0, 0.0]])
+        {
+            let a = with_values(values, 3, [1, 1], dtype)?;
+            assert_near(second(&a, cube_by_eigh)?, second(&a, cube)?, 1e-9);
+            let a = with_values(values, 4, [1, 2], dtype)?;
+            assert_near(second(&a, by_svd)?, second(&a, by_products)?, 1e-9);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_limit_that_is_not_known_is_nan() -> Result<()> {
+    let is_nan = |slope: Array| slope.is_nan().any(..)?.item::<bool>();
+    let jordan = Array::from([[1.0, 1.0], [0.0, 1.0]]);
+    assert!(is_nan(derivative(jordan, |a| Ok(linalg::eigvals(a)?.square().real())))?);
+    let second = |a: &Array| gradient(a, |a| gradient(a, cube_by_eigh));
+    assert!(is_nan(derivative(Array::eye(2, DType::F64)?, second))?);
+    assert!(!is_nan(derivative(Array::from([[1.0, 0.0], [0.0, 2.0]]), second))?);
+    Ok(())
+}
+
+#[test]
+fn cofactors_at_any_rank_and_scale() -> Result<()> {
+    let cofactors = |a: Array| derivative(a, |a| linalg::det(a));
+    let none = Array::zeros([40, 40], DType::F32)?;
+    for scale in [0, 1000] {
+        assert_near(cofactors(&none + scale), &none, 0.0);
+    }
+    let shift = Array::eye(41, DType::F32)?.slice(arrayfuse::s![1.., ..40])?;
+    let mut corner = none.clone();
+    corner.assign(arrayfuse::s![-1, 0], -1)?;
+    assert_near(cofactors(shift), corner, 0.0);
+    let diagonal =
+        |entries: [f32; 3]| Array::eye(3, DType::F32).map(|it| it * Array::from(entries));
+    assert_near(cofactors(diagonal([1e-16, 1e-16, 0.0])?), diagonal([0.0, 0.0, 1e-32])?, 1e-38);
+    assert_near(cofactors(diagonal([1e-16; 3])?), diagonal([1e-32; 3])?, 1e-38);
+    Ok(())
+}
