@@ -308,3 +308,36 @@ struct TransformParams {
     struct Divisor columns;
     struct Divisor done;
 };
+
+// A batch of matrices. The strides count elements.
+struct Stack {
+    unsigned long long address;
+    long long pitch;
+    long long down;
+    long long across;
+    // The part of each that a team moves at once.
+    struct Divisor rows;
+    struct Divisor columns;
+};
+
+// A dense solver. `sheets.cuh` explains teams and their sheets.
+struct LinalgParams {
+    struct Stack inputs[4];
+    // Those after the statuses.
+    struct Stack outputs[3];
+    unsigned long long statuses;
+    unsigned long long scratch;
+    long long count;
+    // The length of the axis that is taken in parts, and the crews that share it, each with a strip.
+    long long length;
+    long long strips;
+    // The elements from one column of a sheet to the next, and from one sheet to the next.
+    int sheet_pitch;
+    int sheet_len;
+    unsigned short team_bits;
+    unsigned short is_panel;
+    unsigned char is_triangular;
+    unsigned char is_upper;
+    unsigned char is_unit;
+    unsigned char has_vectors;
+};

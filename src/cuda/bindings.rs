@@ -244,3 +244,32 @@ pub struct TransformParams {
     pub columns: Divisor,
     pub done: Divisor,
 }
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct Stack {
+    pub address: std::ffi::c_ulonglong,
+    pub pitch: std::ffi::c_longlong,
+    pub down: std::ffi::c_longlong,
+    pub across: std::ffi::c_longlong,
+    pub rows: Divisor,
+    pub columns: Divisor,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, bytemuck :: Pod, bytemuck :: Zeroable)]
+pub struct LinalgParams {
+    pub inputs: [Stack; 4usize],
+    pub outputs: [Stack; 3usize],
+    pub statuses: std::ffi::c_ulonglong,
+    pub scratch: std::ffi::c_ulonglong,
+    pub count: std::ffi::c_longlong,
+    pub length: std::ffi::c_longlong,
+    pub strips: std::ffi::c_longlong,
+    pub sheet_pitch: std::ffi::c_int,
+    pub sheet_len: std::ffi::c_int,
+    pub team_bits: std::ffi::c_ushort,
+    pub is_panel: std::ffi::c_ushort,
+    pub is_triangular: std::ffi::c_uchar,
+    pub is_upper: std::ffi::c_uchar,
+    pub is_unit: std::ffi::c_uchar,
+    pub has_vectors: std::ffi::c_uchar,
+}

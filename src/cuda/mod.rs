@@ -11,6 +11,7 @@ mod functions;
 mod generate;
 mod gradient;
 mod launch;
+mod linalg;
 mod map;
 mod matmul;
 mod order;
@@ -84,7 +85,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Search => search::lower,
             Operation::Selection => selection::lower,
             Operation::Scatter => scatter::lower,
-            Operation::Linalg => |_, _| Err(Error::device("linalg", "solvers run on the host")),
+            Operation::Linalg => linalg::lower,
         }
     })
 });

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use super::{Call, Op, Primitive};
 use crate::{
     dtype::{DType, Number},
-    kernel::{BinaryOp, LINE_AXIS, ReduceOp, ScatterOp, Solver, UnaryOp},
+    kernel::{BinaryOp, LINE_AXIS, Linalg, ReduceOp, ScatterOp, Solver, UnaryOp},
     layout::Layout,
 };
 
@@ -78,7 +78,7 @@ impl Bounds {
             | Primitive::Call { call: Call::Selection(_), .. } => {
                 Some(Self::below(op.inputs[0].layout().shape[LINE_AXIS]))
             }
-            Primitive::Call { call: Call::Linalg { solver: Solver::Lu, .. }, .. }
+            Primitive::Call { call: Call::Linalg(Linalg { solver: Solver::Lu, .. }), .. }
                 if dtype == DType::I64 =>
             {
                 Some(Self::below(layout.shape[1]))

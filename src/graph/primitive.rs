@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     dtype::Scalar,
     kernel::{
-        BinaryOp, Edge, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search, Selection, Solver,
+        BinaryOp, Edge, Fourier, LINE_AXIS, Linalg, Pieces, ReduceOp, ScatterOp, Search, Selection,
         UnaryOp,
     },
     layout::Layout,
@@ -88,8 +88,8 @@ pub(crate) enum Call {
     Search(Search),
     /// Of an `[outer, len, inner]` input: row-major `[outer, count, inner]` positions.
     Selection(Selection),
-    /// The inputs and the outputs are those of [`Linalg`](crate::kernel::Linalg), and none is empty.
-    Linalg { solver: Solver, on_host: bool },
+    /// The inputs and the outputs are those of [`Linalg`], and none is empty.
+    Linalg(Linalg),
 }
 
 impl Call {

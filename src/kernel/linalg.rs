@@ -20,6 +20,9 @@ pub(crate) struct Linalg {
     pub sides: usize,
     /// Whether a GPU leaves it to the CPU, with a copy each way. The GPU's back end never sees such a kernel.
     pub on_host: bool,
+    /// Whether a thin [`Qr`](Solver::Qr) of a matrix that is not wide is a step of a blocked one. Its outputs are then
+    /// `W`, `R` and `V`, where the full `Q` is `1 - W Vᴴ`. Only a GPU's back end sees such a kernel.
+    pub is_panel: bool,
 }
 
 /// What is done with one matrix `A`, of `m` rows and `n` columns. `k` is the lesser of those.
@@ -40,6 +43,9 @@ pub(crate) enum Solver {
     /// pivot divides nothing, and is no failure.
     Lu,
     /// The lower `L` with `A = L Lᴴ`. Only the lower triangle of `A` is read, and the real part of its diagonal.
+    ///
+    /// A GPU also takes the first columns of a matrix, and gives those of its factor. There, all that lies below a
+    /// bad pivot is NaN.
     Cholesky,
     /// `Q` and `R`, by Householder reflections. `R` has a real diagonal. `Q` has `k` columns, or `m` if it is `full`.
     Qr { full: bool },
@@ -77,6 +83,8 @@ impl Solver {
     /// The greatest order at which a matrix stays close to the processor, so that work is shared among the
     /// matrices of a batch and not within each.
     pub(crate) const SMALL: usize = 32;
+    /// The most rows in a GPU's LU or QR. Their numbers are exact in `F32`, and offsets in a panel fit 32 bits.
+    pub(crate) const TALLEST_PANEL: usize = 1 << 24;
 
     pub(crate) const fn name(self) -> &'static str {
         match self {
@@ -123,6 +131,9 @@ impl Linalg {
             Solver::Qr { full } => {
                 add(dtype, m, kept(full, m));
                 add(dtype, kept(full, m), n);
+                if self.is_panel {
+                    add(dtype, m, n);
+                }
             }
             Solver::Eigh { vectors } | Solver::Eig { vectors } => {
                 let is_hermitian = matches!(self.solver, Solver::Eigh { .. });

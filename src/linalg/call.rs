@@ -1,14 +1,21 @@
 //! The one place where a solver is given to a device.
 
-use super::parts::identity;
-use crate::{
-    array::{Array, checked_shape},
-    dtype::DType,
-    error::Result,
-    graph::{Call, Subject},
-    kernel::{Linalg, Solver},
-    layout::Layout,
+use super::{
+    blocked,
+    launch::{each, launch},
+    parts::lengths,
 };
+use crate::{
+    array::Array,
+    error::Result,
+    graph::Subject,
+    kernel::{Linalg, Solver},
+};
+
+/// The longest side of a matrix whose SVD a GPU takes. One block of threads does all the sweeps.
+const LONGEST_SVD: usize = 1024;
+/// The same for square factors.
+const LONGEST_FULL_SVD: usize = 2 * Solver::SMALL;
 
 /// The outputs of `solver` after its status, with no history. The inputs are stacks of one dtype and count.
 ///
@@ -18,36 +25,27 @@ pub(super) fn run<const N: usize>(
     inputs: &[&Array],
     subject: Option<Subject>,
 ) -> Result<[Array; N]> {
-    let (first, last) = (inputs[0], inputs[inputs.len() - 1]);
-    let (count, matrix) = (first.shape()[0], [first.shape()[1], first.shape()[2]]);
-    let on_host = first.device().is_cuda();
-    let mut outputs = Vec::new();
-    for (dtype, [rows, columns]) in
-        (Linalg { solver, sides: last.shape()[2], on_host }).outputs(first.dtype(), matrix)
-    {
-        outputs.push((
-            dtype,
-            Layout::row_major(checked_shape(solver.name(), &[count, rows, columns])?),
-        ));
-    }
-    let outputs = if first.is_empty() || last.is_empty() {
-        outputs
-            .iter()
-            .map(|(dtype, layout)| of_nothing(first, *dtype, layout))
-            .collect::<Result<_>>()?
+    let (whole, [_, rows, columns]) = (blocked::kernel_for(solver, inputs), lengths(inputs[0]));
+    let outputs = if !inputs[0].device().is_cuda() || inputs.iter().any(|it| it.is_empty()) {
+        launch(whole, inputs, subject)
+    } else if is_left_to_host(solver, [rows, columns]) {
+        launch(Linalg { on_host: true, ..whole }, inputs, subject)
     } else {
-        Array::from_call_with_status(Call::Linalg { solver, on_host }, inputs, &outputs, subject)
+        blocked::run(solver, inputs, subject)
     };
-    assert_eq!(outputs.len(), 1 + N, "the caller knows its solver's outputs");
-    Ok(std::array::from_fn(|position| outputs[1 + position].clone()))
+    outputs.map(each)
 }
 
-/// An output for empty matrices. Any that has entries is a permutation, a sign or a basis, and so the identity.
-fn of_nothing(input: &Array, dtype: DType, layout: &Layout) -> Result<Array> {
-    let [rows, columns] = [layout.shape[1], layout.shape[2]];
-    let one = match dtype {
-        DType::I64 => Array::positions(&input.device(), rows)?.unsqueeze(1)?,
-        _ => identity(input, [rows, columns])?.cast(dtype),
-    };
-    Ok(one.stretched(&layout.shape))
+/// Whether a GPU has no way to do it.
+fn is_left_to_host(solver: Solver, [rows, columns]: [usize; 2]) -> bool {
+    let (short, long) = (rows.min(columns), rows.max(columns));
+    match solver {
+        Solver::Eig { .. } => true,
+        Solver::Eigh { .. } => short > Solver::SMALL,
+        Solver::Svd { full, .. } => {
+            short > Solver::SMALL || long > if full { LONGEST_FULL_SVD } else { LONGEST_SVD }
+        }
+        Solver::Lu | Solver::Qr { .. } => rows > Solver::TALLEST_PANEL,
+        Solver::Solve | Solver::Triangular { .. } | Solver::Tridiagonal | Solver::Cholesky => false,
+    }
 }

@@ -23,11 +23,13 @@
 //! which matrices it refuses. It accepts all others, and passes NaN on.
 
 mod batch;
+mod blocked;
 mod call;
 mod cholesky;
 mod determinant;
 mod eigen;
 mod gaps;
+mod launch;
 mod least_squares;
 mod lu;
 mod parts;

@@ -216,7 +216,12 @@ impl<P: Pod> Call<'_, P> {
     pub(super) fn around(self, kernel: &Kernel) -> Pass {
         let Self { template, constants, params, walk, blocks, threads, resident_blocks } = self;
         let mut parameters = Parameters::new(&kernel.shape, walk.index, &params);
+        let before = parameters.bytes();
         let piece = Piece::new(template, constants, walk, kernel, &mut parameters);
+        if parameters.bytes() == before {
+            // C++ gives a byte to a struct with no members.
+            parameters.push(&0u8);
+        }
         let shared_bytes = threads * piece.interleaved.thread_bytes as u32;
         Pass {
             variant: Variant {

@@ -46,7 +46,7 @@ pub(super) fn expand(dag: &mut Dag, roots: &mut Roots) -> Vec<Group> {
             DagOp::Primitive(Primitive::Call { call, .. }) => {
                 let mut outputs = calls.remove(&id).unwrap_or_default();
                 // A solver stores all of its outputs, if it runs at all.
-                let stores_all = matches!(call, Call::Linalg { .. })
+                let stores_all = matches!(call, Call::Linalg(_))
                     && outputs.iter().any(|&output| is_needed[output]);
                 outputs.retain(|&mut output| stores_all || is_needed[output]);
                 expander.add_call(call, &outputs);

@@ -10,8 +10,8 @@ use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
         Access, Extent, Factor, Fourier, Gradient, Instr, LINE_AXIS, Linalg, Matmul, Pieces,
-        Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Solver, Sort, SparseInput, SparseMatmul,
-        Transform, Value,
+        Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Sort, SparseInput, SparseMatmul, Transform,
+        Value,
     },
     layout::{Layout, Shape},
     plan::{
@@ -164,8 +164,8 @@ impl Expander<'_> {
     /// Adds one group for all the `outputs` of a call that are needed.
     pub(super) fn add_call(&mut self, call: Call, outputs: &[Id]) {
         let Some(&first) = outputs.first() else { return };
-        if let Call::Linalg { solver, on_host } = call {
-            return self.add_solver(solver, on_host, outputs);
+        if let Call::Linalg(linalg) = call {
+            return self.add_solver(linalg, outputs);
         }
         let input =
             locate_or_store(self.dag, self.roots, self.dag.nodes[first].inputs[0], Need::Memory);
@@ -198,18 +198,16 @@ impl Expander<'_> {
                 body.stores.push(Store { array: first, access, value });
                 body.skeleton = Skeleton::Selection(selection);
             }
-            Call::Linalg { .. } => unreachable!("it has been added"),
+            Call::Linalg(_) => unreachable!("it has been added"),
         }
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
     }
 
     /// The outputs that are not among those `held` go to temporaries.
-    fn add_solver(&mut self, solver: Solver, on_host: bool, held: &[Id]) {
-        let (call, inputs) =
-            (Call::Linalg { solver, on_host }, self.dag.nodes[held[0]].inputs.clone());
+    fn add_solver(&mut self, linalg: Linalg, held: &[Id]) {
+        let (call, inputs) = (Call::Linalg(linalg), self.dag.nodes[held[0]].inputs.clone());
         let (shape, dtype) = (inputs[0].layout.shape, self.dag.nodes[inputs[0].node].dtype);
-        let linalg = Linalg { solver, sides: inputs[inputs.len() - 1].layout.shape[2], on_host };
         let mut body = Body { skeleton: Skeleton::Linalg(linalg), ..Body::new(shape) };
         let located =
             |&input| Read::of(&locate_or_store(self.dag, self.roots, input, Need::Memory));
