@@ -9,6 +9,7 @@ mod driver_failures;
 mod graphs;
 mod kernel_cache;
 mod launches;
+mod linalg;
 mod neighbours;
 mod sparse;
 mod transfers;

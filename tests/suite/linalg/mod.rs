@@ -1,6 +1,7 @@
 //! Dense linear algebra.
 
 mod arguments;
+mod blocks;
 mod counts;
 mod derivatives;
 mod failures;
@@ -15,7 +16,7 @@ use arrayfuse::{Array, Complex64, DType};
 use crate::support::{Dice, Model};
 
 /// Evaluated entries in `-1..1`.
-fn random(seed: u64, shape: &[usize], dtype: DType) -> Array {
+pub fn random(seed: u64, shape: &[usize], dtype: DType) -> Array {
     let mut dice = Dice(seed);
     Model::from_fn(shape, |_| Complex64::new(dice.real(), dice.real())).to_array(dtype)
 }
