@@ -48,17 +48,19 @@ impl Executable for OnHost {
             // An input that is never read is stood in for by one that is not empty.
             let (low, high) =
                 if layout.is_empty() { (access.offset, access.offset) } else { layout.range() };
+            // An address may already have been moved by an offset, so the access can reach back from it.
             let (skipped, bytes) =
-                (low as usize * dtype.size(), (high - low + 1) as usize * dtype.size());
+                (low * dtype.size() as isize, (high - low + 1) as usize * dtype.size());
+            let from = Address(arguments.addresses[position].0.wrapping_add_signed(skipped));
             // SAFETY: the download fills the buffer, from the part of the input's that the access spans.
             let buffer = unsafe {
                 let buffer = Buffer::uninit(&cpu, bytes)?;
                 let to =
                     slice::from_raw_parts_mut(pointer(&buffer).cast::<MaybeUninit<u8>>(), bytes);
-                self.gpu.download(Address(arguments.addresses[position].0 + skipped), to)?;
+                self.gpu.download(from, to)?;
                 buffer
             };
-            addresses.push(Address(buffer.address().0.wrapping_sub(skipped)));
+            addresses.push(Address(buffer.address().0.wrapping_add_signed(-skipped)));
             buffers.push(buffer);
         }
         let room = cpu.scratch_for(&self.on_cpu)?;
