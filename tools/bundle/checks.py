@@ -68,6 +68,8 @@ SANITIZED = [
     "sums::",
     "products::",
     "sparse::products::",
+    "linalg::blocks::",
+    "linalg::hard_cases::",
     "fourier::",
     "fourier_phases::",
 ]

@@ -29,6 +29,7 @@ def measure(bench: Bench) -> list[list[Row]]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         streams = [pool.submit(bench.rows, "streams", 90, dtype) for dtype in DTYPES]
         sparse = [pool.submit(bench.rows, "sparse", 90, dtype) for dtype in DTYPES]
+        solvers = [pool.submit(bench.rows, "solvers", 90, dtype) for dtype in DTYPES]
         gemms = [
             pool.submit(bench.rows, *gemm, dtype) for gemm in GEMMS for dtype in DTYPES + HALVES
         ]
@@ -36,6 +37,7 @@ def measure(bench: Bench) -> list[list[Row]]:
     return [
         by_kernel(streams),
         by_kernel(sparse),
+        by_kernel(solvers),
         [job.result()[0] for job in gemms],
         by_kernel(transforms),
     ]

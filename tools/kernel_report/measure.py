@@ -20,7 +20,7 @@ GLOBAL = ("global_loads", "global_stores")
 SHARED = ("shared_loads", "shared_stores")
 SECTOR = 32
 # The blocks of each launch that run. All of a product's blocks do the same.
-SAMPLES = {"streams": 128, "sparse": 128, "gemm": 1, "transposed": 1, "transforms": 16}
+SAMPLES = {"streams": 128, "sparse": 128, "solvers": 4, "gemm": 1, "transposed": 1, "transforms": 16}
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Bench:
         folder = self.folder / f"{group}-sm_{architecture}-{dtype}"
         folder.mkdir(parents=True)
         cases = self.run(group, architecture, dtype, folder)
-        if group in ("streams", "sparse"):
+        if group in ("streams", "sparse", "solvers"):
             return [self.stream_row(case, architecture, dtype, folder) for case in cases]
         if group == "transforms":
             return [self.transform_row(case, architecture, dtype, folder) for case in cases]

@@ -1,8 +1,9 @@
 //! Launches the library's kernels through its public API, for `scripts/kernel-report`.
 //!
-//! `kernel-cases streams|gemm|transposed|sparse|transforms DTYPE` prints a line of JSON before each case, between which the
+//! `kernel-cases streams|gemm|transposed|sparse|solvers|transforms DTYPE` prints a line of JSON before each case, between which the
 //! simulator prints the counts of that case's launches.
 
+mod solvers;
 mod sparse;
 
 use arrayfuse::{Array, Complex32, Complex64, Element, Keep, Result, bf16, eval, f16, s};
@@ -22,6 +23,7 @@ fn main() -> Result<()> {
         "gemm" => (products::<false>, 2 * SIDE * DEPTHS[1]),
         "transposed" => (products::<true>, 2 * SIDE * DEPTHS[1]),
         "sparse" => (sparse::products, LEN),
+        "solvers" => (solvers::solvers, solvers::ENTRIES),
         "transforms" => (transforms, LEN),
         _ => usage(),
     };
@@ -38,7 +40,7 @@ fn main() -> Result<()> {
 
 fn usage() -> ! {
     eprintln!(
-        "usage: kernel-cases streams|gemm|transposed|sparse|transforms f16|bf16|f32|f64|c32|c64"
+        "usage: kernel-cases streams|gemm|transposed|sparse|solvers|transforms f16|bf16|f32|f64|c32|c64"
     );
     std::process::exit(2)
 }
