@@ -17,22 +17,18 @@ template <class T> struct Sheet {
     INLINE Sheet from(int row, int column) const { return {&(*this)(row, column), pitch}; }
 };
 
-// Rewrites `count` elements, `stride` apart, as `change(element, other)`. The compiler cannot tell that the
-// lines are apart, so several of each are loaded before any is stored.
-template <class T, class Change> INLINE void change_line(T* line, const T* others, int stride, int count, Change change) {
+// `line -= factor * others`, for `count` elements that are `stride` apart. The compiler cannot tell that the lines
+// do not overlap, so several elements are loaded before any is stored.
+template <class T> INLINE void subtract(T* line, T factor, const T* others, int stride, int count) {
     constexpr int RUN = 4;
+    const auto changed = [&](int k) { return multiply_add(-factor, others[k * stride], line[k * stride]); };
 #pragma unroll 1
     for (; count >= RUN; count -= RUN, line += RUN * stride, others += RUN * stride) {
-        T changed[RUN];
-        UNROLLED(k, RUN) changed[k] = change(line[k * stride], others[k * stride]);
-        UNROLLED(k, RUN) line[k * stride] = changed[k];
+        T run[RUN];
+        UNROLLED(k, RUN) run[k] = changed(k);
+        UNROLLED(k, RUN) line[k * stride] = run[k];
     }
-    UNROLLED(k, RUN - 1) if (k < count) line[k * stride] = change(line[k * stride], others[k * stride]);
-}
-
-// `line -= factor * others`.
-template <class T> INLINE void subtract(T* line, T factor, const T* others, int stride, int count) {
-    change_line(line, others, stride, count, [=](T element, T other) { return multiply_add(-factor, other, element); });
+    UNROLLED(k, RUN - 1) if (k < count) line[k * stride] = changed(k);
 }
 
 // A place, and how good it is.
@@ -181,7 +177,8 @@ template <class T, bool WIDE = false> struct Team {
         const auto outer = divide(inner.quotient, runs_down ? stack.columns : stack.rows);
         const int row = runs_down ? inner.remainder : outer.remainder;
         const int column = runs_down ? outer.remainder : inner.remainder;
-        return {outer.quotient, row, column, outer.quotient * stack.pitch + row * stack.down + column * stack.across};
+        const i64 offset = u32(outer.quotient) * stack.pitch + u32(row) * stack.down + u32(column) * stack.across;
+        return {outer.quotient, row, column, offset};
     }
 
     // Copies the matrices to the sheets, from this row and column of them on. What is not read becomes zero.

@@ -1,7 +1,7 @@
 //! Dense solvers, in one pass that gives each matrix to a team of threads.
 //!
-//! Sizes and strides are launch arguments, so a solver has one variant for each dtype, and at most one more for
-//! wide teams. A matrix has at most [`Solver::SMALL`] columns, or rows if it is the wide input of an SVD.
+//! Sizes and strides are launch arguments, so a solver has one variant for each dtype, and others only for wide
+//! teams and for rows in registers. A matrix has at most [`Solver::SMALL`] columns, or rows if it is the wide input of an SVD.
 
 mod teams;
 
@@ -43,6 +43,18 @@ const BAND: usize = 4;
 /// How much of each diagonal a team loads at once, for each of its threads.
 const PIECE_BYTES: usize = 32;
 
+/// An elimination of more than this order holds its rows in registers. Smaller ones do better with fewer threads.
+const FEW_ROWS: usize = 8;
+
+/// The length of a row in registers, which is also the least size of its team. It is 0 if rows stay in the sheet.
+fn held_len([rows, columns]: [usize; 2]) -> usize {
+    if rows.min(columns) > FEW_ROWS && rows <= WARP {
+        rows.max(columns).next_power_of_two()
+    } else {
+        0
+    }
+}
+
 /// An input or an output.
 #[derive(Clone, Copy)]
 struct Operand {
@@ -70,6 +82,8 @@ impl Operand {
 struct Job {
     template: &'static Template,
     needs: Needs,
+    /// The [`held_len`], if the kernel eliminates.
+    held: Option<usize>,
     inputs: Vec<Operand>,
     /// Those after the statuses.
     outputs: Vec<Operand>,
@@ -96,13 +110,15 @@ impl Job {
         // A crew takes one strip, so with many strips and few matrices a small team would leave lanes idle.
         let filling = WARP.div_ceil(count);
         let narrow = |sheet, least_threads| Needs { sheet, least_threads, height: None };
-        let (mut length, mut strips) = (0, 1);
+        let (mut length, mut strips, mut held) = (0, 1, None);
         let (template, needs) = match linalg.solver {
             Solver::Solve | Solver::Triangular { .. } => {
                 let width = linalg.sides.min(STRIP);
                 (length, strips) = (linalg.sides, linalg.sides.div_ceil(STRIP));
                 (inputs[1].part[1], outputs[0].part[1]) = (width, width);
-                (template!("solve", "elimination.cuh"), narrow([rows, rows + width], filling))
+                held = Some(if linalg.solver == Solver::Solve { held_len(shape) } else { 0 });
+                let needs = narrow([rows, rows + width], filling.max(held_len(shape)));
+                (template!("solve", "elimination.cuh"), needs)
             }
             Solver::Tridiagonal => {
                 let threads = filling.next_power_of_two();
@@ -123,8 +139,9 @@ impl Job {
                 (template!("cholesky", "elimination.cuh"), needs)
             }
             Solver::Lu => {
-                let needs = Needs { height: Some(rows), ..narrow([rows, columns + 1], filling) };
-                (template!("lu", "elimination.cuh"), needs)
+                held = Some(held_len(shape));
+                let needs = narrow([rows, columns + 1], filling.max(held_len(shape)));
+                (template!("lu", "elimination.cuh"), Needs { height: Some(rows), ..needs })
             }
             Solver::Qr { .. } => {
                 let sheet = [rows + 1, columns.max(outputs[0].part[1])];
@@ -153,7 +170,7 @@ impl Job {
             }
             Solver::Eig { .. } => unreachable!("it runs on the host"),
         };
-        Self { template, needs, inputs, outputs, length, strips }
+        Self { template, needs, held, inputs, outputs, length, strips }
     }
 }
 
@@ -209,10 +226,12 @@ pub(super) fn lower(kernel: &Kernel, machine: &Machine) -> Result<Pipeline> {
     // Nothing fuses into a solver, so one expression serves them all.
     let head = Source::head(Shape::from_iter([1; 3]), dtype).kernel;
     let head = Kernel { skeleton: kernel.skeleton.clone(), ..head };
-    let constants = [Constant::Type(dtype), Constant::Number(teams.is_wide.into())];
+    let numbers = job.needs.height.map(|_| teams.is_wide.into()).into_iter().chain(job.held);
+    let constants =
+        Vec::from_iter([Constant::Type(dtype)].into_iter().chain(numbers.map(Constant::Number)));
     let call = Call {
         template: job.template,
-        constants: &constants[..1 + usize::from(job.needs.height.is_some())],
+        constants: &constants,
         params,
         walk: Walk::elements(&head, Index::Narrow, 1),
         blocks: crews.div_ceil(teams.crews),

@@ -12,7 +12,7 @@ const LIMIT: f64 = 30.0;
 
 /// Either side of each order at which a back end changes its method, and past two of its blocks.
 fn orders() -> &'static [usize] {
-    sized(&[0, 1, 3, 17, 70], &[0, 1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 139])
+    sized(&[0, 1, 3, 9, 17, 32, 70], &[0, 1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 139])
 }
 
 fn squares() -> Vec<[usize; 2]> {
@@ -21,7 +21,7 @@ fn squares() -> Vec<[usize; 2]> {
 
 fn rectangles() -> Vec<[usize; 2]> {
     let tall: &[[usize; 2]] = sized(
-        &[[3, 0], [7, 2], [75, 34]],
+        &[[3, 0], [7, 2], [20, 11], [75, 34]],
         &[[3, 0], [2, 1], [7, 3], [64, 16], [65, 2], [40, 33], [300, 70], [150, 131]],
     );
     [squares(), tall.to_vec(), tall.iter().map(|&[rows, columns]| [columns, rows]).collect()]
