@@ -12,6 +12,7 @@ mod functions;
 mod generate;
 mod gradient;
 mod launch;
+mod linalg;
 mod map;
 mod matmul;
 mod order;
@@ -86,7 +87,7 @@ static REGISTRY: ForkSafeLazy<Registry<Lowering>> = ForkSafeLazy::new(|| {
             Operation::Selection => selection::lower,
             Operation::Scatter => scatter::lower,
             Operation::RankFilter | Operation::Recurrence | Operation::Label => filters::lower,
-            Operation::Linalg => |_, _| Err(Error::device("linalg", "solvers run on the host")),
+            Operation::Linalg => linalg::lower,
         }
     })
 });

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::{
     dtype::Scalar,
     kernel::{
-        BinaryOp, Edge, FilterKind, Fourier, LINE_AXIS, Pieces, ReduceOp, ScatterOp, Search,
-        Selection, Solver, UnaryOp,
+        BinaryOp, Edge, FilterKind, Fourier, LINE_AXIS, Linalg, Pieces, ReduceOp, ScatterOp,
+        Search, Selection, UnaryOp,
     },
     layout::Layout,
 };
@@ -90,8 +90,8 @@ pub(crate) enum Call {
     Selection(Selection),
     /// The inputs and the row-major output are those of a [`Filter`](crate::kernel::Filter), and none is empty.
     Filter(FilterKind),
-    /// The inputs and the outputs are those of [`Linalg`](crate::kernel::Linalg), and none is empty.
-    Linalg { solver: Solver, on_host: bool },
+    /// The inputs and the outputs are those of [`Linalg`], and none is empty.
+    Linalg(Linalg),
 }
 
 impl Call {

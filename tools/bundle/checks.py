@@ -68,6 +68,8 @@ SANITIZED = [
     "sums::",
     "products::",
     "sparse::products::",
+    "linalg::blocks::",
+    "linalg::hard_cases::",
     "filters::",
     "fourier::",
     "fourier_phases::",

@@ -10,7 +10,7 @@ use crate::{
     graph::{AxisSet, Call, Primitive},
     kernel::{
         Access, Extent, Factor, Filter, FilterKind, Fourier, Gradient, Instr, LINE_AXIS, Linalg,
-        Matmul, Pieces, Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Solver, Sort, SparseInput,
+        Matmul, Pieces, Reduce, ReduceOp, Scatter, ScatterOp, Skeleton, Sort, SparseInput,
         SparseMatmul, Transform, Value,
     },
     layout::{Layout, Shape},
@@ -165,7 +165,7 @@ impl Expander<'_> {
     pub(super) fn add_call(&mut self, call: Call, outputs: &[Id]) {
         let Some(&first) = outputs.first() else { return };
         match call {
-            Call::Linalg { solver, on_host } => return self.add_solver(solver, on_host, outputs),
+            Call::Linalg(linalg) => return self.add_solver(linalg, outputs),
             Call::Filter(kind) => return self.add_filter(kind, first),
             _ => {}
         }
@@ -200,7 +200,7 @@ impl Expander<'_> {
                 body.stores.push(Store { array: first, access, value });
                 body.skeleton = Skeleton::Selection(selection);
             }
-            Call::Linalg { .. } | Call::Filter(_) => unreachable!("it has been added"),
+            Call::Linalg(_) | Call::Filter(_) => unreachable!("it has been added"),
         }
         let outputs = outputs.iter().copied().map(Written::whole).collect();
         self.groups.push(Group { bodies: vec![body], outputs, ..Group::default() });
@@ -223,11 +223,9 @@ impl Expander<'_> {
     }
 
     /// The outputs that are not among those `held` go to temporaries.
-    fn add_solver(&mut self, solver: Solver, on_host: bool, held: &[Id]) {
-        let (call, inputs) =
-            (Call::Linalg { solver, on_host }, self.dag.nodes[held[0]].inputs.clone());
+    fn add_solver(&mut self, linalg: Linalg, held: &[Id]) {
+        let (call, inputs) = (Call::Linalg(linalg), self.dag.nodes[held[0]].inputs.clone());
         let (shape, dtype) = (inputs[0].layout.shape, self.dag.nodes[inputs[0].node].dtype);
-        let linalg = Linalg { solver, sides: inputs[inputs.len() - 1].layout.shape[2], on_host };
         let mut body = Body { skeleton: Skeleton::Linalg(linalg), ..Body::new(shape) };
         let located =
             |&input| Read::of(&locate_or_store(self.dag, self.roots, input, Need::Memory));
