@@ -24,10 +24,6 @@
 #include <af/internal.h>
 #include <af/lapack.h>
 #include <af/ml.h>
-#include <af/part_a.h>
-#include <af/part_c.h>
-#include <af/part_d.h>
-#include <af/part_e.h>
 #include <af/random.h>
 #include <af/seq.h>
 #include <af/signal.h>

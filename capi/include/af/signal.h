@@ -78,6 +78,56 @@ AFAPI af_err af_convolve2_nn(af_array *out, af_array signal, af_array filter, un
 /** A finite impulse response filter along axis 0: y[n] is the sum of b[k] * x[n - k]. */
 AFAPI af_err af_fir(af_array *y, af_array b, af_array x);
 
+/**
+ * Filters each column of `x`, so that `a` convolved with `y` equals `b` convolved with `x`. The
+ * coefficients are columns too: one pair for all of `x`, or a pair for each column of the result.
+ */
+AFAPI af_err af_iir(af_array *y, af_array b, af_array a, af_array x);
+
+/**
+ * The median of a window along dim 0. Of an even count it is the mean of the middle two. `edge_pad`
+ * is AF_PAD_ZERO, or AF_PAD_SYM for a mirror that does not repeat the edge.
+ */
+AFAPI af_err af_medfilt1(af_array *out, af_array in, dim_t wind_width, af_border_type edge_pad);
+/** As af_medfilt1, with a square window on each image. For a single column it is af_medfilt1. */
+AFAPI af_err af_medfilt2(af_array *out, af_array in, dim_t wind_length, dim_t wind_width,
+                         af_border_type edge_pad);
+AFAPI af_err af_medfilt(af_array *out, af_array in, dim_t wind_length, dim_t wind_width,
+                        af_border_type edge_pad);
+
+/**
+ * The values of a floating-point array at the positions `pos` along dim 0, where element i lies at
+ * position i. `pos` is real and has the input's precision. It is one column that serves every line,
+ * or has the input's other dims. Positions outside the grid, and NaN, give `off_grid`.
+ */
+AFAPI af_err af_approx1(af_array *out, af_array in, af_array pos, af_interp_type method,
+                        float off_grid);
+/** As af_approx1, along any dim, whose element i lies at position `start + i * step`. */
+AFAPI af_err af_approx1_uniform(af_array *out, af_array in, af_array pos, int dim, double start,
+                                double step, af_interp_type method, float off_grid);
+/**
+ * As af_approx1, over dims 0 and 1. `pos0` and `pos1` have equal dims, and hold the two coordinates
+ * of each result. A method may have its name for one dim or for two.
+ */
+AFAPI af_err af_approx2(af_array *out, af_array in, af_array pos0, af_array pos1,
+                        af_interp_type method, float off_grid);
+/** As af_approx2, over any two dims, each with its own spacing. */
+AFAPI af_err af_approx2_uniform(af_array *out, af_array in, af_array pos0, int dim0, double start0,
+                                double step0, af_array pos1, int dim1, double start1, double step1,
+                                af_interp_type method, float off_grid);
+
+/** In these forms, `*out` is null, or an array of the result's dims and dtype to be written over. */
+AFAPI af_err af_approx1_v2(af_array *out, af_array in, af_array pos, af_interp_type method,
+                           float off_grid);
+AFAPI af_err af_approx1_uniform_v2(af_array *out, af_array in, af_array pos, int dim, double start,
+                                   double step, af_interp_type method, float off_grid);
+AFAPI af_err af_approx2_v2(af_array *out, af_array in, af_array pos0, af_array pos1,
+                           af_interp_type method, float off_grid);
+AFAPI af_err af_approx2_uniform_v2(af_array *out, af_array in, af_array pos0, int dim0,
+                                   double start0, double step0, af_array pos1, int dim1,
+                                   double start1, double step1, af_interp_type method,
+                                   float off_grid);
+
 #ifdef __cplusplus
 }
 #include <af/cxx/all.hpp>
