@@ -56,7 +56,8 @@ AFAPI af_err af_hamming_matcher(af_array *idx, af_array *dist, af_array query, a
 /**
  * The projective map that best takes f32 source points to their partners, out of up to `iterations`
  * random samples, and the number of pairs that it fits. The row (x, y, 1) times `H` is a multiple of
- * the mapped point. If no sample fixes a map, `H` is 0.
+ * the mapped point. `H` is scaled to end in 1, or to a norm of 1 if it ends in 0. If no sample fixes a
+ * map, `H` is 0.
  */
 AFAPI af_err af_homography(af_array *H, int *inliers, af_array x_src, af_array y_src,
                            af_array x_dst, af_array y_dst, af_homography_type htype,

@@ -187,6 +187,22 @@ fn sobel_mirrors_the_image_and_signs_integers() {
     assert_eq!((along0.items::<i32>(), along1.items::<i32>()), (vec![0; 3], vec![0, 12, 0]));
 }
 
+/// A `b8` matrix that holds these bytes.
+pub fn bytes_as_b8(bytes: &[i8], dims: [dim_t; 2]) -> Af {
+    assert_eq!(bytes.len() as dim_t, dims[0] * dims[1]);
+    make!(af_create_array(bytes.as_ptr().cast(), 2, dims.as_ptr(), b8)).unwrap()
+}
+
+#[test]
+fn a_b8_pixel_is_its_byte() {
+    let row = bytes_as_b8(&[-4, -2, 90], [1, 3]);
+    assert_eq!(make!(2, af_sobel_operator(row.0, 3)).unwrap().1.items::<i32>(), [0, 376, 0]);
+    let same = make!(af_bilateral(row.0, 1.0, 0.0, false)).unwrap();
+    assert_near(&same.items(), &[-4.0, -2.0, 90.0], 1e-4);
+    let shifted = make!(af_mean_shift(row.0, 1.0, 5.0, 1, false)).unwrap();
+    assert_eq!((shifted.dtype(), shifted.bytes()), (b8, vec![253, 253, 90]));
+}
+
 /// The columns in which `row` of a mask with 16 rows is true.
 fn marked(mask: &Af, row: usize) -> Vec<usize> {
     let columns = mask.items::<bool>();
@@ -208,6 +224,20 @@ fn canny_keeps_the_weak_edges_that_join_strong_ones() {
     assert_eq!(marked(&edges(AF_CANNY_THRESHOLD_MANUAL, 0.7, 0.8).unwrap(), 12), []);
     assert_eq!(marked(&edges(AF_CANNY_THRESHOLD_MANUAL, 0.2, 0.3).unwrap(), 12), [8, 12, 53, 57]);
     assert_eq!(edges(2, 0.2, 0.8).unwrap_err(), AF_ERR_ARG);
+}
+
+#[test]
+fn a_threshold_of_zero_marks_only_ridges() {
+    // With no noise, Otsu's method puts the threshold at 0.
+    let image = Image::new(16, 60, |_, j| if j == 30 { 200.0 } else { 0.0 }).array();
+    for (method, low, high) in [
+        (AF_CANNY_THRESHOLD_AUTO_OTSU, 0.5, 0.0),
+        (AF_CANNY_THRESHOLD_MANUAL, 0.0, 0.5),
+        (AF_CANNY_THRESHOLD_MANUAL, 0.0, 0.0),
+    ] {
+        let edges = make!(af_canny(image.0, method, low, high, 3, false)).unwrap();
+        assert_eq!((marked(&edges, 0), marked(&edges, 8)), (vec![], vec![28, 32]));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ptr;
 use af::*;
 
 use crate::{
-    image_filters::{Image, assert_near, square},
+    image_filters::{Image, assert_near, bytes_as_b8, square},
     support::{Af, call, get, make},
 };
 
@@ -69,6 +69,14 @@ fn fast_lists_pixels_that_stand_out_from_an_arc() {
 }
 
 #[test]
+fn a_single_row_has_no_corners() {
+    let row = Image::noise(1, 12).array();
+    assert!(listed(get!(af_fast(row.0, 1.0, 9, true, 1.0, 0))).is_empty());
+    assert!(listed(get!(af_harris(row.0, 5, 0.0, 1.0, 0, 0.04))).is_empty());
+    assert!(listed(get!(af_susan(row.0, 2, 1.0, 9.0, 1.0, 2))).is_empty());
+}
+
+#[test]
 fn harris_lists_the_best_or_all_that_are_good_enough() {
     // Around a dot of 6h, each slope is 3h at two pixels. Their mean square over 3 by 3 is 2h².
     let image = dots(&[(5, 8, 6.0), (8, 15, 18.0), (6, 23, 12.0)]);
@@ -78,6 +86,8 @@ fn harris_lists_the_best_or_all_that_are_good_enough() {
     assert_near(&harris(500, 1e5), &all.concat(), 1e-3);
     assert_near(&harris(1, 1e5), &all[1], 1e-3);
     assert_near(&harris(0, 10.0), &all[1..].concat(), 1e-3);
+    // The weakest scores 3.36.
+    assert_near(&harris(0, 3.5), &all[1..].concat(), 1e-3);
     assert_eq!(harris(0, 1e5), []);
     assert_eq!(get!(af_harris(image.0, 1, 1.0, 0.0, 0, 0.04)), Err(AF_ERR_ARG));
 }
@@ -108,6 +118,15 @@ fn dog_subtracts_two_blurs() {
 }
 
 #[test]
+fn a_blur_may_be_far_wider_than_the_image() {
+    // The wide blur spreads each pixel so thinly that nothing is left of it.
+    let image = Image::noise(5, 4);
+    let array = image.array();
+    assert_near(&make!(af_dog(array.0, 0, 1 << 20)).unwrap().items(), &image.pixels, 1e-6);
+    assert_eq!(make!(af_dog(array.0, 0, (1 << 20) + 1)).unwrap_err(), AF_ERR_SIZE);
+}
+
+#[test]
 fn a_template_is_compared_with_the_window_that_starts_at_each_pixel() {
     let (image, template) = (Image::noise(5, 4), [3f32, 9.0, 1.0, 20.0, 7.0, 8.0]);
     let batch = Af::new(&[vec![0.0; 20], image.pixels.clone()].concat(), &[5, 4, 1, 2]);
@@ -128,6 +147,20 @@ fn a_template_is_compared_with_the_window_that_starts_at_each_pixel() {
         assert_near(&distances.items()[20..], &expected, 2e-3);
     }
     assert_eq!(make!(af_match_template(batch.0, array.0, AF_NCC)).unwrap_err(), AF_ERR_ARG);
+}
+
+#[test]
+fn a_b8_pixel_is_its_byte() {
+    let (row, template) = (bytes_as_b8(&[-4, 7, 90], [1, 3]), bytes_as_b8(&[7, 90], [1, 2]));
+    let distances = make!(af_match_template(row.0, template.0, AF_SAD)).unwrap();
+    assert_eq!(distances.items::<f32>(), [94.0, 0.0, 173.0]);
+    let detail = make!(af_dog(row.0, 0, 1 << 20)).unwrap();
+    assert_near(&detail.items(), &[-4.0, 7.0, 90.0], 1e-5);
+
+    let dot = Vec::from_iter((0..14 * 30).map(|place| if place == 6 * 14 + 8 { 50 } else { 0 }));
+    let image = bytes_as_b8(&dot, [14, 30]);
+    assert_eq!(listed(get!(af_fast(image.0, 20.0, 9, true, 1.0, 3))), [[6.0, 8.0, 480.0]]);
+    assert_eq!(listed(get!(af_susan(image.0, 2, 8.0, 5.5, 0.05, 2))), [[8.0, 6.0, 4.0]]);
 }
 
 #[test]

@@ -1,16 +1,17 @@
 //! The difference of Gaussians, which brings out blobs of some size.
 
-use arrayfuse::Mode;
+use arrayfuse::{Mode, s};
 
 use crate::functions::{
-    image::filters::{check_pixels, gaussian, working_dtype},
+    image::filters::{check_pixels, gaussian, numbers, working_dtype},
     prelude::*,
 };
 
 const MAX_RADIUS: c_int = 1 << 20;
 
 export! {
-    fn af_dog(input: Array, radius1: c_int, radius2: c_int) -> (out: Array) {
+    fn af_dog(input: Stored, radius1: c_int, radius2: c_int) -> (out: Array) {
+        let input = numbers(&input);
         let dims = input.dims();
         ensure!(matches!(dims.ndims(), 2 | 3), AF_ERR_ARG, "{dims} does not have two or three dims");
         check_pixels(&input)?;
@@ -25,6 +26,13 @@ fn smoothed(image: &Array, radius: c_int) -> Result<Array> {
         AF_ERR_SIZE,
         "the radius {radius} is not between 0 and {MAX_RADIUS}"
     );
-    let weights = gaussian(2 * radius as usize + 1, radius.into(), 0.0)?.cast(image.dtype());
-    Ok(image.convolve(&weights, Mode::Same)?.convolve(weights.unsqueeze(1)?, Mode::Same)?)
+    let radius = radius as usize;
+    let weights = gaussian(2 * radius + 1, radius as f64, 0.0)?.cast(image.dtype());
+    // The weights that lie further out than the image is long meet only zeros.
+    let along = |dim| {
+        let reach = radius.min(image.dims()[dim] - 1);
+        weights.slice(s![radius - reach..=radius + reach])
+    };
+    let down = image.convolve(along(Dim(0))?, Mode::Same)?;
+    Ok(down.convolve(along(Dim(1))?.unsqueeze(1)?, Mode::Same)?)
 }

@@ -6,7 +6,7 @@ use crate::{
     functions::{
         features::Features,
         image::filters::{
-            blurred, check_pixels, gaussian, inside, sum_over, window, working_dtype,
+            blurred, check_pixels, gaussian, inside, numbers, sum_over, window, working_dtype,
         },
         prelude::*,
     },
@@ -22,7 +22,8 @@ const CIRCLE: [[isize; 2]; 16] = [
 const CIRCLE_RADIUS: usize = 3;
 
 export! {
-    fn af_fast(input: Array, threshold: f32, arc_length: c_uint, non_max: bool, feature_ratio: f32, edge: c_uint) -> (out: Features) {
+    fn af_fast(input: Stored, threshold: f32, arc_length: c_uint, non_max: bool, feature_ratio: f32, edge: c_uint) -> (out: Features) {
+        let input = numbers(&input);
         let (dims, edge) = (input.dims(), edge as usize);
         check_margin(dims, edge)?;
         ensure!(threshold > 0.0, AF_ERR_ARG, "the threshold {threshold} is not positive");
@@ -67,7 +68,7 @@ export! {
         let weights = weights.cast(input.dtype());
         weights.eval()?;
         let scores = harris_responses(&input, &weights, k)?;
-        let least = if max_corners > 0 { 0.0 } else { min_response.trunc() };
+        let least = if max_corners > 0 { 0.0 } else { min_response };
         let margin = len / 2 + 2;
         let is_corner = peaks(&scores)? & scores.greater_equal(least) & inside(dims, margin, margin)?;
         let mut found = first(&is_corner, share_of_pixels(dims, 0.2)? as usize)?;
@@ -81,7 +82,8 @@ export! {
     }
 
     /// Unlike the other detectors, this one has x along dim 0.
-    fn af_susan(input: Array, radius: c_uint, diff_threshold: f32, geom_threshold: f32, feature_ratio: f32, edge: c_uint) -> (out: Features) {
+    fn af_susan(input: Stored, radius: c_uint, diff_threshold: f32, geom_threshold: f32, feature_ratio: f32, edge: c_uint) -> (out: Features) {
+        let input = numbers(&input);
         let (dims, radius, edge) = (input.dims(), radius as usize, edge as usize);
         check_matrix(dims, AF_ERR_ARG)?;
         ensure!(radius <= edge.min(9), AF_ERR_ARG, "the radius {radius} is over 9, or over the edge {edge}");

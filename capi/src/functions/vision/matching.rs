@@ -4,7 +4,7 @@ use arrayfuse::{Keep, raw};
 
 use crate::{
     functions::{
-        image::filters::{check_pixels, working_dtype},
+        image::filters::{check_pixels, numbers, working_dtype},
         prelude::*,
     },
     rules::{borders::padded, order::ranking, runs::part},
@@ -14,12 +14,13 @@ use crate::{
 const MAX_NEIGHBOURS: c_uint = 256;
 
 export! {
-    fn af_match_template(image: Array, template: Array, kind: af_match_type) -> (out: Array) {
+    fn af_match_template(image: Stored, template: Stored, kind: af_match_type) -> (out: Array) {
         ensure!(kind <= AF_LSSD, AF_ERR_ARG, "{kind} is not an af_match_type from AF_SAD to AF_LSSD");
-        let (dims, template_dims) = (image.dims(), template.dims());
+        let (dims, template_dims) = (image.array.dims(), template.array.dims());
         ensure!(dims.ndims() >= 2, AF_ERR_ARG, "an image has at least two dims, unlike {dims}");
         ensure!(template_dims.ndims() == 2, AF_ERR_ARG, "a template has two dims, unlike {template_dims}");
         dtypes::require_same(image.dtype(), template.dtype(), AF_ERR_ARG)?;
+        let (image, template) = (numbers(&image), numbers(&template));
         check_pixels(&image)?;
 
         let dtype = working_dtype(&image);

@@ -39,7 +39,8 @@ export! {
             let high = otsu_thresholds(&ridges)?;
             (ridges.greater_equal(&high * low), ridges.greater_equal(high))
         };
-        seeded_regions(&(is_weak | &is_strong), &is_strong)
+        // Every pixel reaches a threshold of 0, which is Otsu's for an image with no noise.
+        seeded_regions(&(ridges.greater(0) & (is_weak | &is_strong)), &is_strong)
     }
 }
 
@@ -65,13 +66,10 @@ fn ridges(image: &Array, is_fast: bool) -> Result<Array> {
 }
 
 /// For each image, the value that splits its histogram into the two most different classes. The
-/// bins are the same for the whole batch. If that is blank, no value reaches the thresholds.
+/// bins are the same for the whole batch.
 fn otsu_thresholds(values: &Array) -> Result<Array> {
     let greatest = values.max(..)?.item::<f32>()?;
     let [len0, len1, len2, len3] = values.dims().0;
-    if greatest == 0.0 {
-        return Ok(Array::scalar(f32::INFINITY));
-    }
     let has_whole_bins = (2.0..=MAX_BINS).contains(&greatest);
     let bins = if has_whole_bins { greatest.floor() } else { OTHER_BINS };
     let (width, bins, images) = (greatest / bins, bins as usize, len2 * len3);

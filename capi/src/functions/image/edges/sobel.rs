@@ -4,15 +4,16 @@ use arrayfuse::Pad;
 
 use crate::{
     functions::{
-        image::filters::{check_image, check_pixels},
+        image::filters::{check_image, check_pixels, numbers},
         prelude::*,
     },
     rules::borders::part,
 };
 
 export! {
-    fn af_sobel_operator(input: Array, size: c_uint) -> (along_dim0: Array, along_dim1: Array) {
+    fn af_sobel_operator(input: Stored, size: c_uint) -> (along_dim0: Array, along_dim1: Array) {
         check_size(size)?;
+        let input = numbers(&input);
         check_image(&input)?;
         check_pixels(&input)?;
         derivatives(&input)

@@ -2,7 +2,7 @@
 
 use crate::{
     functions::{
-        image::filters::{check_image, check_pixels, sum_over, window, working_dtype},
+        image::filters::{check_image, check_pixels, numbers, sum_over, window, working_dtype},
         prelude::*,
     },
     rules::borders::Neighbours,
@@ -13,7 +13,8 @@ const MAX_SIGMA: f32 = 11.5;
 
 export! {
     /// As in ArrayFire, each channel is filtered alone, whatever `is_color` says.
-    fn af_bilateral(input: Array, spatial_sigma: f32, chromatic_sigma: f32, _is_color: bool) -> (out: Array) {
+    fn af_bilateral(input: Stored, spatial_sigma: f32, chromatic_sigma: f32, _is_color: bool) -> (out: Array) {
+        let input = numbers(&input);
         check_image(&input)?;
         check_pixels(&input)?;
         let spatial_sigma = spatial_sigma.clamp(0.0, MAX_SIGMA);

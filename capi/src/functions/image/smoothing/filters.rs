@@ -20,6 +20,11 @@ pub fn check_pixels(image: &Array) -> Result<()> {
     dtypes::refuse(image, &[DType::I64, DType::U64, DType::F16, DType::C32, DType::C64])
 }
 
+/// The pixels as numbers. A `b8` pixel is its byte, with the sign that C's `char` has.
+pub fn numbers(image: &Stored) -> Array {
+    if image.dtype() == DType::Bool { image.array.cast(DType::I8) } else { image.array.clone() }
+}
+
 /// The dtype in which an image is filtered.
 pub fn working_dtype(image: &Array) -> DType {
     if image.dtype() == DType::F64 { DType::F64 } else { DType::F32 }

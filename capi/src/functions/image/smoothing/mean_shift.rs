@@ -5,7 +5,7 @@ use arrayfuse::{raw, s};
 
 use crate::{
     functions::{
-        image::filters::{check_image, sum_over, window, working_dtype},
+        image::filters::{check_image, numbers, sum_over, window, working_dtype},
         prelude::*,
     },
     rules::borders::padded,
@@ -15,10 +15,11 @@ use crate::{
 const MAX_STEPS: c_uint = 1000;
 
 export! {
-    fn af_mean_shift(input: Array, spatial_sigma: f32, chromatic_sigma: f32, iterations: c_uint, is_color: bool) -> (out: Array) {
+    fn af_mean_shift(stored: Stored, spatial_sigma: f32, chromatic_sigma: f32, iterations: c_uint, is_color: bool) -> (out: Stored) {
         ensure!(spatial_sigma >= 0.0, AF_ERR_ARG, "the spatial sigma {spatial_sigma} is not 0 or more");
         ensure!(chromatic_sigma >= 0.0, AF_ERR_ARG, "the chromatic sigma {chromatic_sigma} is not 0 or more");
         ensure!(iterations > 0, AF_ERR_ARG, "there must be at least one iteration");
+        let input = numbers(&stored);
         check_image(&input)?;
         let dims = input.dims();
         ensure!(!is_color || dims[Dim(2)] == 3, AF_ERR_SIZE, "{dims} does not have three channels");
@@ -45,7 +46,8 @@ export! {
         }
         let planes = results.iter().map(|result| result.with_dims(dims.with(Dim(2), 1)));
         let planes = planes.collect::<Result<Vec<_>>>()?;
-        Array::concat(&planes, Dim(2).axis())?.cast(input.dtype()).with_dims(input.dims())
+        let shifted = Array::concat(&planes, Dim(2).axis())?.cast(input.dtype());
+        stored.map(|given| shifted.cast(given.dtype()).with_dims(given.dims()))
     }
 }
 
