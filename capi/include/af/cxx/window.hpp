@@ -3,6 +3,8 @@
 
 #include "array.hpp"
 
+using af_window = void *;
+
 namespace af {
 
 /// Every constructor throws AF_ERR_NO_GFX, so no other member is ever called.
@@ -11,10 +13,12 @@ public:
     Window() { refuse(); }
     Window(const char * /*title*/) { refuse(); }
     Window(int /*width*/, int /*height*/, const char * /*title*/ = nullptr) { refuse(); }
+    Window(af_window /*window*/) { refuse(); }
     Window(const Window &) = delete;
     Window &operator=(const Window &) = delete;
 
     Window &operator()(int /*row*/, int /*column*/) { refuse(); }
+    af_window get() const { refuse(); }
     bool close() { refuse(); }
 
 #define AF_DRAWS(name)                                                                             \
