@@ -2,14 +2,16 @@
 
 usage: misuse.py PREFIX [CALLS [SEED]]
 
-First each pointer, handle, enum, list of dims, sequence and offset is spoiled in turn, which must
-be refused. Then each function gets CALLS sets of random arguments, with vast dims, arrays and
-indices among them. No call may crash or report an internal error, a failure must name its function
-and write nothing, and every small array that is returned must be readable.
+First each function gets a sound call, which must succeed. Each of its pointers, handles, enums,
+lists of dims, sequences and offsets is then spoiled in turn, which must be refused. Last, it gets
+CALLS sets of random arguments, with vast dims, arrays and indices among them. No call may crash or
+report an internal error, a failure must name its function and write nothing, and every small array
+that is returned must be readable.
 """
 
 import ctypes as c
 import faulthandler
+import itertools
 import math
 import os
 import random
@@ -20,8 +22,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from sound_calls import COO, CSR, Sample, sound_arguments
+
 SUCCESS, NO_MEMORY, INTERNAL = 0, 101, 998
 ON_HOST = ON_CPU = 1
+PNG = 13
 MEMORY_CAP = 1 << 30
 ROOM = 1 << 16
 PATTERN = b"\x5a" * ROOM
@@ -29,9 +34,18 @@ READABLE_ELEMENTS = 4096
 
 # Where a null is not a mistake: it declines a result, or there is nothing to release.
 MAY_BE_NULL = re.compile(
-    r"\w+ imag|af_(free_\w+|release_array|release_indexers) \w+|af_meanvar weights"
+    r"\w+ imag|af_(free_\w+|release_array|release_indexers|delete_event) \w+|af_meanvar weights"
+    r"|af_sparse_get_info (?!in$)\w+"
     r"|af_(device_mem_info|get_kernel_cache_directory) \w+|af_print_mem_info message"
 )
+# Each kind of handle, and the function that releases one.
+RELEASES = {
+    "af_array": "af_release_array",
+    "af_random_engine": "af_release_random_engine",
+    "af_event": "af_delete_event",
+    "af_features": "af_release_features",
+    "saved image": "af_delete_image_memory",
+}
 BY_VALUE = {
     "bool": c.c_bool,
     "int": c.c_int,
@@ -60,6 +74,13 @@ BAD_SEQUENCES = [
     (0, math.inf, 1),
     (-1e300, 0, 1),
 ]
+# By whether the CPU is active. One takes over its caller's memory, and the others need CUDA.
+NO_SOUND_CALL = {
+    False: re.compile("af_device_array"),
+    True: re.compile(r"af_device_array|afcu_\w+"),
+}
+# These read `*out`, which holds null or an array to update.
+UPDATES_OUT = re.compile(r"af_(gemm|(approx\w+|transform|wrap)_v2)")
 # These only rearrange or describe an array, so a vast one takes them no time.
 TAKES_VAST_ARRAYS = re.compile(
     r"af_(index(_gen)?|assign_\w+|lookup|moddims|flat|tile|reorder|flip|shift|join(_many)?|pad"
@@ -72,7 +93,9 @@ def declarations(include):
     text = "".join(header.read_text() for header in sorted(include.glob("af/*.h")))
     for name, parameters in re.findall(r"AFAPI af_err (\w+)\((.*?)\);", text, re.DOTALL):
         split = (re.fullmatch(r"\s*(.*?)\s*(\w+)\s*", part) for part in parameters.split(","))
-        yield name, [match.groups() for match in split if match[1]]
+        pairs = [match.groups() for match in split if match[1]]
+        is_saved = {("void *", "saved"), ("const void *", "saved")}
+        yield name, [("saved image", pair[1]) if pair in is_saved else pair for pair in pairs]
 
 
 def enumerators(include):
@@ -97,7 +120,9 @@ class Caller:
         self.backend = c.c_int()
         assert self.af.af_get_active_backend(c.byref(self.backend)) == SUCCESS
         self.usual_dims, self.usual_dtype, self.is_wild = [], 0, False
-        self.vast_dims = []
+        self.vast_dims, self.cause = [], ""
+        picture = os.path.join(self.folder.name, "a.png").encode()
+        assert self.af.af_save_image(picture, self.array(Sample())) == SUCCESS
 
     def pick(self, usual, others, chance=0.3):
         return self.dice.choice(others) if self.is_wild and self.dice.random() < chance else usual
@@ -130,24 +155,49 @@ class Caller:
             dims = self.pick(dims, VAST_DIMS + VAST_EMPTY_DIMS, 0.2)
         return self.pick(dims, [[*bad, 1, 1] for bad in BAD_DIMS], 0.05)
 
-    def array(self):
+    def array(self, sample=None):
         if self.vast_dims and self.pick(False, [True], 0.15):
             return self.vast_array()
-        dims = self.pick(self.usual_dims, [self.random_dims()])
-        values = [self.real(1.0, 0.8) for _ in range(math.prod(dims))]
+        usual = Sample(self.usual_dims, self.usual_dtype)
+        sample = self.pick(sample or usual, [usual], 0.1)
+        dims = self.pick(sample.dims, [self.random_dims()])
+        repeated = itertools.islice(itertools.cycle(sample.values), math.prod(dims))
+        values = [self.real(value, 0.8) for value in repeated]
         plain, cast, view = c.c_void_p(), c.c_void_p(), c.c_void_p()
         data = (c.c_double * len(values))(*values)
         assert self.af.af_create_array(c.byref(plain), data, 4, lengths(*dims), 2) == SUCCESS
-        dtype = self.pick(self.usual_dtype, [*self.enums["af_dtype"], 4, 4, 5, 6])
+        dtype = self.pick(sample.dtype, [*self.enums["af_dtype"], 4, 4, 5, 6])
         assert self.af.af_cast(c.byref(cast), plain, dtype) == SUCCESS
         assert self.af.af_flip(c.byref(view), cast, self.pick(3, [0, 1])) == SUCCESS
         self.made += [plain, cast, view]
         return self.pick(view, [plain], 0.1)
 
-    def engine(self):
-        engine = c.c_void_p()
-        assert self.af.af_create_random_engine(c.byref(engine), 100, c.c_ulonglong(1)) == SUCCESS
-        return engine
+    def sparse_array(self):
+        sparse = c.c_void_p()
+        storage = self.pick(CSR, [COO])
+        if self.af.af_create_sparse_array_from_dense(c.byref(sparse), self.array(), storage):
+            return self.array()
+        self.made.append(sparse)
+        return sparse
+
+    def handle(self, kind):
+        made = c.c_void_p()
+        match kind:
+            case "af_array":
+                return self.array()
+            case "af_random_engine":
+                code = self.af.af_create_random_engine(c.byref(made), 100, c.c_ulonglong(1))
+            case "af_event":
+                code = self.af.af_create_event(c.byref(made))
+            case "af_features":
+                code = self.af.af_create_features(c.byref(made), c.c_longlong(self.pick(2, [0])))
+            case "saved image":
+                image = c.c_void_p()
+                assert self.af.af_range(c.byref(image), 2, lengths(2, 3), 0, 0) == SUCCESS
+                self.made.append(image)
+                code = self.af.af_save_image_memory(c.byref(made), image, PNG)
+        assert code == SUCCESS
+        return made
 
     def sequence(self):
         bounds = [self.real(0.0, 0.5) for _ in range(2)]
@@ -160,29 +210,38 @@ class Caller:
 
     def argument(self, function, kind, name):
         """A value that is valid as memory, though it need not make sense."""
+        sound = sound_arguments(function).get(name)
+        if isinstance(sound, Sample) and kind == "af_array":
+            return self.array(sound)
         if kind in BY_VALUE:
-            if name.endswith(("ndims", "count")):
+            if name.endswith(("dims", "count")):
                 return BY_VALUE[kind](self.pick(2, [0, 1, 1, 3, 4, 4], 0.8))
             if name == "offset":  # It must stay inside the caller's data.
                 return c.c_longlong(self.pick(0, [-1, 1, 7, 2**63 - 1]))
+            if function.endswith("_from_ptr"):  # So must these.
+                return c.c_longlong(self.pick(sound, [-1, 0, 1, 7, 100, -(2**63)]))
             usual = self.pick(4 if name == "bytes" else 0, [1, 1, 2, 3], 0.7)
+            usual = self.pick(sound or usual, [usual], 0.15)
             extremes = REALS + FAR_REALS if kind in ("float", "double") else EXTREMES
             return BY_VALUE[kind](self.pick(usual, extremes, 0.15))
         if kind == "af_source":
             return c.c_int(ON_HOST)  # Memory on the device would be given away.
         if kind in self.enums:
-            return c.c_int(self.pick(self.enums[kind][0], self.enums[kind], 0.7))
+            return c.c_int(self.pick(sound or self.enums[kind][0], self.enums[kind], 0.7))
+        takes_sparse = re.match("af_sparse_", function) is not None
+        if kind == "af_array" and self.pick(takes_sparse, [not takes_sparse], 0.05):
+            return self.sparse_array()
+        if kind in RELEASES:
+            return self.handle(kind)
         match kind:
-            case "af_array":
-                return self.array()
             case "af_array *" | "const af_array *" if name in ("inputs", "arrays"):
                 return (c.c_void_p * 4)(*(self.array() for _ in range(4)))
-            case "af_array *" if function == "af_gemm":
+            case "af_array *" if UPDATES_OUT.fullmatch(function):
                 return c.pointer(self.pick(c.c_void_p(), [self.array()]))
-            case "af_random_engine":
-                return self.engine()
             case "af_random_engine *" if "_set_" in function:
-                return c.pointer(self.engine())
+                return c.pointer(self.handle("af_random_engine"))
+            case "const dim_t *" if function.endswith("_nn"):
+                return lengths(*(self.pick(1, [0, 2, 3, *EXTREMES], 0.15) for _ in range(4)))
             case "const dim_t *":
                 return lengths(*self.dims(function, name))
             case "const af_seq *":
@@ -190,9 +249,12 @@ class Caller:
             case "const af_index_t *":
                 return b"".join(self.indexer() for _ in range(4))
             case "const char *":
-                return os.path.join(self.folder.name, self.pick("a", ["b"])).encode()
-            case "const void *":
+                usual = "a.png" if "image" in function else "a"
+                return os.path.join(self.folder.name, self.pick(usual, ["a", "b"])).encode()
+            case "const void *" | "const int *":
                 return bytes(ROOM)
+            case "af_index_t *" if function == "af_release_indexers":
+                return None
             case "void *" if re.match("af_(free|device_array)", function):
                 return None  # Any other pointer would be given away.
             case "size_t *" if function == "af_get_kernel_cache_directory":
@@ -202,18 +264,20 @@ class Caller:
 
     def spoiled(self, function, kind, name):
         """Each value that must be refused."""
-        is_handle = kind in ("af_array", "af_random_engine")
+        is_handle = kind in RELEASES
         if (is_handle or kind.endswith("*")) and not MAY_BE_NULL.fullmatch(f"{function} {name}"):
             yield None
         if is_handle:
-            is_array = kind == "af_array"
-            released = self.array() if is_array else self.engine()
-            getattr(self.af, "af_release_" + kind[3:])(released)
-            yield from (released, self.engine() if is_array else self.array())
+            released = self.handle(kind)
+            getattr(self.af, RELEASES[kind])(released)
+            yield released
+            yield from (self.handle(other) for other in RELEASES if other != kind)
             yield from map(c.c_void_p, (1, 0x100000001, 0xDEADBEEF, 2**64 - 1, id(self)))
         if kind in self.enums:
             yield from map(c.c_int, (-1, 12345))
-        if kind == "const dim_t *":
+        if kind == "const dim_t *" and function.endswith("_nn"):
+            yield from (lengths(1, -1), lengths(-(2**63), 1))
+        elif kind == "const dim_t *":
             bad = [[1, -1], [1, 0], [1, 2**58], [1, 2**63 - 1]] if name == "strides" else BAD_DIMS
             yield from (lengths(*dims) for dims in bad)
         if kind == "dim_t" and name == "offset":
@@ -237,7 +301,7 @@ class Caller:
             if getattr(argument, "raw", None) == PATTERN
         ]
         code = getattr(self.af, function)(*arguments)
-        cause = self.last_error()
+        cause = self.cause = self.last_error()
         if code == INTERNAL or (code != SUCCESS and not cause.startswith(function + ": ")):
             self.faults.append(f"{blame}: code {code}, {cause!r}")
         if code != SUCCESS and any(output.raw != PATTERN for _, output in outputs):
@@ -253,7 +317,11 @@ class Caller:
 
     def read(self, blame, array):
         self.made.append(array)
-        elements = c.c_longlong()
+        is_sparse, elements = c.c_bool(), c.c_longlong()
+        if self.af.af_is_sparse(c.byref(is_sparse), array) == SUCCESS and is_sparse:
+            sparse, array = array, c.c_void_p()
+            self.af.af_sparse_get_values(c.byref(array), sparse)
+            self.made.append(array)
         code = self.af.af_get_elements(c.byref(elements), array)
         if code == SUCCESS and elements.value <= READABLE_ELEMENTS:
             code = self.af.af_get_data_ptr(c.create_string_buffer(ROOM), array)
@@ -283,6 +351,9 @@ def main(prefix, calls="40", seed="1"):
     refusals = successes = 0
     for function, parameters in functions:
         caller.is_wild = False
+        is_refused = caller.call(function, parameters) != SUCCESS
+        if is_refused != bool(NO_SOUND_CALL[caller.backend.value == ON_CPU].fullmatch(function)):
+            caller.faults.append(f"{function}: its sound call gave {caller.cause!r}")
         for position, parameter in enumerate(parameters):
             for value in caller.spoiled(function, *parameter):
                 refusals += caller.call(function, parameters, (position, value)) != SUCCESS
