@@ -1,4 +1,4 @@
-"""Two programs for the `arrayfire` package from PyPI, which finds libaf through AF_PATH."""
+"""Programs for the `arrayfire` package from PyPI, which finds libaf through AF_PATH."""
 
 import array
 import ctypes
@@ -45,6 +45,27 @@ def conjugate_gradient() -> None:
     assert all(error < 1e-10 for error in errors)
 
 
+def spectrum_of_a_tone() -> None:
+    n, pitch = 48, 5
+    tone = af.Array([math.cos(2 * math.pi * pitch * i / n) for i in range(n)])
+    heights = af.abs(af.fft(tone)).to_list()
+    expected = [n / 2 if i in (pitch, n - pitch) else 0 for i in range(n)]
+    assert all(abs(got - want) < 1e-4 for got, want in zip(heights, expected, strict=True))
+
+
+def direct_solve() -> None:
+    # The columns of the matrix follow one another.
+    a = af.Array([0.0, 1.0, 2.0, 3.0, 1.0, 0.0, 1.0, 1.0, 4.0], (3, 3))
+    x = af.solve(a, af.Array([9.0, 6.0, 14.0])).to_list()
+    assert all(abs(got - want) < 1e-5 for got, want in zip(x, [1, 2, 3], strict=True))
+
+
+def speck_removal() -> None:
+    pixels = [255.0 if at == 12 else 7.0 for at in range(25)]
+    clean = af.medfilt(af.Array(pixels, (5, 5)), 3, 3, af.PAD.SYM)
+    assert af.flat(clean).to_list() == [7.0] * 25
+
+
 if __name__ == "__main__":
     revision = af.backend.get().af_get_revision
     revision.restype = ctypes.c_char_p
@@ -52,3 +73,6 @@ if __name__ == "__main__":
     assert af.get_active_backend() == os.environ["ARRAYFUSE_DEVICE"]
     monte_carlo_pi()
     conjugate_gradient()
+    spectrum_of_a_tone()
+    direct_solve()
+    speck_removal()

@@ -1,8 +1,8 @@
-//! Two programs for the `arrayfire` crate, which finds libaf through `AF_PATH`.
+//! Programs for the `arrayfire` crate, which finds libaf through `AF_PATH`.
 
 use std::{env, f64::consts::PI};
 
-use arrayfire::{self as af, Array, MatProp, dim4};
+use arrayfire::{self as af, Array, BorderType, MatProp, dim4};
 
 fn to_vec(array: &Array<f64>) -> Vec<f64> {
     let mut values = vec![0.0; array.elements()];
@@ -59,10 +59,41 @@ fn conjugate_gradient() {
     assert!(errors.len() == solution.len() && errors.iter().all(|&error| error < 1e-10));
 }
 
+fn assert_near(actual: &Array<f64>, expected: &[f64]) {
+    let actual = to_vec(actual);
+    assert_eq!(actual.len(), expected.len());
+    assert!(actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{actual:?}");
+}
+
+fn spectrum_of_a_tone() {
+    let (n, pitch) = (48, 5);
+    let tone = Vec::from_iter((0..n).map(|i| (2.0 * PI * (pitch * i) as f64 / n as f64).cos()));
+    let heights = af::abs(&af::fft(&Array::new(&tone, dim4!(n)), 1.0, 0));
+    let expected = (0..n).map(|i| if i == pitch || i == n - pitch { n as f64 / 2.0 } else { 0.0 });
+    assert_near(&heights, &Vec::from_iter(expected));
+}
+
+fn direct_solve() {
+    // The columns of the matrix follow one another.
+    let a = Array::new(&[0.0, 1.0, 2.0, 3.0, 1.0, 0.0, 1.0, 1.0, 4.0], dim4!(3, 3));
+    let b = Array::new(&[9.0, 6.0, 14.0], dim4!(3));
+    assert_near(&af::solve(&a, &b, MatProp::NONE), &[1.0, 2.0, 3.0]);
+}
+
+fn speck_removal() {
+    let mut pixels = [7.0; 25];
+    pixels[12] = 255.0;
+    let clean = af::medfilt(&Array::new(&pixels, dim4!(5, 5)), 3, 3, BorderType::SYMMETRIC);
+    assert_near(&clean, &[7.0; 25]);
+}
+
 fn main() {
     assert!(af::info_string(false).contains("arrayfuse"), "another libaf was loaded");
     let backend = format!("{:?}", af::get_active_backend()).to_lowercase();
     assert_eq!(Ok(backend), env::var("ARRAYFUSE_DEVICE"));
     monte_carlo_pi();
     conjugate_gradient();
+    spectrum_of_a_tone();
+    direct_solve();
+    speck_removal();
 }
