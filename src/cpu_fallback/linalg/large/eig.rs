@@ -13,13 +13,14 @@ use super::{
     field::Field,
     refine::Hessenberg,
     room::{Part, copy, room_for, zeros},
-    spectral::{eigen_room, normalise, wanted},
+    spectral::{eigen_room, eigh_room, normalise, wanted},
 };
 use crate::{cpu_fallback::simd::Precision, kernel::Failure};
 
 pub(super) fn room<T: Field>(order: usize, vectors: bool, par: Par) -> StackReq {
     let own = evd::evd_scratch::<T>(order, wanted(false), wanted(vectors), par, Default::default());
-    eigen_room::<T>(order, vectors).and(own.or(room_for::<T>(order, order)))
+    let general = eigen_room::<T>(order, vectors).and(own.or(room_for::<T>(order, order)));
+    general.or(eigh_room::<T>(order, vectors, par))
 }
 
 pub(super) fn eig<T: Field>(
@@ -38,8 +39,14 @@ pub(super) fn eig<T: Field>(
     let unit = normalise(matrix.rb_mut())?;
     // faer does not say when its iteration gives up, but leaves values unwritten.
     found.rb_mut().col_mut(0).fill(T::of(f64::NAN));
-    let outcome =
-        T::eig(matrix.rb(), found.rb_mut(), vectors.is_some().then(|| basis.rb_mut()), par, stack);
+    let wanted_basis = vectors.is_some().then(|| basis.rb_mut());
+    // The general method gives a repeated value vectors that may be all but parallel.
+    let outcome = if is_hermitian(matrix.rb()) {
+        let diagonal = found.rb_mut().col_mut(0).as_diagonal_mut();
+        evd::self_adjoint_evd(matrix.rb(), diagonal, wanted_basis, par, stack, Default::default())
+    } else {
+        T::eig(matrix.rb(), found.rb_mut(), wanted_basis, par, stack)
+    };
     if outcome.is_err() || !found.rb().is_all_finite() {
         return Err(Failure::Unconverged);
     }
@@ -78,6 +85,11 @@ pub(super) fn eig<T: Field>(
         at += 1 + usize::from(is_pair);
     }
     Ok(())
+}
+
+fn is_hermitian<T: Field>(matrix: MatRef<'_, T>) -> bool {
+    let is_mirrored = |i, j| matrix[(i, j)].widen() == matrix[(j, i)].widen().conj();
+    (0..matrix.nrows()).all(|i| (0..=i).all(|j| is_mirrored(i, j)))
 }
 
 /// A column, or the first vector of a conjugate pair from its two columns.
