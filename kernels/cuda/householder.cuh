@@ -13,9 +13,16 @@ template <class T, bool WIDE> INLINE void reflect(const Team<T, WIDE>& team, int
         T product = {};
         if (column < end) {
             if (group.member == 0) product = a(step, column);
+            // Summed in runs, so that rounding does not pile up along a tall column.
+            constexpr int RUN = 128;
+#pragma unroll 1
+            for (int row = top; row < height;) {
+                T part = {};
 #pragma unroll 4
-            for (int row = top; row < height; row += group.size) {
-                product = multiply_add(conjugate(a(row, step)), a(row, column), product);
+                for (const int stop = min(height, row + RUN * group.size); row < stop; row += group.size) {
+                    part = multiply_add(conjugate(a(row, step)), a(row, column), part);
+                }
+                product = product + part;
             }
         }
         const T factor = tau * team.sum(product, group.size);

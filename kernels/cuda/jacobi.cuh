@@ -4,7 +4,7 @@
 // of values. A *sweep* rotates each pair of columns once, in rounds whose pairs share no column. A team has a
 // group of threads for each pair of a round.
 
-// Ten are rare.
+// Few matrices need more than ten sweeps.
 constexpr int MAX_SWEEPS = 60;
 
 // The smaller of the rotations that make `[[a, b], [conj(b), d]]` diagonal.
@@ -97,7 +97,7 @@ template <class T, bool WIDE> struct Jacobi {
                 }
                 const bool is_needed = norm_squared(pq) > relative * fabs(pp * qq) + absolute;
                 has_rotated |= is_needed;
-                // Any other entry would do. Zero would send the division down its slow path.
+                // A rotation that is not needed goes unused, but a zero would send the division down its slow path.
                 const Rotation<T> rotation(pp, qq, is_needed ? pq : cast<T>(1));
 #pragma unroll 2
                 for (int row = is_needed ? group.member : len; row < len; row += group.size) {

@@ -41,7 +41,9 @@ INLINE f64 unit_for(f64 reach) {
 // Complex numbers are scaled exactly first, so that no square leaves the range, and `x / x` is 1.
 template <class T> INLINE T quotient(T x, T divisor) {
     if constexpr (is_complex<T>) {
-        const Real<T> scale = 1 / unit_for(reach(divisor));
+        const Real<T> unit = unit_for(reach(divisor));
+        // A result near the greatest number needs some room on the way.
+        const Real<T> scale = (reach(x) > unit ? Real<T>(0.25) : Real<T>(1)) / unit;
         return x * scale * conjugate(divisor * scale) / norm_squared(divisor * scale);
     } else {
         return x / divisor;

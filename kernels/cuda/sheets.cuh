@@ -65,6 +65,7 @@ struct Group {
     _Pragma("unroll 1") for (int i = (first) + (team).rank; i < (end); i += (team).size)
 
 template <class T, bool WIDE = false> struct Team {
+    // As many as make the host's greatest `MOST_THREADS`.
     static constexpr int MOST_WARPS = 16;
 
     const LinalgParams& params;

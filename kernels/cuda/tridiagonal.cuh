@@ -3,7 +3,7 @@
 
 template <int THREADS, class T, class Expr>
 INLINE void run_tridiagonal(const Space& space, const LinalgParams& params, const Expr&) {
-    // A row has three entries and a right-hand side. A pivot row starts at the diagonal.
+    // A row has three entries and a right-hand side, as the host's `BAND` says. A pivot row starts at the diagonal.
     constexpr int ROW = 4;
     const Team<T> team(space, params);
     if (team.matrices == 0) return;

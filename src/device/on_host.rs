@@ -45,9 +45,7 @@ impl Executable for OnHost {
         for (position, [rows, columns]) in (outputs..).zip(linalg.inputs(matrix)) {
             let (access, shape) = (&accesses[position], Shape::from_iter([count, rows, columns]));
             let layout = Layout { shape, strides: access.strides, offset: access.offset };
-            // An input that is never read is stood in for by one that is not empty.
-            let (low, high) =
-                if layout.is_empty() { (access.offset, access.offset) } else { layout.range() };
+            let (low, high) = layout.range();
             // An address may already have been moved by an offset, so the access can reach back from it.
             let (skipped, bytes) =
                 (low * dtype.size() as isize, (high - low + 1) as usize * dtype.size());

@@ -83,8 +83,6 @@ impl Solver {
     /// The greatest order at which a matrix stays close to the processor, so that work is shared among the
     /// matrices of a batch and not within each.
     pub(crate) const SMALL: usize = 32;
-    /// The most rows in a GPU's LU or QR. Their numbers are exact in `F32`, and offsets in a panel fit 32 bits.
-    pub(crate) const TALLEST_PANEL: usize = 1 << 24;
 
     pub(crate) const fn name(self) -> &'static str {
         match self {

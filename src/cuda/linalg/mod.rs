@@ -1,7 +1,7 @@
 //! Dense solvers, in one pass that gives each matrix to a team of threads.
 //!
 //! Sizes and strides are launch arguments, so a solver has one variant for each dtype, and others only for wide
-//! teams and for rows in registers. A matrix has at most [`Solver::SMALL`] columns, or rows if it is the wide input of an SVD.
+//! teams and for rows in registers. A matrix has at most [`Solver::SMALL`] columns; for an SVD, that bounds its shorter side.
 
 mod teams;
 
@@ -117,6 +117,7 @@ impl Job {
                 (length, strips) = (linalg.sides, linalg.sides.div_ceil(STRIP));
                 (inputs[1].part[1], outputs[0].part[1]) = (width, width);
                 held = Some(if linalg.solver == Solver::Solve { held_len(shape) } else { 0 });
+                // Substitution also does best with a thread for each row.
                 let needs = narrow([rows, rows + width], filling.max(held_len(shape)));
                 (template!("solve", "elimination.cuh"), needs)
             }

@@ -28,14 +28,14 @@ pub(super) fn run(
     subject: Option<Subject>,
 ) -> Result<Vec<Array>> {
     let (a, [_, rows, columns]) = (|| inputs[0].detach(), lengths(inputs[0]));
-    let is_wide = columns > PANEL;
+    let exceeds_panel = columns > PANEL;
     Ok(match solver {
-        Solver::Triangular { upper, unit } if is_wide => {
+        Solver::Triangular { upper, unit } if exceeds_panel => {
             vec![triangular::solve(&a(), &inputs[1].detach(), upper, unit, subject)?]
         }
-        Solver::Cholesky if is_wide => vec![cholesky::factorise(&a(), subject)?],
-        Solver::Lu if is_wide => lu::factorise(&a())?.into(),
-        Solver::Qr { full } if is_wide || (full && rows > PANEL) => {
+        Solver::Cholesky if exceeds_panel => vec![cholesky::factorise(&a(), subject)?],
+        Solver::Lu if exceeds_panel => lu::factorise(&a())?.into(),
+        Solver::Qr { full } if exceeds_panel || (full && rows > PANEL) => {
             qr::factorise(&a(), full)?.into()
         }
         _ => launch(kernel_for(solver, inputs), inputs, subject)?,

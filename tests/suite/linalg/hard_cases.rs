@@ -108,10 +108,22 @@ fn nearly_parallel_columns_of_a_tall_matrix() -> Result<()> {
 }
 
 #[test]
+fn rounding_does_not_pile_up_along_constant_columns() -> Result<()> {
+    let rows = sized(100_000, 1_000_000);
+    let mut a = random(1, &[rows, sized(17, 32)], DType::F32);
+    a.assign(s![.., ..2], Array::from([1.0f32, 0.7]))?;
+    let corner = linalg::qr(&a)?.1.slice(s![0, ..2])?.abs().to_vec::<f32>()?;
+    assert!((corner[1] / corner[0] / 0.7 - 1.0).abs() < 1e-5, "{corner:?}");
+    Ok(())
+}
+
+#[test]
 fn extreme_scales_are_kept() -> Result<()> {
     assert_values(linalg::svdvals(diagonal([1e-200, 1.0, 1e-180]))?, &[1.0, 1e-180, 1e-200]);
     let [large, small] = [2f64.powi(1000), 2f64.powi(-1000)];
     assert_values(linalg::det(diagonal([large, large, small, small]))?, &[1.0]);
+    let [a, b] = [1.5f32, 3e38].map(|it| Array::from([[it]]).cast(DType::C32));
+    assert_near(linalg::solve(a, b)?.real() / 2e38, Array::from([[1f32]]), 1e-6);
     assert_values(linalg::solve(diagonal([1e-310, 1.0]), Array::from([1e-310, 2.0]))?, &[1.0, 2.0]);
     Ok(())
 }
@@ -158,7 +170,7 @@ fn a_repeated_value_of_a_symmetric_matrix_has_independent_vectors() -> Result<()
             for a in [chessboard.ones_like(), chessboard] {
                 let least =
                     linalg::svdvals(linalg::eig(a)?.1)?.min(0)?.cast(DType::F64).item::<f64>()?;
-                assert!(least > 1e-4, "{order} {dtype}: {least}");
+                assert!(least > 0.5, "{order} {dtype}: {least}");
             }
         }
     }

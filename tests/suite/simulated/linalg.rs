@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use arrayfuse::{DType, Result, eval, linalg, raw};
+use arrayfuse::{DType, Device, Result, eval, linalg, raw, s};
 
 use super::controls::{calls, kernels};
 use crate::{
@@ -38,6 +38,19 @@ fn blocked_solvers_never_wait_for_the_device() {
         assert_eq!(calls(waits, || work().unwrap()), [0; 3]);
         assert_ne!(calls(waits, || drop(raw::to_bytes(&a))), [0; 3]);
         assert!(!counts(work).to_string().contains("on the host"));
+    });
+}
+
+#[test]
+#[ignore = "needs the simulator"]
+fn the_host_is_sent_only_the_part_that_it_solves() {
+    isolated(|| {
+        let whole = random(1, &[8, 1 << 17], DType::F64);
+        whole.eval().unwrap();
+        let cpu = Device::cpu();
+        cpu.reset_peak();
+        linalg::eigvals(whole.slice(s![.., ..8]).unwrap()).unwrap().eval().unwrap();
+        assert!(cpu.memory().peak < 1 << 20, "{}", cpu.memory().peak);
     });
 }
 

@@ -191,7 +191,9 @@ impl<V: Vector> Number for Points<V> {
     /// Both are scaled exactly first, so that no square leaves the range, and `x / x` is 1.
     #[inline(always)]
     fn over(self, divisor: Self) -> Self {
-        let scale = V::of(1.0) / unit_for(divisor.reach());
+        let unit = unit_for(divisor.reach());
+        // A result near the greatest number needs some room on the way.
+        let scale = V::select(unit.less(self.reach()), V::of(0.25), V::of(1.0)) / unit;
         let divisor = divisor.scaled(scale);
         (self.scaled(scale) * divisor.conj()).over_real(divisor.norm_sqr())
     }
