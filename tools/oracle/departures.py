@@ -6,6 +6,7 @@ The tables call NumPy directly for all else. A difference that has no rule here 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
+from importlib import import_module
 from math import isfinite, prod
 
 import numpy as np
@@ -329,6 +330,22 @@ def check_spacing(spacing: float) -> None:
         raise Refusal("Shape", reason=f"the spacing is {spacing}")
 
 
+# Filters
+
+
+def rank_filter(values: Values, rank: int, size: Shape, mode: str) -> Values:
+    """A window with a NaN gives NaN, where SciPy's result is undefined. Every dtype is exact, where
+    SciPy goes through F64. So it is given the place of each value in their order."""
+    if not values.size:
+        return values
+    levels, places = np.unique(np.append(values, values.dtype.type(0)), return_inverse=True)
+    image, zero = places[:-1].reshape(values.shape), places[-1]
+    ndimage = import_module("scipy.ndimage")
+    window = {"size": size, "axes": range(-len(size), 0), "mode": mode, "cval": zero}
+    chosen, greatest = (levels[ndimage.rank_filter(image, it, **window)] for it in (rank, -1))
+    return np.where(np.isnan(greatest), greatest, chosen)
+
+
 # Files
 
 
@@ -342,7 +359,7 @@ def check_savable(dtype: DType) -> None:
 
 
 def check_real(*operands: Operand) -> None:
-    """Complex numbers are neither looked up nor put in bins, and `rfft` takes none."""
+    """Complex numbers are not ranked, looked up or put in bins, and `rfft` takes none."""
     if any(operand.dtype.kind == Kind.COMPLEX for operand in operands):
         raise Refusal("DType", reason="an operand is complex")
 

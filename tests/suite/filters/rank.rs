@@ -79,6 +79,16 @@ fn the_derivative_goes_to_the_chosen_values() {
 }
 
 #[test]
+fn tied_values_take_the_whole_derivative_between_them() -> Result<()> {
+    for size in [3, 27] {
+        let shares = derivative(floats([2., 2., 7.]), |x| x.median_filter(size, Pad::Wrap));
+        let [a, b, c] = shares.to_vec::<f32>()?[..] else { unreachable!("it has three") };
+        assert_eq!((a + b, c), (3., 0.), "{size}");
+    }
+    Ok(())
+}
+
+#[test]
 fn bad_windows_are_refused() -> Result<()> {
     let x = floats([1., 2.]);
     assert_error!(x.median_filter(0, Pad::Zero), Shape, "median_filter", "[0]");

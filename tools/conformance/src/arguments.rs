@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use arrayfuse::{Array, DType, INFER, Mode, Order, Pad, Result, SliceItem, bf16, raw};
+use arrayfuse::{
+    Array, Connectivity, DType, INFER, Mode, Order, Pad, Result, SliceItem, bf16, raw,
+};
 use serde_json::Value;
 
 pub(crate) struct Arguments<'a> {
@@ -127,6 +129,10 @@ impl<'a> Arguments<'a> {
 
     pub(crate) fn mode(&self, position: usize) -> Mode {
         named(&[Mode::Full, Mode::Same, Mode::Valid], self.text(position))
+    }
+
+    pub(crate) fn connectivity(&self, position: usize) -> Connectivity {
+        named(&[Connectivity::Four, Connectivity::Eight], self.text(position))
     }
 
     /// The stored array, sliced, then permuted, then broadcast.

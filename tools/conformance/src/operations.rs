@@ -105,6 +105,10 @@ fn method(name: &str, mut x: Array, a: &Arguments) -> Result<Array> {
         "pad" => x.pad(&a.widths(1), a.pad(2)),
         "convolve" => x.convolve(a.array(1)?, a.mode(2)),
         "correlate" => x.correlate(a.array(1)?, a.mode(2)),
+        "median_filter" => x.median_filter(a.shape(1), a.pad(2)),
+        "rank_filter" => x.rank_filter(a.length(1), a.shape(2), a.pad(3)),
+        "lfilter" => x.lfilter(a.array(1)?, a.array(2)?, a.integer(3)),
+        "label" => x.label(a.connectivity(1)),
         "tril" => x.tril(a.integer(1)),
         "triu" => x.triu(a.integer(1)),
 
