@@ -79,11 +79,14 @@ fn rows_lie_along_dim_0_and_channels_along_dim_2() {
 
     let colour = File::holding("colour.ppm", b"P3 2 1 255  100 0 7  0 200 0\n");
     assert_eq!(colour.load_native().unwrap().items::<u8>(), [100, 0, 0, 200, 7, 0]);
-    assert_eq!(colour.load(false).unwrap().items::<f32>(), [29.89 + 7.0 * 0.114, 200.0 * 0.587]);
+    let weighted = [100.0 * 0.2989 + 7.0 * 0.114, 200.0 * 0.587];
+    assert_eq!(colour.load(false).unwrap().items::<f32>(), weighted);
 
     let head = b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\n";
     let with_alpha = File::holding("alpha.pam", &[&head[..], &[9, 70]].concat());
     assert_eq!(with_alpha.load_native().unwrap().items::<u8>(), [9, 9, 9, 70]);
+    assert_eq!(with_alpha.load(true).unwrap().items::<f32>(), [9.0, 9.0, 9.0, 70.0]);
+    assert_eq!(with_alpha.load(false).unwrap().items::<f32>(), [9.0]);
 }
 
 #[test]
@@ -93,8 +96,9 @@ fn lossless_formats_keep_every_value() {
     let images = [
         (picture(1), &["a.png", "a.bmp", "a.pgm", "a.tga", "a.TIF"][..]),
         (picture(3), &["a.png", "a.bmp", "a.ppm", "a.tga", "a.tiff"]),
-        (picture(4), &["a.png", "a.bmp", "a.pam", "a.ico"]),
+        (picture(4), &["a.png", "a.bmp", "a.tga", "a.ico"]),
         (deep, &["a.png", "a.ppm", "a.tiff"]),
+        (Af::column(&[1u16, 40_000]), &["a.png", "a.pgm", "a.tiff"]),
         (real, &["a.tiff"]),
     ];
     let contents = |image: &Af| (image.dtype(), image.dims(), image.bytes());
@@ -104,6 +108,34 @@ fn lossless_formats_keep_every_value() {
             assert_eq!(loaded.map(|x| contents(&x)), Ok(contents(&image)), "{name}");
         }
     }
+}
+
+#[test]
+fn icons_and_gifs_are_saved_with_colour_and_alpha() {
+    for name in ["a.ico", "a.gif"] {
+        for channels in [1, 3] {
+            let colour = picture(channels).bytes().repeat(3 / channels as usize);
+            let loaded = File::saved(name, &picture(channels)).load_native().unwrap();
+            assert_eq!(loaded.bytes(), [colour, vec![255; 6]].concat(), "{name}");
+        }
+        assert_eq!(File::new(name).save_native(&Af::column(&[1u16])), Err(AF_ERR_RUNTIME));
+    }
+    assert_eq!(File::new("a.ppm").save_native(&picture(4)), Err(AF_ERR_RUNTIME));
+}
+
+#[test]
+fn a_palette_gives_its_colours() {
+    // A TGA file of two pixels, which are the second and the first of two colours in BGR.
+    let head = [0, 1, 1, 0, 0, 2, 0, 24, 0, 0, 0, 0, 2, 0, 1, 0, 8, 0];
+    let file = File::holding("a.TGA", &[&head[..], &[3, 2, 1, 6, 5, 4], &[1, 0]].concat());
+    assert_eq!(file.load_native().unwrap().items::<u8>(), [4, 1, 5, 2, 6, 3]);
+}
+
+#[test]
+fn an_unknown_kind_of_pixel_is_named() {
+    // A TGA file of one grey pixel with one bit.
+    let file = File::holding("a.tga", &[0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1, 0, 0]);
+    assert_refused(file.load(true), AF_ERR_NOT_SUPPORTED, "kind of TGA pixel, with 1 bits");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Between the channels and the range of values that a file has, and those that a program wants.
 
+use arrayfuse::s;
 use image::ImageFormat;
 
 use crate::{
@@ -7,16 +8,33 @@ use crate::{
     rules::folds::{Fold, Over, read_parts},
 };
 
-/// Grey becomes three equal channels.
+/// Grey becomes three equal channels, and alpha is kept.
 pub fn in_colour(image: Array) -> Result<Array> {
     let dims = image.dims();
-    Ok(if dims.0[2] == 1 { image.broadcast_to(dims.with(Dim(2), 3).shape())? } else { image })
+    Ok(match dims.0[2] {
+        1 => image.broadcast_to(dims.with(Dim(2), 3).shape())?,
+        2 => image.gather(&Array::from([0, 0, 0, 1]), Dim(2).axis())?,
+        _ => image,
+    })
+}
+
+/// The file's own channels, except that ArrayFire has alpha only beside colour.
+pub fn as_stored(image: Array) -> Result<Array> {
+    if image.dims().0[2] == 1 { Ok(image) } else { in_colour(image) }
+}
+
+/// Red, green, blue and alpha, from an image of bytes. One that had no alpha is opaque.
+pub fn with_alpha(image: Array) -> Result<Array> {
+    let image = in_colour(image)?;
+    let dims = image.dims();
+    let opaque = Array::scalar(u8::MAX).broadcast_to(dims.with(Dim(2), 4 - dims.0[2]).shape())?;
+    Ok(Array::concat(&[image, opaque], Dim(2).axis())?)
 }
 
 /// Colour is weighted, and alpha is dropped.
 pub fn in_grey(image: Array, format: ImageFormat) -> Result<Array> {
     Ok(match format {
-        _ if image.dims().0[2] == 1 => image,
+        _ if image.dims().0[2] < 3 => image.slice(s![.., ..1])?,
         // ArrayFire takes the luma that a JPEG file stores, which this recovers.
         ImageFormat::Jpeg => weighted_grey(&image, [0.299, 0.587, 0.114])?.round(),
         _ => weighted_grey(&image, [0.2989, 0.587, 0.114])?,

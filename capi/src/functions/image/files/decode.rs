@@ -9,8 +9,8 @@ use std::{
 
 use arrayfuse::raw;
 use image::{
-    ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits,
-    codecs::bmp::BmpDecoder,
+    ExtendedColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits,
+    codecs::bmp::BmpDecoder, error::UnsupportedErrorKind,
 };
 
 use super::{Encoded, format_by_name};
@@ -52,14 +52,11 @@ fn open(path: &Path, signature: &mut Vec<u8>) -> io::Result<File> {
     Ok(file)
 }
 
-/// The pixels as `[height, width, channels]`, in the file's own dtype. There are 1, 3 or 4 channels.
+/// The pixels as `[height, width, channels]`, in the file's own dtype. Of 2 or 4 channels, the
+/// last is alpha.
 pub fn decode(file: &Encoded) -> Result<Array> {
     let Encoded { format, bytes } = file;
-    let name = format!("{format:?}").to_uppercase();
-    let refusal = |error: ImageError| match error {
-        ImageError::Unsupported(_) => Failure::new(AF_ERR_NOT_SUPPORTED, error.to_string()),
-        _ => Failure::new(AF_ERR_RUNTIME, format!("it is damaged, or is no {name} file: {error}")),
-    };
+    let refusal = |error| refusal(error, *format);
     let mut decoder = decoder(file).map_err(refusal)?;
     let (width, height) = decoder.dimensions();
     let pixels = u64::from(width) * u64::from(height);
@@ -86,12 +83,25 @@ pub fn decode(file: &Encoded) -> Result<Array> {
         _ => DType::F32,
     };
     let shape = [1, height as usize, width as usize, colour.channel_count().into()];
-    let image = raw::from_bytes(&samples, shape, dtype)?.permute([0, 3, 2, 1])?;
-    Ok(match colour.channel_count() {
-        // ArrayFire has alpha only beside colour.
-        2 => image.gather(&Array::from([0, 0, 0, 1]), Dim(2).axis())?,
-        _ => image,
-    })
+    Ok(raw::from_bytes(&samples, shape, dtype)?.permute([0, 3, 2, 1])?)
+}
+
+fn refusal(error: ImageError, format: ImageFormat) -> Failure {
+    let name = format!("{format:?}").to_uppercase();
+    let ImageError::Unsupported(unsupported) = &error else {
+        return Failure::new(
+            AF_ERR_RUNTIME,
+            format!("it is damaged, or is no {name} file: {error}"),
+        );
+    };
+    let cause = match unsupported.kind() {
+        UnsupportedErrorKind::Color(ExtendedColorType::Unknown(bits)) => format!(
+            "its kind of {name} pixel, with {bits} bits, is not read; \
+             save it as grey of 8 or 16 bits, or as RGB or RGBA"
+        ),
+        _ => error.to_string(),
+    };
+    Failure::new(AF_ERR_NOT_SUPPORTED, cause)
 }
 
 /// A decoder that has read the header, and no pixel.

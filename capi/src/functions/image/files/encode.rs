@@ -3,15 +3,9 @@
 use std::io::Cursor;
 
 use arrayfuse::{raw, s};
-use image::{
-    ExtendedColorType as Colour, ImageEncoder, ImageFormat,
-    codecs::{
-        jpeg::JpegEncoder,
-        pnm::{GraymapHeader, PixmapHeader, PnmEncoder, SampleEncoding},
-    },
-};
+use image::{ExtendedColorType as Colour, ImageEncoder, ImageFormat, codecs::jpeg::JpegEncoder};
 
-use super::Encoded;
+use super::{Encoded, channels::with_alpha};
 use crate::{abi::failure::Failure, functions::prelude::*};
 
 const JPEG_QUALITY: u8 = 100;
@@ -28,7 +22,13 @@ pub fn encode(
     let (Ok(width), Ok(height)) = (u32::try_from(width), u32::try_from(height)) else {
         fail!(AF_ERR_RUNTIME, "{dims} is too large for an image file");
     };
-    let samples = samples(image)?;
+    let mut samples = samples(image)?;
+    // The GIF encoder takes no grey, and the ICO encoder would write a file that is not valid.
+    if matches!(format, ImageFormat::Gif | ImageFormat::Ico) {
+        ensure!(samples.dtype() == DType::U8, AF_ERR_RUNTIME, "GIF and ICO files hold only u8");
+        samples = with_alpha(samples)?;
+    }
+    let channels = samples.dims().0[2];
     let colour = match (samples.dtype(), channels) {
         (DType::U8, 1) => Colour::L8,
         (DType::U8, 3) => Colour::Rgb8,
@@ -46,20 +46,29 @@ pub fn encode(
     let outcome = match format {
         ImageFormat::Jpeg => JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY)
             .write_image(&pixels, width, height, colour),
-        // Left to itself, the encoder writes PAM, which few programs read.
-        ImageFormat::Pnm if channels < 4 => {
-            let encoding = SampleEncoding::Binary;
-            let most = if samples.dtype() == DType::U8 { u8::MAX.into() } else { u16::MAX.into() };
-            let header = match channels {
-                1 => GraymapHeader { encoding, width, height, maxwhite: most }.into(),
-                _ => PixmapHeader { encoding, width, height, maxval: most }.into(),
-            };
-            PnmEncoder::new(&mut file)
-                .with_header(header)
-                .write_image(&pixels, width, height, colour)
+        ImageFormat::Pnm => {
+            return Ok(Encoded { format, bytes: pnm(pixels, width, height, colour)? });
         }
         _ => image::write_buffer_with_format(&mut file, &pixels, width, height, colour, format),
     };
     outcome.map_err(|error| Failure::new(AF_ERR_RUNTIME, error.to_string()))?;
     Ok(Encoded { format, bytes: file.into_inner() })
+}
+
+/// A binary PGM or PPM file. The `image` crate writes 16 bits of colour only as PAM, which few programs read.
+fn pnm(mut pixels: Vec<u8>, width: u32, height: u32, colour: Colour) -> Result<Vec<u8>> {
+    let (kind, white) = match colour {
+        Colour::L8 => ("P5", 255),
+        Colour::L16 => ("P5", 65_535),
+        Colour::Rgb8 => ("P6", 255),
+        Colour::Rgb16 => ("P6", 65_535),
+        _ => fail!(AF_ERR_RUNTIME, "a PNM file holds neither alpha nor f32"),
+    };
+    if white > 255 {
+        for sample in pixels.as_chunks_mut().0 {
+            *sample = u16::from_ne_bytes(*sample).to_be_bytes();
+        }
+    }
+    pixels.splice(..0, format!("{kind}\n{width} {height}\n{white}\n").into_bytes());
+    Ok(pixels)
 }

@@ -43,7 +43,9 @@ export! {
     }
 
     fn af_load_image_native(filename: CString) -> (out: Array) {
-        in_file(&filename, |path| evaluated(&decode::decode(&decode::read(path)?)?))
+        in_file(&filename, |path| {
+            evaluated(&channels::as_stored(decode::decode(&decode::read(path)?)?)?)
+        })
     }
 
     fn af_load_image_memory(saved: *const c_void) -> (out: Array) {
