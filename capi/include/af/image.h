@@ -15,7 +15,8 @@ extern "C" {
 AFAPI af_err af_is_image_io_available(bool *out);
 /**
  * Reads a file as f32, with values as they are stored, so up to 255 for 8 bits. It has 3 or 4
- * channels if `is_color`, or else 1. A file that claims over 2^28 pixels gives AF_ERR_SIZE.
+ * channels if `is_color`, or else 1. A palette or CMYK gives RGB, and of several images the first
+ * is read. A file that claims over 2^28 pixels gives AF_ERR_SIZE.
  */
 AFAPI af_err af_load_image(af_array *out, const char *filename, bool is_color);
 /** As af_load_image, with the file's own channels and dtype: u8, u16 or f32. */
@@ -180,7 +181,8 @@ AFAPI af_err af_maxfilt(af_array *out, af_array in, dim_t wind_length, dim_t win
 
 /**
  * Numbers the connected regions of one b8 image from 1, in the order in which they start in memory.
- * The background is 0. `ty` is f32, f64, or an integer of 16 or 32 bits.
+ * The background is 0. `ty` is f32, f64, or an integer of 16 or 32 bits, and gives AF_ERR_TYPE if
+ * it cannot number them all.
  */
 AFAPI af_err af_regions(af_array *out, af_array in, af_connectivity connectivity, af_dtype ty);
 

@@ -81,6 +81,13 @@ fn values_beyond_a_histogram_count_in_its_end_bins() {
 }
 
 #[test]
+fn a_histogram_counts_the_bytes_of_b8() {
+    let bytes = [0u8, 1, 2, 2, 200];
+    let mask = make!(af_create_array(bytes.as_ptr().cast(), 1, &5, b8)).unwrap();
+    assert_eq!(make!(af_histogram(mask.0, 3, 0.0, 3.0)).unwrap().items::<u32>(), [2, 1, 2]);
+}
+
+#[test]
 fn equalising_follows_the_running_count() {
     let (image, counts) = (Af::new(&[0u8, 1, 1, 1, 1, 3], &[2, 3]), Af::column(&[1u32, 4, 0, 1]));
     // The running counts less the first are 0, 4, 4 and 5, and 5 becomes the last level, 3.

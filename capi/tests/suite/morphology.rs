@@ -126,6 +126,17 @@ fn regions_count_in_the_order_of_memory() {
 }
 
 #[test]
+fn labels_must_fit_their_dtype() {
+    let dotted = |dots: usize| {
+        let pixels = Vec::from_iter((0..1 << 16).map(|at| at % 2 == 0 && at / 2 < dots));
+        Af::new(&pixels, &[1, 1 << 16])
+    };
+    let labels = |dots| make!(af_regions(dotted(dots).0, AF_CONNECTIVITY_4, s16));
+    assert_eq!(labels(32_767).unwrap().items::<i16>().into_iter().max(), Some(i16::MAX));
+    assert_eq!(labels(32_768).unwrap_err(), AF_ERR_TYPE);
+}
+
+#[test]
 fn a_region_grows_with_its_sample() {
     let image = Af::column(&[12u8, 10, 14, 16, 18, 200, 12]);
     let grown = |x: &[u32], radius, iterations| {

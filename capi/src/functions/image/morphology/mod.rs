@@ -3,9 +3,12 @@
 //! The mask is cut into boxes. The extreme over a box is that over two overlapping boxes of about
 //! half its length, so a side of `n` takes `log2(n)` steps, which all the boxes share.
 
+mod mask;
+
 use std::collections::HashMap;
 
 use arrayfuse::s;
+use mask::{Cuboid, Mask};
 
 use crate::{
     functions::prelude::*,
@@ -71,8 +74,7 @@ fn in_squares(
     check(input, Dims([1, side, 1, 1]), 2)?;
     // A window that passes both edges from every pixel gains nothing by growing.
     let [rows, columns, ..] = input.dims().0.map(|len| side.min(2 * len + 1));
-    let dims = Dims([rows, columns, 1, 1]);
-    let mask = Mask { dims, boxes: vec![Cuboid { start: [0; RANK], lengths: dims.0 }] };
+    let mask = Mask::full(Dims([rows, columns, 1, 1]));
     extreme.under(input, &mask, Some(extreme.border_in_planes()))
 }
 
@@ -145,46 +147,5 @@ impl Extreme {
         let extremes = self.of(part(&halves, [0; RANK], dims)?, part(&halves, shift, dims)?);
         known.insert(lengths, extremes.clone());
         Ok(extremes)
-    }
-}
-
-/// The places that count, as boxes that cover them.
-struct Mask {
-    dims: Dims,
-    boxes: Vec<Cuboid>,
-}
-
-#[derive(Clone, Copy)]
-struct Cuboid {
-    start: [usize; RANK],
-    lengths: [usize; RANK],
-}
-
-impl Mask {
-    /// A place counts if its value, cast to `dtype`, is above 0. This evaluates the mask.
-    fn read(mask: &Array, dtype: DType) -> Result<Self> {
-        let dims @ Dims([rows, columns, ..]) = mask.dims();
-        let counts = dtypes::convert(mask, dtype).greater(false).to_vec::<bool>()?;
-        let mut boxes = Vec::new();
-        for (line, counts) in counts.chunks(rows).enumerate() {
-            let mut start = [0, line % columns, line / columns, 0];
-            for run in counts.chunk_by(bool::eq) {
-                boxes.extend(run[0].then_some(Cuboid { start, lengths: [run.len(), 1, 1, 1] }));
-                start[0] += run.len();
-            }
-        }
-        // Boxes of one cross-section that follow one another along a dim become one.
-        for dim in [1, 2] {
-            let section =
-                |it: &Cuboid| [it.start, it.lengths].map(|all| Dims(all).with(Dim(dim), 0).0);
-            boxes.sort_by_key(|it| (section(it), it.start[dim]));
-            boxes.dedup_by(|next, kept| {
-                let follows = section(next) == section(kept)
-                    && next.start[dim] == kept.start[dim] + kept.lengths[dim];
-                kept.lengths[dim] += usize::from(follows);
-                follows
-            });
-        }
-        Ok(Self { dims, boxes })
     }
 }
