@@ -30,7 +30,7 @@ impl Engine {
         Ok(())
     }
 
-    fn uniform(&self, dims: Dims, dtype: DType) -> Result<Array> {
+    pub(super) fn uniform(&self, dims: Dims, dtype: DType) -> Result<Array> {
         self.with(|stream| stream.advance(dims, dtype)).uniform(dims, dtype)
     }
 
@@ -115,7 +115,7 @@ fn with_default<R>(visit: impl FnOnce(&mut DefaultEngine) -> R) -> Result<R> {
     visited.map_err(|_| Failure::new(AF_ERR_RUNTIME, "the thread is ending, and has no engine"))
 }
 
-fn default_engine() -> Result<Engine> {
+pub(super) fn default_engine() -> Result<Engine> {
     with_default(|default| default.engine.clone())
 }
 

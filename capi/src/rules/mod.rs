@@ -5,6 +5,7 @@ pub mod borders;
 pub mod convolution;
 pub mod dims;
 pub mod dtypes;
+pub mod filters;
 pub mod folds;
 pub mod indices;
 pub mod interpolation;

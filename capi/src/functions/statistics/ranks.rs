@@ -1,21 +1,17 @@
 //! The median, and the few greatest or least values.
 
-use arrayfuse::Keep;
-
 use crate::{
     abi::output::Optional,
     functions::prelude::*,
     rules::{
         folds::read_parts,
-        order::{UNSORTABLE, ranking},
+        order::{UNSORTABLE, leading},
         runs::part,
     },
 };
 
 /// ArrayFire's limit on the `k` of `af_topk`.
 const MAX_K: usize = 256;
-/// A column this short is sorted as quickly as anything is selected from it.
-const SHORT_COLUMN: usize = 256;
 
 export! {
     fn af_median(input: Array, dim: dim_t) -> (out: Array) {
@@ -53,27 +49,6 @@ export! {
         let best = leading(&input, k as usize, ascending)?;
         Ok((input.take_along_axis(&best, dim.axis())?, best.cast(DType::U32)))
     }
-}
-
-/// The first `k` positions of each column's [`ranking`], which has NaN last in both directions.
-fn leading(input: &Array, k: usize, ascending: bool) -> Result<Array> {
-    let (dim, axis) = (Dim(0), Dim(0).axis());
-    if input.dims()[dim] <= SHORT_COLUMN {
-        return part(&ranking(input, dim, ascending)?, dim, ..k, 1);
-    }
-    if !input.dtype().is_float() {
-        return Ok(if ascending { !input } else { input.clone() }.top_k(k, axis)?.1);
-    }
-    // `top_k` has NaN first, and no float is left to stand for it below -∞. So the two tie in one
-    // selection, and another puts them in order.
-    let merits = if ascending { -input } else { input.clone() };
-    let (is_nan, is_least) = (merits.is_nan(), merits.equal(f64::NEG_INFINITY));
-    let (values, numbers) = is_nan.select(f64::NEG_INFINITY, &merits).top_k(k, axis)?;
-    let (_, rest) = is_least.select(2, is_nan.cast(DType::U8)).top_k(k, axis)?;
-    let is_number = values.greater(f64::NEG_INFINITY);
-    let later = positions(dim, k, DType::I64)? - is_number.count_nonzero(Keep(axis))?;
-    let best = is_number.select(numbers, rest.take_along_axis(&later.clamp(0, k - 1), axis)?);
-    Ok(best.clamp(0, input.dims()[dim] - 1))
 }
 
 fn check_median(input: &Array) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use arrayfuse::{Mode, s};
 
-use crate::functions::{
-    image::filters::{check_pixels, gaussian, numbers, working_dtype},
-    prelude::*,
+use crate::{
+    functions::prelude::*,
+    rules::filters::{check_pixels, gaussian, numbers, working_dtype},
 };
 
 const MAX_RADIUS: c_int = 1 << 20;

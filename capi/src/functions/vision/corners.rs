@@ -3,14 +3,14 @@
 use arrayfuse::s;
 
 use crate::{
-    functions::{
-        features::Features,
-        image::filters::{
+    functions::{features::Features, prelude::*},
+    rules::{
+        borders::Neighbours,
+        filters::{
             blurred, check_pixels, gaussian, inside, numbers, sum_over, window, working_dtype,
         },
-        prelude::*,
+        order::ranking,
     },
-    rules::{borders::Neighbours, order::ranking},
 };
 
 /// The steps to the pixels of FAST's circle, in order around it.

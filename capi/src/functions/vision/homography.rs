@@ -2,14 +2,9 @@
 //!
 //! Four random pairs fix a map. Many such maps are made at once, and each is judged by all the pairs.
 
-use std::ptr;
-
 use arrayfuse::{Keep, linalg, s};
 
-use crate::{
-    abi::{failure::Failure, pending},
-    functions::{af_randu, prelude::*},
-};
+use crate::functions::{prelude::*, random::default_engine};
 
 /// ArrayFire draws samples in multiples of this, and here so many are tried at once.
 const BATCH: usize = 256;
@@ -40,7 +35,8 @@ export! {
         }
 
         let iterations = iterations as usize;
-        let draws = draws(iterations.next_multiple_of(BATCH))?;
+        let dims = Dims([4, iterations.next_multiple_of(BATCH), 1, 1]);
+        let draws = default_engine()?.uniform(dims, DType::F32)?;
         let samples = (draws.slice(s![0, 0])? * count as f32).cast(DType::I64).clamp(0, count - 1);
         let [x_src, y_src, x_dst, y_dst] = &coordinates;
         let pairs = Pairs { from: points(x_src, y_src, count)?, to: points(x_dst, y_dst, count)?, count };
@@ -54,21 +50,6 @@ export! {
         let unit = last.abs().greater(&norm * 1e-12).select(last, norm);
         Ok(((map / unit).cast(dtype).with_dims(Dims([3, 3, 1, 1]))?, inliers as c_int))
     }
-}
-
-/// Four numbers for each sample, from the default engine.
-fn draws(samples: usize) -> Result<Array> {
-    let (mut handle, dims) = (ptr::null_mut(), [4, samples as dim_t]);
-    // SAFETY: both pointers are valid, and there are two dims.
-    let code = unsafe { af_randu(&mut handle, 2, dims.as_ptr(), dtypes::code(DType::F32)) };
-    if code != AF_SUCCESS {
-        return Err(Failure::new(code, "no samples could be drawn"));
-    }
-    let held = Held::new(handle)?;
-    // Only the samples that are tried need computing.
-    held.entry().due.iter().for_each(|due| _ = due.pay());
-    pending::remove(handle)?;
-    held.operand()
 }
 
 /// The rows `(x, y, 1)`.

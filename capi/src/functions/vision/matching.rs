@@ -3,11 +3,12 @@
 use arrayfuse::{Keep, raw};
 
 use crate::{
-    functions::{
-        image::filters::{check_pixels, numbers, working_dtype},
-        prelude::*,
+    functions::prelude::*,
+    rules::{
+        borders::padded,
+        filters::{check_pixels, numbers, working_dtype},
+        order::leading,
     },
-    rules::{borders::padded, order::ranking, runs::part},
 };
 
 /// ArrayFire's limit on the neighbours of a query.
@@ -97,7 +98,7 @@ fn nearest(
         _ => (a - b).square(),
     };
     let distances = terms.sum(-1)?.cast(dtype).with_dims(Dims([trained, queries, 1, 1]))?;
-    let best = part(&ranking(&distances, Dim(0), true)?, Dim(0), ..count as usize, 1)?;
+    let best = leading(&distances, count as usize, true)?;
     Ok((best.cast(DType::U32), distances.take_along_axis(&best, Dim(0).axis())?))
 }
 

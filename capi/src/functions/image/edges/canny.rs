@@ -4,14 +4,11 @@ use arrayfuse::{Keep, s};
 
 use super::sobel;
 use crate::{
-    functions::{
-        image::{
-            filters::{blurred, check_image, check_pixels, inside},
-            regions::seeded_regions,
-        },
-        prelude::*,
+    functions::{image::regions::seeded_regions, prelude::*},
+    rules::{
+        borders::Neighbours,
+        filters::{blurred, check_image, check_pixels, inside},
     },
-    rules::borders::Neighbours,
 };
 
 /// ArrayFire's smoothing weights.

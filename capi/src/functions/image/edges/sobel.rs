@@ -3,11 +3,11 @@
 use arrayfuse::Pad;
 
 use crate::{
-    functions::{
-        image::filters::{check_image, check_pixels, numbers},
-        prelude::*,
+    functions::prelude::*,
+    rules::{
+        borders::part,
+        filters::{check_image, check_pixels, numbers},
     },
-    rules::borders::part,
 };
 
 export! {

@@ -1,11 +1,11 @@
 //! The bilateral filter: a mean that weights each neighbour by its distance and by its likeness.
 
 use crate::{
-    functions::{
-        image::filters::{check_image, check_pixels, numbers, sum_over, window, working_dtype},
-        prelude::*,
+    functions::prelude::*,
+    rules::{
+        borders::Neighbours,
+        filters::{check_image, check_pixels, numbers, sum_over, window, working_dtype},
     },
-    rules::borders::Neighbours,
 };
 
 /// ArrayFire takes any greater spatial sigma as this.

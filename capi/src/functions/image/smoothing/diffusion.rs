@@ -3,11 +3,11 @@
 use arrayfuse::s;
 
 use crate::{
-    functions::{
-        image::filters::{check_image, check_pixels, working_dtype},
-        prelude::*,
+    functions::prelude::*,
+    rules::{
+        borders::part,
+        filters::{check_image, check_pixels, working_dtype},
     },
-    rules::borders::part,
 };
 
 const MAX_ITERATIONS: c_uint = 100_000;

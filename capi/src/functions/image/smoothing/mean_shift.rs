@@ -4,11 +4,11 @@
 use arrayfuse::{raw, s};
 
 use crate::{
-    functions::{
-        image::filters::{check_image, numbers, sum_over, window, working_dtype},
-        prelude::*,
+    functions::prelude::*,
+    rules::{
+        borders::padded,
+        filters::{check_image, numbers, sum_over, window, working_dtype},
     },
-    rules::borders::padded,
 };
 
 /// A walker that has not come to rest after this many steps is going in circles.

@@ -2,14 +2,13 @@
 
 mod bilateral;
 mod diffusion;
-pub(crate) mod filters;
 mod mean_shift;
 
 pub use bilateral::*;
 pub use diffusion::*;
 pub use mean_shift::*;
 
-use crate::functions::{image::filters::gaussian, prelude::*};
+use crate::{functions::prelude::*, rules::filters::gaussian};
 
 export! {
     fn af_gaussian_kernel(rows: c_int, cols: c_int, sigma_r: f64, sigma_c: f64) -> (out: Array) {
