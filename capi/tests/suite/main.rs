@@ -38,6 +38,7 @@ mod parts;
 mod random;
 mod reductions;
 mod scans;
+mod signal;
 mod sorting;
 mod sparse;
 mod statistics;

@@ -41,18 +41,26 @@ fn medians(input: Stored, side: usize, ndims: usize, border: af_border_type) -> 
     if side == 1 {
         return Ok(input);
     }
-    let (input, size) = (input.into_operand(), &[side; 2][..ndims]);
-    dtypes::allow(&input, FILTERED_DTYPES)?;
+    dtypes::allow(&input.array, FILTERED_DTYPES)?;
+    // The elements of b8 are ordered as signed bytes, which they keep.
+    let dtype = if input.dtype() == DType::Bool { DType::I8 } else { input.dtype() };
+    let medians = of_windows(&input.array.cast(dtype), &[side; 2][..ndims], mode)?;
+    Ok(input.with(medians.cast(input.array.dtype())))
+}
+
+/// The median of an even count is the mean of the middle two, which is truncated for integers.
+fn of_windows(input: &Array, size: &[usize], mode: Pad) -> Result<Array> {
     let upper = input.median_filter(size, mode)?;
-    if side % 2 == 1 {
-        return Ok(upper.into());
+    let count: usize = size.iter().product();
+    if count % 2 == 1 {
+        return Ok(upper);
     }
-    let lower = input.rank_filter(size.iter().product::<usize>() / 2 - 1, size, mode)?;
-    // The mean of two integers is truncated, and their sum must not wrap.
+    let lower = input.rank_filter(count / 2 - 1, size, mode)?;
+    // The sum of two integers must not wrap.
     let wide = match input.dtype() {
         float if float.is_float() => float,
         DType::I32 | DType::U32 => DType::I64,
         _ => DType::I32,
     };
-    Ok(((lower.cast(wide) + upper.cast(wide)) / 2).cast(input.dtype()).into())
+    Ok(((lower.cast(wide) + upper.cast(wide)) / 2).cast(input.dtype()))
 }
