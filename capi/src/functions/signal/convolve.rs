@@ -55,11 +55,15 @@ export! {
     }
 
     fn af_fir(taps: Stored, signal: Stored) -> (out: Stored) {
-        let dims = signal.array.dims();
-        let code = if dims.0[0] == 0 { AF_ERR_ARG } else { AF_ERR_SIZE };
-        ensure!(dims.elements() > 0, code, "the signal is empty");
-        convolution(signal, taps, 1, Extent::Causal, Domain::Automatic)
+        fir(taps, signal)
     }
+}
+
+pub(super) fn fir(taps: Stored, signal: Stored) -> Result<Stored> {
+    let dims = signal.array.dims();
+    let code = if dims.0[0] == 0 { AF_ERR_ARG } else { AF_ERR_SIZE };
+    ensure!(dims.elements() > 0, code, "the signal is empty");
+    convolution(signal, taps, 1, Extent::Causal, Domain::Automatic)
 }
 
 /// The rank drops to that of the signal or the filter, if either has fewer dims.
@@ -135,13 +139,14 @@ fn numbers(stored: &Stored, dtype: DType) -> Array {
     }
 }
 
-/// `sums` in the signal's dtype. They are truncated to an integer, and then wrap to fit a narrower one.
+/// `sums` in the signal's dtype. They are truncated to an integer, and then wrap to fit a narrower or unsigned one.
 fn stored_like(signal: &Stored, sums: Array) -> Stored {
     let dtype = carrier(signal.dtype());
-    let wide = match dtype {
-        DType::I8 | DType::U8 | DType::I16 | DType::U16 => DType::I32,
-        DType::U32 => DType::I64,
-        _ => dtype,
-    };
-    signal.with(sums.cast(wide).cast(dtype))
+    let through = |wide: DType| sums.cast(wide).cast(dtype);
+    signal.with(match dtype {
+        DType::I8 | DType::U8 | DType::I16 | DType::U16 => through(DType::I32),
+        DType::U32 => through(DType::I64),
+        DType::U64 => sums.less(0).select(through(DType::I64), through(dtype)),
+        _ => through(dtype),
+    })
 }

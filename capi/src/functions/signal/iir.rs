@@ -1,21 +1,23 @@
 //! Filters with feedback.
 
+use super::convolve::fir;
 use crate::{
+    abi::stored::carrier,
     functions::prelude::*,
     rules::{
-        convolution::{Extent, convolve, convolve_for_truncation},
+        convolution::{Extent, convolve},
         operands::common_dims,
     },
 };
 
 export! {
-    fn af_iir(b: Array, a: Array, x: Array) -> (y: Array) {
+    fn af_iir(b: Array, a: Array, x: Stored) -> (y: Stored) {
         let dtype = x.dtype();
         dtypes::require_same(a.dtype(), dtype, AF_ERR_ARG)?;
         dtypes::require_same(b.dtype(), dtype, AF_ERR_ARG)?;
-        let [of_b, of_a, of_x] = [&b, &a, &x].map(ColumnMajor::dims);
+        let [of_b, of_a, of_x] = [&b, &a, &x.array].map(ColumnMajor::dims);
         ensure!(of_b.ndims() == of_a.ndims(), AF_ERR_ARG, "b {of_b} and a {of_a} differ in rank");
-        if x.is_empty() {
+        if x.array.is_empty() {
             return Ok(x);
         }
         ensure!(!b.is_empty(), AF_ERR_SIZE, "there are no coefficients");
@@ -26,19 +28,13 @@ export! {
         ensure!(are_paired && lines.is_ok(), AF_ERR_ARG, "the batches of {of_b} and {of_x} differ");
         common_dims(lines?, batch(of_a), true)?;
 
-        dtypes::refuse(&x, &[DType::F16])?;
-        match (of_a.0[0], dtypes::is_inexact(dtype)) {
-            (1, true) => convolve(&x, &(b / a), 1, Extent::Causal),
-            (1, false) => {
-                let taps = (b.cast(DType::I64) / a.cast(DType::I64)).cast(DType::F32);
-                let sums = convolve_for_truncation(&x.cast(DType::F32), &taps, 1, Extent::Causal)?;
-                Ok(sums.cast(DType::I64).cast(dtype))
-            }
-            (_, true) => {
-                let forward = convolve(&x, &b, 1, Extent::Causal)?;
-                Ok(forward.lfilter(Array::ones([1], dtype)?, &a, Dim(0).axis())?)
-            }
-            (_, false) => Err(dtypes::unsupported(dtype)),
+        if of_a.0[0] == 1 {
+            let [b, a] = [b, a].map(|it| it.cast(carrier(dtype)));
+            return fir((b / a).into(), x);
         }
+        dtypes::allow(&a, &[DType::F32, DType::F64, DType::C32, DType::C64])?;
+        // The convolution does the part of b, since it stays quick for a batch of long filters.
+        let forward = convolve(&x.array, &b, 1, Extent::Causal)?;
+        Ok(forward.lfilter(Array::ones([1], dtype)?, &a, Dim(0).axis())?.into())
     }
 }

@@ -45,12 +45,14 @@ fn convolutions_have_arrayfires_centre_and_batches() {
     ] {
         let (signal, filter) = (Grid::varied(signal), Grid::varied(filter));
         let (x, h) = (signal.handle(), filter.handle());
-        let actual = match rank {
-            1 => make!(af_convolve1(x.0, h.0, mode, AF_CONV_AUTO)),
-            2 => make!(af_fft_convolve2(x.0, h.0, mode)),
-            _ => make!(af_convolve3(x.0, h.0, mode, AF_CONV_SPATIAL)),
+        let (x, h, auto) = (x.0, h.0, AF_CONV_AUTO);
+        let results = match rank {
+            1 => [make!(af_convolve1(x, h, mode, auto)), make!(af_fft_convolve1(x, h, mode))],
+            2 => [make!(af_convolve2(x, h, mode, auto)), make!(af_fft_convolve2(x, h, mode))],
+            _ => [make!(af_convolve3(x, h, mode, auto)), make!(af_fft_convolve3(x, h, mode))],
         };
-        convolved(&signal, &filter, rank, mode).assert_is(&actual.unwrap());
+        let expected = convolved(&signal, &filter, rank, mode);
+        results.into_iter().for_each(|actual| expected.assert_is(&actual.unwrap()));
     }
 }
 
@@ -94,6 +96,27 @@ fn the_domain_decides_how_integers_are_rounded() {
     let truths = Af::column(&[true, true, false]);
     let counts = convolve1(&truths, &Af::column(&[1.0f32, 1.0]), AF_CONV_AUTO).unwrap();
     assert_eq!((counts.dtype(), counts.bytes()), (b8, vec![2, 1, 0]));
+}
+
+#[test]
+fn a_negative_sum_wraps_in_every_unsigned_dtype() {
+    let difference = Af::column(&[1.0f32, -1.0]);
+    let steps = |x: Af| convolve1(&x, &difference, AF_CONV_SPATIAL).unwrap();
+    assert_eq!(steps(Af::column(&[1u16, 3])).items::<u16>(), [2, u16::MAX - 2]);
+    assert_eq!(steps(Af::column(&[1u32, 3])).items::<u32>(), [2, u32::MAX - 2]);
+    assert_eq!(steps(Af::column(&[0u64, 3 << 62, 0, 3])).items::<u64>()[0], 3 << 62);
+    assert_eq!(steps(Af::column(&[1u64, 3])).items::<u64>(), [2, u64::MAX - 2]);
+}
+
+#[test]
+fn iir_without_feedback_is_fir() {
+    let (b, a) = (Af::column(&[true, true]), Af::column(&[true]));
+    let counts = make!(af_iir(b.0, a.0, Af::column(&[true, true, false]).0)).unwrap();
+    assert_eq!((counts.dtype(), counts.bytes()), (b8, vec![1, 2, 1]));
+
+    let (b, a) = (Af::new(&[2.0, 4.0, 3.0, 0.0], &[2, 2]), Af::new(&[2.0, -1.0], &[1, 2]));
+    let y = make!(af_iir(b.0, a.0, Af::column(&[1.0, 10.0]).0)).unwrap();
+    assert_eq!((y.dims(), y.items::<f64>()), ([2, 2, 1, 1], vec![1.0, 12.0, -3.0, -30.0]));
 }
 
 #[test]
