@@ -12,6 +12,9 @@ use crate::{
     rules::convolution::sections::{leading_axes, section, smooth_len},
 };
 
+/// Richardson and Lucy's method takes four transforms for each iteration, so a vast count would never end.
+const MAX_RICHARDSON_LUCY_ITERATIONS: c_uint = 100_000;
+
 export! {
     fn af_iterative_deconv(
         input: Array,
@@ -77,6 +80,11 @@ impl Blur {
     }
 
     fn richardson_lucy(&self, iterations: u32) -> Result<Array> {
+        ensure!(
+            iterations <= MAX_RICHARDSON_LUCY_ITERATIONS,
+            AF_ERR_ARG,
+            "{iterations} iterations are past the limit of {MAX_RICHARDSON_LUCY_ITERATIONS}"
+        );
         let mut estimate = self.image.clone();
         for _ in 0..iterations {
             let ratio = &self.image / self.pixels(&(spectrum(&estimate)? * &self.transfer))?;

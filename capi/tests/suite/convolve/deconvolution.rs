@@ -86,7 +86,10 @@ fn bad_parameters_are_refused() {
         make!(af_iterative_deconv(image.0, spread.0, steps, rate, algorithm)).map(|it| it.dims())
     };
     assert_eq!(iterate(&Af::column(&IMAGE), 0, 1.0, 0), Err(AF_ERR_SIZE));
-    for (steps, rate, algorithm) in [(0, 1.0, 0), (1, 0.0, 0), (1, f32::NAN, 0), (1, 1.0, 3)] {
+    let endless = (100_001, 1.0, AF_ITERATIVE_DECONV_RICHARDSONLUCY);
+    for (steps, rate, algorithm) in
+        [(0, 1.0, 0), (1, 0.0, 0), (1, f32::NAN, 0), (1, 1.0, 3), endless]
+    {
         assert_eq!(iterate(&image, steps, rate, algorithm), Err(AF_ERR_ARG));
     }
     assert_eq!(iterate(&Af::new(&[1.0f64; 2], &[1, 2]), 1, 1.0, 0), Err(AF_ERR_TYPE));
