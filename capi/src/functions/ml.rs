@@ -6,7 +6,13 @@
 use arrayfuse::Order;
 
 use super::prelude::*;
-use crate::rules::convolution::patches::{Lines, Patches, PerDim, Slide};
+use crate::{
+    abi::param::{Param, read_list},
+    rules::{
+        convolution::patches::{Lines, Patches, Slide},
+        dims::RANK,
+    },
+};
 
 export! {
     fn af_convolve2_nn(
@@ -58,6 +64,21 @@ export! {
     }
 }
 
+/// A stride, a padding or a dilation for each dim. Those that C leaves out are 1, even for a padding.
+#[derive(Clone, Copy)]
+pub struct PerDim([dim_t; RANK]);
+
+impl Param<c_uint> for PerDim {
+    type C = *const dim_t;
+
+    unsafe fn accept(numbers: *const dim_t, count: c_uint) -> Result<Self> {
+        // SAFETY: the caller vouches for `count` numbers.
+        let numbers = unsafe { read_list(numbers, count.into(), RANK) }?;
+        Ok(Self(Dim::ALL.map(|dim| numbers.get(dim.0).copied().unwrap_or(1))))
+    }
+}
+
+/// The lengths in the products of one layer.
 struct Layer {
     patches: Patches,
     output: Dims,

@@ -28,7 +28,7 @@ export! {
     }
 
     fn af_wrap(
-        input: af_array,
+        input: Stored,
         ox: dim_t,
         oy: dim_t,
         wx: dim_t,
@@ -39,13 +39,13 @@ export! {
         py: dim_t,
         is_column: bool,
     ) -> (out: Stored) {
-        wrapped(matrices(input)?, [ox, oy], slides([wx, wy], [sx, sy], [px, py])?, is_column)
+        wrapped(input, [ox, oy], slides([wx, wy], [sx, sy], [px, py])?, is_column)
     }
 
     /// If `*out` holds a handle, the result is added to it, and any array that it is a part of is updated.
     fn af_wrap_v2(
         out: InOut,
-        input: af_array,
+        input: Stored,
         ox: dim_t,
         oy: dim_t,
         wx: dim_t,
@@ -56,7 +56,7 @@ export! {
         py: dim_t,
         is_column: bool,
     ) {
-        let images = wrapped(matrices(input)?, [ox, oy], slides([wx, wy], [sx, sy], [px, py])?, is_column)?;
+        let images = wrapped(input, [ox, oy], slides([wx, wy], [sx, sy], [px, py])?, is_column)?;
         if out.handle().is_null() {
             out.set(images);
             return Ok(());
@@ -67,12 +67,6 @@ export! {
         let sum = images.map(|images| Ok(out.output_operand()? + images))?;
         out.store_output(sum)
     }
-}
-
-/// ArrayFire has a code of its own for a null handle here.
-fn matrices(input: af_array) -> Result<Stored> {
-    ensure!(!input.is_null(), AF_ERR_ARG, "input: the handle is null");
-    Held::new(input).map_err(|failure| failure.about("input"))?.local()
 }
 
 fn slides(window: [dim_t; 2], strides: [dim_t; 2], padding: [dim_t; 2]) -> Result<[Slide; 2]> {

@@ -1,7 +1,5 @@
 //! The rectangles that a window shows as it slides over dims 0 and 1 of a batch of images.
 
-use std::ffi::c_uint;
-
 use arrayfuse::{Array, DType, Order, raw};
 
 use super::sections::section;
@@ -9,25 +7,9 @@ use crate::{
     abi::{
         enums::AF_ERR_SIZE,
         failure::{Result, ensure},
-        param::{Param, read_list},
-        types::dim_t,
     },
-    rules::dims::{ColumnMajor, Dim, Dims, RANK},
+    rules::dims::{ColumnMajor, Dims},
 };
-
-/// A stride, a padding or a dilation for each dim. Those that C leaves out are 1, even for a padding.
-#[derive(Clone, Copy)]
-pub struct PerDim(pub [dim_t; RANK]);
-
-impl Param<c_uint> for PerDim {
-    type C = *const dim_t;
-
-    unsafe fn accept(numbers: *const dim_t, count: c_uint) -> Result<Self> {
-        // SAFETY: the caller vouches for `count` numbers.
-        let numbers = unsafe { read_list(numbers, count.into(), RANK) }?;
-        Ok(Self(Dim::ALL.map(|dim| numbers.get(dim.0).copied().unwrap_or(1))))
-    }
-}
 
 /// How the window moves along one dim. Its length, the stride and the dilation are at least 1.
 #[derive(Clone, Copy)]
