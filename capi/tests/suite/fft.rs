@@ -75,6 +75,43 @@ fn real_transforms_halve_dim_0() {
 }
 
 #[test]
+fn real_transforms_of_one_and_three_dims_have_inverses() {
+    let items = Vec::from_iter(samples(16).iter().map(|z| Complex64::from(z.re + z.im)));
+    let x = Af::new(&Vec::from_iter(items.iter().map(|z| z.re)), &[4, 2, 2]);
+    let halved = |whole: Vec<Complex64>| {
+        Vec::from_iter(whole.chunks(4).flat_map(|column| &column[..3]).copied())
+    };
+    let assert_is_x = |back: Af| {
+        assert_eq!(back.dims(), x.dims());
+        assert_near(&Vec::from_iter(back.items::<f64>().iter().map(Complex64::from)), &items);
+    };
+
+    let columns = make!(af_fft_r2c(x.0, 1.0, 0)).unwrap();
+    let expected = items.chunks(4).flat_map(|column| dft(column, &[4], -1.0)).collect();
+    assert_near(&columns.items(), &halved(expected));
+    assert_is_x(make!(af_fft_c2r(columns.0, 0.25, false)).unwrap());
+
+    let volume = make!(af_fft3_r2c(x.0, 1.0, 0, 0, 0)).unwrap();
+    assert_near(&volume.items(), &halved(dft(&items, &[4, 2, 2], -1.0)));
+    assert_is_x(make!(af_fft3_c2r(volume.0, 1.0 / 16.0, false)).unwrap());
+}
+
+#[test]
+fn transforms_in_place_have_two_and_three_dims() {
+    call!(af_set_fft_plan_cache_size(0)).unwrap();
+    let items = samples(12);
+    let x = Af::new(&items, &[3, 2, 2]);
+    call!(af_fft2_inplace(x.0, 1.0)).unwrap();
+    let planes = items.chunks(6).flat_map(|plane| dft(plane, &[3, 2], -1.0));
+    assert_near(&x.items(), &Vec::from_iter(planes));
+    call!(af_ifft2_inplace(x.0, 1.0 / 6.0)).unwrap();
+    call!(af_fft3_inplace(x.0, 1.0)).unwrap();
+    assert_near(&x.items(), &dft(&items, &[3, 2, 2], -1.0));
+    call!(af_ifft3_inplace(x.0, 1.0 / 12.0)).unwrap();
+    assert_near(&x.items(), &items);
+}
+
+#[test]
 fn a_transform_in_place_changes_only_its_handle() {
     let items = samples(3);
     let x = Af::column(&items);

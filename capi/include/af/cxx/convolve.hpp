@@ -25,7 +25,8 @@ inline array convolve(const array &signal, const array &filter, convMode mode = 
 }
 inline array convolve(const array &column_filter, const array &row_filter, const array &signal,
                       convMode mode = AF_CONV_DEFAULT) {
-    return detail::make(af_convolve2_sep, column_filter.get(), row_filter.get(), signal.get(), mode);
+    return detail::make(af_convolve2_sep, column_filter.get(), row_filter.get(), signal.get(),
+                        mode);
 }
 inline array filter(const array &image, const array &kernel) { return convolve(image, kernel); }
 
@@ -72,7 +73,8 @@ inline array wrap(const array &in, dim_t ox, dim_t oy, dim_t wx, dim_t wy, dim_t
 
 inline array iterativeDeconv(const array &in, const array &psf, unsigned iterations,
                              float relaxation, iterativeDeconvAlgo algorithm) {
-    return detail::make(af_iterative_deconv, in.get(), psf.get(), iterations, relaxation, algorithm);
+    return detail::make(af_iterative_deconv, in.get(), psf.get(), iterations, relaxation,
+                        algorithm);
 }
 inline array inverseDeconv(const array &in, const array &psf, float gamma,
                            inverseDeconvAlgo algorithm) {

@@ -6,12 +6,14 @@
 namespace af {
 namespace detail {
 
-/// 1 over the number of points along the first `rank` axes. A length of 0 stands for that of `in`.
-inline double per_point(const array &in, unsigned rank, const dim4 &lengths = dim4()) {
-    const dim4 dims = in.dims();
+/// 1 over the number of points that a transform of `rank` has. As in the C functions, `lengths`
+/// count only if all are positive.
+inline double per_point(const dim4 &dims, unsigned rank, const dim4 &lengths = dim4()) {
+    bool is_resized = true;
+    for (unsigned axis = 0; axis < rank; ++axis) is_resized = is_resized && lengths[axis] > 0;
     double points = 1;
     for (unsigned axis = 0; axis < rank; ++axis)
-        points *= static_cast<double>(lengths[axis] ? lengths[axis] : dims[axis]);
+        points *= static_cast<double>(is_resized ? lengths[axis] : dims[axis]);
     return 1 / points;
 }
 
@@ -70,22 +72,23 @@ inline void fft3InPlace(array &in, double scale = 1) {
 
 // These six divide by the number of points.
 inline array ifft(const array &in, dim_t len0 = 0) {
-    return ifftNorm(in, detail::per_point(in, 1, len0), len0);
+    return ifftNorm(in, detail::per_point(in.dims(), 1, len0), len0);
 }
 inline array ifft2(const array &in, dim_t len0 = 0, dim_t len1 = 0) {
-    return ifft2Norm(in, detail::per_point(in, 2, dim4(len0, len1)), len0, len1);
+    return ifft2Norm(in, detail::per_point(in.dims(), 2, dim4(len0, len1)), len0, len1);
 }
 inline array ifft3(const array &in, dim_t len0 = 0, dim_t len1 = 0, dim_t len2 = 0) {
-    return ifft3Norm(in, detail::per_point(in, 3, dim4(len0, len1, len2)), len0, len1, len2);
+    const double scale = detail::per_point(in.dims(), 3, dim4(len0, len1, len2));
+    return ifft3Norm(in, scale, len0, len1, len2);
 }
 inline void ifftInPlace(array &in, double scale = 1) {
-    detail::check(af_ifft_inplace(in.get(), scale * detail::per_point(in, 1)));
+    detail::check(af_ifft_inplace(in.get(), scale * detail::per_point(in.dims(), 1)));
 }
 inline void ifft2InPlace(array &in, double scale = 1) {
-    detail::check(af_ifft2_inplace(in.get(), scale * detail::per_point(in, 2)));
+    detail::check(af_ifft2_inplace(in.get(), scale * detail::per_point(in.dims(), 2)));
 }
 inline void ifft3InPlace(array &in, double scale = 1) {
-    detail::check(af_ifft3_inplace(in.get(), scale * detail::per_point(in, 3)));
+    detail::check(af_ifft3_inplace(in.get(), scale * detail::per_point(in.dims(), 3)));
 }
 
 // Transforms along every axis that the array has. `idft` does not divide.
@@ -113,7 +116,9 @@ template <int Rank> array fftR2C(const array &in, double scale = 1) {
 /// With a `scale` of 0 it divides by the number of points.
 template <int Rank> array fftC2R(const array &in, bool is_odd = false, double scale = 1) {
     static_assert(Rank >= 1 && Rank <= 3);
-    if (scale == 0) scale = detail::per_point(in, Rank, dim4(2 * (in.dims(0) - 1) + is_odd, 0, 0));
+    dim4 real_dims = in.dims();
+    real_dims[0] = 2 * (real_dims[0] - 1) + is_odd;
+    if (scale == 0) scale = detail::per_point(real_dims, Rank);
     const auto transform = Rank == 1 ? af_fft_c2r : Rank == 2 ? af_fft2_c2r : af_fft3_c2r;
     return detail::make(transform, in.get(), scale, is_odd);
 }
