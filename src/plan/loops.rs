@@ -10,7 +10,7 @@ use super::{
     region::Region,
 };
 use crate::{
-    graph::{AxisSet, Primitive},
+    graph::{AxisSet, Call, Primitive},
     kernel::LINE_AXIS,
     layout::{Layout, PerAxis},
 };
@@ -74,6 +74,9 @@ pub(super) fn skeleton_inputs(dag: &Dag, id: Id) -> SmallVec<[(DagView, Need); 3
             inputs.iter().map(|&factor| (without_conjugate(dag, factor).0, Need::Strides)).collect()
         }
         Primitive::SparseMatmul(_) => inputs.iter().map(|&input| (input, Need::Strides)).collect(),
+        Primitive::Call { call: Call::Linalg(linalg), .. } if linalg.on_host => {
+            inputs.iter().map(|&input| (input, Need::Strides)).collect()
+        }
         _ => inputs.iter().map(|&input| (input, Need::Memory)).collect(),
     };
     needs.retain(|(view, _)| !view.layout.is_empty());

@@ -50,7 +50,7 @@ pub(super) enum Need {
     Value,
     /// In memory, with any strides.
     Memory,
-    /// In memory with these very strides, which decide the order of a product's sums.
+    /// In memory with these very strides, which decide the order of a product's sums, or how much the host copies.
     Strides,
 }
 

@@ -209,9 +209,8 @@ impl Expander<'_> {
         let (call, inputs) = (Call::Linalg(linalg), self.dag.nodes[held[0]].inputs.clone());
         let (shape, dtype) = (inputs[0].layout.shape, self.dag.nodes[inputs[0].node].dtype);
         let mut body = Body { skeleton: Skeleton::Linalg(linalg), ..Body::new(shape) };
-        let located =
-            |&input| Read::of(&locate_or_store(self.dag, self.roots, input, Need::Memory));
-        body.skeleton_reads = inputs.iter().map(located).collect();
+        let located = |(view, need)| Read::of(&locate_or_store(self.dag, self.roots, view, need));
+        body.skeleton_reads = skeleton_inputs(self.dag, held[0]).into_iter().map(located).collect();
         let value = body.push(Instr::Head(0), dtype, held[0]);
 
         for (output, (dtype, [rows, columns])) in

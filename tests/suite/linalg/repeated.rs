@@ -1,7 +1,7 @@
 //! Derivatives of smooth functions where values repeat or vanish, and the usual formulas divide by zero.
 
 use arrayfuse::{
-    Array, DType, Result,
+    Array, DType, Device, Result,
     autodiff::{checkpoint, jvp, vjp},
     linalg,
 };
@@ -200,13 +200,15 @@ fn second_derivatives_through_the_vectors() -> Result<()> {
     }
     let by_svd: Function = |a| linalg::svd(a).and_then(|(u, s, vh)| (u * s.pow(3)).matmul(&vh));
     let by_products: Function = |a| a.matmul(&a.adjoint())?.matmul(a);
+    let cases: [(_, _, Function, Function); 2] =
+        [(3, [1, 1], cube_by_eigh, cube), (4, [1, 2], by_svd, by_products)];
     for &dtype in dtypes() {
         for values in counted(&[[1.0, 1.0, 0.5]][..], &[[1.0, 1.0, 0.5], [1.0; 3], [1.0, 0.0, 0.0]])
         {
-            let a = with_values(values, 3, [1, 1], dtype)?;
-            assert_near(second(&a, cube_by_eigh)?, second(&a, cube)?, 1e-9);
-            let a = with_values(values, 4, [1, 2], dtype)?;
-            assert_near(second(&a, by_svd)?, second(&a, by_products)?, 1e-9);
+            for &(rows, seeds, decomposed, plain) in &cases[..counted(1, 2)] {
+                let a = with_values(values, rows, seeds, dtype)?;
+                assert_near(second(&a, decomposed)?, second(&a, plain)?, 1e-9);
+            }
         }
     }
     Ok(())
@@ -217,9 +219,12 @@ fn a_limit_that_is_not_known_is_nan() -> Result<()> {
     let is_nan = |slope: Array| slope.is_nan().any(..)?.item::<bool>();
     let jordan = Array::from([[1.0, 1.0], [0.0, 1.0]]);
     assert!(is_nan(derivative(jordan, |a| Ok(linalg::eigvals(a)?.square().real())))?);
+    // A third derivative is hundreds of kernels, which a GPU would have to compile.
     let second = |a: &Array| gradient(a, |a| gradient(a, cube_by_eigh));
-    assert!(is_nan(derivative(Array::eye(2, DType::F64)?, second))?);
-    assert!(!is_nan(derivative(Array::from([[1.0, 0.0], [0.0, 2.0]]), second))?);
+    for (last, is_unknown) in [(1.0, true), (2.0, false)] {
+        let a = Array::from([[1.0, 0.0], [0.0, last]]).to(&Device::cpu())?;
+        assert_eq!(is_nan(derivative(a, second))?, is_unknown);
+    }
     Ok(())
 }
 
