@@ -14,7 +14,7 @@ extern "C" {
 
 /**
  * The m by m `u`, the k falling values `s` and the n by n `vt` whose product is `in`. The form in
- * place needs m >= n.
+ * place needs m >= n. In each column of `u`, the first entry that is not near 0 is positive.
  */
 AFAPI af_err af_svd(af_array *u, af_array *s, af_array *vt, af_array in);
 AFAPI af_err af_svd_inplace(af_array *u, af_array *s, af_array *vt, af_array in);
@@ -64,7 +64,10 @@ AFAPI af_err af_inverse(af_array *out, af_array in, af_mat_prop options);
  */
 AFAPI af_err af_pinverse(af_array *out, af_array in, double tol, af_mat_prop options);
 
-/** The number of rows of the R of af_qr that have a magnitude above `tol`. */
+/**
+ * The number of rows of the R of af_qr that have a magnitude above `tol`. If one of them has none on
+ * the diagonal, it is at most the number of singular values above `tol`.
+ */
 AFAPI af_err af_rank(unsigned *rank, af_array in, double tol);
 
 /** The determinant of a square matrix. */

@@ -56,6 +56,27 @@ fn the_svd_has_square_bases_and_falling_values() {
 }
 
 #[test]
+fn singular_vectors_have_fixed_phases() {
+    let [u, _, vt] =
+        factors(af_svd, &rows(&[[0.0, -3.0, 4.0], [-2.0, 0.0, 0.0]]).upload()).unwrap();
+    check(&u, &rows(&[[1.0, 0.0], [0.0, 1.0]]));
+    check(&vt, &rows(&[[0.0, -0.6, 0.8], [-1.0, 0.0, 0.0], [0.0, 0.8, 0.6]]));
+
+    // A phase of the whole matrix therefore goes to `vt` alone, whichever method finds the vectors.
+    for [m, n] in [[4, 3], [20, 20]] {
+        let a = Host::drawn(c64, [m, n, 1, 1], 2);
+        let turned = |host: Host| Host {
+            values: host.values.iter().map(|z| z * Complex64::new(0.6, 0.8)).collect(),
+            ..host
+        };
+        let [u, _, vt] = factors(af_svd, &a.upload()).unwrap();
+        let [same_u, _, turned_vt] = factors(af_svd, &turned(a).upload()).unwrap();
+        check(&same_u, &Host::of(&u));
+        check(&turned_vt, &turned(Host::of(&vt)));
+    }
+}
+
+#[test]
 fn lu_gives_both_kinds_of_pivots() {
     let a = rows(&[[1.0, 2.0], [2.0, 8.0], [4.0, 4.0]]);
     let [lower, upper, pivot] = factors(af_lu, &a.upload()).unwrap();
@@ -182,6 +203,8 @@ fn a_triangular_solve_reads_only_its_triangle() {
     check(&solve(AF_MAT_LOWER).unwrap(), &rows(&[[1.0], [1.75]]));
     check(&solve(AF_MAT_UPPER).unwrap(), &rows(&[[-2.0], [2.0]]));
     check(&solve(AF_MAT_LOWER | AF_MAT_DIAG_UNIT).unwrap(), &rows(&[[2.0], [6.0]]));
+    let batch = Af::new(&[2.0, 4.0], &[1, 1, 2]);
+    assert_eq!(make!(af_solve(batch.0, batch.0, AF_MAT_UPPER)).unwrap().items::<f64>(), [1.0; 2]);
     for options in [AF_MAT_SYM, AF_MAT_UPPER | AF_MAT_TRANS, AF_MAT_LOWER | 1 << 20] {
         assert_eq!(solve(options).err(), Some(AF_ERR_NOT_SUPPORTED));
     }
@@ -200,6 +223,10 @@ fn inverses_determinants_and_ranks() {
     assert_eq!(det(&Af::column(&[Complex64::new(2.0, -3.0)])), (2.0, -3.0));
     let rank = |a: &Af, tolerance| get!(af_rank(a.0, tolerance)).unwrap();
     assert_eq!([rank(&a.upload(), 1e-5), rank(&flat, 1e-5), rank(&flat, 5.0)], [2, 1, 0]);
+    // Each of these has a column that adds nothing before one that does.
+    let (late, twins) =
+        (rows(&[[0.0, 1.0]; 2]), rows(&[[1.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0, 0.0, 2.0]]));
+    assert_eq!([late, twins].map(|a| rank(&a.upload(), 1e-5)), [1, 2]);
 
     let pseudo =
         |a: Host, tolerance| make!(af_pinverse(a.upload().0, tolerance, AF_MAT_NONE)).unwrap();

@@ -15,7 +15,6 @@ use crate::{
 };
 
 export! {
-    /// As in ArrayFire, it counts the rows of a QR's `R` that have an entry above the tolerance.
     fn af_rank(input: Array, tolerance: f64) -> (rank: c_uint) {
         require_one_matrix(&input)?;
         require_floating(&input)?;
@@ -23,8 +22,7 @@ export! {
             return Ok(0);
         }
         require_solvable(&input)?;
-        let (_, r) = linalg::qr(input.t())?;
-        Ok(r.abs().greater(tolerance).any(-1)?.count_nonzero(..)?.item::<i64>()? as c_uint)
+        independent_rows(&input.t(), tolerance)
     }
 
     fn af_det(input: Array) -> (real: f64, imag: Optional<f64>) {
@@ -59,6 +57,20 @@ export! {
         };
         Ok(read_parts(&norm?)?.0)
     }
+}
+
+/// As in ArrayFire, the number of rows of a QR's `R` that have an entry above the tolerance. If one
+/// of them has none on the diagonal it may depend on the others, and the singular values decide.
+fn independent_rows(matrix: &Array, tolerance: f64) -> Result<c_uint> {
+    let count =
+        |flags: &Array| -> Result<c_uint> { Ok(flags.count_nonzero(..)?.item::<i64>()? as _) };
+    let (_, r) = linalg::qr(matrix)?;
+    let counts = r.abs().greater(tolerance).any(-1)?;
+    let rows = count(&counts)?;
+    if count(&(counts & r.diagonal()?.abs().less_equal(tolerance)))? == 0 {
+        return Ok(rows);
+    }
+    Ok(rows.min(count(&unchecked(&linalg::svdvals(&r)?)?.greater(tolerance))?))
 }
 
 /// `(Σ |x|^p)^(1/p)`, in the precision of `values`.
