@@ -103,10 +103,10 @@ impl Pattern {
         Ok([bounded(rows, self.dims.0[0]), bounded(columns, self.dims.0[1])])
     }
 
-    /// The position of each entry among the elements of a dense array, which is no smaller.
-    pub fn places_in(&self, dense: Dims) -> Result<Array> {
+    /// The position of each entry among the elements of the dense matrix.
+    pub fn places(&self) -> Result<Array> {
         let [rows, columns] = self.coordinates()?;
-        Ok(columns * dense.0[0] + rows)
+        Ok(columns * self.dims.0[0] + rows)
     }
 
     /// The matrix with these values, for a pattern in CSR.

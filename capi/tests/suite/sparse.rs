@@ -185,22 +185,22 @@ fn with_a_dense_operand_sums_are_dense_and_products_sparse() {
         assert_eq!(elements(make!(af_div(s.0, d.0, false))), [0.0, 3.5, 1.25, 0.0, 0.0, 0.25]);
         assert_eq!(make!(af_div(d.0, s.0, false)).err(), Some(AF_ERR_NOT_SUPPORTED));
         assert_eq!(make!(af_mul(s.0, Af::column(&[2f32]).0, true)).err(), Some(AF_ERR_SIZE));
+        let batch = Af::new(&[1f32; 12], &[2, 3, 2]);
+        assert_eq!(make!(af_add(s.0, batch.0, true)).err(), Some(AF_ERR_SIZE));
     }
 }
 
 #[test]
-fn a_vast_matrix_is_scaled_with_no_dense_one() {
-    let (side, values, at) = (1 << 30, Af::column(&[3f32]), Af::column(&[1 << 29]));
-    let s = make!(af_create_sparse_array(
-        side,
-        side >> 3,
-        values.0,
-        at.0,
-        Af::column(&[7]).0,
-        AF_STORAGE_COO
-    ));
-    let two = make!(af_constant(2.0, 2, [side, side >> 3].as_ptr(), f32)).unwrap();
-    assert_eq!(parts(&make!(af_mul(s.unwrap().0, two.0, false)).unwrap()).0, [6.0]);
+fn a_vast_matrix_takes_only_the_memory_of_its_entries() {
+    let (side, values, at) = (i32::MAX.into(), Af::column(&[3f32]), Af::column(&[1 << 30]));
+    let s =
+        make!(af_create_sparse_array(side, side, values.0, at.0, at.0, AF_STORAGE_COO)).unwrap();
+    assert_eq!(get!(af_get_elements(s.0)), Ok(side * side));
+    assert_eq!(
+        parts(&make!(af_copy_array(s.0)).unwrap()),
+        (vec![3.0], vec![1 << 30], vec![1 << 30])
+    );
+    assert_eq!(dense(&s), Err(AF_ERR_SIZE));
 }
 
 #[test]
@@ -209,6 +209,9 @@ fn a_difference_of_two_keeps_the_entries_of_both() {
     let b = of_parts(&[1.0, 5.0], &[0, 2, 2], &[0, 1], AF_STORAGE_CSR).unwrap();
     let want = (vec![-1.0, 0.0, 7.0, 8.0], vec![0, 2, 4], vec![0, 1, 0, 2]);
     assert_eq!(parts(&make!(af_sub(a.0, b.0, false)).unwrap()), want);
+    let wide = make!(af_cast(b.0, f64)).unwrap();
+    let sum = make!(af_add(a.0, wide.0, false)).unwrap();
+    assert_eq!(make!(af_sparse_get_values(sum.0)).unwrap().items::<f64>(), [1.0, 10.0, 7.0, 8.0]);
     assert_eq!(make!(af_mul(a.0, b.0, false)).err(), Some(AF_ERR_NOT_SUPPORTED));
     assert_eq!(make!(af_add(coo.0, coo.0, false)).err(), Some(AF_ERR_ARG));
 }

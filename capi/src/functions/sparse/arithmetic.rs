@@ -29,13 +29,13 @@ fn mixed(op: BinaryOp, sparse: Sparse, dense: &Array, is_sparse_first: bool) -> 
     let (pattern, dims) = (&sparse.pattern, dense.dims());
     ensure!(pattern.format != Format::Csc, AF_ERR_NOT_SUPPORTED, "arithmetic needs CSR or COO");
     ensure!(
-        Dim::ALL.into_iter().all(|dim| dims[dim] >= pattern.dims[dim]),
+        dims == pattern.dims,
         AF_ERR_SIZE,
-        "the dense operand is {dims}, which does not cover the sparse one, {}",
+        "the dense operand is {dims}, but the sparse one {}",
         pattern.dims
     );
     let dtype = dtypes::promote(sparse.values.dtype(), dense.dtype());
-    let (places, dense) = (pattern.places_in(dims)?, dense.flatten());
+    let (places, dense) = (pattern.places()?, dense.flatten());
     let (own, met) = (sparse.values.flatten().cast(dtype), dense.gather(&places, 0)?.cast(dtype));
     let values = if is_sparse_first { own.try_binary(op, met) } else { met.try_binary(op, own) }?;
     let elsewhere = match op {

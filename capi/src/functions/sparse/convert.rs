@@ -94,5 +94,5 @@ fn to_dense(sparse: &Sparse) -> Result<Array> {
     refuse_csc(pattern.format)?;
     let dims = Dims::limited(pattern.dims.0)?;
     let zeros = Array::zeros([dims.elements()], values.dtype())?;
-    zeros.scatter(&pattern.places_in(dims)?, values.flatten(), 0)?.with_dims(dims)
+    zeros.scatter(&pattern.places()?, values.flatten(), 0)?.with_dims(dims)
 }
