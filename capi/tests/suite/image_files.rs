@@ -99,6 +99,7 @@ fn lossless_formats_keep_every_value() {
         (picture(4), &["a.png", "a.bmp", "a.tga", "a.ico"]),
         (deep, &["a.png", "a.ppm", "a.tiff"]),
         (Af::column(&[1u16, 40_000]), &["a.png", "a.pgm", "a.tiff"]),
+        (Af::new(&real.items::<f32>(), &[2, 3]), &["a.tiff"]),
         (real, &["a.tiff"]),
     ];
     let contents = |image: &Af| (image.dtype(), image.dims(), image.bytes());

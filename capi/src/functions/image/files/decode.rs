@@ -13,7 +13,7 @@ use image::{
     codecs::bmp::BmpDecoder, error::UnsupportedErrorKind,
 };
 
-use super::{Encoded, format_by_name};
+use super::{Encoded, float_tiff, format_by_name};
 use crate::{
     abi::{failure::Failure, host},
     functions::prelude::*,
@@ -56,16 +56,18 @@ fn open(path: &Path, signature: &mut Vec<u8>) -> io::Result<File> {
 /// last is alpha.
 pub fn decode(file: &Encoded) -> Result<Array> {
     let Encoded { format, bytes } = file;
+    if let Some((width, height)) = float_tiff::dimensions(bytes) {
+        check_size(width, height)?;
+        let shape = [1, 1, height as usize, width as usize];
+        let mut samples = zeroed(shape[2] * shape[3] * size_of::<f32>())?;
+        float_tiff::decode(bytes, &mut samples)
+            .map_err(|error| Failure::new(AF_ERR_RUNTIME, format!("it cannot be read: {error}")))?;
+        return Ok(raw::from_bytes(&samples, shape, DType::F32)?.permute([0, 1, 3, 2])?);
+    }
     let refusal = |error| refusal(error, *format);
     let mut decoder = decoder(file).map_err(refusal)?;
     let (width, height) = decoder.dimensions();
-    let pixels = u64::from(width) * u64::from(height);
-    ensure!(
-        pixels <= MAX_PIXELS,
-        AF_ERR_SIZE,
-        "it claims {width} by {height} pixels, which is past the limit of {MAX_PIXELS}"
-    );
-    ensure!(pixels > 0, AF_ERR_RUNTIME, "it has no pixels");
+    check_size(width, height)?;
     // The decoder would make up the missing part.
     ensure!(
         *format != ImageFormat::Jpeg || reaches_end_marker(bytes),
@@ -86,6 +88,17 @@ pub fn decode(file: &Encoded) -> Result<Array> {
     Ok(raw::from_bytes(&samples, shape, dtype)?.permute([0, 3, 2, 1])?)
 }
 
+fn check_size(width: u32, height: u32) -> Result<()> {
+    let pixels = u64::from(width) * u64::from(height);
+    ensure!(
+        pixels <= MAX_PIXELS,
+        AF_ERR_SIZE,
+        "it claims {width} by {height} pixels, which is past the limit of {MAX_PIXELS}"
+    );
+    ensure!(pixels > 0, AF_ERR_RUNTIME, "it has no pixels");
+    Ok(())
+}
+
 fn refusal(error: ImageError, format: ImageFormat) -> Failure {
     let name = format!("{format:?}").to_uppercase();
     let ImageError::Unsupported(unsupported) = &error else {
@@ -97,7 +110,7 @@ fn refusal(error: ImageError, format: ImageFormat) -> Failure {
     let cause = match unsupported.kind() {
         UnsupportedErrorKind::Color(ExtendedColorType::Unknown(bits)) => format!(
             "its kind of {name} pixel, with {bits} bits, is not read; \
-             save it as grey of 8 or 16 bits, or as RGB or RGBA"
+             save it as grey of u8, u16 or f32, or as RGB or RGBA"
         ),
         _ => error.to_string(),
     };

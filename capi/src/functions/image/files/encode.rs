@@ -5,7 +5,7 @@ use std::io::Cursor;
 use arrayfuse::{raw, s};
 use image::{ExtendedColorType as Colour, ImageEncoder, ImageFormat, codecs::jpeg::JpegEncoder};
 
-use super::{Encoded, channels::with_alpha};
+use super::{Encoded, channels::with_alpha, float_tiff};
 use crate::{abi::failure::Failure, functions::prelude::*};
 
 const JPEG_QUALITY: u8 = 100;
@@ -36,7 +36,13 @@ pub fn encode(
         (DType::U16, 1) => Colour::L16,
         (DType::U16, 3) => Colour::Rgb16,
         (DType::U16, _) => Colour::Rgba16,
-        (_, 1) => fail!(AF_ERR_NOT_SUPPORTED, "an f32 image is saved only in colour"),
+        (_, 1) => {
+            ensure!(format == ImageFormat::Tiff, AF_ERR_RUNTIME, "only TIFF holds grey f32");
+            let rows = samples.slice(s![0, 0])?.permute([1, 0])?.to_vec()?;
+            let bytes = float_tiff::encode(&rows, width, height)
+                .map_err(|error| Failure::new(AF_ERR_RUNTIME, error.to_string()))?;
+            return Ok(Encoded { format, bytes });
+        }
         (_, 3) => Colour::Rgb32F,
         _ => Colour::Rgba32F,
     };

@@ -3,6 +3,7 @@
 mod channels;
 mod decode;
 mod encode;
+mod float_tiff;
 
 use std::{
     ffi::{CStr, CString, c_void},
