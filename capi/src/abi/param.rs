@@ -93,6 +93,12 @@ impl InOut {
         unsafe { self.0.read_unaligned() }
     }
 
+    /// The array that the place holds, unless it is null. `name` is the parameter's.
+    pub fn held(&self, name: &'static str) -> Result<Option<Held>> {
+        let handle = Some(self.handle()).filter(|handle| !handle.is_null());
+        handle.map(Held::new).transpose().map_err(|failure| failure.about(name))
+    }
+
     /// Writes a new handle.
     pub fn set(self, array: Stored) {
         // SAFETY: as above.

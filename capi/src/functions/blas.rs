@@ -43,11 +43,10 @@ export! {
             Ok(if by == Complex64::ONE { array } else { array * constant(by, Dims::SCALAR, dtype)? })
         };
         let scaled = scale(product, alpha)?;
-        if c.handle().is_null() {
+        let Some(c) = c.held("c")? else {
             c.set(scaled.into());
             return Ok(());
-        }
-        let c = Held::new(c.handle()).map_err(|failure| failure.about("c"))?;
+        };
         dtypes::require_same(dtype, c.dtype(), AF_ERR_DIFF_TYPE)?;
         ensure!(dims == c.dims(), AF_ERR_SIZE, "the product is {dims}, but c is {}", c.dims());
         let sum = match beta == Complex64::ZERO {

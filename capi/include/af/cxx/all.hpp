@@ -26,6 +26,7 @@
 #include "lapack.hpp"
 #include "morphology.hpp"
 #include "random.hpp"
+#include "signal.hpp"
 #include "sparse.hpp"
 #include "statistics.hpp"
 #include "timing.hpp"

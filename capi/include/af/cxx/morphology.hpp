@@ -1,4 +1,4 @@
-// Morphology, median and recursive filters, and connected regions.
+// Morphology and connected regions.
 #pragma once
 
 #include "indexing.hpp"
@@ -25,21 +25,6 @@ inline array minfilt(const array &in, dim_t wind_length = 3, dim_t wind_width = 
 inline array maxfilt(const array &in, dim_t wind_length = 3, dim_t wind_width = 3,
                      borderType edge_pad = AF_PAD_ZERO) {
     return detail::make(af_maxfilt, in.get(), wind_length, wind_width, edge_pad);
-}
-inline array medfilt(const array &in, dim_t wind_length = 3, dim_t wind_width = 3,
-                     borderType edge_pad = AF_PAD_ZERO) {
-    return detail::make(af_medfilt, in.get(), wind_length, wind_width, edge_pad);
-}
-inline array medfilt1(const array &in, dim_t wind_width = 3, borderType edge_pad = AF_PAD_ZERO) {
-    return detail::make(af_medfilt1, in.get(), wind_width, edge_pad);
-}
-inline array medfilt2(const array &in, dim_t wind_length = 3, dim_t wind_width = 3,
-                      borderType edge_pad = AF_PAD_ZERO) {
-    return detail::make(af_medfilt2, in.get(), wind_length, wind_width, edge_pad);
-}
-
-inline array iir(const array &b, const array &a, const array &x) {
-    return detail::make(af_iir, b.get(), a.get(), x.get());
 }
 
 inline array regions(const array &in, af::connectivity connectivity = AF_CONNECTIVITY_4,

@@ -57,11 +57,11 @@ export! {
         is_column: bool,
     ) {
         let images = wrapped(input, [ox, oy], slides([wx, wy], [sx, sy], [px, py])?, is_column)?;
-        if out.handle().is_null() {
+        let Some(out) = out.held("out")? else {
             out.set(images);
             return Ok(());
-        }
-        let (out, dims) = (Held::new(out.handle()).map_err(|failure| failure.about("out"))?, images.array.dims());
+        };
+        let dims = images.array.dims();
         ensure!(dims == out.dims(), AF_ERR_SIZE, "the result is {dims}, but out is {}", out.dims());
         dtypes::require_same(images.dtype(), out.dtype(), AF_ERR_DIFF_TYPE)?;
         let sum = images.map(|images| Ok(out.output_operand()? + images))?;

@@ -85,11 +85,11 @@ export! {
 
 /// Writes over the array that `out` holds, if there is one. An empty result is always a new array.
 fn store(out: InOut, result: Array) -> Result<()> {
-    if out.handle().is_null() || result.is_empty() {
+    let held = if result.is_empty() { None } else { out.held("out")? };
+    let Some(out) = held else {
         out.set(result.into());
         return Ok(());
-    }
-    let out = Held::new(out.handle()).map_err(|failure| failure.about("out"))?;
+    };
     let dims = result.dims();
     ensure!(dims == out.dims(), AF_ERR_SIZE, "the result is {dims}, but out is {}", out.dims());
     dtypes::require_same(result.dtype(), out.dtype(), AF_ERR_DIFF_TYPE)?;

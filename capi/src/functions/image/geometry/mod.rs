@@ -48,11 +48,10 @@ export! {
         is_inverse: bool,
     ) {
         let (matrix, dims, method) = checked(&input, &matrices, [dim0, dim1], method, is_inverse)?;
-        if out.handle().is_null() {
+        let Some(out) = out.held("out")? else {
             out.set(warped(input, &matrix, dims, method, SLACK)?);
             return Ok(());
-        }
-        let out = Held::new(out.handle()).map_err(|failure| failure.about("out"))?;
+        };
         let room = out.dims();
         ensure!(dims.0[2..] == room.0[2..], AF_ERR_SIZE, "the result is {dims}, but out is {room}");
         dtypes::require_same(input.dtype(), out.dtype(), AF_ERR_DIFF_TYPE)?;
