@@ -146,7 +146,10 @@ fn packed_reflections_give_the_matrix_back() {
     for a in [tipping, idle_between, repeated].into_iter().chain(drawn) {
         let packed = a.upload();
         let taus = make!(af_qr_inplace(packed.0)).unwrap();
-        check(&unpacked(&Host::of(&packed), &Host::of(&taus).values).upload(), &a);
+        let taus = Host::of(&taus).values;
+        check(&unpacked(&Host::of(&packed), &taus).upload(), &a);
+        // Of the two reflections for a column, only LAPACK's has such a factor.
+        assert!(taus.iter().all(|tau| *tau == real(0) || tau.re > 1.0 - 1e-12), "{taus:?}");
     }
 }
 

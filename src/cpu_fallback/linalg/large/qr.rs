@@ -1,17 +1,16 @@
-//! Blocked QR, from faer's Householder reflections.
+//! Blocked QR, from Householder reflections `1 - τ v vᴴ` with LAPACK's signs.
 //!
 //! faer's own QR drops what is left of a column once that is under `16 m ε` of its length, which in `F32` is all of
 //! it for half a million rows. A block of reflections is `1 - V T⁻¹ Vᴴ`, where `T` is upper triangular.
 
 use faer::{
-    Accum, Conj, MatMut, MatRef, Par,
+    Accum, ColMut, Conj, MatMut, MatRef, Par,
     dyn_stack::{MemStack, StackReq},
     linalg::{
         householder::{
             apply_block_householder_on_the_left_in_place_scratch as apply_room,
             apply_block_householder_on_the_left_in_place_with_conj as apply,
             apply_block_householder_transpose_on_the_left_in_place_with_conj as apply_transpose,
-            make_householder_in_place,
         },
         matmul::{
             matmul,
@@ -19,6 +18,7 @@ use faer::{
         },
     },
     reborrow::{Reborrow, ReborrowMut},
+    unzip, zip,
 };
 
 use super::{
@@ -78,7 +78,11 @@ impl<'a, T: Field> Reflections<'a, T> {
             let factor = self.factors.rb().submatrix(0, first, width, width);
             let target = target.rb_mut().get_mut(first.., if is_identity { first } else { 0 }..);
             let par = par_within(self.par, width * target.nrows() * target.ncols());
-            apply(basis, factor, Conj::No, target, par, stack);
+            if is_lone_and_complex(factor) {
+                reflect(basis, factor[(0, 0)], target, par);
+            } else {
+                apply(basis, factor, Conj::No, target, par, stack);
+            }
         }
     }
 }
@@ -93,8 +97,47 @@ fn reduce<T: Field>(
 ) {
     if target.ncols() > 0 {
         let par = par_within(par, basis.ncols() * target.nrows() * target.ncols());
-        apply_transpose(basis, factor, Conj::Yes, target, par, stack);
+        if is_lone_and_complex(factor) {
+            reflect(basis, T::conj_impl(&factor[(0, 0)]), target, par);
+        } else {
+            apply_transpose(basis, factor, Conj::Yes, target, par, stack);
+        }
     }
+}
+
+/// In a block of one reflection, faer reads only the real part of `T`.
+fn is_lone_and_complex<T: Field>(factor: MatRef<'_, T>) -> bool {
+    factor.ncols() == 1 && factor[(0, 0)].widen().im != 0.0
+}
+
+/// Multiplies `target` by `1 - v vᴴ / divisor`. The first entry of `v` counts as 1.
+fn reflect<T: Field>(v: MatRef<'_, T>, divisor: T, target: MatMut<'_, T>, par: Par) {
+    let (v, one) = (v.get(1.., ..), T::of(1.0));
+    for column in target.col_iter_mut() {
+        let (mut head, tail) = column.as_mat_mut().split_at_row_mut(1);
+        let first = head[(0, 0)];
+        matmul(head.rb_mut(), Accum::Add, v.adjoint(), tail.rb(), one, par);
+        head[(0, 0)] /= divisor;
+        matmul(tail, Accum::Add, v, head.rb(), T::of(-1.0), par);
+        head[(0, 0)] = first - head[(0, 0)];
+    }
+}
+
+/// Leaves the column's real image in its first entry, and below that `v` without its leading 1. Returns `1 / τ`.
+fn make_reflection<T: Field>(column: ColMut<'_, T>) -> T {
+    let (mut head, tail) = column.split_at_row_mut(1);
+    let (entry, below) = (head[0].widen(), T::from_real_impl(&tail.norm_l2()).widen().re);
+    if below.hypot(entry.im) < T::LEAST {
+        head[0] = T::of(entry.re);
+        return T::of(f64::INFINITY);
+    }
+    let length = entry.norm().hypot(below);
+    let image = if entry.re < 0.0 { length } else { -length };
+    let divisor = (1.0 - entry / image).inv();
+    let scale = T::narrow(divisor / -image);
+    zip!(tail).for_each(|unzip!(entry)| *entry *= scale);
+    head[0] = T::of(image);
+    T::narrow(divisor)
 }
 
 /// Makes one block of reflections from a panel that is not wide, by halves.
@@ -106,8 +149,7 @@ fn factorise<T: Field>(
 ) {
     let (rows, width) = panel.shape();
     if width == 1 {
-        let (head, tail) = panel.col_mut(0).split_at_row_mut(1);
-        factor[(0, 0)] = T::from_real_impl(&make_householder_in_place(head.get_mut(0), tail).tau);
+        factor[(0, 0)] = make_reflection(panel.col_mut(0));
         return;
     }
     let half = width / 2;
@@ -139,25 +181,14 @@ fn factorise<T: Field>(
 /// Writes `Q` and `R`.
 pub(super) fn qr<T: Field>(
     matrix: MatRef<'_, T>,
-    [q, mut r]: [MatMut<'_, T>; 2],
+    [q, r]: [MatMut<'_, T>; 2],
     par: Par,
     stack: &mut MemStack,
 ) {
     let (mut basis, stack) = zeros::<T>(q.nrows(), q.ncols(), stack);
     let (reflections, stack) = Reflections::of(matrix, par, stack);
-    reflections.r(r.rb_mut());
+    reflections.r(r);
     basis.rb_mut().diagonal_mut().fill(T::of(1.0));
-    // A phase moves from each row of `R` to that column of `Q`, and leaves the diagonal real.
-    for step in (0..r.nrows().min(r.ncols())).filter(|_| !T::IS_REAL) {
-        let entry = r[(step, step)].widen();
-        if entry.im != 0.0 {
-            let real = entry.norm().copysign(entry.re);
-            basis[(step, step)] = T::narrow(entry / real);
-            let turn = T::narrow(entry.conj() / real);
-            r.rb_mut().get_mut(step, step..).iter_mut().for_each(|entry| *entry *= turn);
-            r[(step, step)] = T::of(real);
-        }
-    }
     reflections.apply(basis.rb_mut(), true, stack);
     copy(q, basis.rb(), Part::All, par);
 }
