@@ -147,6 +147,10 @@ pub enum Error {
         /// The parameter at fault and, where they apply, its dim and what was allowed.
         reason: String,
     },
+
+    /// An evaluation that was stopped through [`raw::interruptible`](crate::raw::interruptible).
+    #[error("the evaluation was interrupted")]
+    Interrupted,
 }
 
 fn matrix_at(position: &[usize]) -> String {

@@ -8,6 +8,7 @@ mod batch;
 mod compiled;
 mod explain;
 pub(crate) mod flush;
+pub(crate) mod interrupt;
 pub(crate) mod recording;
 mod replay;
 mod run;

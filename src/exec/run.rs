@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{batch::Batch, compiled::Compiled};
+use super::{batch::Batch, compiled::Compiled, interrupt};
 use crate::{
     device::{Buffer, Device},
     dtype::Scalar,
@@ -58,6 +58,7 @@ impl Compiled {
 impl Run<'_> {
     fn one_by_one(&mut self, commands: &[Command]) -> Result<()> {
         for command in commands {
+            interrupt::check()?;
             let check = command.check.as_ref();
             if !check.is_some_and(|check| self.is_known_to_hold(check)) {
                 self.fill(command)?;
@@ -69,6 +70,7 @@ impl Run<'_> {
     }
 
     fn together(&mut self, batch: &Batch) -> Result<()> {
+        interrupt::check()?;
         let Compiled { device, plan, .. } = self.compiled;
         let commands = &plan.commands[batch.commands.clone()];
         let outputs = || commands.iter().flat_map(|command| &command.outputs);
@@ -166,20 +168,12 @@ impl Run<'_> {
         let size = check.dtype.size();
         let bytes = &mut [0; 16][..2 * size];
         filled(self.slots, check.range).read(0, bytes)?;
-        let [low, high] = [&bytes[..size], &bytes[size..]].map(|end| {
-            Scalar::from_bytes(check.dtype, end).to_integer().expect("indices are integers")
-        });
-        self.indices(check).iter().for_each(|node| node.narrow_bounds(Bounds { low, high }));
-        let valid = Bounds::of_indices(check.len, check.wraps);
-        if valid.contains(Bounds { low, high }) {
-            return Ok(());
+        let found = Bounds::from_bytes(check.dtype, bytes);
+        self.indices(check).iter().for_each(|node| node.narrow_bounds(found));
+        match Bounds::of_indices(check.len, check.wraps).farthest_outside(found) {
+            Some(index) => Err(Error::Index { op: check.name, index, len: check.len }),
+            None => Ok(()),
         }
-        // The error names the index that is farthest out.
-        Err(Error::Index {
-            op: check.name,
-            index: if high - valid.high >= valid.low - low { high } else { low },
-            len: check.len,
-        })
     }
 }
 

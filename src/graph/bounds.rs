@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use super::{Call, Op, Primitive};
 use crate::{
-    dtype::{DType, Number},
+    dtype::{DType, Number, Scalar},
     kernel::{BinaryOp, FilterKind, LINE_AXIS, Linalg, ReduceOp, ScatterOp, Solver, UnaryOp},
     layout::Layout,
 };
@@ -27,6 +27,19 @@ impl Bounds {
     /// The valid indices into an axis of length `len`. If it `wraps`, negative ones count from its end.
     pub(crate) fn of_indices(len: usize, wraps: bool) -> Self {
         Self { low: if wraps { -(len as i128) } else { 0 }, high: len as i128 - 1 }
+    }
+
+    /// From the least and then the greatest of some integers.
+    pub(crate) fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
+        let (low, high) = bytes.split_at(dtype.size());
+        let end = |bytes| Scalar::from_bytes(dtype, bytes).to_integer().expect("they are integers");
+        Self { low: end(low), high: end(high) }
+    }
+
+    /// The end of `found` that is farthest outside these bounds, if either is.
+    pub(crate) fn farthest_outside(self, found: Self) -> Option<i128> {
+        let is_high = found.high - self.high >= self.low - found.low;
+        (!self.contains(found)).then_some(if is_high { found.high } else { found.low })
     }
 
     /// The positions along an axis of length `len`.

@@ -121,7 +121,7 @@ impl Array {
     }
 
     /// `indices` on this array's device, if they are integers.
-    pub(super) fn accept_indices(&self, op: &'static str, indices: &Self) -> Result<Self> {
+    pub(crate) fn accept_indices(&self, op: &'static str, indices: &Self) -> Result<Self> {
         let dtype = indices.dtype();
         if !dtype.is_integer() {
             return Err(Error::dtype(

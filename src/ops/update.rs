@@ -55,7 +55,7 @@ impl Array {
     #[track_caller]
     pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, values: impl Operand) -> Result<()> {
         let _origin = origin::enter();
-        self.replace_part("assign", items.as_ref(), Input::of(values))
+        self.replace_slice("assign", items.as_ref(), Input::of(values))
     }
 
     /// Replaces part of the array by a function of that part: NumPy's `x[…] += v` and its kin.
@@ -85,12 +85,27 @@ impl Array {
             let _origin = origin::leave();
             function(part)
         };
-        self.replace_part(OP, items.as_ref(), replacement.into_values()?)
+        self.replace_slice(OP, items.as_ref(), replacement.into_values()?)
     }
 
-    fn replace_part(&mut self, op: &'static str, items: &[SliceItem], values: Input) -> Result<()> {
+    fn replace_slice(
+        &mut self,
+        op: &'static str,
+        items: &[SliceItem],
+        values: Input,
+    ) -> Result<()> {
         let layout = self.dense_layout();
-        let part = sliced(op, &layout, items)?;
+        self.replace_part(op, layout, sliced(op, &layout, items)?, values)
+    }
+
+    /// The array takes the dense `layout`, in which `part` lies.
+    pub(crate) fn replace_part(
+        &mut self,
+        op: &'static str,
+        layout: Layout,
+        part: Layout,
+        values: Input,
+    ) -> Result<()> {
         let values = self.accept_values(op, values, part.shape)?;
         // A constant of rank 0 follows the values to their device.
         let base = values.accept(op, Input::of(&*self), self.dtype())?;

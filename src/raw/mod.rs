@@ -3,22 +3,30 @@
 //! `examples/custom_kernel.rs` launches a hand-written CUDA kernel through this module.
 
 mod storage;
+mod views;
 
 use std::{ffi::c_void, marker::PhantomData, path::PathBuf, ptr};
 
 pub use storage::{Placement, Storage, placement, reread};
+pub use views::{assign_strided, check_indices, shares_memory, slice, strided};
 
-pub use crate::process::{ForkSafeGuard, ForkSafeMutex};
 use crate::{
-    array::{Array, IntoShape, MAX_LEN, SliceItem, checked_shape},
+    array::{Array, IntoShape, checked_shape},
     cuda,
     device::{Buffer, Device},
     dtype::DType,
     error::{Error, Result},
     kernel::Address,
     layout::Layout,
-    ops::{Blocks, sliced},
+    ops::Blocks,
     origin,
+};
+pub use crate::{
+    exec::{
+        flush::{Flush, postpone_flush},
+        interrupt::interruptible,
+    },
+    process::{ForkSafeGuard, ForkSafeMutex},
 };
 
 /// Copies row-major, native-endian elements to the current device. For `Bool`, any byte but 0 is true.
@@ -55,65 +63,6 @@ pub fn read_bytes(array: &Array, bytes: &mut [u8]) -> Result<()> {
     check_size("read_bytes", bytes.len(), array.layout(), array.dtype())?;
     let (buffer, range) = array.row_major_bytes()?;
     buffer.read(range.start, bytes)
-}
-
-/// As [`Array::slice`], but always a view of the same memory, however small a part it shows.
-///
-/// # Errors
-/// As [`Array::slice`].
-#[track_caller]
-pub fn slice(array: &Array, items: impl AsRef<[SliceItem]>) -> Result<Array> {
-    let _origin = origin::enter();
-    Ok(array.with_layout(sliced("slice", array.layout(), items.as_ref())?))
-}
-
-/// A view whose element at `index` is `array.flatten()[offset + Σ index[i] * strides[i]]`.
-/// Strides may be zero or negative, and elements may overlap.
-///
-/// ```
-/// use arrayfuse::{Array, raw};
-///
-/// let windows = raw::strided(&Array::from([1, 2, 3, 4]), [3, 2], &[1, 1], 0)?;
-/// assert_eq!(windows, Array::from([[1, 2], [2, 3], [3, 4]]));
-/// # Ok::<(), arrayfuse::Error>(())
-/// ```
-///
-/// # Errors
-/// [`Error::Shape`] unless there is one stride for each axis, and [`Error::Index`] if the view
-/// would reach outside the array.
-#[track_caller]
-pub fn strided(
-    array: &Array,
-    shape: impl IntoShape,
-    strides: &[isize],
-    offset: usize,
-) -> Result<Array> {
-    let _origin = origin::enter();
-    const OP: &str = "strided";
-    let shape = checked_shape(OP, shape.lengths())?;
-    if strides.len() != shape.len() {
-        return Err(Error::shape(OP, format!("strides {strides:?} do not fit shape {shape:?}")));
-    }
-    if shape.contains(&0) {
-        return Ok(array.with_layout(Layout::row_major(shape)));
-    }
-    let travels =
-        || shape.iter().zip(strides).map(|(&len, &stride)| (len as i128 - 1) * stride as i128);
-    for reach in [
-        travels().filter(|&travel| travel < 0).sum::<i128>(),
-        travels().filter(|&travel| travel > 0).sum(),
-    ] {
-        let index = offset as i128 + reach;
-        if !(0..array.len() as i128).contains(&index) {
-            return Err(Error::Index { op: OP, index, len: array.len() });
-        }
-    }
-    let flat = array.flatten();
-    let (first, step) = (flat.layout().offset, flat.strides()[0]);
-    // Only an axis of length 1 can have a stride that is too long, and it is never taken.
-    let scaled = |stride: &isize| stride.checked_mul(step).filter(|s| s.unsigned_abs() <= MAX_LEN);
-    let strides = strides.iter().map(|stride| scaled(stride).unwrap_or(0)).collect();
-    Ok(flat.with_layout(Layout { shape, strides, offset: first + offset as isize * step }))
 }
 
 /// An array over row-major elements that someone else allocated on `device`. Nothing is copied, and

@@ -8,6 +8,7 @@
 //! a read reports why.
 
 mod companions;
+mod postpone;
 mod release;
 mod shorten;
 mod waiting;
@@ -15,6 +16,7 @@ mod waiting;
 use std::sync::Arc;
 
 pub(super) use companions::companions;
+pub use postpone::{Flush, postpone_flush};
 pub(super) use waiting::trim;
 
 use super::recording;
@@ -28,12 +30,9 @@ pub(crate) fn keep_bounded(device: &Device, node: Option<&Arc<Node>>) {
     if recording::is_active() {
         return;
     }
-    let due = waiting::add(device, node);
-    if due.shorten {
-        shorten::shorten();
-    }
-    if due.release {
-        release::release();
+    let flush = waiting::add(device, node);
+    if flush.is_due() {
+        flush.run();
     }
 }
 

@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use super::Flush;
 use crate::{
     device::{Device, allocated_by_thread},
     graph::Node,
@@ -63,18 +64,11 @@ thread_local! {
 static ORPHANS: ForkSafeMutex<Orphans> =
     ForkSafeMutex::new(Orphans { nodes: Vec::new(), allocated: 0 });
 
-/// Which inspections are due.
-#[derive(Default)]
-pub(super) struct Due {
-    pub shorten: bool,
-    pub release: bool,
-}
-
-/// Notes a new node, if there is one.
-pub(super) fn add(device: &Device, node: Option<&Arc<Node>>) -> Due {
+/// Notes a new node, if there is one, and says which inspections are due.
+pub(super) fn add(device: &Device, node: Option<&Arc<Node>>) -> Flush {
     with(|waiting| {
         waiting.recent.extend(node.map(Arc::downgrade));
-        Due {
+        Flush {
             shorten: waiting.recent.len() >= waiting.shorten_at,
             release: waiting.last_release.is_stale(device),
         }

@@ -1,0 +1,115 @@
+"""What every function needs: its arguments as arrays, axes and shapes, and its result delivered."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias, TypeVar
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._core import Array, Device, ndarray
+
+# One of our arrays, a number, nested lists, or anything else that NumPy reads.
+ArrayLike: TypeAlias = Any
+Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+DeviceLike: TypeAlias = Device | str | None
+Order: TypeAlias = Literal["K", "A", "C", "F"] | None
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def unsupported(what: str) -> NoReturn:
+    raise NotImplementedError(f"arrayfuse does not support {what}")
+
+
+def method(function: Function) -> Function:
+    """Makes a function a method of arrays and scalars as well."""
+    setattr(Array, function.__name__, function)
+    return function
+
+
+def operand(a: ArrayLike) -> ndarray:
+    """`a` if it is one of our arrays or scalars, and otherwise an array of its values."""
+    return a if isinstance(a, Array) else _core.array(a)  # type: ignore[return-value]
+
+
+def cast(a: ndarray, dtype: DTypeLike | None) -> ndarray:
+    """`a` if it has that dtype or none is given, and otherwise a copy that has."""
+    return a if dtype is None or a.dtype == dtype else _core.array(a, dtype)
+
+
+def promoted(*operands: ArrayLike) -> list[ndarray]:
+    """The operands in NumPy's common dtype. A Python number takes the others' precision."""
+    values = [a if type(a) in (int, float, complex) else operand(a) for a in operands]
+    dtype = numpy.result_type(*(getattr(a, "dtype", a) for a in values))
+    device = next((a.device for a in values if isinstance(a, Array)), None)
+    return [
+        cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, device) for a in values
+    ]  # type: ignore[arg-type]
+
+
+def axis_of(axis: SupportsIndex, ndim: int) -> int:
+    return int(normalize_axis_index(operator.index(axis), ndim))
+
+
+def axes_of(axes: Axes, ndim: int) -> tuple[int, ...]:
+    """None stands for all."""
+    return tuple(range(ndim)) if axes is None else tuple(normalize_axis_tuple(axes, ndim))  # type: ignore[arg-type]
+
+
+def shape_of(shape: ShapeLike) -> tuple[int, ...]:
+    is_lone = not isinstance(shape, tuple | list) and not numpy.iterable(shape)
+    lengths = tuple(map(operator.index, [shape] if is_lone else shape))  # type: ignore[arg-type]
+    if any(length < 0 for length in lengths):
+        raise ValueError("negative dimensions are not allowed")
+    return lengths
+
+
+def deliver(result: ndarray, out: Any, casting: Any = "same_kind") -> ndarray:
+    """What a function with `out=` returns. `out` is None, or an array of ours or of NumPy's."""
+    if out is None:
+        return _core.to_scalar(result)
+    if not isinstance(out, ndarray | numpy.ndarray):
+        raise TypeError("out must be an array")
+    if out.shape != result.shape:
+        raise ValueError(f"the result has shape {result.shape}, but out has {out.shape}")
+    if not numpy.can_cast(result.dtype, out.dtype, casting):
+        raise TypeError(f"Cannot cast {result.dtype} to {out.dtype} with casting rule {casting!r}")
+    out[...] = result if isinstance(out, ndarray) else _core.to_numpy(result)
+    return out  # type: ignore[return-value]
+
+
+def to_host(value: Any) -> Any:
+    """`value` with a NumPy copy of each of our arrays, in lists and tuples too."""
+    if isinstance(value, Array):
+        host = _core.to_numpy(value)
+        return host if isinstance(value, ndarray) else host[()]
+    if type(value) in (list, tuple):
+        return type(value)(map(to_host, value))
+    return value
+
+
+def from_host(value: Any) -> Any:
+    """`value` with one of our arrays for each of NumPy's that holds numbers, in lists and tuples too."""
+    if type(value) is numpy.ndarray and value.dtype.kind in "biufc":
+        return _core.array(value)
+    if isinstance(value, list | tuple):
+        items = map(from_host, value)
+        return value._make(items) if hasattr(value, "_make") else type(value)(items)
+    return value
+
+
+def on_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of NumPy's own functions, called on copies. It must write to none of its arguments."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        out = keywords.pop("out", None)
+        hosted = {name: to_host(value) for name, value in keywords.items()}
+        result = from_host(function(*to_host(arguments), **hosted))
+        return result if out is None else deliver(operand(result), out)
+
+    return call

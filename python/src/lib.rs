@@ -1,0 +1,36 @@
+//! `arrayfuse._core`, the part of the Python package that is in Rust.
+//!
+//! It has the array classes, and the operations that NumPy's functions are composed of. Those functions are in
+//! Python, under `python/arrayfuse`. Neither part holds any numerics: they translate NumPy's conventions.
+
+mod array;
+mod cell;
+mod device;
+mod dtypes;
+mod elementwise;
+mod error;
+mod exchange;
+mod index;
+mod methods;
+mod operand;
+mod primitives;
+mod views;
+mod window;
+mod work;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<array::Handle>()?;
+    module.add_class::<array::NdArray>()?;
+    module.add_class::<array::Scalar>()?;
+    device::register(module)?;
+    elementwise::register(module)?;
+    exchange::register(module)?;
+    index::register(module)?;
+    operand::register(module)?;
+    primitives::register(module)?;
+    views::register(module)
+}

@@ -1,0 +1,92 @@
+//! Other windows on an array's cell.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use arrayfuse::{Array, raw};
+use pyo3::prelude::*;
+
+use crate::{
+    array::{Handle, Scalar},
+    error::{Result, add_functions},
+    window::Window,
+    work::lazily,
+};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module, reshape, permute, broadcast_to, strided, placement, same_cell);
+    Ok(())
+}
+
+/// An array of the cell's length that takes no memory. The library's view of it says what the window must be.
+fn stand_in(array: &Handle) -> arrayfuse::Result<Array> {
+    Array::zeros([array.cell.len], array.cell.dtype)
+}
+
+/// The view that `operation` makes, or a copy where the library's would be one.
+pub fn viewed<'py>(
+    this: &Bound<'py, Handle>,
+    operation: impl Fn(&Array) -> arrayfuse::Result<Array>,
+) -> Result<Handle> {
+    let (py, array) = (this.py(), this.get());
+    let (Window { shape, strides, offset }, whole) = (&array.window, stand_in(array)?);
+    lazily(py, || {
+        let seen = operation(&raw::strided(&whole, &shape[..], strides, *offset)?)?;
+        if this.is_instance_of::<Scalar>() || !raw::shares_memory(&seen, &whole) {
+            return Handle::row_major(operation(&array.read(py)?)?);
+        }
+        let offset = raw::placement(&seen).offset;
+        Ok(array.view(Window {
+            shape: seen.shape().into(),
+            strides: seen.strides().into(),
+            offset,
+        }))
+    })
+}
+
+/// A length of -1 is inferred.
+#[pyfunction]
+fn reshape<'py>(array: &Bound<'py, Handle>, shape: Vec<isize>) -> Result<Bound<'py, PyAny>> {
+    let shape = Vec::from_iter(shape.iter().map(|&len| len.try_into().unwrap_or(arrayfuse::INFER)));
+    let result = viewed(array, |it| it.reshape(&shape))?;
+    result.cell.adopt_shape(&result.window)?;
+    Ok(result.into_array(array.py())?)
+}
+
+#[pyfunction]
+fn permute<'py>(array: &Bound<'py, Handle>, axes: Vec<isize>) -> Result<Bound<'py, PyAny>> {
+    Ok(viewed(array, |it| it.permute(&axes))?.into_array(array.py())?)
+}
+
+/// The result is read-only.
+#[pyfunction]
+fn broadcast_to<'py>(array: &Bound<'py, Handle>, shape: Vec<usize>) -> Result<Bound<'py, PyAny>> {
+    let result = viewed(array, |it| it.broadcast_to(&shape))?;
+    result.is_writeable.store(false, Relaxed);
+    Ok(result.into_array(array.py())?)
+}
+
+/// Any window that stays inside the cell. `strides` and `offset` are in the cell's elements.
+#[pyfunction]
+fn strided<'py>(
+    array: &Bound<'py, Handle>,
+    shape: Vec<usize>,
+    strides: Vec<isize>,
+    offset: usize,
+) -> Result<Bound<'py, PyAny>> {
+    let seen = raw::strided(&stand_in(array.get())?, &shape, &strides, offset)?;
+    let offset = raw::placement(&seen).offset;
+    let window = Window { shape: shape.into(), strides: seen.strides().into(), offset };
+    Ok(array.get().view(window).into_array(array.py())?)
+}
+
+/// The strides and the offset, as [`strided`] takes them.
+#[pyfunction]
+fn placement(array: &Handle) -> (Vec<isize>, usize) {
+    (array.window.strides.to_vec(), array.window.offset)
+}
+
+/// Whether the two are windows on one cell.
+#[pyfunction]
+fn same_cell(a: &Handle, b: &Handle) -> bool {
+    Arc::ptr_eq(&a.cell, &b.cell)
+}
