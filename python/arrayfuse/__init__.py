@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as _numpy
 
 from . import fft as fft
+from . import lib as lib
 from . import linalg as linalg
 from . import random as random
 from . import sparse as sparse
