@@ -14,6 +14,7 @@ mod index;
 mod methods;
 mod operand;
 mod primitives;
+mod programs;
 mod views;
 mod window;
 mod work;
@@ -32,5 +33,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     index::register(module)?;
     operand::register(module)?;
     primitives::register(module)?;
+    programs::register(module)?;
     views::register(module)
 }
