@@ -13,6 +13,8 @@ from typing import Any
 from .answers import Sample, disagreement
 
 OURS = "arrayfuse"
+# Our own Python package, which can be timed as a peer is.
+PACKAGE = "Python"
 CPU_PEERS = ["NumPy", "numexpr", "JAX"]
 GPU_PEERS = ["CuPy", "torch.compile", "JAX"]
 TURN_SECONDS = 0.15
@@ -64,7 +66,8 @@ class Row:
     @property
     def speedup(self) -> float | None:
         """Against the best peer."""
-        return min(self.theirs.values()) / self.ours if self.theirs else None
+        times = [time for peer, time in self.theirs.items() if peer != PACKAGE]
+        return min(times) / self.ours if times else None
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""NumPy and CuPy, which run one operation at a time and share their spellings."""
+"""NumPy, CuPy and our own Python package, which need no compiler and share their spellings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -105,6 +105,22 @@ def open_numpy(_gpu: int | None) -> Library:
     # Some inputs hold zeros and NaNs on purpose.
     np.seterr(divide="ignore", invalid="ignore")
     return Library(np.__version__, spellings(np, lambda formula: formula), Dialect(np, np.asarray))
+
+
+def open_package(_gpu: int | None) -> Library:
+    package = import_module("arrayfuse")
+
+    def wait(results: Tensor) -> None:
+        package.eval(*results if isinstance(results, tuple) else [results])
+        package.default_device().sync()
+
+    return Library(
+        package.__version__,
+        spellings(package, lambda formula: formula),
+        Dialect(package, package.asarray),
+        upload=package.asarray,
+        wait=wait,
+    )
 
 
 def open_cupy(gpu: int | None) -> Library:

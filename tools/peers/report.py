@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .catalogue import AWKWARD_SHAPES, AWKWARD_VALUES, FUSED, GEMM
-from .contest import OURS, Contest, Row
+from .contest import OURS, PACKAGE, Contest, Row
 from .convolutions import CONVOLUTIONS
 from .functions import FUNCTIONS
 from .pages import heading, line
@@ -34,6 +34,8 @@ LARGE_SOLVER_MEAN_TARGET = 0.8
 # On a GPU: against the best peer, and against CuPy, whose factorisations are cuSOLVER's.
 SMALL_SOLVER_FLOOR = 3
 CUSOLVER_FLOOR = 0.5
+# The share of Rust's speed that the Python package is to keep.
+PACKAGE_MEAN_TARGET = 0.8
 LEVEL = 1
 SLOWDOWN_LIMIT = 3
 PEAK_LIMIT = 1.1
@@ -128,6 +130,18 @@ def slowdowns(rows: list[Row]) -> list[str]:
     return [verdict(f"No function over {SLOWDOWN_LIMIT} times its usual time", not over, evidence)]
 
 
+def of_package(rows: list[Row]) -> list[str]:
+    """How the Python package compares with the Rust API, and with the best peer."""
+    timed = [row for row in rows if PACKAGE in row.theirs]
+    to_rust = [replace(row, ours=row.theirs[PACKAGE], theirs={OURS: row.ours}) for row in timed]
+    to_peers = [replace(row, ours=row.theirs[PACKAGE]) for row in timed]
+    lines = []
+    for subject, names in ("programs", PROGRAMS), ("further programs", MORE_PROGRAMS):
+        lines += mean(to_rust, f"{subject}, Python against Rust", names, PACKAGE_MEAN_TARGET)
+        lines += mean(to_peers, f"{subject}, Python against the best peer,", names, None)
+    return lines
+
+
 def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
     """One for each target of which this run measured every part, at full size."""
     if any(row.scale < 1 for row in rows):
@@ -142,6 +156,7 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
     for subject, names in ("program", PROGRAMS), ("further program", MORE_PROGRAMS):
         lines += mean(rows, f"{subject}s", names, PROGRAM_MEAN_TARGET if is_usual_cpu else None)
         lines += floor(rows, subject, names, LEVEL)
+    lines += of_package(rows)
     if is_usual_cpu:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)

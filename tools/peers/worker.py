@@ -21,7 +21,8 @@ from .answers import Sample, sample
 from .blocked import open_numexpr
 from .catalogue import INPUTS
 from .compiled import open_jax, open_torch
-from .eager import open_cupy, open_numpy
+from .contest import PACKAGE
+from .eager import open_cupy, open_numpy, open_package
 from .library import Library, Spelling
 from .programs import EVERY_PROGRAM
 from .scientific import open_scipy
@@ -33,6 +34,7 @@ PEERS = {
     "JAX": open_jax,
     "CuPy": open_cupy,
     "torch.compile": open_torch,
+    PACKAGE: open_package,
 }
 
 # A spelling whose best time is this many times the leader's, after two turns, is not timed again.
