@@ -38,8 +38,8 @@ use std::{any::Any, ffi::c_void, mem::MaybeUninit, sync::Arc, time::Duration};
 
 use driver::{Gpu, Limits};
 pub(crate) use driver::{
-    cache_folder, compute_capability, device_count, driver_present, report, set_cache_folder,
-    start_driver,
+    add_nvrtc_folder, cache_folder, compute_capability, device_count, driver_present, report,
+    set_cache_folder, start_driver,
 };
 use functions::Functions;
 use launch::{Joined, Loaded};

@@ -23,7 +23,7 @@ pub(crate) use buffer::{Buffer, allocated_by_thread};
 pub use info::{Info, info};
 pub use memory::Memory;
 pub(crate) use profile::note_plan;
-pub use profile::{Profile, profile};
+pub use profile::{Profile, Profiler, profile};
 
 use crate::{
     cpu_fallback::Cpu,

@@ -1,7 +1,13 @@
 //! Counting and timing what a thread launches.
 
 use std::{
-    cell::RefCell, cmp::Reverse, collections::BTreeMap, fmt, mem::ManuallyDrop, time::Duration,
+    cell::RefCell,
+    cmp::Reverse,
+    collections::BTreeMap,
+    fmt,
+    marker::PhantomData,
+    mem::{self, ManuallyDrop},
+    time::Duration,
 };
 
 use crate::{
@@ -34,14 +40,16 @@ pub struct Profile {
     kernels: BTreeMap<(String, Option<Line>), (usize, Duration)>,
 }
 
+type Numbered = (usize, Result<Profile>);
+
 thread_local! {
-    /// One profile for each `profile` call in progress, outermost first. It holds no memory between
-    /// calls, and with no destructor it is still there while the thread ends.
-    static OPEN: ManuallyDrop<RefCell<Vec<Result<Profile>>>> =
+    /// The profiles in progress, oldest first, each with its number. It holds no memory while there is
+    /// none, and with no destructor it is still there while the thread ends.
+    static OPEN: ManuallyDrop<RefCell<Vec<Numbered>>> =
         const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-fn with_open<T>(visit: impl FnOnce(&mut Vec<Result<Profile>>) -> T) -> T {
+fn with_open<T>(visit: impl FnOnce(&mut Vec<Numbered>) -> T) -> T {
     OPEN.with(|open| visit(&mut open.borrow_mut()))
 }
 
@@ -63,22 +71,50 @@ fn with_open<T>(visit: impl FnOnce(&mut Vec<Result<Profile>>) -> T) -> T {
 /// # Errors
 /// Whatever `body` returns, and [`Error::Device`] if a kernel could not be timed.
 pub fn profile<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Profile)> {
-    /// Closes the profile even if `body` panics.
-    struct Close(usize);
+    let profiler = Profiler::start();
+    Ok((body()?, profiler.finish()?))
+}
 
-    impl Drop for Close {
-        fn drop(&mut self) {
-            with_open(|open| {
-                open.truncate(self.0);
-                open.shrink_to_fit();
-            });
-        }
+/// A [`profile`] in progress on this thread, for code that is not one closure. Dropping it abandons the profile.
+#[derive(Debug)]
+#[must_use]
+pub struct Profiler {
+    number: usize,
+    _thread: PhantomData<*const ()>,
+}
+
+impl Profiler {
+    /// Starts to count. Profiles may overlap, and end in any order.
+    pub fn start() -> Self {
+        with_open(|open| {
+            let number = open.last().map_or(0, |(last, _)| last + 1);
+            open.push((number, Ok(Profile::default())));
+            Self { number, _thread: PhantomData }
+        })
     }
 
-    let close = Close(with_open(|open| open.len()));
-    with_open(|open| open.push(Ok(Profile::default())));
-    let value = body()?;
-    Ok((value, with_open(|open| open.remove(close.0))?))
+    /// What the thread has done since the start.
+    ///
+    /// # Errors
+    /// [`Error::Device`] if a kernel could not be timed.
+    pub fn finish(self) -> Result<Profile> {
+        ManuallyDrop::new(self).close()
+    }
+
+    fn close(&self) -> Result<Profile> {
+        with_open(|open| {
+            let position = open.iter().position(|(number, _)| *number == self.number);
+            let (_, profile) = open.remove(position.expect("a profiler closes once"));
+            open.shrink_to_fit();
+            profile
+        })
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        drop(self.close());
+    }
 }
 
 pub(super) fn is_recording() -> bool {
@@ -87,7 +123,7 @@ pub(super) fn is_recording() -> bool {
 
 /// Applies `update` to each of this thread's open profiles.
 pub(super) fn record(update: impl FnMut(&mut Profile)) {
-    with_open(|open| open.iter_mut().flatten().for_each(update));
+    with_open(|open| open.iter_mut().flat_map(|(_, profile)| profile).for_each(update));
 }
 
 pub(crate) fn note_plan() {
@@ -108,13 +144,23 @@ pub(super) fn note_release(bytes: usize) {
 
 /// Makes each of this thread's open profiles end in `error`.
 pub(super) fn spoil(error: &Error) {
-    with_open(|open| open.fill(Err(error.clone())));
+    with_open(|open| open.iter_mut().for_each(|(_, profile)| *profile = Err(error.clone())));
 }
 
 impl Profile {
     /// The time that devices spent running kernels. Compiling and copying are not included.
     pub fn kernel_time(&self) -> Duration {
         self.kernels.values().map(|&(_, time)| time).sum()
+    }
+
+    /// The profile with one row for each kernel, and no source lines. In a language binding, those would be its own.
+    #[must_use]
+    pub fn without_lines(mut self) -> Self {
+        for ((kernel, _), (launches, time)) in mem::take(&mut self.kernels) {
+            let row = self.kernels.entry((kernel, None)).or_default();
+            *row = (row.0 + launches, row.1 + time);
+        }
+        self
     }
 
     pub(super) fn add_launch(&mut self, launch: &[Kernel], origin: Origin, time: Duration) {

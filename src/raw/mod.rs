@@ -22,6 +22,7 @@ use crate::{
     origin,
 };
 pub use crate::{
+    device::Profiler,
     exec::{
         flush::{Flush, postpone_flush},
         interrupt::interruptible,
@@ -203,6 +204,12 @@ pub fn cache_folder() -> Option<PathBuf> {
 /// Keeps the GPU kernels that this process compiles from now on in `folder`, and looks for them there.
 pub fn set_cache_folder(folder: impl Into<PathBuf>) {
     cuda::set_cache_folder(folder.into());
+}
+
+/// Has the search for NVRTC look in `folder` before the usual places. It may hold the library, or be a toolkit
+/// or a `site-packages` folder. Call this before a GPU is first used. `ARRAYFUSE_NVRTC` still replaces the search.
+pub fn add_nvrtc_folder(folder: impl Into<PathBuf>) {
+    cuda::add_nvrtc_folder(folder.into());
 }
 
 fn check_alignment(

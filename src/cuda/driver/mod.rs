@@ -36,6 +36,7 @@ pub(crate) use gpu::{Gpu, Limits};
 pub(crate) use module::{Function, Geometry};
 pub(crate) use nvrtc::Image;
 pub(crate) use recent::Recent;
+pub(crate) use search::add_nvrtc_folder;
 pub(crate) use threads::side_by_side;
 
 use crate::error::{Error, Result};

@@ -5,6 +5,11 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+use crate::process::ForkSafeMutex;
+
+/// The folders that the program has added to the search.
+static ADDED: ForkSafeMutex<Vec<PathBuf>> = ForkSafeMutex::new(Vec::new());
+
 /// The names that the loader may know, newest first.
 const NAMES: [&str; 2] = if cfg!(windows) {
     ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"]
@@ -22,6 +27,10 @@ const SUBFOLDERS: &[&str] = if cfg!(windows) {
 /// The value of an environment variable that holds a path, unless it is empty.
 pub(super) fn path_variable(name: &str) -> Option<PathBuf> {
     path::absolute(env::var_os(name)?).ok()
+}
+
+pub(crate) fn add_nvrtc_folder(folder: PathBuf) {
+    ADDED.lock().extend(path::absolute(folder));
 }
 
 /// The file `place`, or the libraries in and below that folder.
@@ -42,6 +51,7 @@ pub(super) fn installed() -> impl Iterator<Item = PathBuf> {
         .filter(|folder| folder.is_absolute())
         .flat_map(|folder| entries(&folder, is_nvrtc));
 
+    let added = ADDED.lock().clone();
     let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(path_variable);
     let toolkits = ["/usr/local", "/opt"]
         .into_iter()
@@ -54,7 +64,9 @@ pub(super) fn installed() -> impl Iterator<Item = PathBuf> {
         .chain(cfg!(unix).then(|| "/usr/local".into()))
         .flat_map(|prefix| with_site_packages(&prefix));
 
-    named
+    added
+        .into_iter()
+        .chain(named)
         .flat_map(|place| at(&place))
         .chain(on_loader_path)
         .chain(NAMES.map(PathBuf::from))
