@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy
 from numpy import (
+    False_,
+    ScalarType,
+    True_,
     bool,
     bool_,
     byte,
@@ -80,6 +83,9 @@ from ._base import ArrayLike, to_host, unsupported
 from ._core import Array, scalar
 
 __all__ = [
+    "False_",
+    "ScalarType",
+    "True_",
     "bool",
     "bool_",
     "byte",

@@ -25,7 +25,7 @@ from ._conversion import copied
 from ._core import Array, ndarray, scalar
 
 _WEAK = (int, float, complex)
-_NUMBERS = (*_WEAK, numpy.generic)
+NUMBERS = (*_WEAK, numpy.generic)
 _ORDINARY = frozenset({ndarray, scalar, numpy.ndarray, bool, *_WEAK})
 
 # The library's kernels for `reduce` and `accumulate`. Other ufuncs fold on the host.
@@ -80,7 +80,7 @@ def in_loop(
 
 
 def _mask(where: ArrayLike, beside: Array) -> ndarray:
-    if getattr(where, "dtype", bool) != numpy.bool:
+    if hasattr(where, "dtype") and where.dtype != bool:
         raise TypeError(f"where must be boolean, not {where.dtype}")
     return _core.array(where, bool, beside.device)
 
@@ -109,6 +109,7 @@ class ufunc:
     def __init__(self, twin: numpy.ufunc, plain: Callable[..., Any]) -> None:
         """`twin` is NumPy's ufunc, and `plain` computes the same from the operands alone."""
         self._twin, self._plain = twin, plain
+        self.__module__ = "arrayfuse"
         self.__name__ = self.__qualname__ = twin.__name__
         self.nin, self.nout, self.nargs = twin.nin, twin.nout, twin.nargs
         self.identity, self.signature = twin.identity, twin.signature
@@ -135,7 +136,7 @@ class ufunc:
         operands, outs = self._parted(arguments, out)
         is_plain = out is None and len(arguments) == self.nin and where is True
         if any(map(is_foreign, operands)) or (
-            is_plain and all(isinstance(x, _NUMBERS) for x in operands)
+            is_plain and all(isinstance(x, NUMBERS) for x in operands)
         ):
             keywords = {} if is_plain else {"out": outs, "where": to_host(where)}
             return self._twin(*to_host(operands), casting=casting, dtype=dtype, **keywords)
