@@ -1,0 +1,48 @@
+"""Preparing the operands of functions that work along an axis or on several arrays."""
+
+import numpy
+
+from . import _core
+from ._base import ArrayLike, cast
+from ._core import Array, ndarray
+
+
+def beside(a: ndarray, other: ArrayLike) -> ndarray:
+    """`other` as an array. Values from the host go to the device of `a`."""
+    return other if isinstance(other, Array) else _core.array(other, None, a.device)  # type: ignore[return-value]
+
+
+def together(*operands: ArrayLike) -> list[ndarray]:
+    """The operands as arrays. Values from the host go to the device of the others."""
+    device = next((a.device for a in operands if isinstance(a, Array)), None)
+    return [a if isinstance(a, Array) else _core.array(a, None, device) for a in operands]  # type: ignore[misc]
+
+
+def unified(*operands: ArrayLike) -> list[ndarray]:
+    """The operands in their common dtype. Unlike in a ufunc, a Python number has 64 bits."""
+    arrays = together(*operands)
+    dtype = numpy.result_type(*[a.dtype for a in arrays])
+    return [cast(a, dtype) for a in arrays]
+
+
+def flat(a: ndarray) -> ndarray:
+    return a if a.ndim == 1 else _core.reshape(a, (a.size,))
+
+
+def span(a: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
+    """`start:stop` along an axis, which is not negative."""
+    return a[(*[slice(None)] * axis, slice(start, stop))]
+
+
+def to_end(a: ndarray, axes: tuple[int, ...]) -> ndarray:
+    """`a` with these axes last. None is negative."""
+    return _core.permute(a, [*(axis for axis in range(a.ndim) if axis not in axes), *axes])
+
+
+def conjugated(a: ndarray) -> ndarray:
+    return _core.ELEMENTWISE["conjugate"](a) if a.dtype.kind == "c" else a
+
+
+def adjoint(a: ndarray) -> ndarray:
+    """The conjugate transpose of each matrix."""
+    return conjugated(to_end(a, (a.ndim - 2,)))
