@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._base import ArrayLike, DeviceLike, Order, method, operand
-from ._core import Device, ndarray
+from ._core import Device, ndarray, scalar
+from ._exchange import from_cuda_interface, from_host_memory
 
 __all__ = [
     "array",
@@ -48,9 +49,22 @@ def asarray(
     device: DeviceLike = None,
     copy: bool | None = None,
 ) -> ndarray:
-    """`a` if it is a suitable array already, and otherwise a new one with its values."""
-    if type(a) is ndarray and not copy and _suits(a, dtype, order, device):
-        return a
+    """`a` if it is a suitable array already, and otherwise a new one with its values.
+
+    Memory on the host is shared only with `copy=False`, since each use of shared memory must copy
+    what it reads. Another library's array on a GPU is shared unless `copy` is true.
+    """
+    if type(a) is scalar:
+        a = a if copy is False else _core.array(a)
+    elif type(a) is not ndarray:
+        if interface := getattr(a, "__cuda_array_interface__", None):
+            a = from_cuda_interface(a, interface)
+        elif copy is False:
+            a = from_host_memory(a)
+        else:
+            return copied(a, dtype, order, device)
+    if not copy and _suits(a, dtype, order, device):
+        return a  # type: ignore[no-any-return]
     if copy is False:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     return copied(a, dtype, order, device)
@@ -65,10 +79,14 @@ def array(
     *,
     copy: bool | None = True,
     order: Order = "K",
+    subok: bool = False,
     ndmin: int = 0,
     device: DeviceLike = None,
 ) -> ndarray:
-    """A new array with the values of `object`, and at least `ndmin` axes."""
+    """A new array with the values of `object`, and at least `ndmin` axes.
+
+    There are no subclasses, so `subok` changes nothing.
+    """
     result = asarray(object, dtype, order, device=device, copy=copy)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 

@@ -1,3 +1,59 @@
-"""To be written."""
+"""Text, small set-up work and polynomials, which no kernel would speed up.
 
-__all__: list[str] = []
+NumPy's own functions do it on the host, with copies. So each call reads its operands at once.
+"""
+
+import numpy
+from numpy import poly1d, polynomial
+
+from ._base import on_host
+
+__all__ = [
+    "bartlett",
+    "blackman",
+    "fromfile",
+    "fromregex",
+    "fromstring",
+    "genfromtxt",
+    "hamming",
+    "hanning",
+    "kaiser",
+    "loadtxt",
+    "packbits",
+    "poly",
+    "poly1d",
+    "polyadd",
+    "polyder",
+    "polydiv",
+    "polyfit",
+    "polyint",
+    "polymul",
+    "polynomial",
+    "polysub",
+    "roots",
+    "savetxt",
+    "unpackbits",
+]
+
+bartlett = on_host(numpy.bartlett)
+blackman = on_host(numpy.blackman)
+fromfile = on_host(numpy.fromfile)
+fromregex = on_host(numpy.fromregex)
+fromstring = on_host(numpy.fromstring)
+genfromtxt = on_host(numpy.genfromtxt)
+hamming = on_host(numpy.hamming)
+hanning = on_host(numpy.hanning)
+kaiser = on_host(numpy.kaiser)
+loadtxt = on_host(numpy.loadtxt)
+packbits = on_host(numpy.packbits)
+poly = on_host(numpy.poly)
+polyadd = on_host(numpy.polyadd)
+polyder = on_host(numpy.polyder)
+polydiv = on_host(numpy.polydiv)
+polyfit = on_host(numpy.polyfit)
+polyint = on_host(numpy.polyint)
+polymul = on_host(numpy.polymul)
+polysub = on_host(numpy.polysub)
+roots = on_host(numpy.roots)
+savetxt = on_host(numpy.savetxt)
+unpackbits = on_host(numpy.unpackbits)

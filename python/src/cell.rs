@@ -6,7 +6,14 @@
 //! While another library has a pointer to a cell's memory, the cell is *lent*. That library may write at any time,
 //! so each use then copies what it reads at once, and each write goes straight to the memory.
 
-use std::{ffi::c_void, ops::Range, sync::Arc};
+use std::{
+    ffi::c_void,
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64},
+    },
+};
 
 use arrayfuse::{
     Array, DType, Device, Order,
@@ -17,7 +24,7 @@ use pyo3::prelude::*;
 use crate::{
     error::{Result, fail},
     window::Window,
-    work::waiting,
+    work::{keeping_the_gil, waiting},
 };
 
 /// A part of at most one in this many elements is set apart by the library, so that it does not hold the rest.
@@ -29,6 +36,10 @@ pub struct Cell {
     pub len: usize,
     /// Whether it is another library's memory, which that one forbids us to write.
     pub is_read_only: bool,
+    /// Whether it is a scalar that [stands for a Python float](crate::weak).
+    pub is_weak: AtomicBool,
+    /// How often it has been written.
+    pub writes: AtomicU64,
     /// It is locked only with the GIL, and never while that is let go.
     state: ForkSafeMutex<State>,
 }
@@ -60,6 +71,8 @@ impl Cell {
             device,
             len,
             is_read_only: false,
+            is_weak: false.into(),
+            writes: 0.into(),
             state: ForkSafeMutex::new(State::Own(value)),
         })
     }
@@ -68,7 +81,15 @@ impl Cell {
     pub fn foreign(storage: Storage, dtype: DType, is_read_only: bool) -> Self {
         let (device, len) = (storage.device(), storage.bytes() / dtype.size());
         let loan = Loan(Arc::new(Memory { storage, shape: None }));
-        Self { dtype, device, len, is_read_only, state: ForkSafeMutex::new(State::Lent(loan)) }
+        Self {
+            dtype,
+            device,
+            len,
+            is_read_only,
+            is_weak: false.into(),
+            writes: 0.into(),
+            state: ForkSafeMutex::new(State::Lent(loan)),
+        }
     }
 
     /// The values that `window` shows now.
@@ -88,7 +109,7 @@ impl Cell {
     pub fn write(&self, py: Python<'_>, window: &Window, values: Array) -> Result<()> {
         let mut value = match self.state()? {
             State::Own(value) => value,
-            State::Lent(loan) => return waiting(py, || self.write_through(&loan, window, values)),
+            State::Lent(loan) => return self.write_through(py, &loan, window, values),
         };
         if self.is_all(window) && values.len() == self.len && values.device() == self.device {
             value = shaped(values, value.shape())?;
@@ -105,6 +126,15 @@ impl Cell {
         Ok(())
     }
 
+    /// Runs a read, and a write that depends on it, with no other thread's write between them.
+    ///
+    /// Only a lent cell needs this: the reads and writes of any other are lazy, and keep the GIL.
+    #[inline]
+    pub fn updating<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let is_lent = matches!(self.state()?, State::Lent(_));
+        if is_lent { keeping_the_gil(body) } else { body() }
+    }
+
     /// Notes that the cell is now seen whole through `window`, whose slices may well be written next.
     pub fn adopt_shape(&self, window: &Window) -> Result<()> {
         if let State::Own(value) = self.state()?
@@ -114,6 +144,15 @@ impl Cell {
             self.set(State::Own(shaped(value, &window.shape)?));
         }
         Ok(())
+    }
+
+    /// Forgets how the values were made.
+    pub fn detach(&self) {
+        if let Ok(State::Own(value)) = self.state()
+            && value.is_tracked()
+        {
+            self.set(State::Own(value.detach()));
+        }
     }
 
     /// Evaluates the cell, and gives a pointer to it. That copies only if a waiting expression needs the values.
@@ -126,12 +165,7 @@ impl Cell {
         self.state()?;
         let mut state = self.state.lock();
         if let State::Own(value) = &mut *state {
-            if value.is_tracked() {
-                fail!(
-                    PyTypeError,
-                    "another library would lose this array's derivative; use stop_gradient"
-                );
-            }
+            check_untracked(value)?;
             raw::lock(value)?;
             let storage = Storage::of(value).expect("it has been evaluated");
             let shape = Some(value.shape().to_vec());
@@ -159,7 +193,7 @@ impl Cell {
     }
 
     fn set(&self, state: State) {
-        let old = std::mem::replace(&mut *self.state.lock(), state);
+        let old = mem::replace(&mut *self.state.lock(), state);
         drop(old);
     }
 
@@ -174,20 +208,71 @@ impl Cell {
         let whole = self.in_place(loan, &[self.len])?;
         let mut part = raw::strided(&whole, &window.shape[..], &window.strides, window.offset)?;
         raw::lock(&mut part)?;
+        if self.device.is_cuda() {
+            // The other side's next write may be on a stream that does not wait for ours.
+            self.device.sync()?;
+        }
         Ok(part.cast(self.dtype))
     }
 
-    fn write_through(&self, loan: &Loan, window: &Window, values: Array) -> arrayfuse::Result<()> {
-        let Range { start, end } = window.span();
-        let mut span =
-            raw::strided(&self.in_place(loan, &[self.len])?, [end - start], &[1], start)?;
-        let offset = window.offset.saturating_sub(start);
-        raw::assign_strided(&mut span, &window.shape[..], &window.strides, offset, values)?;
-        let bytes = raw::to_bytes(&span)?;
-        // SAFETY: no array outlives the call that made it over lent memory. As in NumPy, threads that use the same
-        // elements must take turns.
-        unsafe { loan.0.storage.write(start * self.dtype.size(), &bytes) }
+    fn write_through(
+        &self,
+        py: Python<'_>,
+        loan: &Loan,
+        window: &Window,
+        values: Array,
+    ) -> Result<()> {
+        check_untracked(&values)?;
+        let bytes = waiting(py, || raw::to_bytes(&values.broadcast_to(&window.shape[..])?))?;
+        let (storage, size, span) = (&loan.0.storage, self.dtype.size(), window.span());
+        if span.is_empty() {
+            return Ok(());
+        }
+        if !self.device.is_cuda() {
+            // SAFETY: the window lies in the storage, and no array outlives the call that made it over lent memory.
+            unsafe { spread(&bytes, window, 0, size, storage.as_ptr().cast()) };
+            return Ok(());
+        }
+        // A GPU gets the whole span in one copy. The GIL is kept, so that no other thread's write is undone.
+        let mut staged = bytes;
+        if !window.is_row_major() {
+            let whole = self.in_place(loan, &[self.len])?;
+            let old = raw::to_bytes(&raw::strided(&whole, [span.len()], &[1], span.start)?)?;
+            let bytes = mem::replace(&mut staged, old);
+            // SAFETY: `staged` holds the span.
+            unsafe { spread(&bytes, window, span.start, size, staged.as_mut_ptr()) };
+        }
+        // SAFETY: no array outlives the call that made it over lent memory.
+        unsafe { storage.write(span.start * size, &staged) }?;
+        waiting(py, || self.device.sync())
     }
+}
+
+/// Puts row-major elements of `size` bytes in the places that `window` shows, and touches nothing between them.
+///
+/// # Safety
+/// `memory` points to the cell's element number `first`, and may be written from there to the window's last.
+unsafe fn spread(elements: &[u8], window: &Window, first: usize, size: usize, memory: *mut u8) {
+    let (mut outer, mut run) = (Vec::from_iter(window.axes()), 1);
+    while let Some((len, _)) = outer.pop_if(|&mut (len, stride)| len == 1 || stride == run as isize)
+    {
+        run *= len;
+    }
+    for (number, piece) in elements.chunks_exact(run * size).enumerate() {
+        let step = |(place, rest): (isize, usize), &(len, stride): &(usize, isize)| {
+            (place + (rest % len) as isize * stride, rest / len)
+        };
+        let (place, _) = outer.iter().rev().fold(((window.offset - first) as isize, number), step);
+        // SAFETY: the run is part of the window.
+        unsafe { memory.add(place as usize * size).copy_from(piece.as_ptr(), piece.len()) };
+    }
+}
+
+pub fn check_untracked(value: &Array) -> Result<()> {
+    if value.is_tracked() {
+        fail!(PyTypeError, "another library would lose this array's derivative; use stop_gradient");
+    }
+    Ok(())
 }
 
 impl Loan {

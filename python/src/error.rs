@@ -59,8 +59,14 @@ impl From<Error> for Failure {
                 "index {index} is out of bounds for an axis with size {len}"
             )),
             Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
-            // Given the number, Python picks the subclass, such as `FileNotFoundError`.
-            Error::Io { source, .. } => PyOSError::new_err((source.raw_os_error(), message)),
+            Error::Io { source, path, .. } => match source.raw_os_error() {
+                // Given the number, Python picks the subclass, such as `FileNotFoundError`.
+                Some(errno) => {
+                    let reason = source.to_string().replace(&format!(" (os error {errno})"), "");
+                    PyOSError::new_err((errno, reason, path.into_os_string()))
+                }
+                None => PyOSError::new_err(message),
+            },
             Error::Linalg { .. } => LinAlgError::new_err(message),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
             _ => PyRuntimeError::new_err(message),

@@ -18,7 +18,8 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
     static LAST_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
-    /// What a signal's handler has raised during this thread's work.
+    static KEEPS_THE_GIL: Cell<bool> = const { Cell::new(false) };
+    /// What a signal's handler or a callback has raised during this thread's work.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
@@ -40,12 +41,35 @@ pub fn waiting<T: Send, E: Into<Failure> + Send>(
     py: Python<'_>,
     body: impl FnOnce() -> std::result::Result<T, E> + Send,
 ) -> Result<T> {
+    if KEEPS_THE_GIL.get() {
+        return body().map_err(Into::into);
+    }
     LAST_LOOK.set(None);
     let outcome = py.detach(|| raw::interruptible(is_interrupted, body));
     match RAISED.take() {
         Some(raised) => Err(raised.into()),
         None => outcome.map_err(Into::into),
     }
+}
+
+/// Runs `body` with no pause for other threads or for signals, even in [`waiting`].
+pub fn keeping_the_gil<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            KEEPS_THE_GIL.set(self.0);
+        }
+    }
+
+    let _restore = Restore(KEEPS_THE_GIL.replace(true));
+    body()
+}
+
+/// The error with which a callback ends the work around it, so that [`waiting`] raises its exception.
+pub fn stop_with(raised: PyErr) -> arrayfuse::Error {
+    RAISED.set(Some(raised));
+    arrayfuse::Error::Interrupted
 }
 
 fn is_interrupted() -> bool {

@@ -6,6 +6,7 @@ use arrayfuse::raw;
 use pyo3::{buffer::PyUntypedBuffer, intern, prelude::*};
 
 use crate::{
+    cell::check_untracked,
     dtypes::{self, numpy},
     error::Result,
     operand::Value,
@@ -22,4 +23,11 @@ pub fn to_numpy(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
     let bytes = unsafe { slice::from_raw_parts_mut(buffer.buf_ptr().cast(), buffer.len_bytes()) };
     waiting(py, || raw::read_bytes(&value, bytes))?;
     Ok(flat.call_method1(intern!(py, "reshape"), (value.shape(),))?)
+}
+
+/// As [`to_numpy`], for another library to compute with. A derivative that it would lose is an error.
+#[pyfunction]
+pub fn export_copy(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
+    check_untracked(&value)?;
+    to_numpy(py, value)
 }

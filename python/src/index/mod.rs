@@ -53,7 +53,7 @@ impl Handle {
         lazily(py, || {
             let values = value_of(values, Some(self.dtype()), &self.cell.device)?;
             match lists {
-                Some(lists) => lists.scatter(py, &part, values),
+                Some(lists) => self.cell.updating(|| lists.scatter(py, &part, values)),
                 None => part.write(py, values),
             }
         })
@@ -69,7 +69,7 @@ fn add_at(array: &Handle, key: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> 
     lazily(py, || {
         let values = value_of(values, Some(array.dtype()), &array.cell.device)?;
         match lists {
-            Some(lists) => lists.scatter_add(py, &part, values),
+            Some(lists) => array.cell.updating(|| lists.scatter_add(py, &part, values)),
             None => part.write(py, part.read(py)?.try_binary(arrayfuse::BinaryOp::Add, values)?),
         }
     })

@@ -1,0 +1,92 @@
+"""NumPy's ufuncs on our arrays, pickling, and `arrayfuse.testing`."""
+
+import pickle
+
+import arrayfuse as np
+import numpy
+import pytest
+import scipy.special
+from support import assert_same, counted
+
+HOST = numpy.array([0.5, 1.5, 2.5])
+CALLS = [
+    lambda x: numpy.sin(x),
+    lambda x: HOST + x,
+    lambda x: numpy.float64(2) * x,
+    lambda x: scipy.special.gamma(x),
+    lambda x: scipy.special.fresnel(x),
+    lambda x: x - HOST,
+    lambda x: HOST < x,  # noqa: SIM300
+    lambda x: HOST @ x,
+    lambda x: numpy.divmod(x, 1),
+    lambda x: numpy.add.reduce(x),
+    lambda x: numpy.subtract.reduce(x),
+    lambda x: numpy.maximum.accumulate(x),
+    lambda x: numpy.multiply.outer(HOST, x),
+    lambda x: numpy.add(x, 1, dtype=numpy.float32),
+    lambda x: numpy.add(x, 1, order="F"),
+    lambda x: numpy.add(x, 1, out=x, where=HOST > 1),
+    lambda x: scipy.special.expit(x, out=x, where=x > 1),
+    lambda x: (numpy.add.at(x, [0, 0], 1), x),
+    lambda x: (numpy.sum(x), numpy.mean(x), numpy.max(x), numpy.all(x), numpy.std(x)),
+    lambda x: (numpy.cumsum(x), numpy.clip(x, 1, 2), numpy.round(x), numpy.reshape(x, (3, 1))),
+    lambda x: (numpy.argsort(x), numpy.argmax(x), numpy.take(x, [1]), numpy.transpose(x)),
+]
+
+
+@pytest.mark.parametrize("call", counted(CALLS[:5], CALLS))
+def test_numpys_functions_give_our_arrays(call):
+    assert_same(call(np.array(HOST)), call(HOST.copy()))
+
+
+def test_numpys_ufuncs_stay_lazy():
+    x = np.array(numpy.ones(1 << 12))
+    start = x.device.memory()["in_use"]
+    waiting = numpy.float64(2) * numpy.sin(x)
+    assert x.device.memory()["in_use"] <= start
+    assert isinstance(waiting, np.ndarray)
+
+
+def test_numpys_arrays_are_written_in_place():
+    host = target = HOST.copy()
+    host += np.array(HOST)
+    numpy.add.at(host, np.array([0, 0]), np.array([1.0, 2.0]))
+    assert host is target
+    assert host.tolist() == [4, 3, 5]
+
+
+def test_other_kinds_of_array_keep_their_kind():
+    x, masked = np.array(HOST), numpy.ma.array(HOST, mask=[0, 1, 0])
+    for result in masked + x, x + masked, numpy.add(x, masked):
+        assert result.tolist() == [1, None, 5]
+    days = numpy.array(["2020-01-01"], "M8[D]") + np.array([2])
+    assert str(days) == "['2020-01-03']"
+
+
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+def test_pickling_keeps_the_kind_and_the_values(protocol):
+    grid = numpy.arange(6, dtype=numpy.int16).reshape(2, 3)
+    for part in lambda a: a, lambda a: a.T, lambda a: a[0, 1], lambda a: a[0, 1, ...]:
+        back = pickle.loads(pickle.dumps(part(np.array(grid)), protocol))
+        assert_same(back, part(grid))
+        assert (back.strides, back.device) == (part(grid).strides, np.Device(None))
+
+
+def test_pickled_buffers_travel_apart():
+    x, buffers = np.array(numpy.ones(1000), device="cpu"), []
+    data = pickle.dumps(x, 5, buffer_callback=buffers.append)
+    assert len(data) < 1000
+    assert numpy.shares_memory(buffers[0].raw(), numpy.asarray(x))
+    back = pickle.loads(data, buffers=buffers)
+    back[0] = 2
+    assert (back.device, float(back[0]), float(x[0])) == (x.device, 2, 1)
+
+
+def test_assertions_take_our_arrays():
+    x = np.array(HOST)
+    numpy.testing.assert_allclose(x, HOST)
+    numpy.testing.assert_array_equal(x, HOST)
+    np.testing.assert_equal({"x": [x, x[0]]}, {"x": [HOST, 0.5]})
+    np.testing.assert_almost_equal(actual=x, desired=HOST)
+    with np.testing.assert_raises(AssertionError):
+        np.testing.assert_equal(x, HOST + 1)
