@@ -300,26 +300,31 @@ def diagonal(a: ArrayLike, offset: SupportsIndex = 0, axis1: int = 0, axis2: int
     return view
 
 
-def _shadows(a: ArrayLike, b: ArrayLike) -> list[Any]:
-    """Two NumPy arrays that overlap as `a` and `b` do. Their elements do not exist, and are never read."""
-    if not (isinstance(a, Array) and isinstance(b, Array) and _core.same_cell(a, b)):
-        return [numpy.empty(0), numpy.empty(0)]
-    origin = numpy.empty(1).ctypes.data
+class _Outline:
+    """Where an array's elements are, for NumPy to compare with another's. It must not read them."""
 
-    def shadow(array: Array) -> Any:
-        start = origin + _core.byte_offset(array)
-        interface = {"shape": array.shape, "strides": array.strides, "typestr": array.dtype.str}
-        interface |= {"data": (start, True), "version": 3}  # type: ignore[dict-item]
-        return numpy.asarray(type("Shadow", (), {"__array_interface__": interface})())
+    def __init__(self, a: Array) -> None:
+        self._loan = _core.lend(a)
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": a.shape,
+            "strides": a.strides,
+            "typestr": a.dtype.str,
+            "data": (self._loan.address, True),
+        }
 
-    return [shadow(a), shadow(b)]
+
+def _outlined(a: ArrayLike) -> Any:
+    if not isinstance(a, Array):
+        return a
+    return _Outline(a) if isinstance(a, ndarray) and a.size else ()
 
 
 def shares_memory(a: ArrayLike, b: ArrayLike, /) -> bool:
-    """Whether two of our arrays have an element in common."""
-    return numpy.shares_memory(*_shadows(a, b))
+    """Whether two arrays have an element in common. It evaluates them."""
+    return numpy.shares_memory(_outlined(a), _outlined(b))
 
 
 def may_share_memory(a: ArrayLike, b: ArrayLike, /) -> bool:
-    """Whether the stretches of memory that two of our arrays span overlap."""
-    return numpy.may_share_memory(*_shadows(a, b))
+    """Whether the stretches of memory that two arrays span overlap. It evaluates them."""
+    return numpy.may_share_memory(_outlined(a), _outlined(b))

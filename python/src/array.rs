@@ -12,14 +12,15 @@ use crate::{
     cell::Cell,
     dtypes,
     error::{Result, fail},
-    window::Window,
+    watch,
+    window::{CurrentWindow, Window},
 };
 
 /// What `ndarray` and `scalar` have in common, which is nearly everything.
 #[pyclass(name = "Array", module = "arrayfuse", frozen, subclass, weakref)]
 pub struct Handle {
     pub cell: Arc<Cell>,
-    pub window: Window,
+    pub window: CurrentWindow,
     pub part: Part,
     pub is_writeable: AtomicBool,
 }
@@ -45,7 +46,9 @@ impl Handle {
     #[inline]
     pub fn new(cell: Cell, window: Window) -> Self {
         let is_writeable = AtomicBool::new(!cell.is_read_only);
-        Self { cell: Arc::new(cell), window, part: Part::Whole, is_writeable }
+        let cell = Arc::new(cell);
+        watch::note_new(&cell);
+        Self { cell, window: window.into(), part: Part::Whole, is_writeable }
     }
 
     #[inline]
@@ -73,7 +76,7 @@ impl Handle {
     #[inline]
     pub fn view(&self, window: Window) -> Self {
         let is_writeable = self.is_writeable.load(Relaxed).into();
-        Self { cell: self.cell.clone(), window, part: self.part, is_writeable }
+        Self { cell: self.cell.clone(), window: window.into(), part: self.part, is_writeable }
     }
 
     #[inline]
@@ -84,12 +87,13 @@ impl Handle {
     /// Whether the two show the same elements in the same places.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.cell, &other.cell)
-            && self.window == other.window
+            && *self.window == *other.window
             && self.part == other.part
     }
 
     #[inline]
     pub fn read(&self, py: Python<'_>) -> Result<Array> {
+        watch::note_read(&self.cell);
         let value = self.cell.read(py, &self.window)?;
         Ok(match self.part {
             Part::Whole => value,
@@ -117,6 +121,7 @@ impl Handle {
             };
             values = real.try_binary(BinaryOp::Complex, imaginary)?;
         }
+        watch::note_write(&self.cell)?;
         self.cell.write(py, &self.window, values)
     }
 

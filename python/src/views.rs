@@ -13,7 +13,16 @@ use crate::{
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module, reshape, permute, broadcast_to, strided, placement, same_cell);
+    add_functions!(
+        module,
+        reshape,
+        permute,
+        broadcast_to,
+        strided,
+        placement,
+        cell_itemsize,
+        same_cell
+    );
     Ok(())
 }
 
@@ -28,7 +37,7 @@ pub fn viewed<'py>(
     operation: impl Fn(&Array) -> arrayfuse::Result<Array>,
 ) -> Result<Handle> {
     let (py, array) = (this.py(), this.get());
-    let (Window { shape, strides, offset }, whole) = (&array.window, stand_in(array)?);
+    let (Window { shape, strides, offset }, whole) = (&*array.window, stand_in(array)?);
     lazily(py, || {
         let seen = operation(&raw::strided(&whole, &shape[..], strides, *offset)?)?;
         if this.is_instance_of::<Scalar>() || !raw::shares_memory(&seen, &whole) {
@@ -46,10 +55,14 @@ pub fn viewed<'py>(
 /// A length of -1 is inferred.
 #[pyfunction]
 fn reshape<'py>(array: &Bound<'py, Handle>, shape: Vec<isize>) -> Result<Bound<'py, PyAny>> {
+    Ok(reshaped(array, &shape)?.into_array(array.py())?)
+}
+
+pub fn reshaped(array: &Bound<'_, Handle>, shape: &[isize]) -> Result<Handle> {
     let shape = Vec::from_iter(shape.iter().map(|&len| len.try_into().unwrap_or(arrayfuse::INFER)));
     let result = viewed(array, |it| it.reshape(&shape))?;
     result.cell.adopt_shape(&result.window)?;
-    Ok(result.into_array(array.py())?)
+    Ok(result)
 }
 
 #[pyfunction]
@@ -83,6 +96,12 @@ fn strided<'py>(
 #[pyfunction]
 fn placement(array: &Handle) -> (Vec<isize>, usize) {
     (array.window.strides.to_vec(), array.window.offset)
+}
+
+/// The bytes in one of the cell's elements, which is two of the array's if that shows a part of each.
+#[pyfunction]
+fn cell_itemsize(array: &Handle) -> usize {
+    array.cell.dtype.size()
 }
 
 /// Whether the two are windows on one cell.

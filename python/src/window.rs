@@ -1,5 +1,16 @@
 //! Which of a cell's elements a Python array shows.
 
+use std::{
+    ops::Deref,
+    sync::{
+        OnceLock,
+        atomic::{
+            AtomicUsize,
+            Ordering::{Acquire, Release},
+        },
+    },
+};
+
 use smallvec::SmallVec;
 
 pub type PerAxis<T> = SmallVec<[T; 4]>;
@@ -77,5 +88,49 @@ impl Window {
         let travels = || self.axes().map(|(len, stride)| (len as isize - 1) * stride);
         let [back, forth] = [-1, 1].map(|way| travels().map(|by| (by * way).max(0)).sum::<isize>());
         self.offset - back as usize..self.offset + forth as usize + 1
+    }
+}
+
+/// An array's window, which `array.shape = ...` replaces. Another thread may still be using the old one, so each
+/// distinct window is kept for as long as the array lives.
+pub struct CurrentWindow {
+    first: Link,
+    /// How many links lead to the current one.
+    distance: AtomicUsize,
+}
+
+struct Link {
+    window: Window,
+    next: OnceLock<Box<Link>>,
+}
+
+impl CurrentWindow {
+    pub fn set(&self, window: &Window) {
+        let (mut link, mut distance) = (&self.first, 0);
+        while link.window != *window {
+            let new = || Box::new(Link { window: window.clone(), next: OnceLock::new() });
+            (link, distance) = (link.next.get_or_init(new), distance + 1);
+        }
+        self.distance.store(distance, Release);
+    }
+}
+
+impl From<Window> for CurrentWindow {
+    #[inline]
+    fn from(window: Window) -> Self {
+        Self { first: Link { window, next: OnceLock::new() }, distance: AtomicUsize::new(0) }
+    }
+}
+
+impl Deref for CurrentWindow {
+    type Target = Window;
+
+    #[inline]
+    fn deref(&self) -> &Window {
+        let mut link = &self.first;
+        for _ in 0..self.distance.load(Acquire) {
+            link = link.next.get().expect("a link is made before it is counted");
+        }
+        &link.window
     }
 }

@@ -1,6 +1,6 @@
 //! What an array says about itself, which evaluates nothing.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use pyo3::{
     prelude::*,
@@ -12,6 +12,7 @@ use crate::{
     device::PyDevice,
     dtypes,
     error::{Result, fail},
+    views::reshaped,
 };
 
 #[pymethods]
@@ -20,6 +21,18 @@ impl Handle {
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, &self.window.shape)
+    }
+
+    #[setter]
+    fn set_shape(this: &Bound<'_, Self>, shape: &Bound<'_, PyAny>) -> Result<()> {
+        let shape: Vec<isize> =
+            shape.extract().map(|len| vec![len]).or_else(|_: PyErr| shape.extract())?;
+        let (array, view) = (this.get(), reshaped(this, &shape)?);
+        if !Arc::ptr_eq(&array.cell, &view.cell) {
+            fail!(PyAttributeError, "that shape needs a copy, which `reshape` would make");
+        }
+        array.window.set(&view.window);
+        Ok(())
     }
 
     /// The number of axes.
@@ -38,6 +51,18 @@ impl Handle {
     #[getter(dtype)]
     fn numpy_dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         dtypes::to_python(py, self.dtype()).cloned()
+    }
+
+    /// The bytes in one element.
+    #[getter]
+    fn itemsize(&self) -> usize {
+        self.dtype().size()
+    }
+
+    /// The bytes in all the elements.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.size() * self.itemsize()
     }
 
     /// Where the elements live.
