@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use arrayfuse::{Array, DType, Device, Result, raw, s};
+use arrayfuse::{Array, DType, Device, Error, Result, raw, s};
 
 use crate::support::{assert_error, assert_values, counts, floats};
 
@@ -172,4 +172,61 @@ fn the_macros_of_approx_take_arrays() {
     approx::assert_relative_eq!(x, &x * 1.001, max_relative = 0.002);
     approx::assert_relative_ne!(x, &x * f32::INFINITY, max_relative = 0.5);
     approx::assert_relative_ne!(x, x.unsqueeze(0).unwrap());
+}
+
+#[test]
+fn a_strided_assignment_counts_in_row_major_order() -> Result<()> {
+    let original = Array::from([[1, 4], [2, 5], [3, 6]]).t();
+    let mut x = original.clone();
+    raw::assign_strided(&mut x, [2, 2], &[-3, 2], 3, Array::from([[10, 20], [30, 40]]))?;
+    assert_values(&x, &[30, 2, 40, 10, 5, 20]);
+    assert_eq!((x.shape(), x.strides()), (&[2, 3][..], &[3, 1][..]));
+    assert_values(&original, &[1, 2, 3, 4, 5, 6]);
+
+    // The part runs from one row into the next, and overlaps its own values.
+    let earlier = raw::strided(&x, [4], &[1], 0)?;
+    raw::assign_strided(&mut x, [4], &[1], 1, earlier)?;
+    raw::assign_strided(&mut x, [0, 2], &[0, 0], 9, 0)?;
+    assert_values(&x, &[30, 30, 2, 40, 10, 20]);
+    Ok(())
+}
+
+#[test]
+fn a_strided_assignment_that_is_refused_changes_nothing() {
+    let mut x = Array::from([1, 2, 3, 4]);
+    assert_error!(raw::assign_strided(&mut x, [2, 2], &[1, 1], 0, 0), Shape, "twice");
+    assert_error!(raw::assign_strided(&mut x, [2], &[0], 0, 0), Shape, "twice");
+    assert_error!(raw::assign_strided(&mut x, [2], &[1, 1], 0, 0), Shape, "do not fit");
+    let past_the_end = raw::assign_strided(&mut x, [2], &[3], 1, 0);
+    assert!(matches!(past_the_end, Err(Error::Index { index: 4, len: 4, .. })));
+    let before_the_start = raw::assign_strided(&mut x, [2], &[-2], 1, 0);
+    assert!(matches!(before_the_start, Err(Error::Index { index: -1, len: 4, .. })));
+    assert_values(&x, &[1, 2, 3, 4]);
+}
+
+#[test]
+fn views_share_memory_and_results_do_not() -> Result<()> {
+    let x = Array::from([[1, 2, 3], [4, 5, 6]]);
+    assert!(raw::shares_memory(&x, &x.t()) && raw::shares_memory(&x, &x.flatten()));
+    assert!(!raw::shares_memory(&x, &x.t().flatten()) && !raw::shares_memory(&x, &(&x + 1)));
+    let mut written = x.clone();
+    raw::assign_strided(&mut written, [1], &[1], 0, 0)?;
+    assert!(!raw::shares_memory(&x, &written));
+    Ok(())
+}
+
+#[test]
+fn indices_are_checked_at_once() -> Result<()> {
+    let indices = floats([-3.0, 0.0, 2.0]).cast(DType::I32);
+    raw::check_indices(&indices, 3)?;
+    let too_low = raw::check_indices(&indices.slice(s![..2])?, 2);
+    assert!(matches!(too_low, Err(Error::Index { index: -3, len: 2, .. })));
+    let too_high = raw::check_indices(&(&indices + 1), 3);
+    assert!(matches!(too_high, Err(Error::Index { index: 3, len: 3, .. })));
+    assert!(matches!(raw::check_indices(&floats([0.0]), 3), Err(Error::DType { .. })));
+    raw::check_indices(&Array::zeros([0], DType::I64)?, 0)?;
+
+    let known = Array::arange(1000, DType::I64)?;
+    assert_eq!(counts(|| raw::check_indices(&known, 1000)).launches, 0);
+    Ok(())
 }

@@ -195,6 +195,9 @@ signatures! {
     fn(&A, &mut [u8]) -> Result<()>: raw::read_bytes;
     fn(&A, Shape, &[isize], usize) -> Made: raw::strided;
     fn(&A, Vec<SliceItem>) -> Made: raw::slice;
+    fn(&mut A, Shape, &[isize], usize, A) -> Result<()>: raw::assign_strided;
+    fn(&A, &A) -> bool: raw::shares_memory;
+    fn(&A, usize) -> Result<()>: raw::check_indices;
     unsafe fn(&Device, *const c_void, Shape, DType, fn()) -> Made: raw::from_foreign;
     fn(&mut A) -> Result<Lock<'_>>: raw::lock;
     fn(&Lock<'static>) -> *mut c_void: Lock::as_ptr;
