@@ -44,7 +44,9 @@ def cast(a: ndarray, dtype: DTypeLike | None) -> ndarray:
 def promoted(*operands: ArrayLike) -> list[ndarray]:
     """The operands in NumPy's common dtype. A Python number takes the others' precision."""
     values = [a if type(a) in (int, float, complex) else operand(a) for a in operands]
-    dtype = numpy.result_type(*(getattr(a, "dtype", a) for a in values))
+    dtype = numpy.result_type(
+        *[0.0 if _core.is_weak(a) else getattr(a, "dtype", a) for a in values]
+    )
     device = next((a.device for a in values if isinstance(a, Array)), None)
     return [
         cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, device) for a in values
@@ -85,7 +87,7 @@ def deliver(result: ndarray, out: Any, casting: Any = "same_kind") -> ndarray:
 def to_host(value: Any) -> Any:
     """`value` with a NumPy copy of each of our arrays, in lists and tuples too."""
     if isinstance(value, Array):
-        host = _core.to_numpy(value)
+        host = _core.export_copy(value)
         return host if isinstance(value, ndarray) else host[()]
     if type(value) in (list, tuple):
         return type(value)(map(to_host, value))

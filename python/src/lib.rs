@@ -4,7 +4,9 @@
 //! Python, under `python/arrayfuse`. Neither part holds any numerics: they translate NumPy's conventions.
 
 mod array;
+mod callback;
 mod cell;
+mod derivatives;
 mod device;
 mod dtypes;
 mod elementwise;
@@ -12,10 +14,15 @@ mod error;
 mod exchange;
 mod index;
 mod methods;
+mod nvrtc;
 mod operand;
 mod primitives;
+mod profiles;
 mod programs;
+mod sparse;
 mod views;
+mod watch;
+mod weak;
 mod window;
 mod work;
 
@@ -23,16 +30,21 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    nvrtc::search_import_path(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<array::Handle>()?;
     module.add_class::<array::NdArray>()?;
     module.add_class::<array::Scalar>()?;
+    derivatives::register(module)?;
     device::register(module)?;
     elementwise::register(module)?;
     exchange::register(module)?;
     index::register(module)?;
     operand::register(module)?;
     primitives::register(module)?;
+    profiles::register(module)?;
     programs::register(module)?;
+    sparse::register(module)?;
+    weak::register(module)?;
     views::register(module)
 }

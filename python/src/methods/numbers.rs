@@ -64,11 +64,11 @@ impl Handle {
     }
 
     fn __float__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(py.get_type::<PyFloat>().call1((self.number(py)?,))?)
+        Ok(py.get_type::<PyFloat>().call1((self.untracked_number(py)?,))?)
     }
 
     fn __complex__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(py.get_type::<PyComplex>().call1((self.number(py)?,))?)
+        Ok(py.get_type::<PyComplex>().call1((self.untracked_number(py)?,))?)
     }
 
     fn __index__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
@@ -80,6 +80,14 @@ impl Handle {
 }
 
 impl Handle {
+    /// `math.sin(x)` would otherwise count as a constant.
+    fn untracked_number<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        if crate::watch::depth() > 0 && self.read(py)?.is_tracked() {
+            fail!(PyTypeError, "a Python number would lose this derivative; use stop_gradient");
+        }
+        self.number(py)
+    }
+
     fn number<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         if !self.window.shape.is_empty() {
             fail!(PyTypeError, "only 0-dimensional arrays can be converted to Python scalars");
