@@ -67,7 +67,7 @@ def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None
 
 
 def _parabola_slope(f: ndarray, axis: int, left: Any, right: Any, point: int) -> ndarray:
-    """The slope at the first, second or third of each three neighbours, `left` and `right` apart."""
+    """The slope at point 0, 1 or 2 of each three neighbours, which are `left` and `right` apart."""
     both = left + right
     if point == 0:
         weights = -(left + both) / (left * both), both / (left * right), -left / (right * both)
@@ -82,35 +82,31 @@ def _parabola_slope(f: ndarray, axis: int, left: Any, right: Any, point: int) ->
 def _derivative(f: ndarray, axis: int, spacing: ArrayLike, edge_order: int) -> ndarray:
     if f.shape[axis] <= edge_order:
         raise ValueError(f"a gradient needs at least {edge_order + 1} elements along its axis")
-    dtype = inexact(f.dtype)
+    dtype, slopes = inexact(f.dtype), _core.gradient(f, axis)
     if type(spacing) not in (int, float):
         spacing = beside(f, spacing)
         spacing = cast(spacing, inexact(spacing.dtype))
     if not getattr(spacing, "ndim", 0):
-        slopes = _core.gradient(f, axis)
         if type(spacing) not in (int, float) or spacing != 1:
             slopes = cast(slopes / spacing, dtype)
         if edge_order == 1:
             return slopes
-        first = last = (spacing, spacing)
+        inner, first, last = span(slopes, axis, 1, -1), (spacing, spacing), (spacing, spacing)
     else:
         if spacing.shape != (f.shape[axis],):
             raise ValueError("coordinates must be a vector with the length of their axis")
-        gaps = _steps(spacing, 0)
-        slopes = _core.gradient(f, axis) / _along(_core.gradient(spacing, 0), axis, f.ndim)
-        left, right = _along(gaps[:-1], axis, f.ndim), _along(gaps[1:], axis, f.ndim)
+        gaps = _along(_steps(spacing, 0), axis, f.ndim)
+        slopes = slopes / _along(_core.gradient(spacing, 0), axis, f.ndim)
+        uneven = _parabola_slope(cast(f, dtype), axis, gaps[:-1], gaps[1:], 1)
         # Between even gaps the middle value has no weight, so a NaN there must not spread.
-        inner = span(slopes, axis, 1, -1)
-        uneven = _parabola_slope(cast(f, dtype), axis, left, right, 1)
-        inner[...] = _core.select(_reductions.all(gaps == gaps[0]), inner, uneven)
-        slopes = cast(slopes, dtype)
-        if edge_order == 1:
-            return slopes
-        first, last = (gaps[0], gaps[1]), (gaps[-2], gaps[-1])
-    f = cast(f, dtype)
-    start = _parabola_slope(span(f, axis, None, 3), axis, *first, 0)
-    end = _parabola_slope(span(f, axis, -3, None), axis, *last, 2)
-    return _core.concat([cast(start, dtype), span(slopes, axis, 1, -1), cast(end, dtype)], axis)
+        inner = _core.select(_reductions.all(gaps == gaps[0]), span(slopes, axis, 1, -1), uneven)
+        first, last = (gaps[:1], gaps[1:2]), (gaps[-2:-1], gaps[-1:])
+    if edge_order == 1:
+        start, end = span(slopes, axis, None, 1), span(slopes, axis, -1, None)
+    else:
+        start = _parabola_slope(cast(span(f, axis, None, 3), dtype), axis, *first, 0)
+        end = _parabola_slope(cast(span(f, axis, -3, None), dtype), axis, *last, 2)
+    return _core.concat([cast(part, dtype) for part in (start, inner, end)], axis)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:

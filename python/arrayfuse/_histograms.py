@@ -1,4 +1,4 @@
-"""Counting values in bins. NumPy itself chooses the edges, from the least and the greatest value."""
+"""Counting values in bins. NumPy chooses the edges, from the least and the greatest value."""
 
 import math
 import operator

@@ -65,7 +65,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") ->
 
 
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> ndarray:
-    """`vector_norm` over one axis or `matrix_norm` over two. By default it is Euclid's, over all."""
+    """`vector_norm` over one axis or `matrix_norm` over two. The default is Euclid's, over all."""
     x = _floating(x)
     axes = axes_of(axis, x.ndim)
     if len(axes) == 1 or (ord is None and axis is None):

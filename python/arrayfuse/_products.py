@@ -100,7 +100,7 @@ def _contracted(a: ndarray, b: ndarray, of_a: tuple[int, ...], of_b: tuple[int, 
 
 @method
 def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> ndarray:
-    """The sum of products over the last axis of `a` and the last but one of `b`, or its only one."""
+    """The sum of products over the last axis of `a` and the last but one, if any, of `b`."""
     a, b = _factors(a, b)
     if a.ndim == 0 or b.ndim == 0:
         result = a * b
@@ -211,6 +211,8 @@ def einsum(
     """
     formula, given = _formula(operands)
     arrays = unified(*given) if dtype is None else _as_dtype(together(*given), dtype, casting)
+    if dtype is None and out is not None:
+        arrays = [cast(a, numpy.promote_types(a.dtype, out.dtype)) for a in arrays]
     result = _core.einsum(formula, arrays)
     if len(arrays) == 1 and result.ndim and (view := _rearranged(formula, arrays[0])) is not None:
         result = view
@@ -266,8 +268,8 @@ def cross(
 def trace(
     a: ArrayLike,
     offset: SupportsIndex = 0,
-    axis1: SupportsIndex = 0,
-    axis2: SupportsIndex = 1,
+    axis1: int = 0,
+    axis2: int = 1,
     dtype: DTypeLike | None = None,
     out: Any = None,
 ) -> ndarray:

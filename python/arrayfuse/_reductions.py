@@ -1,6 +1,5 @@
 """Reductions and running totals."""
 
-import builtins
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -310,8 +309,7 @@ def _spread(
     squares = squared_magnitude(wide - centre)
     total = sum(squares, axes, dtype, None, keepdims, None, where)
     degrees = count - ddof
-    degrees = replaced(degrees, degrees > 0, 0) if isinstance(degrees, Array) else degrees
-    result = total / (degrees if isinstance(degrees, Array) else builtins.max(degrees, 0))
+    result = total / abs(degrees * (degrees > 0))
     if dtype is None:
         dtype = a.dtype if a.dtype == numpy.float16 else squares.dtype
     result = cast(result, dtype)

@@ -148,7 +148,7 @@ def pinv(
 def lstsq(
     a: ArrayLike, b: ArrayLike, rcond: float | None = None
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """The least-squares `x` of least norm, its squared residuals, and the rank and `svdvals` of `a`.
+    """The least-squares `x` of least norm, its residuals, and the rank and `svdvals` of `a`.
 
     There are residuals only if `a` has more rows than columns, and full rank.
     """
