@@ -229,10 +229,10 @@ def arange(
     steps = (stop - start) / step if dtype.kind in "iuf" and dtype != numpy.float16 else 0
     # Rare dtypes, the shortest ranges and the errors are left to NumPy.
     if not 2 < steps < 2**63:
-        return _core.array(numpy.arange(start, stop, step, dtype), None, device)
+        return _core.array(numpy.arange(start, stop, step, dtype=dtype), None, device)
 
     # As in NumPy, the first two values are rounded to the dtype, and their difference is the step.
-    head = numpy.array([start, start + step], dtype)
+    head: Any = numpy.array([start, start + step], dtype)
     (first, second), rounded_step = head.tolist(), (head[1:] - head[:1]).item()
     length = math.ceil(steps)
     result = _core.arange(length, dtype, device)

@@ -207,7 +207,7 @@ def issubdtype(arg1: Any, arg2: Any) -> builtins.bool:
     return numpy.issubdtype(_dtype_of(arg1), _dtype_of(arg2))
 
 
-def common_type(*arrays: ArrayLike) -> type:
+def common_type(*arrays: ArrayLike) -> Any:
     """The floating or complex type that suits all the arrays."""
     return numpy.common_type(*map(_stand_in, arrays))
 

@@ -247,7 +247,7 @@ def iscomplex(x: ArrayLike) -> ndarray:
     return operand(x).imag != 0
 
 
-def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
+def real_if_close(a: ArrayLike, tol: float = 100) -> Any:
     """The real parts if all imaginary ones are below `tol`, which above 1 counts in epsilons."""
     a = operand(a)
     if a.dtype.kind != "c":
@@ -275,7 +275,7 @@ def isclose(
     rtol: ArrayLike = 1e-5,
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
-) -> ndarray:
+) -> Any:
     """Whether each `a` is within `atol + rtol * abs(b)` of its `b`."""
     a, b, rtol, atol = (
         x if isinstance(x, int | float | complex) else operand(x) for x in (a, b, rtol, atol)
@@ -284,7 +284,7 @@ def isclose(
         b = cast(b, numpy.result_type(b.dtype, 1.0))  # type: ignore[arg-type]
     elif isinstance(b, int):
         b = float(b)
-    result: ndarray = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | (a == b)
+    result: Any = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b) | (a == b)
     return result | (isnan(a) & isnan(b)) if equal_nan else result
 
 

@@ -53,6 +53,12 @@ def is_foreign(x: object) -> bool:
     return type(x) not in _ORDINARY and hasattr(x, "__array_ufunc__")
 
 
+def _class_of(x: Any) -> Any:
+    if isinstance(x, Array):
+        return float if _core.is_weak(x) else x.dtype.char
+    return type(x)
+
+
 @functools.cache
 def _loop(twin: numpy.ufunc, classes: tuple[Any, ...], dtype: Any, casting: Any) -> tuple[Any, ...]:
     """The dtypes of the operands and then the results. A class is a name, or a weak type."""
@@ -72,7 +78,7 @@ def in_loop(
         x if type(x) in _WEAK or isinstance(x, Array) else _core.array(x, None, device)
         for x in operands
     ]
-    classes = tuple(x.dtype.char if isinstance(x, Array) else type(x) for x in values)
+    classes: Any = tuple(map(_class_of, values))
     return [
         _core.array(x, wanted, device) if type(x) in _WEAK else cast(x, wanted)
         for x, wanted in zip(values, _loop(twin, classes, dtype, casting), strict=False)
@@ -103,15 +109,14 @@ def _lone(out: Any) -> Any:
     return out[0] if type(out) is tuple and len(out) == 1 else out
 
 
-class ufunc:
+class ufunc(_core.Dispatcher):
     """A function that works element by element, and broadcasts and promotes as NumPy's does."""
 
     def __init__(self, twin: numpy.ufunc, plain: Callable[..., Any]) -> None:
         """`twin` is NumPy's ufunc, and `plain` computes the same from the operands alone."""
-        self._twin, self._plain = twin, plain
         self.__module__ = "arrayfuse"
         self.__name__ = self.__qualname__ = twin.__name__
-        self.nin, self.nout, self.nargs = twin.nin, twin.nout, twin.nargs
+        self.nout, self.nargs = twin.nout, twin.nargs
         self.identity, self.signature = twin.identity, twin.signature
 
     def __repr__(self) -> str:
@@ -119,9 +124,6 @@ class ufunc:
 
     def __reduce__(self) -> str:
         return self.__name__
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._call(*arguments, **keywords)
 
     def _call(
         self,
@@ -133,6 +135,7 @@ class ufunc:
         dtype: DTypeLike | None = None,
         subok: bool = True,
     ) -> Any:
+        """Any call but one with our arrays and Python's numbers alone."""
         operands, outs = self._parted(arguments, out)
         is_plain = out is None and len(arguments) == self.nin and where is True
         if any(map(is_foreign, operands)) or (
@@ -144,6 +147,8 @@ class ufunc:
             dtype = None if dtype is None else numpy.dtype(dtype)
             operands = in_loop(self._twin, operands, dtype, casting)
         results = self._plain(*operands)
+        if self.nout == 1 and where is True and outs[0] is not None:
+            return _stored(results, outs[0], True, casting)
         results = (results,) if self.nout == 1 else results
         if order != "K":
             results = [copied(result, None, order, None) for result in results]

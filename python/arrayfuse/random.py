@@ -15,7 +15,7 @@ from ._base import axis_of, from_host, to_host
 from ._core import ndarray
 
 # These deal in a generator's state, which stays on the host.
-_STATEFUL = ("get_bit_generator", "get_state", "seed", "set_bit_generator", "set_state")
+_STATEFUL = ("get_state", "seed", "set_state")
 
 # What is called with one of NumPy's functions or bound methods, and the arguments for it.
 _Adapter = Callable[..., Any]

@@ -150,6 +150,12 @@ pub fn value_of(object: &Bound<'_, PyAny>, dtype: Option<DType>, device: &Device
     {
         return weak.constant(dtype.unwrap_or(weak.dtype()), device);
     }
+    // A `numpy.float64` is a `float`, though not a weak one.
+    if let Ok(float) = object.cast::<PyFloat>()
+        && dtype.is_none_or(|dtype| dtype == DType::F64)
+    {
+        return Weak::Float(float.value()).constant(DType::F64, device);
+    }
     match first_array(object, arrayfuse::MAX_RANK) {
         Some(device) => stacked(object, dtype, &device),
         None => uploaded(object, dtype, device),

@@ -129,6 +129,11 @@ def test_numbers_alone_give_numpys_scalar():
     assert type(arrayfuse.fmax(numpy.float32(1), 2)) is numpy.float32
 
 
+def test_a_scalar_that_stands_for_a_float_takes_the_arrays_precision():
+    bound = arrayfuse._core.to_weak(1.5)
+    assert_same(arrayfuse.fmax(arrayfuse.array([1, 2], "f4"), bound), numpy.array([1.5, 2], "f4"))
+
+
 def test_a_masked_array_keeps_its_mask():
     masked = numpy.ma.array([4.0, 9.0], mask=[False, True])
     assert arrayfuse.sqrt(masked).tolist() == [2.0, None]

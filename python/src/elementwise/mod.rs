@@ -3,6 +3,7 @@
 //! NumPy itself says to which dtypes a function's operands are cast, and its answers are kept. So promotion, and
 //! the refusal of a dtype, are NumPy's by construction.
 
+pub mod dispatch;
 pub mod table;
 
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
@@ -18,6 +19,7 @@ use crate::{
     dtypes::{self, SHARED, numpy},
     error::{Result, fail},
     operand::{Weak, value_of},
+    weak::is_weak,
     work::{lazily, waiting},
 };
 
@@ -27,6 +29,7 @@ const CLASSES: usize = SHARED.len() + 3;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let by_name = table::ALL.iter().map(|&ufunc| (ufunc.name, Elementwise(ufunc)));
     module.add("ELEMENTWISE", std::collections::BTreeMap::from_iter(by_name))?;
+    module.add_class::<dispatch::Dispatcher>()?;
     module.add_class::<Elementwise>()
 }
 
@@ -49,6 +52,8 @@ enum Kernel {
 
 pub enum Operand {
     Weak(Weak),
+    /// A scalar that stands for a Python float, and is as weak.
+    Float(Array),
     Strong(Array),
 }
 
@@ -57,6 +62,7 @@ impl Operand {
     pub fn of(object: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
         Ok(match Weak::of(object)? {
             Some(weak) => Self::Weak(weak),
+            None if is_weak(object) => Self::Float(value_of(object, None, device)?),
             None => Self::Strong(value_of(object, None, device)?),
         })
     }
@@ -66,7 +72,7 @@ impl Operand {
         match self {
             Self::Strong(array) => dtypes::number(array.dtype()),
             Self::Weak(Weak::Integer(_) | Weak::Vast(_)) => SHARED.len(),
-            Self::Weak(Weak::Float(_)) => SHARED.len() + 1,
+            Self::Weak(Weak::Float(_)) | Self::Float(_) => SHARED.len() + 1,
             Self::Weak(Weak::Complex(_)) => SHARED.len() + 2,
         }
     }
@@ -76,14 +82,14 @@ impl Operand {
         Ok(match self {
             Self::Strong(array) => dtypes::to_python(py, array.dtype())?.clone(),
             Self::Weak(Weak::Integer(_) | Weak::Vast(_)) => py.get_type::<PyInt>().into_any(),
-            Self::Weak(Weak::Float(_)) => py.get_type::<PyFloat>().into_any(),
+            Self::Weak(Weak::Float(_)) | Self::Float(_) => py.get_type::<PyFloat>().into_any(),
             Self::Weak(Weak::Complex(_)) => py.get_type::<PyComplex>().into_any(),
         })
     }
 
     fn dtype(&self) -> DType {
         match self {
-            Self::Strong(array) => array.dtype(),
+            Self::Strong(array) | Self::Float(array) => array.dtype(),
             Self::Weak(weak) => weak.dtype(),
         }
     }
@@ -91,7 +97,7 @@ impl Operand {
     #[inline]
     fn into_array(self, dtype: DType, device: &Device) -> Result<Array> {
         match self {
-            Self::Strong(array) => Ok(dtypes::cast(array, dtype)),
+            Self::Strong(array) | Self::Float(array) => Ok(dtypes::cast(array, dtype)),
             Self::Weak(weak) => weak.constant(dtype, device),
         }
     }
@@ -225,7 +231,7 @@ fn check_exponent(py: Python<'_>, exponent: &Operand) -> Result<()> {
         Operand::Strong(array) if dtypes::is_signed(array.dtype()) => {
             waiting(py, || array.less(0).any(..)?.item())?
         }
-        Operand::Strong(_) => false,
+        Operand::Strong(_) | Operand::Float(_) => false,
     };
     if is_negative {
         fail!(PyValueError, "Integers to negative integer powers are not allowed.");

@@ -13,9 +13,9 @@ use pyo3::{
 use crate::{
     array::{Handle, NdArray, Scalar, as_tuple},
     dtypes,
-    elementwise::{Operand, Ufunc, table::*},
+    elementwise::{Operand, Ufunc, dispatch::is_number, table::*},
     error::{Result, fail},
-    operand::Weak,
+    weak::inherit,
     work::lazily,
 };
 
@@ -76,15 +76,15 @@ impl Handle {
     }
 
     fn __neg__<'py>(this: &Bound<'py, Self>) -> Result<Object<'py>> {
-        NEGATIVE.on_one(this)
+        Ok(inherit(NEGATIVE.on_one(this)?, &[this]))
     }
 
     fn __pos__<'py>(this: &Bound<'py, Self>) -> Result<Object<'py>> {
-        POSITIVE.on_one(this)
+        Ok(inherit(POSITIVE.on_one(this)?, &[this]))
     }
 
     fn __abs__<'py>(this: &Bound<'py, Self>) -> Result<Object<'py>> {
-        ABSOLUTE.on_one(this)
+        Ok(inherit(ABSOLUTE.on_one(this)?, &[this]))
     }
 
     fn __invert__<'py>(this: &Bound<'py, Self>) -> Result<Object<'py>> {
@@ -143,8 +143,8 @@ fn operate<'py>(
     other: &Object<'py>,
 ) -> Result<Object<'py>> {
     let py = other.py();
-    if other.is_instance_of::<Handle>() || Weak::of(other)?.is_some() {
-        return ufunc.on_pair(a, b);
+    if other.is_instance_of::<Handle>() || is_number(other) {
+        return Ok(inherit(ufunc.on_pair(a, b)?, &[a, b]));
     }
     // As with NumPy's scalars, `[0] * n` repeats the list.
     let is_repetition = std::ptr::eq(ufunc, &MULTIPLY)
