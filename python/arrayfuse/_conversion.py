@@ -14,6 +14,7 @@ __all__ = [
     "array",
     "asanyarray",
     "asarray",
+    "asarray_chkfinite",
     "ascontiguousarray",
     "asfortranarray",
     "astype",
@@ -89,6 +90,14 @@ def array(
     """
     result = asarray(object, dtype, order, device=device, copy=copy)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+
+
+def asarray_chkfinite(a: ArrayLike, dtype: DTypeLike | None = None, order: Order = None) -> ndarray:
+    """As `asarray`, but it reads the values, and refuses any that is not finite."""
+    result = asarray(a, dtype, order)
+    if not _core.all(_core.ELEMENTWISE["isfinite"](result), range(result.ndim), False):
+        raise ValueError("array must not contain infs or NaNs")
+    return result
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> ndarray:

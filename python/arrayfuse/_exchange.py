@@ -64,7 +64,14 @@ def __array__(
         return numpy.asarray(_HostExport(self), dtype, copy=copy)
     if copy is False and self.size:
         raise ValueError("Unable to avoid copy: NumPy can share only an array on the CPU")
-    return numpy.asarray(_core.export_copy(self), dtype)
+    return numpy.asarray(to_numpy(self), dtype)
+
+
+@method
+def to_numpy(self: ndarray) -> NDArray[Any]:
+    """A NumPy array with a copy of the values. Matplotlib looks for a method of this name."""
+    is_column_major = self._contiguity == (False, True)
+    return _core.export_copy(self.T).T if is_column_major else _core.export_copy(self)
 
 
 @method

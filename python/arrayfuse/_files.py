@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy
 
 from . import _core
-from ._base import ArrayLike, from_host, unsupported
+from ._base import ArrayLike, from_host, method, unsupported
 from ._core import Array, ndarray
 
 __all__ = ["load", "save", "savez", "savez_compressed"]
@@ -101,3 +101,9 @@ def savez(file: Any, *args: ArrayLike, **kwds: ArrayLike) -> None:
 def savez_compressed(file: Any, *args: ArrayLike, **kwds: ArrayLike) -> None:
     """As `savez`, but compressed."""
     _write(file, ".npz", lambda sink: numpy.savez_compressed(sink, *args, **kwds))
+
+
+@method
+def tofile(self: ndarray, fid: Any, sep: str = "", format: str = "%s") -> None:
+    """Writes the elements in row-major order, with no header: as bytes, or as text with `sep`."""
+    _core.to_numpy(self).tofile(fid, sep, format)

@@ -17,6 +17,7 @@ __all__ = [
     "genfromtxt",
     "hamming",
     "hanning",
+    "i0",
     "kaiser",
     "loadtxt",
     "packbits",
@@ -43,6 +44,7 @@ fromstring = on_host(numpy.fromstring)
 genfromtxt = on_host(numpy.genfromtxt)
 hamming = on_host(numpy.hamming)
 hanning = on_host(numpy.hanning)
+i0 = on_host(numpy.i0)
 kaiser = on_host(numpy.kaiser)
 loadtxt = on_host(numpy.loadtxt)
 packbits = on_host(numpy.packbits)

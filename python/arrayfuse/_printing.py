@@ -8,7 +8,7 @@ import numpy
 from numpy import get_printoptions, printoptions, set_printoptions
 
 from . import _core
-from ._base import ArrayLike, method, on_host, to_host
+from ._base import ArrayLike, method, on_host
 from ._core import Array, ndarray
 
 __all__ = [
@@ -106,18 +106,22 @@ def array_repr(
     return f"{body},{space}{extras})"
 
 
+def _number(x: ndarray) -> Any:
+    return _core.to_numpy(x)[()]
+
+
 @method
 def __repr__(self: ndarray) -> str:
-    return array_repr(self) if type(self) is ndarray else repr(to_host(self))
+    return array_repr(self) if type(self) is ndarray else repr(_core.to_numpy(self)[()])
 
 
 @method
 def __str__(self: ndarray) -> str:
-    return _laid_out(str, self) if self.ndim else str(to_host(self))
+    return _laid_out(str, self) if self.ndim else str(_core.to_numpy(self)[()])
 
 
 @method
 def __format__(self: ndarray, specification: str) -> str:
     if self.ndim and specification:
         raise TypeError("unsupported format string passed to ndarray.__format__")
-    return str(self) if self.ndim else format(to_host(self), specification)
+    return str(self) if self.ndim else format(_core.to_numpy(self)[()], specification)

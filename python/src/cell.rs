@@ -11,12 +11,12 @@ use std::{
     mem,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 
 use arrayfuse::{
-    Array, DType, Device, Order,
+    Array, DType, Device, Error, Order,
     raw::{self, ForkSafeMutex, Storage},
 };
 use pyo3::prelude::*;
@@ -38,7 +38,7 @@ pub struct Cell {
     pub is_read_only: bool,
     /// Whether it is a scalar that [stands for a Python float](crate::weak).
     pub is_weak: AtomicBool,
-    /// How often it has been written.
+    /// How often it has been written or lent.
     pub writes: AtomicU64,
     /// It is locked only with the GIL, and never while that is let go.
     state: ForkSafeMutex<State>,
@@ -101,7 +101,13 @@ impl Cell {
                 let part = raw::strided(&value, &window.shape[..], &window.strides, window.offset)?;
                 Ok(if window.len() * SLIVER <= self.len { part.slice([])? } else { part })
             }
-            State::Lent(loan) => waiting(py, || self.copy_of(&loan, window)),
+            State::Lent(loan) => waiting(py, || match self.copy_of(&loan, window) {
+                Err(Error::Program { .. }) => fail!(
+                    PyTypeError,
+                    "a compiled function cannot capture an array that another library shares; pass it as an argument"
+                ),
+                copy => Result::Ok(copy?),
+            }),
         }
     }
 
@@ -168,6 +174,8 @@ impl Cell {
             check_untracked(value)?;
             raw::lock(value)?;
             let storage = Storage::of(value).expect("it has been evaluated");
+            // The other side's writes will not be seen.
+            self.writes.fetch_add(1, Relaxed);
             let shape = Some(value.shape().to_vec());
             *state = State::Lent(Loan(Arc::new(Memory { storage, shape })));
         }

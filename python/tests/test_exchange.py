@@ -4,10 +4,11 @@ import array
 import gc
 import weakref
 
-import arrayfuse as np
 import numpy
 import pytest
 from numpy.testing import assert_array_equal
+
+import arrayfuse as np
 
 CPU = np.Device("cpu")
 DTYPES = [numpy.dtype(code) for code in "?bBhHiIlLefdFD"]
@@ -142,9 +143,26 @@ def test_an_import_keeps_its_owner_only_while_it_lives(take):
     assert values_of(waiting).tolist() == [2, 2]
 
 
+def test_an_array_is_lazy_again_once_its_loan_has_ended():
+    def launches():
+        with np.profile() as profile:
+            x[0] = x[1] + 1
+        return profile.launches
+
+    shared = numpy.asarray(x := on_cpu([1.0, 2.0]))
+    assert launches() > 0
+    del shared
+    assert launches() == 0
+
+
 def test_copies_are_apart():
     x, host = on_cpu([1, 2]), numpy.array([1, 2])
-    for copy in numpy.array(x), numpy.from_dlpack(x, copy=True), numpy.asarray(x, float):
+    for copy in (
+        numpy.array(x),
+        numpy.from_dlpack(x, copy=True),
+        numpy.asarray(x, float),
+        x.to_numpy(),
+    ):
         copy[0] = 9
     for copy in np.asarray(host), np.from_dlpack(host, copy=True), np.from_dlpack(x, copy=True):
         assert values_of(copy).tolist() == [1, 2]
@@ -204,3 +222,27 @@ def test_a_capsule_is_taken_once():
     assert np._core.from_capsule(capsule).shape == (3, 4)
     with pytest.raises(ValueError, match="name"):
         np._core.from_capsule(capsule)
+
+
+@pytest.mark.parametrize("export", [*EXPORTS, numpy.array])
+def test_a_derivative_is_not_lost_silently(export):
+    with pytest.raises(TypeError, match="derivative"):
+        np.grad(lambda x: x[0] * export(x)[0])(on_cpu([1.0]))
+
+
+def test_a_compiled_function_notices_the_other_sides_write():
+    x, captured = on_cpu([1.0]), on_cpu([2.0])
+    scaled = np.compile(lambda x: x * captured)
+    assert values_of(scaled(x)) == 2
+    numpy.asarray(captured)[0] = 3
+    assert values_of(scaled(x)) == 3
+    shared = numpy.asarray(captured)
+    with pytest.raises(TypeError, match="another library"):
+        scaled(x)
+    del shared
+
+
+def test_values_that_are_not_finite_can_be_refused():
+    assert np.asarray_chkfinite(x := on_cpu([1.0])) is x
+    with pytest.raises(ValueError, match="NaNs"):
+        np.asarray_chkfinite(on_cpu([1.0, numpy.inf]))

@@ -5,10 +5,11 @@ import gc
 import weakref
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
-import arrayfuse as np
 import numpy
 import pytest
 from support import ON_GPU
+
+import arrayfuse as np
 
 pytestmark = pytest.mark.skipif(not ON_GPU, reason="the default device is not a GPU")
 

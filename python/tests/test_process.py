@@ -9,10 +9,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from signal import SIGINT
 
-import arrayfuse as np
 import numpy
 import pytest
 from support import assert_same, counted
+
+import arrayfuse as np
 
 
 def long_work(rounds):

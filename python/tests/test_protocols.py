@@ -2,11 +2,12 @@
 
 import pickle
 
-import arrayfuse as np
 import numpy
 import pytest
 import scipy.special
 from support import assert_same, counted
+
+import arrayfuse as np
 
 HOST = numpy.array([0.5, 1.5, 2.5])
 CALLS = [
@@ -26,7 +27,7 @@ CALLS = [
     lambda x: numpy.add(x, 1, dtype=numpy.float32),
     lambda x: numpy.add(x, 1, order="F"),
     lambda x: numpy.add(x, 1, out=x, where=HOST > 1),
-    lambda x: scipy.special.expit(x, out=x, where=x > 1),
+    lambda x: scipy.special.kolmogorov(x, out=x, where=x > 1),
     lambda x: (numpy.add.at(x, [0, 0], 1), x),
     lambda x: (numpy.sum(x), numpy.mean(x), numpy.max(x), numpy.all(x), numpy.std(x)),
     lambda x: (numpy.cumsum(x), numpy.clip(x, 1, 2), numpy.round(x), numpy.reshape(x, (3, 1))),
@@ -41,10 +42,11 @@ def test_numpys_functions_give_our_arrays(call):
 
 def test_numpys_ufuncs_stay_lazy():
     x = np.array(numpy.ones(1 << 12))
-    start = x.device.memory()["in_use"]
-    waiting = numpy.float64(2) * numpy.sin(x)
-    assert x.device.memory()["in_use"] <= start
-    assert isinstance(waiting, np.ndarray)
+    with np.profile() as building:
+        waiting = numpy.float64(2) * numpy.sin(x)
+    with np.profile() as running:
+        np.eval(waiting)
+    assert (building.launches, running.launches) == (0, 1)
 
 
 def test_numpys_arrays_are_written_in_place():

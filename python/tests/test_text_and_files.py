@@ -4,10 +4,11 @@ import errno
 import io
 import os
 
-import arrayfuse as np
 import numpy
 import pytest
 from support import ON_GPU, agrees, assert_same, counted, fails_alike
+
+import arrayfuse as np
 
 SAMPLES = [
     numpy.array(1.5),
@@ -58,6 +59,15 @@ def test_a_gpu_is_named():
 def test_only_the_corners_are_fetched():
     vast = np.broadcast_to(np.array([7], device="cpu"), (1 << 20, 1 << 20))
     assert repr(vast) == repr(numpy.broadcast_to([7], vast.shape))
+
+
+def test_printing_keeps_a_derivative(capsys):
+    def loud(x):
+        print(x, x[0], f"{x[0]:.2f}")
+        return x[0]
+
+    assert_same(np.grad(loud)(np.array([1.0], device="cpu")), numpy.ones(1))
+    assert capsys.readouterr().out == "[1.] 1.0 1.00\n"
 
 
 @pytest.mark.parametrize("host", counted(SAMPLES[:4], SAMPLES))
@@ -127,14 +137,19 @@ def test_tables_are_written_and_read(tmp_path):
         columns = np.loadtxt(path, delimiter=",", unpack=True)
         return columns, np.genfromtxt(path, delimiter=","), np.fromfile(path, np.uint8)
 
+    def binary(np):
+        np.array([[1, 2], [3, 4]]).T.tofile(path := tmp_path / "x.bin")
+        return np.fromfile(path, int)
+
     agrees(program)
+    agrees(binary)
 
 
 @pytest.mark.parametrize(
     "program",
     [
         lambda np: [f(5) for f in (np.bartlett, np.blackman, np.hamming, np.hanning)],
-        lambda np: np.kaiser(5, 2.0),
+        lambda np: (np.kaiser(5, 2.0), np.i0(np.array([1, 2]))),
         lambda np: np.fromstring("1 2", sep=" "),
         lambda np: np.fromregex(io.StringIO("a1 a2"), r"a(\d)", [("n", int)]).tolist(),
         lambda np: np.unpackbits(np.packbits(np.array([1, 0, 1])), count=3),
