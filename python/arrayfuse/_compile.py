@@ -171,9 +171,11 @@ def compile(f: Function) -> Function:
     tuples and dicts. A write to an argument reaches the caller's array.
 
     To record it, `f` is called a few times on arrays that have no values, so it cannot read any.
-    What it prints or takes from outside is fixed then, though a write to one of our arrays that it
-    captured is noticed. A float argument may change freely, unless `f` needs its value, as in
-    `if dt > 0`. Then, as for any other argument that is no array, each value has its own recording.
+    Nor can it draw random numbers. What it takes from outside is fixed then, though a write to one
+    of our arrays that it captured is noticed.
+
+    A float argument may change freely, unless `f` needs its value, as in `if dt > 0`. Then, as for
+    any other argument that is no array, each value has its own recording.
     """
     cache = _Cache(f)
 

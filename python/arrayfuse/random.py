@@ -12,7 +12,7 @@ import numpy
 from numpy.random import MT19937, PCG64, PCG64DXSM, SFC64, BitGenerator, Philox, SeedSequence
 
 from ._base import axis_of, from_host, to_host
-from ._core import ndarray
+from ._core import is_recording, ndarray
 
 # These deal in a generator's state, which stays on the host.
 _STATEFUL = ("get_state", "seed", "set_state")
@@ -73,7 +73,14 @@ def _adapter(name: str) -> _Adapter:
         "permutation": _permuted,
         "choice": _chosen,
     }
-    return _hosted if name in _STATEFUL else special.get(name, _uploaded)
+    adapter = _hosted if name in _STATEFUL else special.get(name, _uploaded)
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if is_recording():
+            raise TypeError("a compiled function would repeat its random numbers; pass them in")
+        return adapter(*arguments, **keywords)
+
+    return call
 
 
 def _forward_methods(cls: type) -> None:

@@ -149,6 +149,8 @@ OUTSIDE = np.array(X)
     [
         (lambda x: x if x.sum() > 0 else -x, X, "cannot be read"),
         (lambda x: x[x > 0], X, "cannot be read"),
+        (lambda x: x + np.random.rand(3), X, "random numbers"),
+        (lambda x: np.random.default_rng().shuffle(x), X, "random numbers"),
         (lambda x: OUTSIDE.__iadd__(x), X, "from outside"),
         (lambda items: items.append(1), [X], "cannot change a list"),
         (lambda x: iter([x]), X, "must return its arrays"),
