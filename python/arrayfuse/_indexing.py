@@ -168,7 +168,7 @@ def _mask_for(a: ndarray, mask: ArrayLike) -> ndarray:
 
 
 def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
-    """Where `mask` is true, writes the value that has that position once they are resized to `a`."""
+    """Where `mask` is true, writes the value that is there once they are resized to `a`."""
     flags = _mask_for(a, mask)
     if hasattr(values, "shape") and values.shape:
         _check_cast(values.dtype, a.dtype, "safe")
@@ -178,7 +178,7 @@ def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
 
 
 def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
-    """Where `mask` is true, writes the values one after another, over and over if they are too few."""
+    """Where `mask` is true, writes the values in turn, over and over if they are too few."""
     positions, values = _core.nonzero(_mask_for(arr, mask)), beside(vals, arr, arr.dtype)
     if positions.size and not values.size:
         raise ValueError("Cannot insert from an empty array!")
@@ -306,7 +306,7 @@ def ix_(*args: ArrayLike) -> tuple[ndarray, ...]:
 
 
 def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
-    """A matrix with a vector on its `k`th diagonal, or a read-only view of that diagonal of a matrix."""
+    """A matrix with a vector on its `k`th diagonal, or a view of that diagonal of a matrix."""
     v, above = operand(v), operator.index(k)
     if v.ndim == 2:
         return diagonal(v, above)
@@ -403,7 +403,7 @@ def _each_index(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
 def apply_along_axis(
     func1d: Callable[..., Any], axis: SupportsIndex, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> ndarray:
-    """Calls a function on each line along an axis. The axes of its results take that one's place."""
+    """Calls a function on each line along an axis. Its results' axes take that one's place."""
     arr = operand(arr)
     axis = axis_of(axis, arr.ndim)
     lines = moveaxis(arr, axis, -1)

@@ -224,7 +224,7 @@ class _Joiner:
 def _range(item: slice) -> ndarray:
     start, step = item.start or 0, 1 if item.step is None else item.step
     if isinstance(step, complex | numpy.complexfloating):
-        return _creation.linspace(start, item.stop, int(abs(step)))
+        return operand(_creation.linspace(start, item.stop, int(abs(complex(step)))))
     return _creation.arange(start, item.stop, step)
 
 
@@ -293,7 +293,7 @@ def tile(A: ArrayLike, reps: ShapeLike) -> ndarray:
 
 @method
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
-    """Each element a number of times in a row. Counts in an array are read, for the result's shape."""
+    """Each element a number of times in a row. Counts in an array are read at once."""
     a, axis = flat_unless(a, axis)
     if not isinstance(repeats, int):
         repeats = integers(repeats, a)
@@ -402,7 +402,7 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> ndarr
         obj = obj if obj.size else cast(obj, numpy.int64)
         if obj.dtype == bool and obj.shape != (length,):
             raise ValueError(f"a boolean obj must be a vector of the axis's length, {length}")
-    return arr[_kept(arr, axis, length, obj)]
+    return operand(arr)[_kept(arr, axis, length, obj)]
 
 
 def trim_zeros(filt: ArrayLike, trim: str = "fb") -> Any:

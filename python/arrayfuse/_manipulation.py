@@ -97,7 +97,7 @@ def size(a: ArrayLike, axis: Axes = None) -> int:
 def reshape(
     a: ArrayLike, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
 ) -> ndarray:
-    """The elements in another shape, as a view where there can be one. A length of -1 is inferred."""
+    """The elements in another shape, as a view if possible. A length of -1 is inferred."""
     a = operand(a)
     lengths: Any = shape
     if type(shape) is not tuple:
@@ -128,7 +128,7 @@ def ravel(a: ArrayLike, order: Order = "C") -> ndarray:
 
 
 def _slowest_first(a: ndarray) -> list[int]:
-    """The axes in their order in memory. A repeated axis has no place there, and stays where it is."""
+    """The axes in their order in memory. A repeated axis has none, and stays where it is."""
     steps = [abs(stride) * (length > 1) for length, stride in zip(a.shape, a.strides, strict=True)]
     fastest_first: list[int] = []
     for axis in reversed(range(a.ndim)):
@@ -144,13 +144,13 @@ def _slowest_first(a: ndarray) -> list[int]:
 
 def transpose(a: ArrayLike, axes: Axes = None) -> ndarray:
     """A view with the axes in another order, which is reversed unless it is given."""
-    a = operand(a)
+    x = operand(a)
     if axes is None:
-        return a.T
-    order = axes_of(axes, a.ndim)
-    if len(order) != a.ndim:
+        return x.T
+    order = axes_of(axes, x.ndim)
+    if len(order) != x.ndim:
         raise ValueError("axes don't match array")
-    return _core.permute(a, order) if order else a.T
+    return _core.permute(x, order) if order else x.T
 
 
 permute_dims = transpose
@@ -201,8 +201,10 @@ def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
     """A view without some axes of length 1, or without all of them."""
     a = operand(a)
     if axis is None or (a.ndim == 0 and axis in (0, -1)):
-        return reshape(a, tuple(length for length in a.shape if length != 1))
+        axis = [each for each, length in enumerate(a.shape) if length == 1]
     dropped = axes_of(axis, a.ndim)
+    if not dropped:
+        return operand(a)
     if any(a.shape[each] != 1 for each in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
     return reshape(a, tuple(length for each, length in enumerate(a.shape) if each not in dropped))
@@ -240,9 +242,9 @@ def atleast_3d(*arrays: ArrayLike) -> Any:
 
 def flip(m: ArrayLike, axis: Axes = None) -> ndarray:
     """A view that runs backwards along some axes, or along all."""
-    m = operand(m)
-    flipped = axes_of(axis, m.ndim)
-    return m[tuple(BACKWARDS if each in flipped else ALL for each in range(m.ndim))]
+    x = operand(m)
+    flipped = axes_of(axis, x.ndim)
+    return x[tuple(BACKWARDS if each in flipped else ALL for each in range(x.ndim))]
 
 
 def fliplr(m: ArrayLike) -> ndarray:

@@ -49,7 +49,8 @@ def transpose(self: ndarray, *axes: Any) -> ndarray:
 @method
 def copy(self: ndarray, order: Order = "C") -> ndarray:
     """A new array with the same values."""
-    return copied(self, None, order, None) if type(self) is ndarray else self
+    result = copied(self, None, order, None)
+    return result if type(self) is ndarray else _core.to_scalar(result)
 
 
 @method
@@ -215,7 +216,7 @@ class _Flags:
         return "".join(f"  {key} : {self[key]}\n" for key in keys)
 
 
-Array.flags = property(_Flags)  # type: ignore[attr-defined,arg-type]
+Array.flags = property(_Flags)  # type: ignore[attr-defined]
 
 
 @method

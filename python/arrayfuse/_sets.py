@@ -58,7 +58,7 @@ def unique(
 ) -> Any:
     """The distinct elements, or slices along an axis, in rising order.
 
-    After them may come the first position of each, the number of each element among them, and their counts.
+    After them may come their first positions, each element's number among them, and their counts.
     """
     a = operand(ar)
     along = None if axis is None else axis_of(axis, a.ndim)
@@ -132,7 +132,7 @@ def isin(
     x = operand(element)
     table = ravel(beside(test_elements, x))
     if x.dtype.kind + table.dtype.kind in ("iu", "ui"):
-        # Their common dtype may be a float. A candidate that the elements' dtype cannot hold is none.
+        # Their common dtype may be a float. What the elements' dtype cannot hold matches none.
         limits = numpy.iinfo(x.dtype)
         table = cast(table[(table >= int(limits.min)) & (table <= int(limits.max))], x.dtype)
     x, table = promoted(x, table)
@@ -161,7 +161,7 @@ def union1d(ar1: ArrayLike, ar2: ArrayLike) -> ndarray:
 def intersect1d(
     ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
 ) -> Any:
-    """The values that are in both arrays, sorted, and perhaps the first position of each in either."""
+    """The values that are in both arrays, sorted, and perhaps their first positions in each."""
     first, second = (ravel(a) for a in promoted(ar1, ar2))
     values = _as_set(first, False)
     values = values[isin(values, second)]

@@ -62,7 +62,8 @@ def argsort(
     _check(kind, order)
     a, axis = flat_unless(a, axis)
     if descending:
-        return a.shape[axis] - 1 - flip(_core.argsort(flip(a, axis), axis), axis)
+        last: int = a.shape[axis] - 1
+        return last - flip(_core.argsort(flip(a, axis), axis), axis)
     return _core.argsort(a, axis)
 
 
@@ -107,7 +108,7 @@ def partition(
     kind: str = "introselect",
     order: None = None,
 ) -> ndarray:
-    """A copy with nothing greater before position `kth`, and nothing less after it. It is sorted."""
+    """A copy with nothing greater before position `kth` and nothing less after: a sorted one."""
     a = operand(a)
     _check_ranks(a, kth, axis, kind)
     return sort(a, axis, None, order)
@@ -131,7 +132,7 @@ def argpartition(
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None
 ) -> ndarray:
-    """Where each of `v` belongs in a sorted vector: on the left of its equals, or on their right."""
+    """Where each of `v` belongs in a sorted vector: to the left or the right of its equals."""
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
     # Unlike in arithmetic, a Python number keeps its own precision.
@@ -147,7 +148,7 @@ def searchsorted(
 
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
-    """The number of the bin that holds each element. The edges are read, to see which way they run."""
+    """The number of the bin that holds each element. The edges are read, for their direction."""
     x = operand(x)
     if x.dtype.kind == "c":
         raise TypeError("x may not be complex")

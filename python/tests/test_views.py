@@ -7,15 +7,17 @@ They are small whole numbers, which every order of arithmetic leaves exact.
 ARRAYFUSE_SEEDS=first:last runs other programs.
 """
 
+import copy
 import math
 import os
 import random
 import warnings
 
-import arrayfuse
 import numpy
 import pytest
 from support import assert_same, counted
+
+import arrayfuse
 
 DTYPES = ["int64", "int32", "uint8", "float64", "float32", "complex128"]
 # Each of these is past the size from which the library updates an array in place.
@@ -27,7 +29,10 @@ class Program:
     def __init__(self, seed, is_large):
         self.random = random.Random(seed)
         self.is_large = is_large
-        self.theirs, self.ours = {"np": numpy}, {"np": arrayfuse}
+        self.theirs, self.ours = {"np": numpy, "numpy": numpy}, {"np": arrayfuse, "numpy": numpy}
+        # Through a mask, or between vectors of different strides, NumPy's assignment may read what
+        # it has already overwritten. Ours reads all its values first, as NumPy's does elsewhere.
+        self.theirs["apart"], self.ours["apart"] = copy.copy, lambda values: values
         self.names, self.lines = [], []
 
     def run(self, line):
@@ -214,7 +219,10 @@ class Program:
             shape = ()
         if math.prod(shape) <= 300_000:
             operator = self.random.choice(["=", "=", "+=", "-="])
-            self.run(f"{name}[{key}] {operator} {self.values(name, shape)}")
+            values = self.values(name, shape)
+            if operator == "=":
+                values = f"apart({values})"
+            self.run(f"{name}[{key}] {operator} {values}")
 
     def update(self):
         name, array = self.pick()
@@ -227,7 +235,7 @@ class Program:
             f"{name} %= 11",
             f"np.add({name}, {first}, out={name})",
             f"np.subtract({first}, {name}, out={name}, where={mask})",
-            f"np.copyto({name}, {second}, where={mask})",
+            f"np.copyto({name}, apart({second}), where={mask})",
             f"np.putmask({name}, {mask}, [1, 2, 3])",
             f"np.fill_diagonal({name}, [7, 8])",
             f"{name}.real = 4",
@@ -241,6 +249,16 @@ class Program:
     def read(self):
         self.check(self.random.choice(self.names))
 
+    def release(self):
+        """An array that nothing else needs is updated in place, unless NumPy has its memory."""
+        name = self.random.choice(self.names[1:] or ["held"])
+        if name != "held" and self.chance(0.7):
+            self.check(name)
+            self.names.remove(name)
+            self.run(f"del {name}")
+        else:
+            self.run(self.random.choice([f"held = numpy.asarray({self.pick()[0]})", "held = None"]))
+
 
 def run_program(seed, is_large):
     program = Program(seed, is_large)
@@ -251,10 +269,11 @@ def run_program(seed, is_large):
         program.write,
         program.update,
         program.read,
+        program.release,
     ]
     try:
         program.create()
-        for step in program.random.choices(steps, [1, 8, 4, 8, 4, 2], k=LINES):
+        for step in program.random.choices(steps, [1, 8, 4, 8, 4, 3, 2], k=LINES):
             step()
         for name in program.random.sample(program.names, len(program.names)):
             program.check(name)
@@ -268,11 +287,11 @@ def seeds(count):
     return range(int(first), int(last))
 
 
-@pytest.mark.parametrize("seed", seeds(counted(1, 100)))
+@pytest.mark.parametrize("seed", seeds(counted(1, 300)))
 def test_small_arrays(seed):
     run_program(seed, is_large=False)
 
 
-@pytest.mark.parametrize("seed", seeds(counted(0, 5)))
+@pytest.mark.parametrize("seed", seeds(counted(1, 40)))
 def test_large_arrays(seed):
     run_program(seed, is_large=True)

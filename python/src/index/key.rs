@@ -159,15 +159,17 @@ impl Selection {
                     let first = window.shape.len();
                     for own in 0..item.axes() {
                         let (axis, (len, stride)) = next();
-                        if list.dtype() == DType::Bool && list.shape()[own] != len {
+                        let taken =
+                            if list.dtype() == DType::Bool { list.shape()[own] } else { len };
+                        // NumPy lets a mask's empty axis stand for one of any length.
+                        if taken != len && taken != 0 {
                             fail!(
                                 PyIndexError,
                                 "boolean index did not match indexed array along axis {axis}; size of axis is {len} \
-                                 but size of corresponding boolean axis is {}",
-                                list.shape()[own]
+                                 but size of corresponding boolean axis is {taken}"
                             );
                         }
-                        window.push(len, stride);
+                        window.push(taken, stride);
                     }
                     lists.push(List { entries: list.clone(), axes: first..window.shape.len() });
                 }
