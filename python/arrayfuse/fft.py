@@ -93,6 +93,8 @@ def _transform(
     )
     if power:
         result = result * math.prod(lengths) ** (power if kind[0] == "i" else -power)
+    if kind == "irfft" and len(places) == 1 and x.dtype == numpy.float16:
+        result = cast(result, x.dtype)
     return result if out is None else deliver(result, out)
 
 
