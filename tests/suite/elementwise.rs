@@ -1,7 +1,11 @@
 //! Elementwise operations: promotion, rounding and the corners of each function.
 
+use std::collections::HashMap;
+
 use approx::assert_relative_eq;
-use arrayfuse::{Array, BinaryOp, Complex32, Complex64, DType, Error, Result, UnaryOp, eval};
+use arrayfuse::{
+    Array, BinaryOp, Complex32, Complex64, DType, Device, Error, Result, UnaryOp, eval,
+};
 
 use crate::support::{Dice, Model, TUNED, assert_error, assert_values, floats, sized};
 
@@ -16,6 +20,54 @@ fn operators_take_arrays_and_scalars_on_either_side() {
     assert_values(!n.greater(3) | false, &[false, true]);
     assert_values([&x, &x, &x].into_iter().sum::<Array>(), &[3f32, 6.]);
     assert_values(Array::complex(&x, 5.0), &[Complex32::new(1., 5.), Complex32::new(2., 5.)]);
+}
+
+#[test]
+fn each_method_and_operator_is_the_operation_of_its_name() {
+    type Form = fn(&Array, &Array) -> Array;
+    macro_rules! forms {
+        ($($unary:ident)*; $($binary:ident)*; $($name:literal $symbol:tt)*) => {
+            HashMap::<_, Form>::from([
+                ("neg", (|x, _| -x) as Form),
+                ("not", |x, _| !x),
+                ("complex", |x, y| Array::complex(x, y)),
+                $((stringify!($unary), |x, _| x.$unary()),)*
+                $((stringify!($binary), |x, y| x.$binary(y)),)*
+                $(($name, |x, y| x $symbol y),)*
+            ])
+        };
+    }
+    let forms = forms!(
+        abs sign sqrt rsqrt cbrt square recip exp exp2 expm1 ln ln_1p log2 log10 sin cos tan asin acos
+        atan sinh cosh tanh asinh acosh atanh erf erfc gamma ln_gamma floor ceil round trunc relu
+        sigmoid is_nan is_infinite is_finite real imag conj arg softplus sign_bit;
+        pow atan2 hypot minimum maximum rem_euclid equal not_equal less less_equal greater
+        greater_equal floor_div rem_floor logaddexp copysign next_after;
+        "add" + "sub" - "mul" * "div" / "rem" % "bitand" & "bitor" | "bitxor" ^ "shl" << "shr" >>
+    );
+    assert_eq!(forms.len(), UnaryOp::ALL.len() + BinaryOp::ALL.len());
+    Device::cpu().scope(|| {
+        let reals = Array::from([-7.5, -0.6, 0.3, 2.5, 3.0, 13.7, f64::INFINITY, f64::NAN]);
+        let others = Array::from([2.0, -0.6, -4.0, 0.7, 5.0, -3.0, 1.0, 2.0]);
+        for dtype in [DType::F64, DType::I32, DType::C64] {
+            let y = others.cast(dtype);
+            let x = if dtype.is_complex() {
+                Array::complex(&reals, &others)
+            } else {
+                reals.cast(dtype)
+            };
+            let unary = UnaryOp::ALL.iter().map(|&op| (op.name(), x.try_unary(op)));
+            let binary = BinaryOp::ALL.iter().map(|&op| (op.name(), x.try_binary(op, &y)));
+            for (name, result) in unary.chain(binary) {
+                let Ok(result) = result else { continue };
+                assert_eq!(
+                    forms[name](&x, &y).to_string(),
+                    result.to_string(),
+                    "{name} of {dtype}"
+                );
+            }
+        }
+    });
 }
 
 #[test]

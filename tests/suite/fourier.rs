@@ -186,6 +186,7 @@ fn empty_arrays_are_transformed() -> Result<()> {
         Model::from_fn(&shape, |_| Complex64::ZERO).assert_matches(&result, "empty");
     }
     assert_eq!(Array::fftfreq(0, 1.0, F32)?.shape(), [0]);
+    assert_values(Array::rfftfreq(0, 1.0, F32)?, &[0f32]);
     Ok(())
 }
 
@@ -199,7 +200,10 @@ fn bad_calls_name_their_cause() -> Result<()> {
     assert_error!(x.irfft(0, 1), Shape, "length is 0");
     assert_error!(x.irfft(usize::MAX, 1), Shape, "limit");
     assert_error!(x.fftshift(-3), Axis, "fftshift");
-    assert_error!(Array::fftfreq(4, 0.0, F32), Shape, "spacing");
+    assert_error!(x.ifftshift([0, -2]), Axis, "twice");
+    for spacing in [0.0, f64::INFINITY, f64::NAN] {
+        assert_error!(Array::fftfreq(4, spacing, F32), Shape, "spacing");
+    }
     assert_error!(Array::rfftfreq(4, 1.0, I32), DType, "I32");
     Ok(())
 }
@@ -210,7 +214,9 @@ fn frequencies_and_their_shifts() -> Result<()> {
     assert_values(&odd, &[0.0, 1.0, 2.0, -2.0, -1.0]);
     assert_values(odd.fftshift(0)?, &[-2.0, -1.0, 0.0, 1.0, 2.0]);
     assert_eq!(odd.fftshift(0)?.ifftshift(0)?, odd);
+    assert_values(Array::fftfreq(4, -0.5, F32)?, &[-0.0f32, -0.5, 1.0, 0.5]);
     assert_values(Array::rfftfreq(4, 0.5, F32)?, &[0.0f32, 0.5, 1.0]);
+    assert_values(Array::rfftfreq(5, 0.2, F64)?, &[0.0, 1.0, 2.0]);
     assert_values(Array::from([[0, 1, 2], [3, 4, 5]]).fftshift([1, 0])?, &[5, 3, 4, 2, 0, 1]);
     Ok(())
 }

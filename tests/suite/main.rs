@@ -4,6 +4,7 @@
 //! with the reason; `scripts/test` runs them.
 
 mod autodiff;
+mod bfloat;
 mod checkpoint;
 mod convolve;
 mod create;

@@ -1,4 +1,4 @@
-//! Files that version 0.1.0 wrote must open for good. `tests/data/0.1.0/README.md` lists them.
+//! Files that version 0.1.0 or NumPy wrote must open for good. Each folder's `README.md` lists them.
 
 use std::{
     collections::BTreeMap,
@@ -61,5 +61,31 @@ fn npz_files_open() -> Result<()> {
     let found = arrays.into_iter().map(|(name, array)| (name, contents(&array)));
     assert_eq!(BTreeMap::from_iter(found), expected());
     assert_eq!(npy::load_npz(folder().join("none.npz"))?.len(), 0);
+    Ok(())
+}
+
+/// NumPy opens the released archive, and so any that is laid out like it.
+#[test]
+fn an_archive_is_written_as_it_was_and_marks_names_beyond_ascii() -> Result<()> {
+    let (released, scratch) = (folder().join("all.npz"), tempfile::tempdir().unwrap());
+    let (arrays, path) = (npy::load_npz(&released)?, scratch.path().join("x.npz"));
+    npy::save_npz(&path, &Vec::from_iter(arrays.iter().map(|(name, x)| (name.as_str(), x))))?;
+    assert!(fs::read(&path).unwrap() == fs::read(released).unwrap());
+
+    // Bit 11 of a member's flags says that its name is UTF-8.
+    npy::save_npz(&path, &[("höhe", &arrays["u8"])])?;
+    assert_ne!(fs::read(&path).unwrap()[7] & 8, 0);
+    Ok(())
+}
+
+#[test]
+fn numpys_archives_open() -> Result<()> {
+    let names = ["two words", "höhe", "温度", "a/b", "y.npy", ".hidden", "", &"n".repeat(300)];
+    let expected = names.map(|name| (name.to_owned(), patterned(DType::I16, &[2, 3])));
+    for file in ["stored.npz", "compressed.npz"] {
+        let arrays = npy::load_npz(folder().with_file_name("numpy").join(file))?;
+        let found = arrays.into_iter().map(|(name, array)| (name, contents(&array)));
+        assert_eq!(BTreeMap::from_iter(found), BTreeMap::from(expected.clone()), "{file}");
+    }
     Ok(())
 }

@@ -1,6 +1,6 @@
-"""Compares arrayfuse with NumPy, case by case. `scripts/conformance` runs it.
+"""Compares the Python package with NumPy, case by case. `scripts/conformance` runs it.
 
-An operation is one row in `elementwise`, `structure`, `indexing`, `folds`, `products` or `files`:
-how to draw its arguments, and what NumPy makes of them. `departures` holds every rule by which the
-library may differ. The `conformance` crate applies the operations, and `judge` compares.
+An operation is one row in its family's file: how to draw its arguments, and one call that is made
+with each library as `np`. What NumPy lacks is held to SciPy or to a formula. `departures` has every
+rule by which the package may differ, and `judge` compares.
 """

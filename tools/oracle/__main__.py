@@ -1,17 +1,21 @@
 """Chooses the cases, runs them on every core, and reports."""
 
 import argparse
+import faulthandler
+import mmap
 import os
 import random
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
+from multiprocessing import get_context
 
 from .catalogue import OPERATIONS, Case, check
-from .model import Expected
 
 BATCH = 250
+# Shared with the workers. Each batch has a byte, which is 0 unless one of its cases is running, and
+# then counts that case from 1. So a crash can be traced.
+RUNNING = mmap.mmap(-1, 1 << 16)
 
 
 def cases_named(name: str) -> list[Case]:
@@ -30,7 +34,7 @@ def sampled(cases: list[Case], count: int, seed: int) -> list[Case]:
     for name, number in shuffled:
         if name not in chosen:
             _, expected = OPERATIONS[name].case(seed, number)
-            if isinstance(expected, Expected) and expected.values.size:
+            if isinstance(expected, list) and expected[0].values.size:
                 chosen[name] = name, number
     # Weighted so that each operation is as likely as another, however many cases it has.
     rng, first = random.Random(seed), set(chosen.values())
@@ -41,11 +45,19 @@ def sampled(cases: list[Case], count: int, seed: int) -> list[Case]:
     return sorted([*first, *others[: max(count - len(first), 0)]])
 
 
+def failures_in(seed: int, slot: int, batch: list[Case]) -> list[str]:
+    reports = []
+    for position, case in enumerate(batch, 1):
+        RUNNING[slot] = position
+        reports.append(check(seed, *case))
+    RUNNING[slot] = 0
+    return [report for report in reports if report]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         "scripts/conformance", description="Compares every operation with NumPy."
     )
-    parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", type=cases_named, metavar="OPERATION[:CASE]")
     parser.add_argument("--seed", type=int, default=0, help="draws other shapes and values")
     parser.add_argument(
@@ -61,11 +73,17 @@ def main() -> int:
     batches = [cases[start : start + size] for start in range(0, len(cases), size)]
 
     failed = 0
-    with ProcessPoolExecutor(workers) as pool:
-        for failures in pool.map(partial(check, options.program, options.seed), batches):
-            failed += len(failures)
-            for failure in failures:
-                print(failure, flush=True)
+    faulthandler.enable()
+    try:
+        with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+            slots = range(len(batches))
+            for failures in pool.map(partial(failures_in, options.seed), slots, batches):
+                failed += len(failures)
+                for failure in failures:
+                    print(failure, flush=True)
+    except BrokenExecutor:
+        suspects = (batch[at - 1] for batch, at in zip(batches, RUNNING[:], strict=False) if at)
+        sys.exit("CRASHED in " + " or ".join(f"{name}:{number}" for name, number in suspects))
     print(f"{len(cases) - failed} passed, {failed} failed")
     return 1 if failed else 0
 

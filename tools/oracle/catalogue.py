@@ -1,6 +1,8 @@
-"""All the operations, and the checking of a batch of their cases."""
+"""All the operations, and the checking of one of their cases."""
 
-from pathlib import Path
+import warnings
+
+import arrayfuse
 
 from . import (
     convolutions,
@@ -11,7 +13,6 @@ from . import (
     indexing,
     linalg,
     products,
-    runner,
     searches,
     softmax,
     sparse,
@@ -19,6 +20,7 @@ from . import (
     transforms,
 )
 from .judge import verdict
+from .model import made
 
 # An operation's name, and the number of one of its cases.
 Case = tuple[str, int]
@@ -44,15 +46,13 @@ OPERATIONS = {
 }
 
 
-def check(program: Path, seed: int, cases: list[Case]) -> list[str]:
-    """A report on each case that fails."""
-    drawn = [OPERATIONS[name].case(seed, number) for name, number in cases]
-    calls = [(name, arguments) for (name, _), (arguments, _) in zip(cases, drawn, strict=True)]
-    outcomes = runner.run(program, calls)
-    reports = []
-    for (name, number), (arguments, expected), outcome in zip(cases, drawn, outcomes, strict=True):
-        if fault := verdict(expected, outcome, OPERATIONS[name].panics):
-            lines = [f"FAILED {name}:{number}: {fault}", *map(repr, arguments)]
-            lines.append(f"to repeat it: scripts/conformance --seed {seed} {name}:{number}")
-            reports.append("\n    ".join(lines))
-    return reports
+def check(seed: int, name: str, number: int) -> str | None:
+    """A report, if the case fails."""
+    operation = OPERATIONS[name]
+    arguments, expected = operation.case(seed, number)
+    with warnings.catch_warnings(action="ignore"):
+        fault = verdict(expected, lambda: operation.ours(*made(arrayfuse, arguments)))
+    if fault is None:
+        return None
+    repeat = f"to repeat it: scripts/conformance --seed {seed} {name}:{number}"
+    return "\n    ".join([f"FAILED {name}:{number}: {fault}", *map(repr, arguments), repeat])

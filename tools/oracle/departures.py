@@ -1,132 +1,71 @@
-"""Every way in which the library may differ from NumPy. Each is a documented rule.
+"""Every way in which the package may differ from NumPy or SciPy. Each is a documented rule.
 
-The tables call NumPy directly for all else. A difference that has no rule here is a fault.
+A difference that has no rule here is a fault. Rust's own rules, such as its truncating division and
+its slices, are held to a model in `tests/suite/differential`.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from functools import reduce
 from importlib import import_module
-from math import isfinite, prod
 
 import numpy as np
 
-from .dtypes import (
-    BF16,
-    C64,
-    F16,
-    F32,
-    F64,
-    I64,
-    U64,
-    DType,
-    Kind,
-    Values,
-    from_numpy,
-    from_parts,
-    widened,
-)
-from .model import Expected, Operand, Refusal, Shape
-
-# Promotion
+from .dtypes import C64, F16, F32, F64, DType, Values, from_parts, is_exact, widened
+from .model import Shape
 
 
-def promote(a: DType, b: DType) -> DType:
-    """Across kinds the higher kind's dtype wins, but F64 with C32 is C64. The two half types meet
-    in F32. U64 with a signed dtype is an error, where NumPy goes to F64."""
-    low, high = sorted((a, b), key=lambda dtype: dtype.kind)
-    if a == b or low.kind < high.kind:
-        return C64 if low == F64 and high.kind == Kind.COMPLEX else high
-    common = from_numpy(np.promote_types(a.numpy, b.numpy))
-    if common.kind != a.kind:
-        raise Refusal("DType", reason=f"no dtype holds both {a} and {b}")
-    return common
+class RankError(ValueError):
+    """An index that adds too many axes is an `IndexError`, as it is past NumPy's limit."""
 
 
-def promote_scalar(array: DType, scalar: DType) -> DType:
-    """A Rust scalar of no higher kind takes the array's dtype. A float array keeps its precision,
-    Bool with an integer is I64, and otherwise the scalar's own dtype wins."""
-    if scalar.kind <= array.kind:
-        return array
-    if array.kind == Kind.FLOAT:
-        return array.complex
-    return I64 if scalar.kind == Kind.INTEGER else scalar
+def check_rank(*results: Values) -> None:
+    """The rank is at most 8."""
+    if any(np.ndim(values) > 8 for values in results):
+        raise RankError("the rank is above 8")
 
 
-def common_dtype(operands: Sequence[Operand]) -> DType:
-    """The two rules above, for a list. The highest kind goes first, since it wins in any case."""
-    arrays = [operand.dtype for operand in operands if not operand.is_scalar]
-    scalars = [operand.dtype for operand in operands if operand.is_scalar]
-    if not arrays:
-        arrays, scalars = scalars, []
-    if not arrays:
-        raise Refusal("Shape", reason="there are no operands")
-    common = reduce(promote, sorted(arrays, key=lambda dtype: -dtype.kind))
-    return reduce(promote_scalar, scalars, common)
+def check_indices(*items: Values) -> None:
+    """A huge U64 index does not wrap round to a negative one."""
+    if any(isinstance(it, np.ndarray) and (it >= 2**63).any() for it in items):
+        raise IndexError("an index is huge")
 
 
-def misfits(operand: Operand, dtype: DType) -> bool:
-    """An integer scalar that does not fit is an error, except in a comparison, which is exact."""
-    if not (operand.is_scalar and operand.dtype.kind == dtype.kind == Kind.INTEGER):
-        return False
-    return not np.iinfo(dtype.numpy).min <= int(operand.values) <= np.iinfo(dtype.numpy).max
+def check_whole(indices: Values, length: int) -> None:
+    """A bad index is an error even if the result is empty."""
+    np.take(np.arange(length), indices)
 
 
-def converted(operand: Operand, dtype: DType) -> Values:
-    """Operands, scalars too, are rounded to the common dtype before anything is computed."""
-    if misfits(operand, dtype):
-        raise Refusal("DType", reason=f"{operand.values} does not fit {dtype}")
-    return operand.values if operand.dtype == dtype else dtype.rounded(operand.values)
+def check_exponent(base: Values, exponent: Values) -> None:
+    """So is a negative power of integers."""
+    if np.result_type(base, exponent).kind == "i" and np.any(exponent < 0):
+        raise ValueError("an exponent is negative")
 
 
-def check_kind_of_update(target: DType, update: DType) -> None:
-    """`+=`, `assign` and `scatter` keep the left side's dtype, and refuse a higher kind.
-    A scatter's values take that dtype before they are added."""
-    if update.kind > target.kind:
-        raise Refusal("DType", reason=f"{update} is of a higher kind than {target}")
+def assigned(values: Values) -> Values:
+    """One of NumPy's scalars is cast as an array is, where NumPy refuses some that do not fit."""
+    return np.asarray(values) if isinstance(values, np.generic) else values
 
 
-# Integers
+# The dtypes of what NumPy lacks
 
 
-def inexact(dtype: DType) -> DType:
-    """`sin`, `mean`, `gradient` and the like give F64 for every integer, however narrow."""
-    return F64 if dtype.is_exact else dtype
+def promoted(*operands: Values, in_floats: bool = False) -> list[Values]:
+    """The operands in their common dtype. The highest kind's wins, but F64 with C32 is C64, and U64
+    with a signed dtype is an error. With `in_floats`, integers go to F64 however narrow."""
+    dtypes = {operand.dtype for operand in operands}
+    kinds = ([it for it in dtypes if it.kind in kind] for kind in ("c", "f", "biu"))
+    dtype = reduce(np.promote_types, next(filter(None, kinds)))
+    if all(map(is_exact, dtypes)) and not is_exact(dtype):
+        raise TypeError("no dtype holds both")
+    if F64 in dtypes and dtype.kind == "c":
+        dtype = C64
+    return [it.astype(F64 if in_floats and is_exact(dtype) else dtype) for it in operands]
 
 
-def rounded(values: Values) -> Values:
-    """NumPy rounds Bool to its smallest float, so by the rule above it is F64 here."""
-    return np.round(values.astype(np.float64) if values.dtype == bool else values)
-
-
-def total_dtype(dtype: DType) -> DType:
-    """Sums and products of integers are I64, unsigned ones too. U64 stays."""
-    return I64 if dtype.is_exact and dtype != U64 else dtype
-
-
-def truncating_remainder(a: Values, b: Values) -> Values:
-    """`%` has the sign of the dividend, for floats too, and an integer `x % 0` is 0."""
-    return np.fmod(a, b)
-
-
-def truncating_divide(a: Values, b: Values) -> Values:
-    """Integer `/` stays an integer and truncates. `x / 0` is 0."""
-    rounded_down = (np.fmod(a, b) != 0) & ((a < 0) != (b < 0))
-    return np.floor_divide(a, b) + rounded_down
-
-
-def truncating_power(a: Values, b: Values) -> Values:
-    """A negative integer power truncates as `1 / x` does, where NumPy raises."""
-    power = np.power(a, np.where(b < 0, b & b.dtype.type(1), b))
-    return np.where((b < 0) & (np.abs(a) != 1), np.zeros_like(power), power)
-
-
-def saturating_cast(values: Values, dtype: DType) -> Values:
-    """A float cast to an integer saturates, and takes NaN to 0."""
-    if dtype.kind == Kind.INTEGER and values.dtype.kind in "fc":
-        low, high = widened(np.array([np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max], "O"))
-        values = np.clip(np.nan_to_num(widened(values.real), nan=0), low, high)
-    return dtype.rounded(values)
+def check_real(*operands: Values, error: type[Exception] = TypeError) -> None:
+    """Complex numbers are not ranked, looked up or put in bins, and some functions are real."""
+    if any(map(np.iscomplexobj, operands)):
+        raise error("an operand is complex")
 
 
 # Floats
@@ -155,6 +94,11 @@ def in_row_major_order(fold: Callable[..., Values]) -> Callable[..., Values]:
     return lambda values, *rest, **options: fold(values.copy(order="C"), *rest, **options)
 
 
+def clip(x: Values, low: Values, high: Values) -> Values:
+    """It is a `maximum` and then a `minimum`, where NumPy's loses some complex NaNs."""
+    return with_ordered_zeros(np.minimum)(with_ordered_zeros(np.maximum)(x, low), high)
+
+
 def c99_unspecified_sign(wanted: Values, actual: Values) -> Values:
     """Complex functions follow C99, which leaves open the sign of an infinity beside a NaN."""
     return (np.isnan(wanted.real) & np.isnan(actual.real) & np.isinf(wanted) & np.isinf(actual)) | (
@@ -179,32 +123,15 @@ def c99_next_after(a: Values, b: Values) -> Values:
     return np.where(a == b, b, np.nextafter(a, b))
 
 
-def without_negative_nans(operand: Operand) -> Operand:
-    """A NaN that is cast to another dtype may lose its sign, as it may in arithmetic."""
-    stored = operand.stored.copy()
-    if operand.dtype.kind == Kind.FLOAT:
-        stored[np.isnan(stored)] = np.nan
-    return replace(operand, stored=stored)
-
-
 def accumulator(dtype: DType) -> DType:
-    """The half types accumulate in F32, in running sums too, and are rounded once."""
-    return F32 if dtype in (F16, BF16) else dtype
+    """F16 accumulates in F32, in running sums too, and is rounded once."""
+    return F32 if dtype == F16 else dtype
 
 
 def without_needless_overflow(values: Values) -> Values:
     """Complex `/`, `abs` and `sqrt` do not overflow on the way, and nor do `mean`, `median`, `var`,
-    `std` and `norm`. So NumPy is given wider operands than the library is."""
+    `std` and `norm`. So NumPy is given wider operands than the package is."""
     return widened(values)
-
-
-def with_every_bit(operand: Operand, dtype: DType) -> Values:
-    """`mean`, `var`, `gradient`, `allclose` and their kin do not round an array of integers before
-    they add or subtract, where NumPy casts it to F64. A long double holds all 64 bits."""
-    return widened(operand.values) if operand.dtype.is_exact else converted(operand, dtype)
-
-
-# Gradients, indices and slices
 
 
 def mean(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Values:
@@ -230,144 +157,20 @@ def median(values: Values, axis: tuple[int, ...] | None, keepdims: bool) -> Valu
     return np.where(np.isnan(rows).any(1), numpys.ravel(), middle).reshape(numpys.shape)
 
 
-def search(function: Callable[..., Values]) -> Callable[..., Values]:
-    """`argmin` and `argmax` take any axes, which count as one in row-major order. NumPy takes one
-    or all."""
-
-    def over_axes(values: Values, listed: tuple[int, ...] | None, keepdims: bool) -> Values:
-        if listed is None or len(listed) == 1:
-            axis = listed and np.lib.array_utils.normalize_axis_index(listed[0], values.ndim)
-            return function(values, axis, keepdims=keepdims)
-        axes = sorted(np.lib.array_utils.normalize_axis_tuple(listed, values.ndim))
-        moved = np.moveaxis(values, axes, range(-len(axes), 0))
-        kept = values.ndim - len(axes)
-        positions = function(moved.reshape(*moved.shape[:kept], prod(moved.shape[kept:])), -1)
-        return np.expand_dims(positions, axes) if keepdims else positions
-
-    return over_axes
-
-
 def gradient(values: Values, axis: int) -> Values:
-    """Along an axis shorter than 2 it is zeros, where NumPy raises. A difference is halved by the
-    real 0.5, where NumPy's complex division would spread a NaN from one part to the other. Where a
-    difference overflows, the values are halved first."""
+    """A difference is halved by the real 0.5, where NumPy's complex division would spread a NaN
+    from one part to the other. Where a difference overflows, the values are halved first."""
     if np.iscomplexobj(values):
         return from_parts(gradient(values.real, axis), gradient(values.imag, axis))
-    axis = np.lib.array_utils.normalize_axis_index(axis, values.ndim)
-    if values.shape[axis] < 2:
-        return np.zeros_like(values)
     plain, of_halves = (np.gradient(side, axis=axis) for side in (values, values / 2))
     return np.where(np.isfinite(plain), plain, 2 * of_halves)
 
 
-def checked_indices(indices: Values, values: Values, axis: int) -> Values:
-    """Indices have any integer dtype and are checked whole, in that dtype: a huge U64 does not wrap
-    round, and a bad index is an error even if the result is empty."""
-    length = values.shape[np.lib.array_utils.normalize_axis_index(axis, values.ndim)]
-    if indices.dtype.kind not in "iu":
-        raise Refusal("DType", reason="indices must be integers")
-    if indices.size and not -length <= int(indices.min()) <= int(indices.max()) < length:
-        raise Refusal("Index", reason=f"an index is outside -{length}..{length}")
-    return indices.astype(np.intp)
-
-
-def ndarray_range(start: int, end: int | None, step: int, length: int) -> slice:
-    """Ranges follow ndarray: a bound past the axis is an error, and a negative step takes the range
-    first, then walks it backwards."""
-    if not all(-length <= bound <= length for bound in (start, end or 0)):
-        raise Refusal("Index", reason=f"a bound is outside -{length}..={length}")
-    positions = range(length)[start:end][::step]
-    if not positions:
-        return slice(0)
-    return slice(positions.start, positions.stop if positions.stop >= 0 else None, step)
-
-
-def transposed(values: Values) -> Values:
-    """`t` swaps the last two axes, and is the identity below rank 2."""
-    return values.mT if values.ndim >= 2 else values
-
-
-def check_rank(values: Values) -> None:
-    """The rank is at most 8."""
-    if np.ndim(values) > 8:
-        raise Refusal("Shape", reason="the rank is above 8")
-
-
-def check_vectors(*operands: Operand) -> None:
-    """`dot` is for vectors alone."""
-    if any(len(operand.shape) != 1 for operand in operands):
-        raise Refusal("Shape", reason="an operand is not a vector")
-
-
-# Transforms
-
-
-def transform_axes(
-    listed: tuple[int, ...] | None, rank: int, is_real: bool = False
-) -> tuple[int, ...]:
-    """A repeated axis is an error, where NumPy transforms or shifts it twice. A real transform
-    needs an axis to halve."""
-    axes = np.lib.array_utils.normalize_axis_tuple(range(rank) if listed is None else listed, rank)
-    if is_real and not axes:
-        raise Refusal("Axis", reason="there is no axis to halve")
-    return axes
-
-
-def spectrum_dtype(dtype: DType) -> DType:
-    """Every integer gives C64, and the half types C32."""
-    return inexact(dtype).complex
-
-
-def transform_of_nothing(dtype: DType, shape: Shape, new_lengths: dict[int, int]) -> Expected:
-    """An axis of length 0 is accepted, where NumPy raises. Any results are sums of no terms."""
-    lengths = [new_lengths.get(axis, length) for axis, length in enumerate(shape)]
-    return Expected(dtype, np.zeros(lengths, dtype.numpy), 0.0)
-
-
-def check_spacing(spacing: float) -> None:
-    """Samples lie a finite distance apart, where NumPy refuses only 0."""
-    if spacing == 0 or not isfinite(spacing):
-        raise Refusal("Shape", reason=f"the spacing is {spacing}")
-
-
-# Filters
-
-
-def rank_filter(values: Values, rank: int, size: Shape, mode: str) -> Values:
-    """A window with a NaN gives NaN, where SciPy's result is undefined. Every dtype is exact, where
-    SciPy goes through F64. So it is given the place of each value in their order."""
-    if not values.size:
-        return values
-    levels, places = np.unique(np.append(values, values.dtype.type(0)), return_inverse=True)
-    image, zero = places[:-1].reshape(values.shape), places[-1]
-    ndimage = import_module("scipy.ndimage")
-    window = {"size": size, "axes": range(-len(size), 0), "mode": mode, "cval": zero}
-    chosen, greatest = (levels[ndimage.rank_filter(image, it, **window)] for it in (rank, -1))
-    return np.where(np.isnan(greatest), greatest, chosen)
-
-
-# Files
-
-
-def check_savable(dtype: DType) -> None:
-    """NumPy has no BF16, so saving it is an error."""
-    if dtype == BF16:
-        raise Refusal("DType", reason="BF16 cannot be saved")
-
-
-# Searches, histograms and quantiles
-
-
-def check_real(*operands: Operand) -> None:
-    """Complex numbers are not ranked, looked up or put in bins, and `rfft` takes none."""
-    if any(operand.dtype.kind == Kind.COMPLEX for operand in operands):
-        raise Refusal("DType", reason="an operand is complex")
-
-
-def interpolated_dtype(*operands: Operand) -> DType:
-    """`interp` rounds its result to the common dtype of the operands, where NumPy gives F64."""
-    dtypes = [operand.dtype for operand in operands if not operand.dtype.is_exact]
-    return reduce(promote, dtypes) if dtypes else F64
+def interp(x: Values, knots: Values, values: Values) -> Values:
+    """Each part of a complex number is interpolated alone, so a NaN in `x` gives NaN in both."""
+    if np.iscomplexobj(values):
+        return from_parts(np.interp(x, knots, values.real), np.interp(x, knots, values.imag))
+    return np.interp(x, knots, values)
 
 
 def quantile(
@@ -385,3 +188,16 @@ def quantile(
     return np.where(
         np.isinf(lower) | np.isinf(higher), lower + higher, np.where(lower == higher, lower, numpys)
     )
+
+
+def rank_filter(values: Values, rank: int, size: Shape, mode: str) -> Values:
+    """A window with a NaN gives NaN, where SciPy's result is undefined. Every dtype is exact, where
+    SciPy goes through F64. So it is given the place of each value in their order."""
+    if not values.size:
+        return values
+    levels, places = np.unique(np.append(values, values.dtype.type(0)), return_inverse=True)
+    image, zero = places[:-1].reshape(values.shape), places[-1]
+    ndimage = import_module("scipy.ndimage")
+    window = {"size": size, "axes": range(-len(size), 0), "mode": mode, "cval": zero}
+    chosen, greatest = (levels[ndimage.rank_filter(image, it, **window)] for it in (rank, -1))
+    return np.where(np.isnan(greatest), greatest, chosen)

@@ -1,20 +1,43 @@
-"""Operators, elementwise functions, casts and whole-array comparisons."""
+"""Ufuncs, operators, casts and whole-array comparisons."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import product
 
 import numpy as np
 
-from . import departures
-from .draw import ANYTHING, SUMMABLE, Draw, Fill, moderate, ties
-from .dtypes import BF16, BOOL, DTYPES, F64, I32, LITERALS, DType, Kind, Values, from_parts, widened
-from .model import Arguments, Expected, Operand, Refusal, exactly
-from .operation import PAIRS, Operation, Reference, each_dtype, twins
+from arrayfuse import _core
 
-Function = Callable[..., Values]
+from . import departures
+from .draw import (
+    ANYTHING,
+    LITERALS,
+    SUMMABLE,
+    Draw,
+    Fill,
+    moderate,
+    ties,
+)
+from .dtypes import (
+    BOOL,
+    C32,
+    DTYPES,
+    F64,
+    INTEGERS,
+    DType,
+    Values,
+    from_parts,
+    is_exact,
+    rounded,
+    roundoff,
+    ulp,
+    widened,
+)
+from .model import Arguments, Expected, Function, exactly, made
+from .operation import PAIRS, Operation, Reference, shared, twins
 
 # The documented bound for real functions.
 ULPS = 4
@@ -22,82 +45,49 @@ ULPS = 4
 COMPLEX_ULPS = 8
 
 
-def prepared(operands: tuple[Operand, ...], dtype: DType) -> tuple[Values, ...]:
-    return tuple(departures.converted(operand, dtype) for operand in operands)
+def prepared(function: Function, *operands: Values) -> tuple[DType, list[Values]]:
+    """The dtype of NumPy's result, and the operands as it rounds them for that."""
+    dtype = np.asarray(function(*operands)).dtype
+    is_complex = any(map(np.iscomplexobj, operands))
+    working = np.result_type(dtype, C32) if is_complex else dtype
+    return dtype, [np.asarray(operand, working) for operand in operands]
 
 
-def exact(function: Function, in_floats: bool = False) -> Reference:
-    """NumPy's result, bit for bit, in the operands' common dtype."""
-
-    def reference(*operands: Operand) -> Expected:
-        dtype = departures.common_dtype(operands)
-        dtype = departures.inexact(dtype) if in_floats else dtype
-        inputs = prepared(operands, dtype)
-        return replace(exactly(function(*inputs), dtype), inputs=inputs)
-
-    return reference
+def same(function: Function, *operands: Values) -> Expected:
+    """NumPy's result, bit for bit."""
+    return replace(exactly(function(*operands)), inputs=operands)
 
 
-def near(function: Function, ulps: float = ULPS, slack: Function | None = None) -> Reference:
-    """Within `ulps` of NumPy's long double result, plus any `slack` for ill conditioning."""
+def same_as(formula: Function) -> Reference:
+    """For a departure: NumPy gives only the dtype."""
+    return lambda function, *operands: same(formula, *prepared(function, *operands)[1])
 
-    def reference(*operands: Operand) -> Expected:
-        dtype = departures.inexact(departures.common_dtype(operands))
-        inputs = prepared(operands, dtype)
-        wide = [departures.without_needless_overflow(values) for values in inputs]
-        values = np.asarray(function(*wide))
+
+def near(
+    formula: Function | None = None, ulps: float = ULPS, slack: Function | None = None
+) -> Reference:
+    """Within `ulps` of the result in long doubles, plus any `slack` for ill conditioning."""
+
+    def judge(function: Function, *operands: Values) -> Expected:
+        dtype, inputs = prepared(function, *operands)
+        if is_exact(dtype):
+            return same(function, *operands)
+        wide = [*map(departures.without_needless_overflow, inputs)]
+        values = np.asarray((formula or function)(*wide))
         allowed = max(ulps, COMPLEX_ULPS) if np.iscomplexobj(values) else ulps
-        tolerance = allowed * dtype.ulp(values) + (slack(dtype, values, *wide) if slack else 0)
-        result = dtype if np.iscomplexobj(values) else dtype.real
-        return Expected(result, values, tolerance, inputs=inputs)
+        tolerance = allowed * ulp(dtype, values) + (slack(dtype, values, *wide) if slack else 0)
+        excused = partial(departures.c99_unspecified_sign, values)
+        return Expected(
+            dtype, values, tolerance, excused if dtype.kind == "c" else None, inputs=operands
+        )
 
-    return reference
-
-
-def circular(function: Function, slack: Function | None = None) -> Reference:
-    """For the functions that C99 defines by way of `exp`, where a sign may be unspecified."""
-
-    def reference(*operands: Operand) -> Expected:
-        expected = near(function, slack=slack)(*operands)
-        return replace(expected, excused=partial(departures.c99_unspecified_sign, expected.values))
-
-    return reference
+    return judge
 
 
-def by_kind(integers: Reference, floats: Reference, complexes: Reference) -> Reference:
-    def reference(*operands: Operand) -> Expected:
-        kind = departures.common_dtype(operands).kind
-        return (integers, integers, floats, complexes)[kind](*operands)
-
-    return reference
-
-
-def exact_if_real(function: Function) -> Reference:
-    return by_kind(exact(function), exact(function), near(function))
-
-
-def rounded_once(function: Function) -> Reference:
-    return by_kind(exact(function, in_floats=True), exact(function), near(function))
-
-
-def comparison(function: Function) -> Reference:
-    def reference(a: Operand, b: Operand) -> Expected:
-        if departures.misfits(b, departures.common_dtype((a, b))):
-            return exactly(function(a.values.astype(object), int(b.values), dtype=bool))
-        return exact(function)(a, b)
-
-    return reference
-
-
-def real_only(function: Function) -> Function:
-    """For functions that NumPy lacks, and that have no complex form."""
-
-    def checked(*inputs: Values) -> Values:
-        if any(map(np.iscomplexobj, inputs)):
-            raise Refusal("DType", reason="the function is real")
-        return function(*inputs)
-
-    return checked
+def by_kind(of_reals: Reference, of_complexes: Reference) -> Reference:
+    return lambda function, *operands: (
+        of_complexes if any(map(np.iscomplexobj, operands)) else of_reals
+    )(function, *operands)
 
 
 def from_math(function: Callable[[float], float], at_fault: Callable[[float], float]) -> Function:
@@ -109,7 +99,7 @@ def from_math(function: Callable[[float], float], at_fault: Callable[[float], fl
         except (ValueError, OverflowError):
             return at_fault(x)
 
-    return real_only(lambda x: np.vectorize(one, otypes=[float])(x.astype(float)))
+    return lambda x: np.vectorize(one, otypes=[float])(x.astype(float))
 
 
 def gamma_at_fault(x: float) -> float:
@@ -121,13 +111,13 @@ def ln_gamma_slack(dtype: DType, result: Values, x: Values) -> Values:
     """Below 0 the value is a difference of larger terms, and CUDA gives no bound near its roots.
     Near 1 and 2 it is `math.lgamma` that is good only to a few units in the last place of 1."""
     terms = np.where((x > -24) & (x < -2), 1 + np.abs(x * np.log(np.abs(x))), 0)
-    return 8 * dtype.roundoff * terms + 32 * F64.roundoff * np.maximum(1, np.abs(result))
+    return 8 * roundoff(dtype) * terms + 32 * roundoff(F64) * np.maximum(1, np.abs(result))
 
 
 def power_slack(dtype: DType, result: Values, a: Values, b: Values) -> Values:
     """A complex power is `exp(b ln a)`, so the rounding of that exponent is a relative error."""
     exponent = np.nan_to_num(np.abs(b * np.log(a)), nan=0, posinf=0)
-    return np.nan_to_num(COMPLEX_ULPS * dtype.roundoff * exponent * np.abs(result), posinf=np.inf)
+    return np.nan_to_num(COMPLEX_ULPS * roundoff(dtype) * exponent * np.abs(result), posinf=np.inf)
 
 
 def real_power(a: Values, b: Values) -> Values:
@@ -156,154 +146,133 @@ def rem_euclid(a: Values, b: Values) -> Values:
 def logaddexp_slack(dtype: DType, result: Values, a: Values, b: Values) -> Values:
     """The greater operand is one of two terms, which cancel if it is negative."""
     terms = np.abs(result) - np.minimum(np.maximum(a, b), 0)
-    return ULPS * (dtype.ulp(terms) - dtype.ulp(result))
+    return ULPS * (ulp(dtype, terms) - ulp(dtype, result))
 
 
-def next_after(a: Operand, b: Operand) -> Expected:
-    def in_bf16(x: Values, goal: Values) -> Values:
-        """Its neighbour is the first at or past the neighbour in F32."""
-        step = np.asarray(departures.c99_next_after(x, goal))
-        outwards = np.where(np.abs(step) > np.abs(x), np.uint32(0xFFFF), np.uint32(0))
-        return np.asarray((step.view(np.uint32) + outwards) & 0xFFFF0000).view(np.float32)
-
-    is_bf16 = departures.common_dtype((a, b)) == BF16
-    return exact(in_bf16 if is_bf16 else departures.c99_next_after, in_floats=True)(a, b)
+def power(function: Function, base: Values, exponent: Values) -> Expected | list[Expected]:
+    """A real float to the scalar power 2 has the bits of its square."""
+    is_square = not isinstance(exponent, np.ndarray) and exponent == 2
+    of_reals = same_as(lambda x, _: np.square(x)) if is_square else near(real_power)
+    return by_kind(of_reals, complex_power)(function, base, exponent)
 
 
-def with_signs(draw: Draw, a: DType, b: DType, scalar: str = "") -> Arguments:
-    x, signs = two("copysign", draw, a, b, scalar)
-    return x, signs if a == b else departures.without_negative_nans(signs)
+def complex_power(function: Function, *operands: Values) -> Expected:
+    """NumPy's own bits are right too. It multiplies out whole powers, which near 1 loses more."""
+    expected, numpys = near(np.power, slack=power_slack)(function, *operands), function(*operands)
+    assert isinstance(expected, Expected)
+    is_open = partial(departures.c99_unspecified_sign, expected.values)
+    return replace(expected, excused=lambda actual: is_open(actual) | (actual == numpys))
 
 
-def assigning(operator: Reference) -> Reference:
-    def reference(target: Operand, operand: Operand) -> Expected:
-        result = operator(target, operand)
-        departures.check_kind_of_update(target.dtype, result.dtype)
-        if result.values.shape != target.shape:
-            raise Refusal("Shape", reason="the result does not have the left side's shape")
-        if result.tolerance is None:
-            return replace(result, dtype=target.dtype, values=target.dtype.rounded(result.values))
-        tolerance = result.tolerance + target.dtype.ulp(result.values) / 2
-        return replace(result, dtype=target.dtype, tolerance=tolerance)
+def checked_power(function: Function, *operands: Values) -> Expected | list[Expected]:
+    departures.check_exponent(*operands)
+    return power(function, *operands)
+
+
+def reciprocal(function: Function, x: Values) -> Expected:
+    """That of the integer 0 is 0, where NumPy leaves it to the processor."""
+    expected = same(function, x)
+    return replace(expected, values=expected.values * (x != 0)) if is_exact(x.dtype) else expected
+
+
+def copysign(function: Function, x: Values, signs: Values) -> Expected:
+    """A NaN that is cast to another dtype may lose its sign, as it may in arithmetic."""
+    expected = same(function, x, signs)
+    is_free = np.isnan(signs) & (np.asarray(signs).dtype != expected.dtype)
+    return replace(expected, excused=lambda actual: is_free & (actual == -expected.values))
+
+
+def each(judge: Reference, names: str) -> dict[str, Reference]:
+    return dict.fromkeys(names.split(), judge)
+
+
+same_if_real = by_kind(same, near())
+minimum, maximum = map(departures.with_ordered_zeros, (np.minimum, np.maximum))
+
+UNARY = {
+    **each(same, "negative positive invert logical_not fabs floor ceil rint round trunc signbit"),
+    **each(same, "isnan isinf isfinite real imag conjugate"),
+    **each(same_if_real, "absolute sign sqrt square"),
+    **each(near(), "cbrt exp log log2 log10 sin cos tan arcsin arccos arctan angle"),
+    **each(near(), "sinh cosh tanh arcsinh arccosh arctanh"),
+    "reciprocal": by_kind(reciprocal, near(lambda x: 1 / x)),
+    "exp2": near(slack=exp2_slack),
+    "expm1": near(departures.expm1),
+    "log1p": near(ln_1p),
+}
+BINARY = {
+    **each(same, "add subtract floor_divide remainder fmod left_shift right_shift"),
+    **each(same, "bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor"),
+    **each(same, "equal not_equal less less_equal greater greater_equal"),
+    **each(same_if_real, "multiply divide"),
+    **each(near(), "arctan2 hypot"),
+    "power": checked_power,
+    "float_power": power,
+    "minimum": same_as(minimum),
+    "maximum": same_as(maximum),
+    "logaddexp": near(slack=logaddexp_slack),
+    "copysign": copysign,
+    "nextafter": same_as(departures.c99_next_after),
+}
+if unlisted := _core.ELEMENTWISE.keys() - UNARY.keys() - BINARY.keys():
+    raise LookupError(f"these ufuncs have no row: {unlisted}")
+
+# Each operator's name in Python, and its ufunc.
+OPERATORS = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+}
+
+
+def of_floats(judge: Reference, is_real: bool = True) -> Reference:
+    """For a function that NumPy lacks. `judge` has its formula."""
+
+    def reference(*operands: Values) -> Expected | list[Expected]:
+        if is_real:
+            departures.check_real(*operands)
+        return judge(lambda x, *_: x, *departures.promoted(*operands, in_floats=True))
 
     return reference
 
 
-def power(base: Operand, exponent: Operand) -> Expected:
-    """A real float to the scalar power 2 has the bits of its square."""
-    dtype = departures.common_dtype((base, exponent))
-    if exponent.is_scalar and dtype.kind == Kind.FLOAT and exponent.values == 2:
-        return exact(lambda x, _: np.square(x))(base, exponent)
-    complexes = circular(np.power, slack=power_slack)
-    return by_kind(exact(departures.truncating_power), near(real_power), complexes)(base, exponent)
+def of_reals(formula: Function, in_floats: bool = False) -> Reference:
+    """The same, for one that is exact."""
+
+    def reference(*operands: Values) -> Expected:
+        departures.check_real(*operands)
+        return same(formula, *departures.promoted(*operands, in_floats=in_floats))
+
+    return reference
 
 
-def any_power(draw: Draw, a: DType, b: DType | int, scalar: str = "") -> Arguments:
-    """`b` is the exponent's dtype, or its value in halves."""
-    return small_power(draw, a, b) if isinstance(b, int) else two("pow", draw, a, b, scalar)
-
-
-def as_operand(result: Expected) -> Operand:
-    return Operand.whole(result.dtype, result.values)
-
-
-minimum = exact(departures.with_ordered_zeros(np.minimum))
-maximum = exact(departures.with_ordered_zeros(np.maximum))
-relu = real_only(lambda x: departures.with_ordered_zeros(np.maximum)(x, np.zeros_like(x)))
-
-UNARY: dict[str, Reference] = {
-    "neg": exact(np.negative),
-    "not": exact(np.invert),
-    "abs": exact_if_real(np.abs),
-    "sign": exact_if_real(np.sign),
-    "sqrt": rounded_once(np.sqrt),
-    "rsqrt": near(lambda x: np.where(np.isinf(np.sqrt(x)), 0, 1 / np.sqrt(x))),
-    "cbrt": near(np.cbrt),
-    "square": exact_if_real(np.square),
-    "recip": rounded_once(lambda x: 1 / x),
-    "exp": circular(np.exp),
-    "exp2": near(np.exp2, slack=exp2_slack),
-    "expm1": circular(departures.expm1),
-    "ln": near(np.log),
-    "ln_1p": near(ln_1p),
-    "log2": near(np.log2),
-    "log10": near(np.log10),
-    "sin": circular(np.sin),
-    "cos": circular(np.cos),
-    "tan": near(np.tan),
-    "asin": near(np.arcsin),
-    "acos": near(np.arccos),
-    "atan": near(np.arctan),
-    "sinh": circular(np.sinh),
-    "cosh": circular(np.cosh),
-    "tanh": near(np.tanh),
-    "asinh": near(np.arcsinh),
-    "acosh": near(np.arccosh),
-    "atanh": near(np.arctanh),
+OWN_UNARY = {
+    "rsqrt": of_floats(near(lambda x: np.where(np.isinf(np.sqrt(x)), 0, 1 / np.sqrt(x))), False),
     # The library's bound (CUDA's, for the last three), plus that of `math` itself.
-    "erf": near(from_math(math.erf, abs), ULPS + 1),
-    "erfc": near(from_math(math.erfc, abs), 5 + 5),
-    "gamma": near(from_math(math.gamma, gamma_at_fault), 10 + 10),
-    "ln_gamma": near(from_math(math.lgamma, lambda _: math.inf), 6, ln_gamma_slack),
-    "floor": exact(np.floor),
-    "ceil": exact(np.ceil),
-    "round": exact(departures.rounded),
-    "trunc": exact(np.trunc),
-    "relu": exact(relu),
-    "sigmoid": near(real_only(lambda x: 1 / (1 + np.exp(-x)))),
-    "is_nan": exact(np.isnan),
-    "is_infinite": exact(np.isinf),
-    "is_finite": exact(np.isfinite),
-    "real": exact(np.real),
-    "imag": exact(np.imag),
-    "conj": exact(lambda x: x.conj()),
-    "arg": near(np.angle),
-    "softplus": near(lambda x: np.logaddexp(x, 0)),
-    "sign_bit": exact(np.signbit),
+    "erf": of_floats(near(from_math(math.erf, abs), ULPS + 1)),
+    "erfc": of_floats(near(from_math(math.erfc, abs), 5 + 5)),
+    "gamma": of_floats(near(from_math(math.gamma, gamma_at_fault), 10 + 10)),
+    "ln_gamma": of_floats(near(from_math(math.lgamma, lambda _: math.inf), 6, ln_gamma_slack)),
+    "sigmoid": of_floats(near(lambda x: 1 / (1 + np.exp(-x)))),
+    "softplus": of_floats(near(lambda x: np.logaddexp(x, 0))),
+    "relu": of_reals(lambda x: maximum(x, np.zeros_like(x))),
 }
-
-OPERATORS: dict[str, Reference] = {
-    "add": exact(np.add),
-    "sub": exact(np.subtract),
-    "mul": exact_if_real(np.multiply),
-    "div": by_kind(exact(departures.truncating_divide), exact(np.divide), near(np.divide)),
-    "rem": exact(departures.truncating_remainder),
-    "bitand": exact(np.bitwise_and),
-    "bitor": exact(np.bitwise_or),
-    "bitxor": exact(np.bitwise_xor),
-    "shl": exact(np.left_shift),
-    "shr": exact(np.right_shift),
-}
-
-BINARY: dict[str, Reference] = {
-    **OPERATORS,
-    "rem_euclid": exact(rem_euclid),
-    "pow": power,
-    "atan2": near(np.arctan2),
-    "hypot": near(np.hypot),
-    "minimum": minimum,
-    "maximum": maximum,
-    "equal": comparison(np.equal),
-    "not_equal": comparison(np.not_equal),
-    "less": comparison(np.less),
-    "less_equal": comparison(np.less_equal),
-    "greater": comparison(np.greater),
-    "greater_equal": comparison(np.greater_equal),
-    "complex": exact(real_only(from_parts), in_floats=True),
-    "floor_div": exact(np.floor_divide),
-    "rem_floor": exact(np.remainder),
-    "logaddexp": near(np.logaddexp, slack=logaddexp_slack),
-    "copysign": exact(np.copysign, in_floats=True),
-    "next_after": next_after,
-}
-
-# Where a complex product overflows on the way, NumPy's own result varies with the processor.
-COMPLEX_FILLS: dict[str, tuple[Fill, ...]] = {"mul": SUMMABLE, "square": SUMMABLE, "pow": SUMMABLE}
+OWN_BINARY = {"rem_euclid": of_reals(rem_euclid), "complex": of_reals(from_parts, in_floats=True)}
 
 
 def fills_for(name: str, *dtypes: DType) -> tuple[Fill, ...]:
-    is_complex = any(dtype.kind == Kind.COMPLEX for dtype in dtypes)
-    return COMPLEX_FILLS.get(name, ANYTHING) if is_complex else ANYTHING
+    """Where a complex product overflows on the way, NumPy's result varies with the processor."""
+    is_product = name in ("multiply", "square", "power", "float_power")
+    return SUMMABLE if is_product and any(dtype.kind == "c" for dtype in dtypes) else ANYTHING
 
 
 def one(name: str, draw: Draw, dtype: DType, fill: int) -> Arguments:
@@ -311,7 +280,13 @@ def one(name: str, draw: Draw, dtype: DType, fill: int) -> Arguments:
     return (draw.array(dtype, draw.shape(huge=0.005), [fills[fill % len(fills)]]),)
 
 
-def two(name: str, draw: Draw, a: DType, b: DType, scalar: str = "") -> Arguments:
+def two(name: str, draw: Draw, a: DType, b: DType | float, scalar: str = "") -> Arguments:
+    """`b` is a dtype, or else the operand itself."""
+    if not isinstance(b, np.dtype):
+        return draw.array(a, draw.shape(), fills_for(name, a)), b
+    if name == "power" and scalar and b.kind == "i":
+        # A scalar that does not fit is a second fault.
+        draw.mistakes.append(OverflowError)
     shape, fills = draw.shape(huge=0.01 if a == b else 0), fills_for(name, a, b)
     if scalar == "left":
         return draw.scalar(a, fills), draw.array(b, shape, fills)
@@ -319,106 +294,115 @@ def two(name: str, draw: Draw, a: DType, b: DType, scalar: str = "") -> Argument
         return draw.array(a, shape, fills), draw.scalar(b, fills)
     shapes = [shape, draw.partner(shape)]
     first, second = shapes[::-1] if draw.chance(0.25) else shapes
-    return draw.array(a, first, fills), draw.array(b, second, fills)
+    operands = draw.array(a, first, fills), draw.array(b, second, fills)
+    if name == "power" and b.kind == "i" and draw.chance(0.9):
+        # One negative exponent would have every power of integers refused.
+        np.abs(operands[1].stored | 1, out=operands[1].stored, where=operands[1].stored < 0)
+    return operands
 
 
-def small_power(draw: Draw, dtype: DType, halves: int) -> Arguments:
-    held = F64 if halves % 2 else I32
-    exponent = Operand.whole(held, held.rounded(np.array(halves / 2)), is_scalar=True)
-    return draw.array(dtype, draw.shape(), fills_for("pow", dtype)), exponent
+def written(name: str) -> Function:
+    return lambda np, a, b: getattr(operator, f"__{name}__")(a, b)
+
+
+def with_target(ufunc: str, draw: Draw, a: DType, b: DType, scalar: str = "") -> Arguments:
+    """A broadcast array cannot be written."""
+    target, operand = two(ufunc, draw, a, b, scalar)
+    return draw.view(made(np, target)), operand
+
+
+def in_place(ufunc: str) -> Reference:
+    """NumPy's own update says whether it is allowed. The result is rounded to the target."""
+
+    def judge(function: Function, target: Values, operand: Values) -> Expected:
+        result = BINARY[ufunc](getattr(np, ufunc), target.copy(), operand)
+        assert isinstance(result, Expected)
+        dtype = function(target, operand).dtype
+        if result.tolerance is None:
+            return replace(result, dtype=dtype, values=rounded(dtype, result.values))
+        return replace(
+            result, dtype=dtype, tolerance=result.tolerance + ulp(dtype, result.values) / 2
+        )
+
+    return judge
 
 
 def array_and_two_operands(draw: Draw, first: DType, dtype: DType) -> Arguments:
     shape = draw.shape(huge=0.01)
 
-    def operand() -> Operand:
+    def operand() -> Values:
         if draw.chance(0.4):
-            return draw.scalar(draw.pick(LITERALS))
+            # Where a Python integer does not fit, the package's `where` raises and NumPy's wraps.
+            value = draw.scalar(draw.pick(LITERALS))
+            return value % 100 if type(value) is int else value
         return draw.array(dtype if draw.chance(0.7) else draw.pick(DTYPES), draw.partner(shape))
 
     return draw.array(first, shape), operand(), operand()
 
 
-def select(condition: Operand, if_true: Operand, if_false: Operand) -> Expected:
-    return exact(partial(np.where, condition.values))(if_true, if_false)
-
-
-def cast(x: Operand, dtype: DType) -> Expected:
-    return Expected(dtype, departures.saturating_cast(x.values, dtype), inputs=(x.values,))
+def cast(function: Function, x: Values, dtype: DType) -> Expected:
+    """NumPy leaves it to the processor what becomes of a float that an integer does not hold."""
+    expected = replace(exactly(function(x, dtype)), inputs=(x,))
+    if is_exact(x.dtype) or dtype not in INTEGERS:
+        return expected
+    return replace(expected, excused=lambda _: np.trunc(widened(x.real)) != expected.values)
 
 
 def lookalikes(draw: Draw, a: DType, b: DType) -> Arguments:
     """Two arrays that are equal, or that differ in one place."""
     values = draw.values(a, draw.shape(), (ties, moderate, *SUMMABLE))
-    others = np.array(departures.saturating_cast(values, b))
+    others = np.array(rounded(b, values))
     if others.size and draw.chance(0.5):
         others.flat[draw.between(0, others.size - 1)] = 1
-    return draw.view(a, values), draw.view(b, others)
+    return draw.view(values), draw.view(others)
 
 
-def allclose(a: Operand, b: Operand, rtol: float, atol: float) -> Expected:
-    def is_close(x: Values, y: Values) -> bool:
-        return np.allclose(widened(x), widened(y), rtol, atol)
-
-    if a.dtype.is_exact or b.dtype.is_exact:
-        return exactly(is_close(*(departures.with_every_bit(x, x.dtype) for x in (a, b))))
-    return exact(is_close)(a, b)
-
-
-def tolerances(draw: Draw) -> tuple[float, float]:
-    return draw.pick((0.0, 1e-5, 0.31)), draw.pick((0.0, 1e-8, 1.27))
-
-
-def addends(draw: Draw, dtype: DType) -> Arguments:
-    shape = draw.shape()
-    return ([draw.array(dtype, draw.partner(shape)) for _ in range(draw.between(1, 5))],)
-
-
-def sum_of_arrays(arrays: list[Operand]) -> Expected:
-    total = reduce(lambda a, b: as_operand(OPERATORS["add"](a, b)), arrays)
-    return Expected(total.dtype, total.values)
+def with_tolerances(draw: Draw, a: DType, b: DType) -> Arguments:
+    return *lookalikes(draw, a, b), draw.pick((0.0, 1e-5, 0.31)), draw.pick((0.0, 1e-8, 1.27))
 
 
 EACH_FILL = list(product(DTYPES, range(len(ANYTHING)))) * 2
 RIGHT_SCALARS = [(*pair, "right") for pair in PAIRS]
-LEFT_SCALARS = list(product(LITERALS, DTYPES, ["left"]))
 ALL_PAIRS = [*twins(6), *PAIRS, *RIGHT_SCALARS]
-SOME_PAIRS = [*twins(1), *PAIRS[::4], *RIGHT_SCALARS[::7]]
-# The whole and half exponents that are multiplied out, and their neighbours, in halves.
-SMALL_POWERS = list(product(DTYPES, range(-10, 13)))
+SOME_PAIRS = [*twins(3), *PAIRS[::3], *RIGHT_SCALARS[::5]]
+EITHER_SIDE = [*SOME_PAIRS, *product(LITERALS, DTYPES, ["left"])]
+# The whole and half exponents that are multiplied out, and their neighbours.
+SMALL_POWERS = list(product(DTYPES, [n / 2 if n % 2 else n // 2 for n in range(-10, 13)]))
 COMPARABLE = [*twins(4), *product(LITERALS, LITERALS)]
 
 OPERATIONS = [
-    *(Operation(name, partial(one, name), unary, EACH_FILL) for name, unary in UNARY.items()),
+    *(shared(name, partial(one, name), EACH_FILL, judge=judge) for name, judge in UNARY.items()),
     *(
-        Operation(name, partial(two, name), binary, ALL_PAIRS)
-        for name, binary in BINARY.items()
-        if name not in ("pow", "copysign")
-    ),
-    Operation("copysign", with_signs, BINARY["copysign"], ALL_PAIRS),
-    Operation("pow", any_power, power, [*ALL_PAIRS, *SMALL_POWERS]),
-    *(
-        Operation(f"{name}_assign", partial(two, name), assigning(binary), SOME_PAIRS, panics=True)
-        for name, binary in OPERATORS.items()
+        shared(name, partial(two, name), ALL_PAIRS + SMALL_POWERS * (name == "power"), judge=judge)
+        for name, judge in BINARY.items()
     ),
     *(
-        Operation(f"scalar_{name}", partial(two, name), binary, LEFT_SCALARS, panics=True)
-        for name, binary in OPERATORS.items()
+        shared(f"__{name}__", partial(two, ufunc), EITHER_SIDE, written(name), BINARY[ufunc])
+        for name, ufunc in OPERATORS.items()
     ),
-    # Fails when the library gains a function that has no row above.
-    Operation("elementwise_count", lambda _: (), lambda: exactly(len(UNARY) + len(BINARY)), [()]),
-    Operation("cast", lambda d, a, b: (d.array(a, d.shape(huge=0.005)), b), cast, PAIRS * 4),
-    Operation("select", array_and_two_operands, select, list(product([BOOL], DTYPES)) * 12),
-    Operation(
-        "clamp",
-        array_and_two_operands,
-        lambda x, low, high: minimum(as_operand(maximum(x, low)), high),
-        twins(12),
-        panics=True,
+    *(
+        shared(
+            f"__i{name}__",
+            partial(with_target, ufunc),
+            SOME_PAIRS,
+            written(f"i{name}"),
+            in_place(ufunc),
+        )
+        for name, ufunc in OPERATORS.items()
     ),
-    Operation("sum_of_arrays", addends, sum_of_arrays, each_dtype(3), panics=True),
-    Operation("eq", lookalikes, exact(np.array_equal), COMPARABLE),
-    Operation(
-        "allclose", lambda d, a, b: (*lookalikes(d, a, b), *tolerances(d)), allclose, COMPARABLE
+    *(
+        Operation(name, partial(one, name), EACH_FILL, partial(_core.unary, name), reference)
+        for name, reference in OWN_UNARY.items()
     ),
+    *(
+        Operation(
+            name, partial(two, name), [*twins(6), *PAIRS], partial(_core.binary, name), reference
+        )
+        for name, reference in OWN_BINARY.items()
+    ),
+    shared("astype", lambda d, a, b: (d.array(a, d.shape(huge=0.005)), b), PAIRS * 4, judge=cast),
+    shared("where", array_and_two_operands, list(product([BOOL], DTYPES)) * 12),
+    shared("clip", array_and_two_operands, twins(12), judge=same_as(departures.clip)),
+    shared("array_equal", lookalikes, COMPARABLE),
+    shared("allclose", with_tolerances, COMPARABLE),
 ]

@@ -1,93 +1,89 @@
-"""NumPy reads what the library saves, and the library loads what NumPy saves."""
+"""NumPy reads what the package saves, and the package loads what NumPy saves."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
+import numpy
 
-from . import departures
+import arrayfuse
+from arrayfuse import _core
+
 from .draw import Draw
-from .dtypes import NUMPY_DTYPES, DType, Values
-from .model import Arguments, Expected, File, Operand
-from .operation import Operation, each_dtype
+from .dtypes import DTYPES, DType, Values
+from .model import Arguments, Expected, Function, Library, Operand, exactly, made
+from .operation import each_dtype, shared
 
 NAMES = ("x", "arr_0", "two words", "höhe", "温度", "a/b", "a.b", "y.npy", ".hidden", "", "n" * 300)
 # The saved array is a strided view, a copy in Fortran order, or byte-swapped.
 FORMS = ("as it lies", "Fortran order", "big-endian")
 
 
-def in_form(values: Values, form: str) -> Values:
+@contextmanager
+def new_path(name: str) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="conformance-") as folder:
+        yield Path(folder) / name
+
+
+def in_form(operand: Operand, form: str) -> Values:
+    values = made(numpy, operand)
     if form == "big-endian":
         return values.astype(values.dtype.newbyteorder(">"))
     return values.copy(order="F") if form == "Fortran order" else values
 
 
-def saved_by_numpy(draw: Draw, dtype: DType, form: str) -> Arguments:
-    x = draw.array(dtype)
-
-    def write(path: Path) -> None:
-        with path.open("wb") as file:
-            np.save(file, in_form(x.values, form))
-
-    return File(f"np.save, {form}", write=write), x
-
-
-def archived_by_numpy(draw: Draw, dtype: DType, form: str, save: Callable[..., None]) -> Arguments:
+def members(draw: Draw, dtype: DType, form: str = "", *rest: object) -> Arguments:
+    """With a form they are NumPy's arrays, whichever library is called."""
     names = draw.shuffled(NAMES)[: draw.between(1, 4)]
-    members = {name: draw.array(dtype, draw.shape(huge=0.01)) for name in names}
-
-    def write(path: Path) -> None:
-        with path.open("wb") as file:
-            save(file, **{name: in_form(x.values, form) for name, x in members.items()})
-
-    name = draw.pick(names)
-    return File(f"np.{save.__name__} of {names}, {form}", write=write), name, members[name]
-
-
-def to_archive(draw: Draw, dtype: DType) -> Arguments:
-    names = draw.shuffled(NAMES)[: draw.between(1, 4)]
-    chosen = draw.between(0, len(names) - 1)
-
-    def read(path: Path) -> Values:
-        with np.load(path) as archive:
-            if archive.files != names:
-                raise ValueError(f"the members are {archive.files}")
-            return [archive[name] for name in names][chosen]
-
-    dtypes = [dtype if name == names[chosen] else draw.pick(NUMPY_DTYPES) for name in names]
+    dtypes = [dtype, *(draw.pick(DTYPES) for _ in names[1:])]
     arrays = [draw.array(member, draw.shape(huge=0.01)) for member in dtypes]
-    return File("read by np.load", read=read), names, arrays, chosen
+    return names, [in_form(x, form) for x in arrays] if form else arrays, *rest
 
 
-def unchanged(x: Operand) -> Expected:
-    departures.check_savable(x.dtype)
-    return Expected(x.dtype, x.values)
+def through_npy(saver: Library, loader: Library, x: Values) -> Values:
+    with new_path("x.npy") as path:
+        saver.save(path, x)
+        # The package's `load` would hand a file that the library refuses to NumPy.
+        return _core.load_npy(str(path)) if loader is arrayfuse else loader.load(path)
+
+
+def through_npz(
+    saver: Library, loader: Library, names: list[str], arrays: list[Values], save: str = "savez"
+) -> tuple[Values, ...]:
+    with new_path("x.npz") as path:
+        getattr(saver, save)(path, **dict(zip(names, arrays, strict=True)))
+        with loader.load(path) as archive:
+            assert list(archive.files) == names, archive.files
+            return tuple(archive[name] for name in names)
+
+
+def native(function: Function, *arguments: object) -> list[Expected]:
+    """The package's arrays have the machine's byte order."""
+    found = function(*arguments)
+    arrays = found if isinstance(found, tuple) else [found]
+    return [exactly(x.astype(x.dtype.newbyteorder("="))) for x in arrays]
 
 
 OPERATIONS = [
-    Operation(
-        "save",
-        lambda draw, dtype: (File("read by np.load", read=np.load), draw.array(dtype)),
-        lambda _file, x: unchanged(x),
-        each_dtype(16),
+    shared(
+        "save", lambda d, t: (d.array(t),), each_dtype(16), lambda np, x: through_npy(np, numpy, x)
     ),
-    Operation(
-        "save_npz",
-        to_archive,
-        lambda _file, _names, arrays, chosen: unchanged(arrays[chosen]),
-        each_dtype(12),
-    ),
-    Operation(
+    shared("savez", members, each_dtype(12), lambda np, *rest: through_npz(np, numpy, *rest)),
+    shared(
         "load",
-        saved_by_numpy,
-        lambda _file, x: unchanged(x),
-        list(product(NUMPY_DTYPES, FORMS)) * 4,
+        lambda draw, dtype, form: (in_form(draw.array(dtype), form),),
+        list(product(DTYPES, FORMS)) * 4,
+        partial(through_npy, numpy),
+        native,
     ),
-    Operation(
+    shared(
         "load_npz",
-        archived_by_numpy,
-        lambda _file, _name, x: unchanged(x),
-        list(product(NUMPY_DTYPES, FORMS, (np.savez, np.savez_compressed))) * 2,
+        members,
+        list(product(DTYPES, FORMS, ("savez", "savez_compressed"))) * 2,
+        partial(through_npz, numpy),
+        native,
     ),
 ]

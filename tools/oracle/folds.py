@@ -1,19 +1,37 @@
 """Reductions, scans and sorts."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from . import departures
-from .draw import ANYTHING, SUMMABLE, Draw, Fill, factors, spread
-from .dtypes import F64, DType, Kind, Values, widened
-from .model import Arguments, Expected, Operand, exactly
-from .operation import Operation, Reference, as_numpy, each_dtype
+from arrayfuse import _core
 
-Fold = Callable[..., Values]
+from . import departures
+from .draw import (
+    ANYTHING,
+    SUMMABLE,
+    Draw,
+    Fill,
+    factors,
+    spread,
+)
+from .dtypes import (
+    F64,
+    DType,
+    Values,
+    is_exact,
+    magnitudes,
+    roundoff,
+    ulp,
+    widened,
+)
+from .model import Arguments, Expected, Function, Library, exactly
+from .operation import Operation, Reference, each_dtype, exact, shared
+
 Axes = tuple[int, ...] | None
 
 # Pairwise summation, NumPy's included, adds this many values in a row at the tree's leaves.
@@ -38,92 +56,97 @@ def with_ddof(draw: Draw, dtype: DType) -> Arguments:
     return *over_axes(ANY_SIZE if ddof <= 1 else SUMMABLE, draw, dtype), ddof
 
 
-def reducing(function: Fold) -> Fold:
-    """`function` with its arguments in the order of a case."""
-    return lambda x, axes, keeps, **options: function(x, axis=axes, keepdims=keeps, **options)
+def over_one_or_all(draw: Draw, dtype: DType) -> Arguments:
+    x, axis = along_axis(ANYTHING, draw, dtype)
+    return x, None if draw.chance(0.3) else axis, draw.chance(0.3)
 
 
-def pairwise_error(dtype: DType, x: Operand) -> float:
+def reduction(name: str, draw: Callable[..., Arguments], judge: Reference = exact) -> Operation:
+    def call(np: Library, x: Values, axes: Axes, keeps: bool, *ddof: int) -> Values:
+        options = {"ddof": ddof[0]} if ddof else {}
+        return operator.attrgetter(name)(np)(x, axis=axes, keepdims=keeps, **options)
+
+    return shared(name, draw, MANY, call, judge)
+
+
+def primitive(name: str) -> Function:
+    """One of the library's reductions, which takes its axes listed."""
+    fold = getattr(_core, name)
+    return lambda x, axes, keeps: fold(x, range(x.ndim) if axes is None else axes, keeps)
+
+
+def pairwise_error(dtype: DType, x: Values) -> float:
     """The error of a pairwise sum in `dtype`, relative to the sum of the magnitudes."""
-    return (LEAF + math.log2(max(x.values.size, 1))) * dtype.roundoff
+    return (LEAF + math.log2(max(x.size, 1))) * roundoff(dtype)
 
 
-def magnitudes(values: Values) -> Values:
-    """Without NaNs and infinities, which would excuse any error in a number's other part."""
-    return np.abs(np.nan_to_num(widened(values), nan=0, posinf=0, neginf=0))
+def total(fold: Function, x: Values, *where: object, is_product: bool = False) -> Expected:
+    if is_exact(x.dtype):
+        return exactly(fold(x, *where))
+    values, inner = np.asarray(fold(widened(x), *where)), departures.accumulator(x.dtype)
+    if is_product:
+        # Each factor rounds once, or a complex one thrice, whatever the order.
+        count = np.abs(fold(np.full(x.shape, 1 + np.longdouble(3 * roundoff(inner))), *where))
+        error = (count - 1) * np.abs(values)
+    else:
+        error = pairwise_error(inner, x) * fold(magnitudes(x), *where)
+    return Expected(x.dtype, values, error + ulp(x.dtype, values) / 2)
 
 
-def total(fold: Fold, is_product: bool = False) -> Reference:
-    def reference(x: Operand, *where: object) -> Expected:
-        dtype = departures.total_dtype(x.dtype)
-        if dtype.is_exact:
-            return exactly(fold(x.values, *where, dtype=dtype.numpy))
-        values, inner = np.asarray(fold(widened(x.values), *where)), departures.accumulator(dtype)
-        if is_product:
-            # Each factor rounds once, or a complex one thrice, whatever the order.
-            count = np.abs(fold(np.full(x.shape, 1 + np.longdouble(3 * inner.roundoff)), *where))
-            error = (count - 1) * np.abs(values)
-        else:
-            error = pairwise_error(inner, x) * fold(magnitudes(x.values), *where)
-        return Expected(dtype, values, error + dtype.ulp(values) / 2)
-
-    return reference
+def widely(fold: Function, formula: Function, x: Values, *rest: object) -> tuple[DType, Values]:
+    """NumPy's dtype, and the formula's values."""
+    dtype = fold(np.ones((), x.dtype), None, False).dtype
+    return dtype, np.asarray(formula(departures.without_needless_overflow(x), *rest))
 
 
-def statistic(function: Fold, scale: Fold | None = None) -> Reference:
-    """Computed in F64 and rounded once. The sum's error is relative to `scale`, or the result."""
-
-    def reference(x: Operand, axes: Axes, keeps: bool, ddof: int | None = None) -> Expected:
-        dtype = departures.inexact(x.dtype)
-        wide = departures.without_needless_overflow(departures.with_every_bit(x, dtype))
-        options = {} if ddof is None else {"ddof": ddof}
-        values = np.asarray(function(wide, axis=axes, keepdims=keeps, **options))
-        size = scale(magnitudes(wide), axis=axes, keepdims=keeps) if scale else np.abs(values)
-        dtype = dtype if np.iscomplexobj(values) else dtype.real
-        error = pairwise_error(F64, x) * size
-        return Expected(dtype, values, error + dtype.ulp(magnitudes(values)) / 2)
-
-    return reference
+def statistic(fold: Function, x: Values, *rest: object) -> Expected:
+    """A sum of squares, computed in F64 and rounded once."""
+    dtype, values = widely(fold, fold, x, *rest)
+    return Expected(dtype, values, pairwise_error(F64, x) * values + ulp(dtype, values) / 2)
 
 
-def deviation(function: Fold, power: int) -> Reference:
+def norm(x: Values, axes: Values, keeps: bool) -> Values:
+    return np.linalg.vector_norm(x, axis=axes, keepdims=keeps)
+
+
+def mean(fold: Function, x: Values, axes: Axes, keeps: bool) -> Expected:
+    dtype, values = widely(fold, departures.mean, x, axes, keeps)
+    error = pairwise_error(F64, x) * fold(magnitudes(x), axes, keeps)
+    return Expected(dtype, values, error + ulp(dtype, magnitudes(values)) / 2)
+
+
+def deviation(
+    power: int, fold: Function, x: Values, axes: Axes, keeps: bool, ddof: int
+) -> Expected:
     """`var` and `std`. An error in the mean shifts every deviation, even where all should be 0."""
-
-    def reference(x: Operand, axes: Axes, keeps: bool, ddof: int) -> Expected:
-        expected = statistic(function)(x, axes, keeps, ddof)
-        shift = 2 * pairwise_error(F64, x) * np.mean(magnitudes(x.values), axes, keepdims=keeps)
-        # Subnormal terms are rounded before they are added.
-        underflow = 2 * F64.ulp(0.0)
-        return replace(expected, tolerance=expected.tolerance + shift**power + underflow)
-
-    return reference
-
-
-def median(x: Operand, axes: Axes, keeps: bool) -> Expected:
-    dtype = departures.inexact(x.dtype)
-    wide = departures.without_needless_overflow(departures.with_every_bit(x, dtype))
-    values = departures.median(wide, axes, keeps)
-    return Expected(dtype, values, dtype.ulp(values) * 0.501)
+    expected = statistic(fold, x, axes, keeps, ddof)
+    shift = 2 * pairwise_error(F64, x) * np.mean(magnitudes(x), axes, keepdims=keeps)
+    # Subnormal terms are rounded before they are added.
+    underflow = 2 * ulp(F64, 0.0)
+    # With no degree of freedom left, long integers are rounded first, as in NumPy, and may tie.
+    is_open = np.isinf(expected.values) & is_exact(x.dtype)
+    tolerance = expected.tolerance + shift**power + underflow
+    return replace(expected, tolerance=tolerance, excused=lambda actual: is_open & np.isnan(actual))
 
 
-def unique(x: Operand) -> Expected:
+def median(fold: Function, x: Values, axes: Axes, keeps: bool) -> Expected:
+    dtype, values = widely(fold, departures.median, x, axes, keeps)
+    return Expected(dtype, values, ulp(dtype, values) * 0.501)
+
+
+def unique(_: Function, x: Values) -> Expected:
     # Asked for positions, NumPy sorts stably, which settles which zero and which NaN stays.
-    return exactly(np.unique(x.values, return_index=True)[0], x.dtype)
+    return exactly(np.unique(x, return_index=True)[0])
 
 
-def extremes(function: Fold) -> Reference:
-    return as_numpy(departures.with_ordered_zeros(function))
+def extremes(fold: Function, x: Values, *where: object) -> Expected:
+    return exactly(departures.with_ordered_zeros(fold)(x, *where))
 
 
-def extremum(function: Fold) -> Reference:
-    def reference(x: Operand, axes: Axes, keeps: bool) -> Expected:
-        expected = extremes(reducing(departures.in_row_major_order(function)))(x, axes, keeps)
-        if x.dtype.kind != Kind.COMPLEX:
-            return expected
-        # Complex numbers that differ only in the sign of a zero are tied, so either may be chosen.
-        return replace(expected, tolerance=0.0)
-
-    return reference
+def extremum(fold: Function, x: Values, axes: Axes, keeps: bool) -> Expected:
+    expected = extremes(departures.in_row_major_order(fold), x, axes, keeps)
+    # Complex numbers that differ only in the sign of a zero are tied, so either may be chosen.
+    return replace(expected, tolerance=0.0) if x.dtype.kind == "c" else expected
 
 
 MANY = each_dtype(20)
@@ -131,27 +154,24 @@ summed, any_size, multiplied, anything = (
     partial(over_axes, fills) for fills in (SUMMABLE, ANY_SIZE, [factors], ANYTHING)
 )
 any_line = partial(along_axis, ANYTHING)
+of_factors = partial(total, is_product=True)
 
 OPERATIONS = [
-    Operation("sum", summed, total(reducing(np.sum)), MANY),
-    Operation("prod", multiplied, total(reducing(np.prod), is_product=True), MANY),
-    Operation("mean", any_size, statistic(departures.mean, scale=np.mean), MANY),
-    Operation("var", with_ddof, deviation(np.var, power=2), MANY),
-    Operation("std", with_ddof, deviation(np.std, power=1), MANY),
-    Operation("norm", any_size, statistic(np.linalg.vector_norm), MANY),
-    Operation("median", any_size, median, MANY),
-    Operation("min", anything, extremum(np.min), MANY),
-    Operation("max", anything, extremum(np.max), MANY),
-    Operation("all", anything, as_numpy(reducing(np.all)), MANY),
-    Operation("any", anything, as_numpy(reducing(np.any)), MANY),
-    Operation("count_nonzero", anything, as_numpy(reducing(np.count_nonzero)), MANY),
-    Operation("argmin", anything, as_numpy(departures.search(np.argmin)), MANY),
-    Operation("argmax", anything, as_numpy(departures.search(np.argmax)), MANY),
-    Operation("cumsum", partial(along_axis, SUMMABLE), total(np.cumsum), MANY),
-    Operation("cumprod", partial(along_axis, [factors]), total(np.cumprod, is_product=True), MANY),
-    Operation("cummin", any_line, extremes(np.minimum.accumulate), MANY),
-    Operation("cummax", any_line, extremes(np.maximum.accumulate), MANY),
-    Operation("sort", any_line, as_numpy(partial(np.sort, stable=True)), MANY),
-    Operation("argsort", any_line, as_numpy(partial(np.argsort, stable=True)), MANY),
-    Operation("unique", lambda draw, dtype: (draw.array(dtype),), unique, MANY),
+    reduction("sum", summed, total),
+    reduction("prod", multiplied, of_factors),
+    reduction("mean", any_size, mean),
+    reduction("var", with_ddof, partial(deviation, 2)),
+    reduction("std", with_ddof, partial(deviation, 1)),
+    Operation("norm", any_size, MANY, primitive("norm"), partial(statistic, norm)),
+    reduction("median", any_size, median),
+    *(reduction(name, anything, extremum) for name in ("min", "max")),
+    *(reduction(name, anything) for name in ("all", "any", "count_nonzero")),
+    *(reduction(name, over_one_or_all) for name in ("argmin", "argmax")),
+    shared("cumsum", partial(along_axis, SUMMABLE), MANY, judge=total),
+    shared("cumprod", partial(along_axis, [factors]), MANY, judge=of_factors),
+    shared("minimum.accumulate", any_line, MANY, judge=extremes),
+    shared("maximum.accumulate", any_line, MANY, judge=extremes),
+    shared("sort", any_line, MANY, lambda np, x, axis: np.sort(x, axis, stable=True)),
+    shared("argsort", any_line, MANY, lambda np, x, axis: np.argsort(x, axis, stable=True)),
+    shared("unique", lambda draw, dtype: (draw.array(dtype),), MANY, judge=unique),
 ]

@@ -6,76 +6,67 @@ from math import log2, prod
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import departures
 from .draw import ANYTHING, SHORT, SUMMABLE, Draw, Fill, spoiled, ties
-from .dtypes import BOOL, DTYPES, INTEGERS, DType, Values, widened
-from .folds import magnitudes
-from .model import Arguments, Expected, Operand, Refusal, Shape
-from .operation import PAIRS, Operation, as_numpy, each_dtype, twins
+from .dtypes import (
+    BOOL,
+    DTYPES,
+    INTEGERS,
+    DType,
+    Values,
+    is_exact,
+    magnitudes,
+    roundoff,
+    ulp,
+    widened,
+)
+from .model import Arguments, Expected, Function, Library, Operand, Shape, exactly, made
+from .operation import PAIRS, each_dtype, shared, twins
 from .structure import viewed
 
-# An index, a range as `(start, end, step)`, None for a new axis, or "...".
-Item = int | tuple[int, int | None, int] | str | None
-
-# `scatter_add` adds a leaf of this many values in a row, and may cut a longer list into parts.
+# `add.at` adds a leaf of this many values in a row, and may cut a longer list into parts.
 LEAF = 32
 SHORTEST_PART = 4096
 
 
-def items_for(draw: Draw, shape: Shape) -> list[Item]:
-    def item(length: int) -> Item:
-        reach = length + draw.chance(0.03)
+def key_for(draw: Draw, shape: Shape) -> tuple[Any, ...]:
+    def item(length: int) -> int | slice:
         if draw.chance(0.25):
+            reach = length + draw.mistake(IndexError, 0.03)
             return draw.between(-reach, reach - 1)
-        start, end = sorted(draw.between(0, reach) for _ in range(2))
-        starts = (0, start, start - length if start < length else start, end)
-        ends = (None, None, end, end - length if end < length else end)
-        return draw.pick(starts), draw.pick(ends), draw.pick((1, 1, 1, 2, 3, -1, -2, -5))
+        step = draw.pick((1, 1, 1, 2, 3, -1, -2, -5))
+        bounds = sorted((draw.between(0, length + 1) for _ in range(2)), reverse=step < 0)
+        start, end = (draw.pick((None, None, at, at - length - 1)) for at in bounds)
+        return slice(start, end, step)
 
-    items = [item(length) for length in shape]
+    items: list[Any] = [item(length) for length in shape]
     start = draw.between(0, len(items))
     if draw.chance(0.3):
-        items[start : draw.between(start, len(items))] = ["..."]
+        items[start : draw.between(start, len(items))] = [...]
     elif draw.chance(0.3):
         del items[start:]
     if draw.chance(0.2):
         items.insert(draw.between(0, len(items)), None)
-    return items
+    return tuple(items)
 
 
-def numpy_key(items: list[Item], shape: Shape) -> tuple[Any, ...]:
-    key: list[Any] = []
-    axis = 0
-    for item in items:
-        if item == "...":
-            key.append(...)
-            axis += len(shape) - sum(isinstance(other, int | tuple) for other in items)
-        elif isinstance(item, tuple):
-            key.append(departures.ndarray_range(*item, shape[axis]))
-            axis += 1
-        else:
-            key.append(item)
-            axis += item is not None
-    # With an ellipsis, NumPy gives a view even of one element.
-    return tuple(key) if "..." in items else (*key, ...)
-
-
-def with_items(draw: Draw, dtype: DType) -> Arguments:
+def with_key(draw: Draw, dtype: DType) -> Arguments:
     x = draw.array(dtype)
-    return x, items_for(draw, x.shape)
+    return x, key_for(draw, x.shape)
 
 
 def indices_for(draw: Draw, dtype: DType, shape: Shape, length: int) -> Operand:
     """Indices from both ends, with duplicates. Now and then one is out of range."""
-    limits = np.iinfo(dtype.numpy)
+    limits = np.iinfo(dtype)
     reach = min(length, draw.pick((3, length, length)))
     low, high = max(-reach, limits.min), min(max(reach - 1, 0), limits.max)
-    values = np.array(draw.rng.integers(low, high + 1, shape), dtype.numpy)
-    if values.size and draw.mistake("Index", 0.08):
+    values = np.array(draw.rng.integers(low, high + 1, shape), dtype)
+    if values.size and draw.mistake(IndexError, 0.08):
         bad = draw.pick((length, -length - 1, limits.min, limits.max))
         values.flat[draw.between(0, values.size - 1)] = min(max(bad, limits.min), limits.max)
-    return draw.view(dtype, values, repeats=True)
+    return draw.view(values, repeats=True)
 
 
 def with_indices(
@@ -100,26 +91,32 @@ def with_aligned_indices(draw: Draw, dtype: DType, index_dtype: DType) -> Argume
     return draw.array(dtype, tuple(own)), indices, axis
 
 
-def update_for(draw: Draw, dtype: DType, places: Shape, fills: Sequence[Fill]) -> Operand:
-    if draw.chance(0.2):
-        return draw.scalar(dtype, fills)
-    return draw.array(dtype, draw.partner(places), fills)
+def with_update(
+    draw: Draw, x: Operand, key: object, dtype: DType, fills: Sequence[Fill]
+) -> Arguments:
+    """NumPy leaves open what becomes of a float that an integer does not hold."""
+    fills = [ties] if is_exact(x.stored.dtype) and not is_exact(dtype) else fills
+    try:
+        places = made(np, x)[made(np, key)].shape
+    except IndexError:
+        places = ()
+    if draw.chance(0.2) or len(places) > 8:
+        return x, key, draw.scalar(dtype, fills)
+    return x, key, draw.array(dtype, draw.partner(places), fills)
 
 
 def with_scattered(draw: Draw, dtype: DType, update: DType) -> Arguments:
     x, indices, axis = with_indices(draw, dtype, draw.pick(INTEGERS), SUMMABLE)
-    position = axis % len(x.shape)
-    places = (*x.shape[:position], *indices.shape, *x.shape[position + 1 :])
-    return x, indices, update_for(draw, update, places, SUMMABLE), axis
+    key = (*[slice(None)] * (axis % len(x.shape)), indices)
+    # NumPy's `add.at` would write to a broadcast array.
+    return with_update(draw, draw.view(made(np, x)), key, update, SUMMABLE)
 
 
 def with_assigned(draw: Draw, dtype: DType, update: DType) -> Arguments:
-    x, items = with_items(draw, dtype)
-    try:
-        places = x.values[numpy_key(items, x.shape)].shape[-8:]
-    except (Refusal, IndexError):
-        return x, items, draw.scalar(dtype)
-    return x, items, update_for(draw, update, places, ANYTHING)
+    x, key = with_key(draw, dtype)
+    if not made(np, x).flags.writeable:
+        draw.mistakes.append(ValueError)
+    return with_update(draw, x, key, update, ANYTHING)
 
 
 def with_mask(draw: Draw, dtype: DType) -> Arguments:
@@ -130,82 +127,64 @@ def with_mask(draw: Draw, dtype: DType) -> Arguments:
     return x, draw.array(BOOL, leading)
 
 
-def gather(values: Values, indices: Values, axis: int) -> Values:
-    return np.take(values, departures.checked_indices(indices, values, axis), axis)
+def assign(np: Library, x: Values, key: object, values: Values) -> Values:
+    x[key] = values
+    return x
 
 
-def take_along_axis(values: Values, indices: Values, axis: int) -> Values:
-    return np.take_along_axis(values, departures.checked_indices(indices, values, axis), axis)
+def add_at(np: Library, x: Values, key: object, values: Values) -> Values:
+    np.add.at(x, key, values)
+    return x
 
 
-def accepted(x: Operand, update: Operand) -> Values:
-    departures.check_kind_of_update(x.dtype, update.dtype)
-    return departures.converted(update, x.dtype)
+def to_truths(np: Library, x: Values, key: object) -> Values:
+    return assign(np, x, key, x[key] != 0)
 
 
-def flat_updates(x: Operand, indices: Operand, values: Values, axis: int) -> tuple[Values, Values]:
-    """The row-major positions that `gather` would read, in order, and the value for each."""
-    positions = gather(np.arange(prod(x.shape)).reshape(x.shape), indices.values, axis)
-    departures.check_rank(positions)
-    stretched = np.empty(positions.shape, values.dtype)
-    stretched[...] = values
-    return positions.ravel(), stretched.ravel()
+def taken(function: Function, x: Values, indices: Values, axis: int) -> Expected:
+    departures.check_indices(indices)
+    departures.check_whole(indices, x.shape[normalize_axis_index(axis, x.ndim)])
+    return exactly(function(x, indices, axis))
 
 
-def scatter(x: Operand, indices: Operand, update: Operand, axis: int) -> Expected:
-    positions, values = flat_updates(x, indices, accepted(x, update), axis)
-    result = x.values.flatten()
-    result[positions] = values
-    return Expected(x.dtype, result.reshape(x.shape))
+def assigned(function: Function, x: Values, key: Arguments, values: Values) -> Expected:
+    """Of duplicate indices the last counts. NumPy goes through memory, so it is given copies."""
+    departures.check_indices(*key)
+    departures.check_rank(x[key])
+    key, values = map(row_major, (key, departures.assigned(values)))
+    return exactly(function(x, key, values))
 
 
-def scatter_add(x: Operand, indices: Operand, update: Operand, axis: int) -> Expected:
-    positions, values = flat_updates(x, indices, accepted(x, update), axis)
-    inner, count = departures.accumulator(x.dtype), int(np.bincount(positions).max(initial=1))
-    is_one_leaf = count <= LEAF and indices.values.size <= SHORTEST_PART
-    if x.dtype.is_exact or (is_one_leaf and inner == x.dtype):
-        result = x.values.flatten()
-        np.add.at(result, positions, values)
-        return Expected(x.dtype, result.reshape(x.shape))
-    sums, sizes = widened(x.values).flatten(), magnitudes(x.values).flatten()
-    np.add.at(sums, positions, widened(values))
-    np.add.at(sizes, positions, magnitudes(values))
-    error = min(count, LEAF + log2(count)) * inner.roundoff * sizes + x.dtype.ulp(sums) / 2
-    return Expected(x.dtype, sums.reshape(x.shape), error.reshape(x.shape))
+def row_major(item: Values) -> Values:
+    if isinstance(item, tuple):
+        return tuple(map(row_major, item))
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
-def assign(x: Operand, items: list[Item], update: Operand) -> Expected:
-    result = x.values.copy()
-    part = result[numpy_key(items, x.shape)]
-    departures.check_rank(part)
-    part[...] = accepted(x, update)
-    return Expected(x.dtype, result)
-
-
-def update_to_truths(x: Operand, items: list[Item]) -> Expected:
-    """The runner's closure casts the part to Bool."""
-    part = np.asarray(x.values[numpy_key(items, x.shape)])
-    return assign(x, items, Operand.whole(BOOL, np.asarray(part != 0)))
+def added(function: Function, x: Values, key: tuple[Any, ...], values: Values) -> Expected:
+    sums, sizes = widened(x), np.array(magnitudes(x))
+    in_order = assigned(function, x, key, values)
+    count = int(function(np.zeros(x.shape, int), key, 1).max(initial=1))
+    inner = departures.accumulator(x.dtype)
+    if is_exact(x.dtype) or (count <= LEAF and key[-1].size <= SHORTEST_PART and inner == x.dtype):
+        return in_order
+    sums, sizes = function(sums, key, widened(values)), function(sizes, key, magnitudes(values))
+    error = min(count, LEAF + log2(count)) * roundoff(inner) * sizes + ulp(x.dtype, sums) / 2
+    return Expected(x.dtype, sums, error)
 
 
 INDEXED = list(product(DTYPES, INTEGERS)) * 2
 UPDATED = [*twins(16), *PAIRS]
+ADDED = [*twins(16), *(pair for pair in PAIRS if np.can_cast(pair[1], pair[0]))]
 
 OPERATIONS = [
-    Operation(
-        "slice",
-        with_items,
-        viewed(lambda x, s: x[numpy_key(s, x.shape)], copies_slivers=True),
-        each_dtype(20),
-    ),
-    Operation("gather", with_indices, as_numpy(gather), INDEXED),
-    Operation("take_along_axis", with_aligned_indices, as_numpy(take_along_axis), INDEXED),
-    Operation("scatter", with_scattered, scatter, UPDATED),
-    Operation("scatter_add", with_scattered, scatter_add, UPDATED),
-    Operation("assign", with_assigned, assign, UPDATED),
-    Operation("update", with_items, update_to_truths, each_dtype(10)),
-    Operation("filter", with_mask, as_numpy(lambda x, mask: x[mask]), each_dtype(10)),
-    Operation(
-        "nonzero", lambda d, t: (d.array(t, None, (ties, spoiled)),), as_numpy(np.flatnonzero)
-    ),
+    shared("slice", with_key, each_dtype(20), lambda np, x, key: x[key], viewed),
+    shared("take", with_indices, INDEXED, judge=taken),
+    shared("take_along_axis", with_aligned_indices, INDEXED, judge=taken),
+    shared("scatter", with_scattered, UPDATED, assign, assigned),
+    shared("add.at", with_scattered, ADDED, add_at, added),
+    shared("assign", with_assigned, UPDATED, assign, assigned),
+    shared("update", with_key, each_dtype(10), to_truths),
+    shared("mask", with_mask, each_dtype(10), lambda np, x, mask: x[mask]),
+    shared("flatnonzero", lambda d, t: (d.array(t, None, (ties, spoiled)),), each_dtype(6)),
 ]

@@ -1,36 +1,38 @@
-"""Compares what the library did with what was expected."""
+"""Compares what the package did with what was expected."""
 
-import re
+from collections.abc import Callable
 
 import numpy as np
 
-from .dtypes import Values, widened
-from .model import Expected, Refusal
-from .runner import Failure, Result
-
-# An `Error`'s text starts with the operation's name, unlike that of any other panic.
-ERROR_TEXT = re.compile(r"[a-z_]+: ")
+from .dtypes import Values, is_exact, widened
+from .model import Expected
+from .operation import Refusal
 
 
-def verdict(expected: Expected | Refusal, actual: Result | Failure, panics: bool) -> str | None:
-    """What is wrong, if anything. With `panics`, the operation refuses by panicking."""
-    if isinstance(actual, Failure):
-        found = f"{actual.variant} ({actual.message})"
-        if isinstance(expected, Expected):
-            return f"expected {expected.dtype} {list(expected.values.shape)}, got {found}"
-        if panics and actual.variant == "Panic" and ERROR_TEXT.match(actual.message):
-            return None
-        if actual.variant in expected.variants:
-            return None
-    else:
-        found = f"{actual.dtype} {list(actual.values.shape)}"
-        if isinstance(expected, Expected):
-            wanted = f"{expected.dtype} {list(expected.values.shape)}"
-            if found != wanted:
-                return f"expected {wanted}, got {found}"
-            with np.errstate(all="ignore"):
-                return _wrong_values(expected, actual.values) or _wrong_strides(expected, actual)
-    return f"expected {' or '.join(expected.variants)} ({expected}), got {found}"
+def verdict(expected: list[Expected] | Refusal, call: Callable[[], Values]) -> str | None:
+    """What is wrong, if anything. An error may come from the call, or from reading its results."""
+    try:
+        found = call()
+        results = found if isinstance(found, tuple) else (found,)
+        values = [np.asarray(result) for result in results]
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # A panic is no `Exception`.
+        if not isinstance(expected, Refusal):
+            return f"expected a result, got {error!r}"
+        is_alike = isinstance(error, expected.errors)
+        return None if is_alike else f"expected {expected.reason}, got {error!r}"
+    if isinstance(expected, Refusal):
+        return f"expected {expected.reason}, got a result"
+    wanted = ", ".join(f"{it.dtype} {list(np.shape(it.values))}" for it in expected)
+    got = ", ".join(f"{it.dtype} {list(it.shape)}" for it in values)
+    if got != wanted:
+        return f"expected {wanted}, got {got}"
+    with np.errstate(all="ignore"):
+        for number, (one, result, actual) in enumerate(zip(expected, results, values, strict=True)):
+            if fault := _wrong_values(one, actual) or _wrong_strides(one, result):
+                return f"in result {number}, {fault}" if len(results) > 1 else fault
+    return None
 
 
 def _wrong_values(expected: Expected, actual: Values) -> str | None:
@@ -52,14 +54,13 @@ def _wrong_values(expected: Expected, actual: Values) -> str | None:
 
 
 def _agreement(expected: Expected, actual: Values) -> Values:
-    if expected.dtype.is_exact:
-        return np.asarray(actual == expected.values)
-    agrees = _parts_agree(expected, expected.values.real, actual.real)
+    if is_exact(expected.dtype):
+        agrees = actual == expected.values
+    else:
+        agrees = _parts_agree(expected, expected.values.real, actual.real)
     if np.iscomplexobj(actual):
         agrees &= _parts_agree(expected, expected.values.imag, actual.imag)
-        if expected.excused:
-            agrees |= expected.excused(actual)
-    return np.asarray(agrees)
+    return np.asarray(agrees | expected.excused(actual) if expected.excused else agrees)
 
 
 def _parts_agree(expected: Expected, wanted: Values, actual: Values) -> Values:
@@ -73,10 +74,10 @@ def _parts_agree(expected: Expected, wanted: Values, actual: Values) -> Values:
     return both_nan | (wanted == actual) | is_near
 
 
-def _wrong_strides(expected: Expected, actual: Result) -> str | None:
-    if expected.strides is None or actual.values.size == 0:
+def _wrong_strides(expected: Expected, actual: Values) -> str | None:
+    if expected.strides is None or actual.size == 0:
         return None
-    axes = zip(actual.values.shape, expected.strides, actual.strides, strict=True)
+    axes = zip(actual.shape, expected.strides, actual.strides, strict=True)
     if all(length < 2 or wanted == stride for length, wanted, stride in axes):
         return None
     return f"expected strides {list(expected.strides)}, got {list(actual.strides)}"

@@ -2,59 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .dtypes import DType, Values, from_numpy
+from .dtypes import DType, Values
 
 Shape = tuple[int, ...]
 Arguments = tuple[Any, ...]
+Function = Callable[..., Values]
+# The module `numpy` or `arrayfuse`.
+Library = Any
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A strided view of a stored array, or a Rust scalar."""
+    """A view of a stored array: sliced, then permuted, then broadcast."""
 
-    dtype: DType
     stored: Values
-    # The view: `(start, end, step)` on each stored axis, then a permutation, then a broadcast.
-    ranges: tuple[tuple[int, int, int], ...]
+    key: tuple[slice, ...]
     permutation: tuple[int, ...]
     shape: Shape
-    is_scalar: bool = False
-
-    @staticmethod
-    def whole(dtype: DType, values: Values, is_scalar: bool = False) -> "Operand":
-        ranges = tuple((0, length, 1) for length in values.shape)
-        return Operand(dtype, values, ranges, tuple(range(values.ndim)), values.shape, is_scalar)
-
-    @property
-    def values(self) -> Values:
-        """The same view in NumPy, with the same strides."""
-        within = self.stored[(*(slice(start, end) for start, end, _ in self.ranges), ...)]
-        stepped = within[(*(slice(None, None, step) for _, _, step in self.ranges), ...)]
-        return np.broadcast_to(stepped.transpose(self.permutation), self.shape)
 
     def __repr__(self) -> str:
-        values = self.values
+        values = made(np, self)
         strides = [stride // values.itemsize for stride in values.strides]
-        form = "scalar" if self.is_scalar else f"{list(self.shape)} with strides {strides}"
         flat = np.array2string(values.ravel(), threshold=12, separator=", ", floatmode="unique")
-        return f"{self.dtype} {form}: {' '.join(flat.split())}"
+        return f"{values.dtype} {list(self.shape)} with strides {strides}: {' '.join(flat.split())}"
 
 
-@dataclass(frozen=True)
-class File:
-    """An argument that is a path. NumPy either writes it first, or reads it as the result."""
-
-    description: str
-    write: Callable[[Path], object] | None = None
-    read: Callable[[Path], Values] | None = None
-
-    def __repr__(self) -> str:
-        return f"a file ({self.description})"
+def made(np: Library, argument: object) -> Values:
+    """The argument with a new array of the library's for each operand, in lists and tuples too."""
+    if isinstance(argument, list | tuple):
+        return type(argument)(made(np, item) for item in argument)
+    if not isinstance(argument, Operand):
+        return argument
+    view = np.array(argument.stored)[(*argument.key, ...)].transpose(argument.permutation)
+    return view if view.shape == argument.shape else np.broadcast_to(view, argument.shape)
 
 
 @dataclass(frozen=True)
@@ -64,24 +48,13 @@ class Expected:
     values: Values
     # The absolute error that each element may have. None asks for the same bits, NaNs aside.
     tolerance: Values | None = None
-    # Marks the elements of a complex result that are right although they differ from `values`.
+    # Marks the elements of a result that are right although they differ from `values`.
     excused: Callable[[Values], Values] | None = None
-    # In elements. Those of axes shorter than 2 are not compared.
+    # Those of axes shorter than 2 are not compared.
     strides: Shape | None = None
     # The operands of an elementwise result, to be shown beside a wrong element.
     inputs: tuple[Values, ...] = ()
 
 
-def exactly(values: Values, origin: DType | None = None) -> Expected:
-    """NumPy's result in NumPy's dtype. `origin` is the dtype of the operands."""
-    values = np.asarray(values)
-    dtype = from_numpy(values.dtype, origin)
-    return Expected(dtype, dtype.rounded(values))
-
-
-class Refusal(Exception):
-    """The library must fail, with one of these variants of its `Error`."""
-
-    def __init__(self, *variants: str, reason: str) -> None:
-        super().__init__(reason)
-        self.variants = variants
+def exactly(values: Values) -> Expected:
+    return Expected(np.asarray(values).dtype, np.asarray(values))

@@ -4,18 +4,32 @@ import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
+from operator import attrgetter
 
 import numpy as np
 
+import arrayfuse
+
 from . import departures
 from .draw import Draw
-from .dtypes import DTYPES, DType, Values
-from .model import Arguments, Expected, Operand, Refusal, exactly
+from .dtypes import DTYPES, DType
+from .model import Arguments, Expected, Function, exactly, made
 
-Reference = Callable[..., Expected]
+# It gives a list where the call has several results, and raises where the call must.
+Reference = Callable[..., Expected | list[Expected]]
 
 PAIRS = tuple(product(DTYPES, DTYPES))
+# The first of these that fits the reference's exception must fit the package's.
+ERRORS = (
+    np.exceptions.AxisError,
+    IndexError,
+    NotImplementedError,
+    OverflowError,
+    TypeError,
+    ValueError,
+)
 
 
 def each_dtype(times: int, dtypes: Sequence[DType] = DTYPES) -> list[Arguments]:
@@ -27,52 +41,57 @@ def twins(times: int) -> list[Arguments]:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """The call must raise one of these."""
+
+    errors: tuple[type[Exception], ...]
+    reason: str
+
+
+@dataclass(frozen=True)
 class Operation:
     name: str
-    # Takes a `Draw` and one variant, and gives the arguments of the Rust call.
+    # Takes a `Draw` and one variant, and gives the arguments.
     draw: Callable[..., Arguments]
-    # Takes those arguments.
-    reference: Reference
     # One for each case: the dtypes, mostly, which are gone through rather than drawn.
-    variants: Sequence[Arguments] = tuple(each_dtype(6))
-    # The call has no fallible form, so it refuses by panicking.
-    panics: bool = False
+    variants: Sequence[Arguments]
+    # Takes the arguments as the package's arrays.
+    ours: Function
+    # Takes them as NumPy's.
+    reference: Reference
 
-    def case(self, seed: int, number: int) -> tuple[Arguments, Expected | Refusal]:
+    def case(self, seed: int, number: int) -> tuple[Arguments, list[Expected] | Refusal]:
         """The same seed and number always give the same case."""
         draw = Draw([seed, zlib.crc32(self.name.encode()), number])
-        with np.errstate(all="ignore"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             arguments = self.draw(draw, *self.variants[number])
-            expected = self._expect(arguments)
-        if isinstance(expected, Refusal):
-            # Of several faults in one call, the library may meet another first than NumPy does.
-            expected.variants = tuple(dict.fromkeys([*expected.variants, *draw.mistakes]))
-        return arguments, expected
-
-    def _expect(self, arguments: Arguments) -> Expected | Refusal:
-        """Where NumPy raises, the library must fail too, and for a like cause."""
-        try:
-            expected = self.reference(*arguments)
-            departures.check_rank(expected.values)
-            return expected
-        except Refusal as refusal:
-            return refusal
-        except np.exceptions.AxisError as error:
-            return Refusal("Axis", reason=str(error))
-        except IndexError as error:
-            return Refusal("Index", "Axis", "Shape", reason=str(error))
-        except TypeError as error:
-            return Refusal("DType", reason=str(error))
-        except ValueError as error:
-            return Refusal("Shape", "Axis", reason=str(error))
+            try:
+                found = self.reference(*made(np, arguments))
+                results = found if isinstance(found, list) else [found]
+                departures.check_rank(*(result.values for result in results))
+            except ERRORS as error:
+                first = next(kind for kind in ERRORS if isinstance(error, kind))
+                others = [IndexError] * isinstance(error, departures.RankError)
+                # Of several faults in one call, the package may meet another first than NumPy does.
+                return arguments, Refusal((first, *others, *draw.mistakes), repr(error))
+        return arguments, results
 
 
-def as_numpy(function: Callable[..., Values]) -> Reference:
-    """A reference that wants exactly what `function` makes of the arguments' values."""
+def exact(function: Function, *arguments: object) -> Expected | list[Expected]:
+    found = function(*arguments)
+    return [*map(exactly, found)] if isinstance(found, tuple) else exactly(found)
 
-    def reference(first: Operand, *rest: object) -> Expected:
-        others = (other.values if isinstance(other, Operand) else other for other in rest)
-        return exactly(function(first.values, *others), first.dtype)
 
-    return reference
+def shared(
+    name: str,
+    draw: Callable[..., Arguments],
+    variants: Sequence[Arguments],
+    call: Function | None = None,
+    judge: Reference = exact,
+) -> Operation:
+    """An operation that both libraries have. `call` takes one of them and then the arguments, and
+    by default is its function of this name. `judge` takes that call of NumPy and the arguments."""
+    call = call or (lambda np, *arguments: attrgetter(name)(np)(*arguments))
+    return Operation(
+        name, draw, variants, partial(call, arrayfuse), partial(judge, partial(call, np))
+    )

@@ -1,17 +1,15 @@
 """`matmul`, `dot` and `einsum`."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from . import departures
 from .draw import LONG, MEDIUM, SHORT, Draw, Fill, moderate, spoiled, spread, ties
-from .dtypes import DType, Kind, Values, widened
-from .folds import magnitudes
-from .model import Arguments, Expected, Operand, Shape, exactly
-from .operation import PAIRS, Operation, twins
+from .dtypes import DType, Values, is_exact, magnitudes, roundoff, ulp, widened
+from .model import Arguments, Expected, Function, Operand, Shape, exactly
+from .operation import PAIRS, shared, twins
 
 # In the inputs, "..." stands for up to two axes.
 FORMULAS = re.findall(
@@ -33,10 +31,10 @@ SIZES: list[list[Shape]] = [
 
 
 def fills_for(*dtypes: DType) -> tuple[Fill, ...]:
-    if all(dtype.is_exact for dtype in dtypes):
+    if all(is_exact(dtype) for dtype in dtypes):
         return moderate, ties, spread
     # Whether a complex product with an infinity is infinite or NaN depends on the order of work.
-    is_real = all(dtype.kind == Kind.FLOAT for dtype in dtypes)
+    is_real = all(dtype.kind == "f" for dtype in dtypes)
     return (moderate, moderate, ties, spoiled) if is_real else (moderate, ties)
 
 
@@ -47,19 +45,19 @@ def matrices(draw: Draw, a: DType, b: DType) -> Arguments:
     batches = batches if m * k * n < 30_000 else ()
     left: Shape = (k,) if draw.chance(0.15) else (*draw.partner(batches), m, k)
     right: Shape = (k,) if draw.chance(0.15) else (*draw.partner(batches), k, n)
-    if draw.mistake("Shape", 0.05):
+    if draw.mistake(ValueError, 0.05):
         right = draw.pick([(), (k + 1, n)])
     return draw.array(a, left, fills_for(a, b)), draw.array(b, right, fills_for(a, b))
 
 
 def vectors(draw: Draw, a: DType, b: DType) -> Arguments:
     shape = draw.shape(1, 1)
-    other = draw.pick([(shape[0] + 1,), (*shape, 1)]) if draw.mistake("Shape", 0.08) else shape
+    other = draw.pick([(shape[0] + 1,), (*shape, 1)]) if draw.mistake(ValueError, 0.08) else shape
     return draw.array(a, shape, fills_for(a, b)), draw.array(b, other, fills_for(a, b))
 
 
 def formula_and_operands(draw: Draw, a: DType, b: DType) -> Arguments:
-    formula = draw.pick(MALFORMED if draw.mistake("Shape", 0.06) else FORMULAS)
+    formula = draw.pick(MALFORMED if draw.mistake(ValueError, 0.06) else FORMULAS)
     letters = sorted(set(formula) - set(",.->"))
     lengths = {letter: draw.pick((0, 9, 17, *SHORT * 2)) for letter in letters}
     batches = tuple(draw.pick(SHORT) for _ in range(draw.between(0, 2)))
@@ -74,34 +72,30 @@ def formula_and_operands(draw: Draw, a: DType, b: DType) -> Arguments:
         return draw.array(dtype, shape, (moderate, ties))
 
     terms = formula.partition("->")[0].split(",")
-    return formula, [operand(term, b if position else a) for position, term in enumerate(terms)]
+    return formula, *(operand(term, b if position else a) for position, term in enumerate(terms))
 
 
-def contraction(function: Callable[..., Values], *operands: Operand) -> Expected:
-    dtype = departures.common_dtype(operands)
-    inputs = [departures.converted(operand, dtype) for operand in operands]
-    if dtype.is_exact:
-        return exactly(function(*inputs))
+def contraction(function: Function, *operands: Values) -> Expected:
+    plain = exactly(function(*operands))
+    # In complex long doubles, NumPy's `einsum` writes past the end of an empty result.
+    if is_exact(dtype := plain.dtype) or not plain.values.size:
+        return plain
+    inputs = [operand.astype(dtype) for operand in operands]
     values = np.asarray(function(*map(widened, inputs)))
     # The classical bound, which holds in any order: one rounding a term, and a few more if complex.
     terms = function(*(np.ones(operand.shape) for operand in operands))
     size = function(*(magnitudes(factor).astype(float) for factor in inputs))
-    roundings = (terms + len(operands)) * (3 if dtype.kind == Kind.COMPLEX else 1)
-    error = roundings * departures.accumulator(dtype).roundoff * size
-    return Expected(dtype, values, error + dtype.ulp(values) / 2)
+    roundings = (terms + len(operands)) * (3 if dtype.kind == "c" else 1)
+    error = roundings * roundoff(departures.accumulator(dtype)) * size
+    return Expected(dtype, values, error + ulp(dtype, values) / 2)
 
 
-def dot(a: Operand, b: Operand) -> Expected:
-    departures.check_vectors(a, b)
-    return contraction(np.dot, a, b)
-
-
-def einsum(formula: str, operands: list[Operand]) -> Expected:
-    return contraction(partial(np.einsum, formula), *operands)
+def einsum(function: Function, formula: str, *operands: Values) -> Expected:
+    return contraction(partial(function, formula), *operands)
 
 
 OPERATIONS = [
-    Operation("matmul", matrices, partial(contraction, np.matmul), [*twins(16), *PAIRS]),
-    Operation("dot", vectors, dot, [*twins(6), *PAIRS[::2]]),
-    Operation("einsum", formula_and_operands, einsum, [*twins(24), *PAIRS[::2]]),
+    shared("matmul", matrices, [*twins(16), *PAIRS], judge=contraction),
+    shared("dot", vectors, [*twins(6), *PAIRS[::2]], judge=contraction),
+    shared("einsum", formula_and_operands, [*twins(24), *PAIRS[::2]], judge=einsum),
 ]

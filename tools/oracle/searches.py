@@ -1,16 +1,25 @@
 """Searches, histograms and ranks."""
 
-from collections.abc import Callable
+import math
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from arrayfuse import _core
+
 from . import departures
-from .draw import ANYTHING, SUMMABLE, Draw, Fill, moderate, ties
+from .draw import (
+    ANYTHING,
+    SUMMABLE,
+    Draw,
+    Fill,
+    moderate,
+    ties,
+)
 from .dtypes import (
-    BF16,
     BOOL,
     C32,
     DTYPES,
@@ -20,23 +29,24 @@ from .dtypes import (
     INTEGERS,
     U64,
     DType,
-    Kind,
     Values,
-    from_parts,
+    is_exact,
+    rounded,
+    ulp,
     widened,
 )
 from .folds import MANY, Axes, over_axes
-from .indexing import scatter_add
-from .model import Arguments, Expected, Operand, Refusal, Shape, exactly
-from .operation import PAIRS, Operation, each_dtype, twins
+from .indexing import add_at, added
+from .model import Arguments, Expected, Function, Operand, Shape, exactly
+from .operation import PAIRS, Operation, each_dtype, exact, shared, twins
 
-REALS = tuple(dtype for dtype in DTYPES if dtype.kind != Kind.COMPLEX)
+REALS = tuple(dtype for dtype in DTYPES if dtype.kind != "c")
 RANGES = ((0.0, 1.0), (-2.5, 2.5), (-0.3, 0.7), (-100.0, 100.0), (3.0, 3.0), (1000.0, 1001.1))
 FRACTIONS = (0.0, 0.1, 0.25, 1 / 3, 0.5, 0.9, 0.999, 1.0)
 
 
 def sorted_line(draw: Draw, dtype: DType, fills: tuple[Fill, ...]) -> Operand:
-    return draw.view(dtype, np.sort(draw.values(dtype, draw.shape(1, 1), fills)))
+    return draw.view(np.sort(draw.values(dtype, draw.shape(1, 1), fills)))
 
 
 def with_table(draw: Draw, of_table: DType, of_values: DType) -> Arguments:
@@ -45,12 +55,7 @@ def with_table(draw: Draw, of_table: DType, of_values: DType) -> Arguments:
     values = draw.values(of_values, draw.shape(), fills)
     if draw.chance(0.3):
         values = np.sort(values, axis=None).reshape(values.shape)
-    return sorted_line(draw, of_table, fills), draw.view(of_values, values), draw.chance(0.5)
-
-
-def searchsorted(table: Operand, values: Operand, is_right: bool) -> Expected:
-    departures.check_real(table, values)
-    return exactly(np.searchsorted(table.values, values.values, "right" if is_right else "left"))
+    return sorted_line(draw, of_table, fills), draw.view(values), draw.pick(("left", "right"))
 
 
 def ordinary(dtype: DType) -> tuple[Fill, ...]:
@@ -63,104 +68,70 @@ def ordinary(dtype: DType) -> tuple[Fill, ...]:
 def with_knots(draw: Draw, of_x: DType, of_values: DType) -> Arguments:
     of_knots = draw.pick((of_x, draw.pick(REALS)))
     knots = sorted_line(draw, of_knots, ordinary(of_knots))
-    shape = (knots.shape[0] + draw.mistake("Shape", 0.03),)
-    fills = ordinary(of_x) if of_x.is_exact else ANYTHING
+    shape = (knots.shape[0] + draw.mistake(ValueError, 0.03),)
+    fills = ordinary(of_x) if is_exact(of_x) else ANYTHING
     return draw.array(of_x, None, fills), knots, draw.array(of_values, shape, SUMMABLE)
 
 
-def interp(x: Operand, knots: Operand, values: Operand) -> Expected:
-    departures.check_real(x, knots)
-    if not knots.values.size:
-        raise Refusal("Shape", reason="there are no knots")
-    dtype = departures.interpolated_dtype(x, knots, values)
-    real, imag = (
-        np.interp(x.values, knots.values, part) for part in (values.values.real, values.values.imag)
-    )
-    return Expected(
-        dtype, dtype.rounded(from_parts(real, imag) if dtype.kind == Kind.COMPLEX else real), 0.0
-    )
-
-
 def with_bins(draw: Draw, dtype: DType, of_weights: DType | None = None) -> Arguments:
-    shape, length = draw.shape(), draw.pick((0, 1, 2, 7, 100, 5000))
+    # Of no values, NumPy looks at no weights.
+    shape = (draw.shape(1, 1)[0] or int(of_weights is not None),)
+    length = draw.pick((0, 1, 2, 7, 100, 5000))
     numbers = np.array(
         draw.rng.integers(0, min(max(length, 1), 2 if dtype == BOOL else 128), shape)
     )
-    if numbers.size and draw.mistake("Index", 0.1):
+    if numbers.size and draw.mistake(ValueError, 0.1):
         numbers.flat[draw.between(0, numbers.size - 1)] = draw.pick((-1, length))
-    return draw.view(dtype, dtype.rounded(numbers)), *weights_for(draw, of_weights, shape), length
+    return draw.view(rounded(dtype, numbers)), weights_for(draw, of_weights, shape), length
 
 
-def weights_for(draw: Draw, dtype: DType | None, shape: Shape) -> list[Operand]:
+def weights_for(draw: Draw, dtype: DType | None, shape: Shape) -> Operand | None:
     if dtype is None:
-        return []
-    return [draw.array(dtype, (*shape[1:], 6) if draw.mistake("Shape", 0.03) else shape, SUMMABLE)]
-
-
-def bin_numbers(x: Operand, length: int) -> Values:
-    if not x.dtype.is_exact:
-        raise Refusal("DType", reason="only integers are counted")
-    numbers = x.values.ravel().astype(np.int64)
-    if ((numbers < 0) | (numbers >= length)).any():
-        raise Refusal("Index", reason="a value has no bin")
-    return numbers
-
-
-def bincount(x: Operand, length: int) -> Expected:
-    return exactly(np.bincount(bin_numbers(x, length), minlength=length))
-
-
-def totals(numbers: Values, weights: Values, dtype: DType, length: int) -> Expected:
-    """NumPy adds weights one after another in F64. Ours are added as by `scatter_add`."""
-    zeros = Operand.whole(dtype, np.zeros(length, dtype.numpy))
-    return scatter_add(zeros, Operand.whole(I64, numbers), Operand.whole(dtype, weights), 0)
-
-
-def flat_weights(x: Operand, weights: Operand) -> Values:
-    if weights.shape != x.shape:
-        raise Refusal("Shape", reason="the weights have another shape")
-    return weights.values.ravel()
-
-
-def bincount_weighted(x: Operand, weights: Operand, length: int) -> Expected:
-    return totals(bin_numbers(x, length), flat_weights(x, weights), weights.dtype, length)
+        return None
+    return draw.array(dtype, (*shape[1:], 6) if draw.mistake(ValueError, 0.03) else shape, SUMMABLE)
 
 
 def with_range(draw: Draw, dtype: DType, of_weights: DType | None = None) -> Arguments:
     shape, bins, (low, high) = draw.shape(), draw.pick((1, 2, 3, 10, 49, 1000)), draw.pick(RANGES)
     values = draw.values(dtype, shape)
-    if dtype.kind == Kind.FLOAT and draw.chance(0.6):
+    if dtype.kind == "f" and draw.chance(0.6):
         # On the edges, and just beside them.
         edges = draw.rng.choice(np.linspace(low, high, bins + 1), shape)
-        values = dtype.rounded(edges + dtype.ulp(edges) * draw.rng.integers(-1, 2, shape))
-    if draw.mistake("Shape", 0.05):
+        values = rounded(dtype, edges + ulp(dtype, edges) * draw.rng.integers(-1, 2, shape))
+    if draw.mistake(ValueError, 0.05):
         bins, high = draw.pick(((0, high), (bins, low - 1), (bins, float("inf"))))
-    return draw.view(dtype, values), *weights_for(draw, of_weights, shape), bins, low, high
+    return draw.view(values), weights_for(draw, of_weights, shape), bins, low, high
 
 
-def bin_edges(x: Operand, bins: int, low: float, high: float) -> Values:
-    departures.check_real(x)
-    edges = departures.inexact(x.dtype).rounded(np.histogram_bin_edges([], bins, (low, high)))
-    if (edges[:-1] >= edges[1:]).any():
-        raise Refusal("Shape", reason="two edges are equal")
-    return edges
+def real(function: Function, *arguments: Values) -> Expected | list[Expected]:
+    departures.check_real(*arguments, error=NotImplementedError)
+    return exact(function, *arguments)
 
 
-def histogram(x: Operand, bins: int, low: float, high: float) -> Expected:
-    edges = bin_edges(x, bins, low, high)
-    # NumPy has no BF16, and in F16 its guess at a bin can be further out than it corrects.
-    if x.dtype in (F16, BF16):
-        return exactly(np.histogram(x.values.astype(float), edges.astype(float))[0])
-    return exactly(np.histogram(x.values, bins, (low, high))[0])
+def interp(_: Function, *arguments: Values) -> Expected:
+    """Either zero may stand for the other."""
+    return replace(exactly(departures.interp(*arguments)), tolerance=0.0)
 
 
-def histogram_weighted(
-    x: Operand, weights: Operand, bins: int, low: float, high: float
-) -> Expected:
-    edges, values = bin_edges(x, bins, low, high), x.values.ravel()
-    is_inside = (edges[0] <= values) & (values <= edges[-1])
-    numbers = np.searchsorted(edges[1:-1], values[is_inside], "right")
-    return totals(numbers, flat_weights(x, weights)[is_inside], weights.dtype, bins)
+def totals(numbers: Values, weights: Values, plain: Values) -> Expected:
+    """Weights are added as by `add.at`, in the dtype of NumPy's result."""
+    return added(partial(add_at, np), np.zeros_like(plain), (numbers,), weights.astype(plain.dtype))
+
+
+def bincount(function: Function, x: Values, weights: Values, length: int) -> Expected:
+    plain = function(x, weights, length)
+    return exactly(plain) if weights is None else totals(x.astype(I64), weights, plain)
+
+
+def histogram(function: Function, x: Values, weights: Values, *bins: object) -> list[Expected]:
+    departures.check_real(x, error=NotImplementedError)
+    counts, edges = function(x, weights, *bins)
+    # In F16, NumPy's guess at a bin can be further out than it corrects. So the edges are searched.
+    is_inside = (edges[0] <= x) & (x <= edges[-1])
+    numbers = np.searchsorted(edges[1:-1], x[is_inside], "right")
+    inside = np.ones(numbers.shape) if weights is None else weights[is_inside]
+    is_plain = weights is None and x.dtype != F16
+    return [exactly(counts) if is_plain else totals(numbers, inside, counts), exactly(edges)]
 
 
 def with_k(draw: Draw, dtype: DType) -> Arguments:
@@ -168,62 +139,68 @@ def with_k(draw: Draw, dtype: DType) -> Arguments:
     axis = int(np.argmax(x.shape)) if draw.chance(0.6) else draw.axis(len(x.shape))
     length = x.shape[axis % len(x.shape)]
     k = min(draw.pick((0, 1, 2, 5, 40, length // 3, length)), length)
-    return x, length + 1 if draw.mistake("Shape", 0.03) else k, axis
+    return x, length + 1 if draw.mistake(ValueError, 0.03) else k, axis
 
 
-def top_positions(values: Values, k: int, axis: int) -> Values:
-    length = values.shape[normalize_axis_index(axis, values.ndim)]
+def top_k(x: Values, k: int, axis: int) -> list[Expected]:
+    length = x.shape[normalize_axis_index(axis, x.ndim)]
     if k > length:
-        raise Refusal("Shape", reason="the axis is too short")
-    falling = length - 1 - np.flip(np.argsort(np.flip(values, axis), axis, stable=True), axis)
-    return np.take(falling, np.arange(k), axis)
+        raise ValueError("the axis is too short")
+    falling = length - 1 - np.flip(np.argsort(np.flip(x, axis), axis, stable=True), axis)
+    positions = np.take(falling, np.arange(k), axis)
+    return [exactly(np.take_along_axis(x, positions, axis)), exactly(positions)]
 
 
-def top_k(x: Operand, k: int, axis: int) -> Expected:
-    return exactly(np.take_along_axis(x.values, top_positions(x.values, k, axis), axis), x.dtype)
+def with_fractions(draw: Draw, dtype: DType) -> Arguments:
+    def fraction() -> float:
+        return draw.pick((-0.1, 1.5, math.nan) if draw.mistake(ValueError, 0.03) else FRACTIONS)
+
+    q = [fraction() for _ in range(draw.pick((1, 2, 3, 9)))] if draw.chance(0.3) else fraction()
+    return *over_axes(ANYTHING, draw, dtype), q
 
 
-def with_fractions(
-    choose: Callable[[Draw], float | list[float]], draw: Draw, dtype: DType
-) -> Arguments:
-    return *over_axes(ANYTHING, draw, dtype), choose(draw)
-
-
-def fraction(draw: Draw) -> float:
-    return draw.pick((-0.1, 1.5, float("nan")) if draw.mistake("Shape", 0.03) else FRACTIONS)
-
-
-def fractions(draw: Draw) -> list[float]:
-    return [fraction(draw) for _ in range(draw.pick((0, 1, 2, 3, 9)))]
-
-
-def quantile(x: Operand, axes: Axes, keeps: bool, q: float | list[float]) -> Expected:
-    departures.check_real(x)
-    if not all(0 <= one <= 1 for one in np.atleast_1d(q)):
-        raise Refusal("Shape", reason="a fraction is out of range")
-    dtype, wide = departures.inexact(x.dtype), widened(x.values)
+def quantile(
+    function: Function, x: Values, axes: Axes, keeps: bool, q: float | list[float]
+) -> Expected:
+    # NumPy refuses booleans, which the package takes for integers.
+    dtype, wide = function(np.ones(2, x.dtype) + np.uint8(0), None, False, q).dtype, widened(x)
     values = departures.quantile(wide, q, axes, keeps)
+    # The fractions have an axis on the way, even if there is only one.
+    departures.check_rank(np.sum(x, axes)[None])
     # The interpolation is in F64, between two values of which neither is larger than these.
     sizes = np.max(np.abs(wide), axes, keepdims=keeps, initial=0, where=np.isfinite(wide))
-    return Expected(dtype, values, dtype.ulp(values) * 0.501 + 2 * F64.ulp(sizes))
+    return Expected(dtype, values, ulp(dtype, values) * 0.501 + 2 * ulp(F64, sizes))
 
 
 COUNTED = (*INTEGERS, BOOL)
 
 OPERATIONS = [
-    Operation("searchsorted", with_table, searchsorted, [*twins(8), *PAIRS]),
-    Operation("interp", with_knots, interp, [*twins(8), *PAIRS]),
-    Operation("bincount", with_bins, bincount, [*each_dtype(10, COUNTED), (F64,), (C32,)]),
-    Operation("bincount_weighted", with_bins, bincount_weighted, list(product(COUNTED, DTYPES))),
-    Operation("histogram", with_range, histogram, MANY),
-    Operation("histogram_weighted", with_range, histogram_weighted, PAIRS),
-    Operation("top_k", with_k, top_k, each_dtype(10)),
-    Operation(
-        "top_k_positions",
-        with_k,
-        lambda x, k, axis: exactly(top_positions(x.values, k, axis)),
-        MANY,
+    shared("searchsorted", with_table, [*twins(8), *PAIRS], judge=real),
+    shared(
+        "interp",
+        with_knots,
+        [*twins(8), *PAIRS],
+        judge=interp,
     ),
-    Operation("quantile", partial(with_fractions, fraction), quantile, MANY),
-    Operation("quantiles", partial(with_fractions, fractions), quantile, each_dtype(10)),
+    shared(
+        "bincount",
+        with_bins,
+        [*each_dtype(10, COUNTED), (F64,), (C32,), *product(COUNTED, DTYPES)],
+        judge=bincount,
+    ),
+    shared(
+        "histogram",
+        with_range,
+        [*MANY, *PAIRS],
+        lambda np, x, weights, bins, *range: np.histogram(x, bins, range, weights=weights),
+        histogram,
+    ),
+    Operation("top_k", with_k, MANY, _core.top_k, top_k),
+    shared(
+        "quantile",
+        with_fractions,
+        each_dtype(30),
+        lambda np, x, axes, keeps, q: np.quantile(x, q, axes, keepdims=keeps),
+        quantile,
+    ),
 ]

@@ -1,35 +1,13 @@
 """Creation, views, memory order, rearranging and differences."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
 from math import prod
-from typing import Any
-
-import numpy as np
 
 from . import departures
-from .draw import SHORT, SUMMABLE, Draw
-from .dtypes import BF16, DTYPES, DType, Values
-from .model import Arguments, Expected, Operand, Refusal, exactly
-from .operation import Operation, Reference, as_numpy, each_dtype
-
-PAD_MODES: dict[str, Any] = {
-    "Zero": "constant",
-    "Edge": "edge",
-    "Reflect": "reflect",
-    "Wrap": "wrap",
-}
-ORDERS = ("RowMajor", "ColumnMajor", "ChannelsLast")
-
-
-def created(function: Callable[..., Values]) -> Reference:
-    def reference(*arguments: object) -> Expected:
-        *leading, dtype = arguments
-        assert isinstance(dtype, DType)
-        return Expected(dtype, dtype.rounded(function(*leading, dtype=dtype.numpy)))
-
-    return reference
+from .draw import SHORT, Draw
+from .dtypes import DTYPES, DType, Values, is_exact, rounded, widened
+from .model import Arguments, Expected, Function, Operand, exactly
+from .operation import each_dtype, shared
 
 
 def alone(draw: Draw, dtype: DType) -> Arguments:
@@ -42,7 +20,7 @@ def with_axis(draw: Draw, dtype: DType) -> Arguments:
 
 
 def with_diagonal(draw: Draw, dtype: DType) -> Arguments:
-    shape = draw.shape()
+    shape = draw.shape(min_rank=1)
     # A vector stands for a square.
     return draw.array(dtype, (shape[0] % 70,) if len(shape) == 1 else shape), draw.between(-9, 9)
 
@@ -52,11 +30,11 @@ def length(draw: Draw) -> int:
 
 
 def span(draw: Draw, dtype: DType) -> Arguments:
-    low = 0 if dtype.numpy.kind == "u" else -1000
+    low = 0 if dtype.kind == "u" else -1000
     return draw.between(low, 1000) / 10, draw.between(low, 1000) / 10, length(draw), dtype
 
 
-def with_new_shape(draw: Draw, dtype: DType, infers: bool = False) -> Arguments:
+def with_new_shape(draw: Draw, dtype: DType) -> Arguments:
     x = draw.array(dtype)
     lengths = list(x.shape if draw.chance(0.7) else draw.shuffled(x.shape))
     start = draw.between(0, len(lengths))
@@ -64,7 +42,7 @@ def with_new_shape(draw: Draw, dtype: DType, infers: bool = False) -> Arguments:
     merged = prod(lengths[start:end]) + draw.chance(0.05)
     factor = draw.pick([n for n in SHORT if merged % n == 0])
     lengths[start:end] = [factor, merged // factor] if draw.chance(0.5) else [merged]
-    if infers and draw.chance(0.4):
+    if draw.chance(0.4):
         lengths[draw.between(0, len(lengths) - 1)] = -1
     return x, lengths
 
@@ -93,52 +71,10 @@ def with_new_axis(draw: Draw, dtype: DType) -> Arguments:
     return x, draw.axis(len(x.shape) + 1)
 
 
-def with_order(draw: Draw, dtype: DType) -> Arguments:
-    order = draw.pick(ORDERS)
-    return draw.array(dtype, draw.shape(4, 5) if order == "ChannelsLast" else None), order
-
-
-def slowest_first(values: Values, order: str) -> list[int]:
-    axes = list(range(values.ndim))
-    return {"RowMajor": axes, "ColumnMajor": axes[::-1], "ChannelsLast": [0, *axes[2:], 1]}[order]
-
-
-def to_order(x: Operand, order: str) -> Expected:
-    axes = slowest_first(x.values, order)
-    dense = x.values.transpose(axes).copy().transpose(np.argsort(axes))
-    strides = tuple(stride // dense.itemsize for stride in dense.strides)
-    return Expected(x.dtype, dense, strides=strides)
-
-
-def has_order(values: Values, order: str) -> bool:
-    return bool(values.transpose(slowest_first(values, order)).flags.c_contiguous)
-
-
-def with_distinct_strides(draw: Draw, dtype: DType) -> Arguments:
-    shape = tuple(draw.between(2, 4) for _ in range(draw.between(0, 6)))
-    return (draw.view(dtype, draw.values(dtype, shape)),)
-
-
-def is_sliver(view: Values, x: Operand) -> bool:
-    """Whether it shows a sixteenth or less of a stored array of 16 KiB or more."""
-    shown = math.prod(
-        length for length, stride in zip(view.shape, view.strides, strict=True) if stride
-    )
-    item_bytes = 2 if x.dtype.name == "BF16" else x.stored.itemsize
-    return bool(shown <= x.stored.size // 16 and x.stored.size * item_bytes >= 16 << 10)
-
-
-def viewed(function: Callable[..., Values], copies_slivers: bool = False) -> Reference:
-    """Where NumPy's result is a view, the library's has the same strides, or is a copy."""
-
-    def reference(x: Operand, *rest: object) -> Expected:
-        view = function(x.values, *rest)
-        if not np.may_share_memory(view, x.stored) or (copies_slivers and is_sliver(view, x)):
-            return exactly(view, x.dtype)
-        strides = tuple(stride // view.itemsize for stride in view.strides)
-        return replace(exactly(view, x.dtype), strides=strides)
-
-    return reference
+def viewed(function: Function, *arguments: object) -> Expected:
+    """The same strides too."""
+    view = function(*arguments)
+    return replace(exactly(view), strides=view.strides)
 
 
 def pieces(draw: Draw, dtype: DType, is_concat: bool) -> Arguments:
@@ -149,19 +85,11 @@ def pieces(draw: Draw, dtype: DType, is_concat: bool) -> Arguments:
         lengths = list(shape)
         if is_concat and draw.chance(0.7):
             lengths[axis % len(shape)] = draw.between(0, shape[axis % len(shape)] + 2)
-        if draw.mistake("Shape", 0.02):
+        if draw.mistake(ValueError, 0.02):
             lengths.append(1) if len(lengths) < 8 else lengths.pop()
         return draw.array(dtype if draw.chance(0.85) else draw.pick(DTYPES), tuple(lengths))
 
     return [piece() for _ in range(draw.pick((0, 1, 2, 2, 2, 3, 3, 3, 4, 9)))], axis
-
-
-def joined(function: Callable[..., Values]) -> Reference:
-    def reference(arrays: list[Operand], axis: int) -> Expected:
-        dtype = departures.common_dtype(arrays)
-        return exactly(function([departures.converted(x, dtype) for x in arrays], axis), dtype)
-
-    return reference
 
 
 def with_repeats(draw: Draw, dtype: DType) -> Arguments:
@@ -182,79 +110,51 @@ def with_shift(draw: Draw, dtype: DType) -> Arguments:
 def with_widths(draw: Draw, dtype: DType) -> Arguments:
     shape = draw.shape(1, 4, huge=0)
     widths = [[draw.pick((0, 0, 1, 2, 16 // len(shape))) for _ in range(2)] for _ in shape]
-    return draw.array(dtype, shape), widths, draw.pick(list(PAD_MODES))
+    return draw.array(dtype, shape), widths, draw.pick(("constant", "edge", "reflect", "wrap"))
 
 
-def triangle(function: Callable[..., Values]) -> Reference:
-    def reference(x: Operand, k: int) -> Expected:
-        try:
-            return exactly(function(x.values, k), x.dtype)
-        except TypeError as error:  # NumPy's way to refuse rank 0
-            raise Refusal("Shape", reason=str(error)) from error
-
-    return reference
+def gradient(function: Function, x: Values, axis: int) -> Expected:
+    dtype = function(x, axis).dtype
+    # Integers are subtracted before they are rounded.
+    return exactly(
+        rounded(dtype, departures.gradient(widened(x) if is_exact(x.dtype) else x, axis))
+    )
 
 
-def gradient(x: Operand, axis: int) -> Expected:
-    dtype = departures.inexact(x.dtype)
-    result = departures.gradient(departures.with_every_bit(x, dtype), axis)
-    if x.dtype.is_exact:
-        return exactly(dtype.rounded(result), dtype)
-    if dtype == BF16:
-        # NumPy works in F32 here, and so skips the rounding of each difference.
-        return Expected(dtype, result, dtype.ulp(result))
-    return exactly(result, dtype)
-
-
-def gradient_operands(draw: Draw, dtype: DType) -> Arguments:
-    shape = draw.shape(min_rank=1)
-    x = draw.array(dtype, shape, SUMMABLE) if dtype == BF16 else draw.array(dtype, shape)
-    return x, draw.axis(len(shape))
-
-
-FEW = each_dtype(3)
-MANY = each_dtype(12)
+FEW, SOME, MANY = map(each_dtype, (3, 6, 12))
 
 OPERATIONS = [
-    Operation("zeros", lambda d, t: (d.shape(), t), created(np.zeros), FEW),
-    Operation("ones", lambda d, t: (d.shape(), t), created(np.ones), FEW),
-    Operation(
-        "full",
-        lambda d, t: (d.shape(), d.scalar(t)),
-        lambda shape, x: exactly(np.full(shape, x.values), x.dtype),
-        FEW,
+    *(shared(name, lambda d, t: (d.shape(), t), FEW) for name in ("zeros", "ones")),
+    *(shared(name, alone, FEW) for name in ("zeros_like", "ones_like")),
+    shared("full", lambda d, t: (d.shape(), d.scalar(t)), FEW),
+    shared("arange", lambda d, t: (length(d), t), SOME, lambda np, n, t: np.arange(n, dtype=t)),
+    shared("linspace", span, SOME, lambda np, a, b, n, t: np.linspace(a, b, n, dtype=t)),
+    shared("eye", lambda d, t: (length(d) % 300, t), FEW, lambda np, n, t: np.eye(n, dtype=t)),
+    shared("asarray", lambda d, t: (d.scalar(t),), FEW),
+    shared("matrix_transpose", alone, FEW, judge=viewed),
+    shared("transpose", with_permutation, SOME, judge=viewed),
+    shared("reshape", with_new_shape, MANY, judge=viewed),
+    shared("ravel", alone, SOME),
+    shared("broadcast_to", with_wider_shape, SOME, judge=viewed),
+    shared("squeeze", with_short_axis, FEW, judge=viewed),
+    shared("expand_dims", with_new_axis, FEW, judge=viewed),
+    shared("flip", with_axis, SOME, judge=viewed),
+    shared("linalg.diagonal", alone, SOME, judge=viewed),
+    shared("copy", lambda d, t: (d.array(t), d.pick("CFA")), MANY, judge=viewed),
+    shared("flags", alone, MANY, lambda np, x: (x.flags.c_contiguous, x.flags.f_contiguous)),
+    shared("concatenate", lambda d, t: pieces(d, t, True), MANY),
+    shared("stack", lambda d, t: pieces(d, t, False), MANY),
+    shared("tile", with_repeats, MANY),
+    shared("repeat", with_count, MANY),
+    shared("roll", with_shift, MANY),
+    shared("pad", with_widths, MANY),
+    *(shared(name, with_diagonal, SOME) for name in ("tril", "triu")),
+    shared("diff", with_axis, MANY, lambda np, x, axis: np.diff(x, axis=axis)),
+    shared(
+        "gradient",
+        with_axis,
+        each_dtype(12, DTYPES[1:]),
+        lambda np, x, axis: np.gradient(x, axis=axis),
+        gradient,
     ),
-    Operation("arange", lambda d, t: (length(d), t), created(np.arange)),
-    Operation("linspace", span, created(np.linspace)),
-    Operation("eye", lambda d, t: (length(d) % 300, t), created(np.eye), FEW),
-    Operation("scalar", lambda d, t: (d.scalar(t),), as_numpy(np.asarray), FEW),
-    Operation("from_vec", with_new_shape, as_numpy(np.reshape), FEW),
-    Operation("from_slice", with_new_shape, as_numpy(np.reshape), FEW),
-    Operation("zeros_like", alone, as_numpy(np.zeros_like), FEW),
-    Operation("ones_like", alone, as_numpy(np.ones_like), FEW),
-    Operation("t", alone, viewed(departures.transposed), FEW),
-    Operation("adjoint", alone, as_numpy(lambda x: departures.transposed(x).conj()), FEW),
-    Operation("permute", with_permutation, viewed(np.transpose)),
-    Operation("reshape", lambda d, t: with_new_shape(d, t, True), viewed(np.reshape), MANY),
-    Operation("flatten", alone, as_numpy(np.ravel)),
-    Operation("broadcast_to", with_wider_shape, viewed(np.broadcast_to)),
-    Operation("squeeze", with_short_axis, viewed(np.squeeze), FEW),
-    Operation("unsqueeze", with_new_axis, viewed(np.expand_dims), FEW),
-    Operation("flip", with_axis, viewed(np.flip)),
-    Operation("diagonal", alone, viewed(np.linalg.diagonal, copies_slivers=True)),
-    Operation("to_order", with_order, to_order, MANY),
-    Operation("has_order", with_order, as_numpy(has_order), MANY),
-    Operation(
-        "stride_order", with_distinct_strides, as_numpy(lambda x: np.argsort(np.abs(x.strides)))
-    ),
-    Operation("concat", lambda d, t: pieces(d, t, True), joined(np.concatenate), MANY),
-    Operation("stack", lambda d, t: pieces(d, t, False), joined(np.stack), MANY),
-    Operation("tile", with_repeats, as_numpy(np.tile), MANY),
-    Operation("repeat", with_count, as_numpy(np.repeat), MANY),
-    Operation("roll", with_shift, as_numpy(np.roll), MANY),
-    Operation("pad", with_widths, as_numpy(lambda x, w, mode: np.pad(x, w, PAD_MODES[mode])), MANY),
-    Operation("tril", with_diagonal, triangle(np.tril)),
-    Operation("triu", with_diagonal, triangle(np.triu)),
-    Operation("diff", with_axis, as_numpy(lambda x, axis: np.diff(x, axis=axis)), MANY),
-    Operation("gradient", gradient_operands, gradient, MANY),
 ]

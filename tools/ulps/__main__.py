@@ -2,14 +2,14 @@
 
 import argparse
 import os
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from oracle.dtypes import BF16, F16, F32, F64, DType
+from oracle.dtypes import F16, F32, F64, DType
+
+from arrayfuse import _core
 
 from . import page
 from .functions import FUNCTIONS
@@ -17,21 +17,20 @@ from .sweep import Finding, sweep
 
 BY_NAME = {function.name: function for function in FUNCTIONS}
 # Roughly the random samples of a function's first pass.
-FULL = {F32: 400_000, F64: 400_000, F16: 100_000, BF16: 100_000}
+FULL = {F32: 400_000, F64: 400_000, F16: 100_000}
 QUICK = {F32: 6_000, F64: 6_000}
 
 
-def swept(program: Path, seed: int, job: tuple[str, DType, int]) -> list[Finding]:
+def swept(seed: int, job: tuple[str, DType, int]) -> list[Finding]:
     name, dtype, count = job
     with np.errstate(all="ignore"):
-        return sweep(program, BY_NAME[name], dtype, count, seed)
+        return sweep(BY_NAME[name], dtype, count, seed)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         "scripts/accuracy", description="Measures each real function against MPFR."
     )
-    parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", metavar="FUNCTION")
     parser.add_argument("--seed", type=int, default=0, help="draws other arguments")
     mode = parser.add_mutually_exclusive_group()
@@ -48,11 +47,11 @@ def main() -> int:
     counts = QUICK if options.quick else FULL
     jobs = [(name, *count) for name in options.names or BY_NAME for count in counts.items()]
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        found = pool.map(partial(swept, options.program, options.seed), jobs)
+        found = pool.map(partial(swept, options.seed), jobs)
         findings = [finding for some in found for finding in some]
 
     if options.write:
-        page.rewrite(subprocess.check_output([options.program, "--info"], text=True), findings)
+        page.rewrite(_core.info(), findings)
     elif not options.quick:
         print(page.tables(findings))
     misses = [miss for finding in findings for miss in page.misses(finding)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from oracle.dtypes import DType, Values, widened
+from oracle.dtypes import DType, Values, ulp, widened
 
 # It has no type annotations.
 gmpy2: Any = importlib.import_module("gmpy2")
@@ -35,11 +35,11 @@ def errors(dtype: DType, got: Values, true: Values, scale: Values, special: Valu
     The error is infinite for a wrong NaN or a zero of the wrong sign, and for anything but the
     nearest number where the true value is 0 or infinite or the arguments are `special`.
     """
-    beyond = np.ldexp(np.longdouble(1), np.finfo(dtype.numpy).maxexp)
+    beyond = np.ldexp(np.longdouble(1), np.finfo(dtype).maxexp)
     # An overflow stands for every number from the one after the largest.
     overflowed = np.copysign(np.maximum(beyond, np.abs(true)), got)
     distance = np.abs(np.where(np.isinf(got), overflowed, got) - true)
-    ulps = np.where(got == true, 0, distance / dtype.ulp(np.maximum(np.abs(true), scale)))
+    ulps = np.where(got == true, 0, distance / ulp(dtype, np.maximum(np.abs(true), scale)))
 
     wrong = (special & (ulps > 0.5)) | ((true == 0) & (got != 0)) | np.isnan(ulps)
     wrong |= (got == 0) & (np.signbit(got) != np.signbit(true)) & (scale == 0)

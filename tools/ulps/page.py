@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kernel_report.page import table
-from oracle.dtypes import BF16, F16, F32, F64, DType
+from oracle.dtypes import F16, F32, F64, DType
 
 from .sweep import DEVICES, Finding
 
@@ -19,15 +19,19 @@ def ulps(error: float) -> str:
     return f"{math.ceil(error * 100) / 100:.2f}" if error < 1e6 else f"{error:.0e}"
 
 
+def name_of(dtype: DType) -> str:
+    return f"F{8 * dtype.itemsize}"
+
+
 def place(finding: Finding, device: str) -> str:
     worst = finding.worst[device]
-    return ", ".join(str(finding.dtype.numpy.type(x)) for x in worst.arguments)
+    return ", ".join(str(finding.dtype.type(x)) for x in worst.arguments)
 
 
 def misses(finding: Finding) -> list[str]:
     return [
-        f"{finding.label} of {finding.dtype} on {device} is {ulps(worst.ulps)} ulp out, where "
-        f"{finding.bound:g} are allowed: at {place(finding, device)} it gives {worst.got}, "
+        f"{finding.label} of {name_of(finding.dtype)} on {device} is {ulps(worst.ulps)} ulp out, "
+        f"where {finding.bound:g} are allowed: at {place(finding, device)} it gives {worst.got}, "
         f"not {worst.true}"
         for device, worst in finding.worst.items()
         if worst.ulps > finding.bound
@@ -48,16 +52,15 @@ def tables(findings: Sequence[Finding]) -> str:
     def of(dtype: DType) -> list[Finding]:
         return [finding for finding in findings if finding.dtype == dtype]
 
-    text = "".join(f"\n### {it}\n\n{table([*map(wide_row, of(it))])}" for it in (F32, F64))
+    text = "".join(f"\n### {name_of(it)}\n\n{table([*map(wide_row, of(it))])}" for it in (F32, F64))
     halves = [
-        {"Dtype": dtype.name, "Device": device.upper(), "Samples": f"{samples:,}"}
+        {"Device": device.upper(), "Samples": f"{samples:,}"}
         | {"Worst": ulps(worst.worst[device].ulps), "In": worst.label, "At": place(worst, device)}
-        for dtype in (F16, BF16)
-        if (samples := sum(finding.samples for finding in of(dtype)))
         for device in DEVICES
-        for worst in [max(of(dtype), key=lambda finding: finding.worst[device].ulps)]
+        if (samples := sum(finding.samples for finding in of(F16)))
+        for worst in [max(of(F16), key=lambda finding: finding.worst[device].ulps)]
     ]
-    return text + (f"\n### F16 and BF16\n\n{table(halves)}" if halves else "")
+    return text + (f"\n### F16\n\n{table(halves)}" if halves else "")
 
 
 def devices(info: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from oracle.dtypes import BF16, DType, Values
+from oracle.dtypes import DType, Values, digits, rounded, ulp
 
 from .exact import gmpy2
 
@@ -19,21 +19,19 @@ class Sampler:
     @property
     def exponents(self) -> range:
         """One for each binade, those of the subnormals included."""
-        limits = np.finfo(self.dtype.numpy)
-        return range(limits.minexp - self.dtype.digits + 1, limits.maxexp)
+        limits = np.finfo(self.dtype)
+        return range(limits.minexp - digits(self.dtype) + 1, limits.maxexp)
 
     def rounded(self, values: Values) -> Values:
-        return self.dtype.rounded(values).astype(float)
+        return rounded(self.dtype, values).astype(float)
 
     def every(self) -> Values:
-        """All the values of a 16-bit dtype."""
-        bits = np.arange(1 << 16, dtype=np.uint32)
-        held = bits << 16 if self.dtype == BF16 else bits.astype(np.uint16)
-        return held.view(self.dtype.numpy).astype(float)
+        """All the values of F16."""
+        return np.arange(1 << 16, dtype=np.uint16).view(self.dtype).astype(float)
 
     def special(self) -> Values:
         """Every kind of argument that C99's Annex F tells apart, and the ends of the range."""
-        least, whole = 2.0 ** self.exponents[0], 2.0**self.dtype.digits
+        least, whole = 2.0 ** self.exponents[0], 2.0 ** digits(self.dtype)
         normal, largest = least * whole / 2, (2 - 2 / whole) * 2.0 ** self.exponents[-1]
         ends = [0, least, normal - least, normal, largest, math.inf, math.nan]
         ordinary = [0.5, 1 - 1 / whole, 1, 1 + 2 / whole, 1.5, 2, 2.5, 3, 4]
@@ -57,16 +55,16 @@ class Sampler:
 
     def moderate(self, count: int) -> Values:
         """From where a series is its first term to where no number has a fraction."""
-        return self.binades(range(-self.dtype.digits - 2, self.dtype.digits + 2), count)
+        return self.binades(range(-digits(self.dtype) - 2, digits(self.dtype) + 2), count)
 
     def beside(self, points: Values, steps: int) -> Values:
         """The number nearest to each point, and its neighbours on both sides."""
         points = self.rounded(points)[:, None]
-        return (points + np.arange(-steps, steps + 1) * self.dtype.ulp(points)).ravel()
+        return (points + np.arange(-steps, steps + 1) * ulp(self.dtype, points)).ravel()
 
     def around(self, points: Values, count: int) -> Values:
         """At every distance from the points in turn, from one ulp to a quarter of their size."""
-        shifts = self.binades(range(-self.dtype.digits, -2), count)
+        shifts = self.binades(range(-digits(self.dtype), -2), count)
         centres = np.resize(points, count)
         return centres + centres * shifts
 
@@ -102,7 +100,7 @@ def nearest_to_quarter_turns(digits: int, top_exponent: int) -> list[float]:
 def angles(s: Sampler, count: int) -> Values:
     """Near multiples of π/4, where a reduction cancels or changes its quadrant."""
     multiples = np.rint(s.binades(range(36), count // 3)) * np.arctan(np.longdouble(1))
-    hardest = nearest_to_quarter_turns(s.dtype.digits, s.exponents[-1])
+    hardest = nearest_to_quarter_turns(digits(s.dtype), s.exponents[-1])
     return np.concatenate([s.beside(multiples, 1), hardest])
 
 
@@ -113,7 +111,7 @@ def powers(s: Sampler, count: int) -> Values:
     seams = s.around(np.array([0.5**0.5, 1, 2**0.5]), 2 * part)
     base = np.abs(s.rounded(np.concatenate([s.anywhere(part), s.moderate(part), seams])))
     low, high = s.exponents.start, s.exponents.stop
-    edges = s.around(np.array([low - 1.0, low + s.dtype.digits - 1, high]), part)
+    edges = s.around(np.array([low - 1.0, low + digits(s.dtype) - 1, high]), part)
     result = s.rng.permutation(np.concatenate([s.uniform(low, high, 3 * part), edges]))
     power = result / np.log2(base)
     whole = s.rng.random(4 * part) < 0.25
@@ -123,7 +121,7 @@ def powers(s: Sampler, count: int) -> Values:
 def quotients(s: Sampler, count: int) -> Values:
     """Pairs whose quotient is all but a whole number."""
     divisor = s.rounded(s.anywhere(count // 3))
-    multiple = divisor * np.rint(s.binades(range(s.dtype.digits + 2), count // 3))
+    multiple = divisor * np.rint(s.binades(range(digits(s.dtype) + 2), count // 3))
     return np.array([s.beside(multiple, 1), divisor.repeat(3)])
 
 

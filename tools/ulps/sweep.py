@@ -3,12 +3,11 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from oracle import runner
-from oracle.dtypes import F64, I32, DType, Values
-from oracle.model import Operand
+from oracle.dtypes import DType, Values, digits, rounded
+
+from arrayfuse import _core
 
 from .exact import errors, true_values
 from .functions import Function
@@ -50,12 +49,12 @@ class Trial:
     ulps: Values
 
 
-def sweep(program: Path, function: Function, dtype: DType, count: int, seed: int) -> list[Finding]:
+def sweep(function: Function, dtype: DType, count: int, seed: int) -> list[Finding]:
     s = Sampler(dtype, np.random.default_rng([seed, zlib.crc32(function.name.encode())]))
     count = int(count * function.share)
 
     def tried(calls: Sequence[Call]) -> Trial:
-        return trial(program, function, s, calls)
+        return trial(function, s, calls)
 
     def found(label: str, *trials: Trial) -> Finding:
         worst = {
@@ -65,7 +64,7 @@ def sweep(program: Path, function: Function, dtype: DType, count: int, seed: int
         samples = sum(it.true.size for it in trials)
         return Finding(label, dtype, function.bound(dtype), samples, worst)
 
-    if not function.scalars and dtype.digits < 16:
+    if not function.scalars and digits(dtype) < 16:
         return [found(function.name, tried([(s.every(),)]))]
 
     first = tried([pairs(function, s, count) if function.scalars else singles(function, s, count)])
@@ -125,30 +124,26 @@ def with_scalars(function: Function, s: Sampler, count: int) -> list[Call]:
     ]
 
 
-def trial(program: Path, function: Function, s: Sampler, calls: Sequence[Call]) -> Trial:
+def trial(function: Function, s: Sampler, calls: Sequence[Call]) -> Trial:
     columns = [np.broadcast_arrays(*map(s.rounded, call)) for call in calls]
     arguments = np.concatenate(columns, axis=1)
     true = true_values(function.formula, arguments)
-    got = np.array([results(program, device, function.name, s.dtype, calls) for device in DEVICES])
+    got = np.array([results(device, function.name, s.dtype, calls) for device in DEVICES])
     special = ((arguments == 0) | ~np.isfinite(arguments)).any(axis=0)
     special |= function.fixed(arguments[0])
     scale = function.scale(s.dtype, arguments[0])
     return Trial(arguments, true, got, errors(s.dtype, got, true, scale, special))
 
 
-def results(program: Path, device: str, name: str, dtype: DType, calls: Sequence[Call]) -> Values:
-    def operand(position: int, values: Values) -> Operand:
-        # A method's left operand is always an array, if only of rank 0.
-        is_scalar = position == 1 and np.ndim(values) == 0
-        held = (I32 if isinstance(values, int) else F64) if is_scalar else dtype
-        return Operand.whole(held, held.rounded(values), is_scalar)
-
-    cases = [(name, tuple(map(operand, range(2), call))) for call in calls]
+def results(device: str, name: str, dtype: DType, calls: Sequence[Call]) -> Values:
+    """Each function is called by the library's own name for it, and a scalar is a constant."""
     values = []
-    for outcome in runner.run(program, cases, device):
-        if isinstance(outcome, runner.Failure) or outcome.dtype != dtype.name:
-            raise RuntimeError(f"{name} of {dtype} on {device} gave {outcome}")
-        values.append(outcome.values.astype(float))
+    for call in calls:
+        operands = [_core.array(rounded(dtype, operand), None, device) for operand in call]
+        result = (_core.unary if len(call) == 1 else _core.binary)(name, *operands)
+        if result.dtype != dtype or result.device != _core.Device(device):
+            raise RuntimeError(f"{name} of {dtype} on {device} gave {result!r}")
+        values.append(np.asarray(result).astype(float))
     return np.concatenate(values)
 
 

@@ -14,19 +14,16 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
-from oracle import runner
-from oracle.dtypes import Values, from_numpy
-from oracle.model import Arguments, Operand
+from oracle.dtypes import Values
+
+import arrayfuse
 
 LIMIT = 2
 EVERY_LENGTH_TO = 512
 # Fewer points than this would give too rough a mean.
 ENOUGH_POINTS = 4000
-# A run of the program takes about this many points.
-RUN_POINTS = 1 << 20
 
 SMOOTH = (1000, 1024, 4096, 5040, 8192, 65_536, 100_000, 510_510, 10**6, 1 << 20, 1 << 22)
 PRIMES = (1009, 4093, 4099, 8191, 10_007, 65_537, 131_071, 1_000_003, 4_194_301)
@@ -48,11 +45,9 @@ class Case:
         real, imag = draw.standard_normal((2, *shape)).astype(self.precision)
         return np.asarray(real if self.kind == "rfft" else real + 1j * imag)
 
-    def call(self, operand: Values) -> tuple[str, Arguments]:
-        length = (self.length,) if self.kind == "irfft" else ()
-        return self.kind, (Operand.whole(from_numpy(operand.dtype), operand), [1], *length)
-
-    def ratio(self, operand: Values, ours: Values) -> float:
+    def ratio(self, seed: int) -> float:
+        operand = self.operand(seed)
+        ours = np.asarray(getattr(arrayfuse.fft, self.kind)(operand, self.length))
         transform = partial(getattr(import_module("scipy.fft"), self.kind), n=self.length)
         exact = transform(operand.astype(np.result_type(operand, np.longdouble)))
         return float(np.linalg.norm(ours - exact) / np.linalg.norm(transform(operand) - exact))
@@ -83,32 +78,8 @@ def cases(longest: int) -> list[Case]:
     ]
 
 
-def runs(chosen: list[Case]) -> list[list[Case]]:
-    found: list[list[Case]] = []
-    points = RUN_POINTS
-    for case in chosen:
-        if points >= RUN_POINTS:
-            found.append([])
-            points = 0
-        found[-1].append(case)
-        points += case.length * case.lines
-    return found
-
-
-def measure(program: Path, seed: int, run: list[Case]) -> list[tuple[Case, float]]:
-    operands = [case.operand(seed) for case in run]
-    calls = [case.call(operand) for case, operand in zip(run, operands, strict=True)]
-    ratios = []
-    for case, operand, outcome in zip(run, operands, runner.run(program, calls), strict=True):
-        if isinstance(outcome, runner.Failure):
-            raise RuntimeError(f"{case}: {outcome.message}")
-        ratios.append((case, case.ratio(operand, outcome.values)))
-    return ratios
-
-
 def main() -> int:
     parser = argparse.ArgumentParser("scripts/transform-accuracy", description=__doc__)
-    parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--longest", type=int, default=1 << 22, help="leaves out longer lines")
     parser.add_argument("--sample", type=int, help="takes only so many cases")
     parser.add_argument("--seed", type=int, default=0, help="draws other lines, and another sample")
@@ -122,8 +93,8 @@ def main() -> int:
         parser.error("no case is left")
 
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        found = pool.map(partial(measure, options.program, options.seed), runs(chosen))
-        ratios = [pair for some in found for pair in some]
+        found = pool.map(partial(Case.ratio, seed=options.seed), chosen, chunksize=4)
+        ratios = list(zip(chosen, found, strict=True))
     rows = defaultdict(list)
     for case, ratio in ratios:
         rows[case.kind, case.precision].append((ratio, case.length))

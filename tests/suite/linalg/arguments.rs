@@ -72,6 +72,10 @@ fn dtypes_are_promoted() -> Result<()> {
 fn composed_functions() -> Result<()> {
     let a = Array::from([[1, 2], [3, 4]]);
     assert_values(linalg::trace(&a)?, &[5.0]);
+    assert_values(
+        linalg::trace(Array::arange(12, DType::F32)?.reshape([2, 2, 3])?)?,
+        &[4f32, 16.0],
+    );
     assert_values(linalg::matrix_power(&a, 0)?, &[1.0, 0.0, 0.0, 1.0]);
     assert_values(linalg::matrix_power(&a, 5)?, &[1069.0, 1558.0, 2337.0, 3406.0]);
     assert_near(linalg::matrix_power(&a, -2)?, Array::from([[5.5, -2.5], [-3.75, 1.75]]), 1e-14);
