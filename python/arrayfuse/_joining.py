@@ -52,6 +52,7 @@ __all__ = [
     "repeat",
     "resize",
     "roll",
+    "row_stack",
     "split",
     "stack",
     "tile",
@@ -151,6 +152,9 @@ def vstack(
 ) -> ndarray:
     """Arrays one below another. A vector is a row."""
     return concatenate([atleast_2d(a) for a in _operands(tup)], dtype=dtype, casting=casting)
+
+
+row_stack = vstack
 
 
 def hstack(

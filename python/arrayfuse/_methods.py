@@ -103,6 +103,15 @@ def _reinterpreted(a: ndarray, dtype: numpy.dtype[Any]) -> ndarray:
 
 
 @method
+def conjugate(self: ndarray) -> ndarray:
+    """The complex conjugates, or the array itself if it is not complex."""
+    return _core.unary("conj", self) if self.dtype.kind == "c" else self
+
+
+Array.conj = conjugate  # type: ignore[attr-defined]
+
+
+@method
 def fill(self: ndarray, value: ArrayLike) -> None:
     """Sets every element to one number."""
     if _manipulation.ndim(value):

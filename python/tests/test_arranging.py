@@ -87,7 +87,7 @@ np.r_[v, 0, 1:4], np.r_[0:1:5j, f], np.r_[f, 1.5], np.r_["0,2", v, v], np.r_["1,
     np.c_[v, v], np.c_[m, :3]
 np.split(v, 4), np.split(v, np.array([2, 5])), np.array_split(m, 3, 1), np.hsplit(m, [1]),
     np.hsplit(v, 2)
-np.vsplit(m, 3), np.dsplit(t, 2), np.unstack(m, axis=1), np.unstack(v)
+np.row_stack([v, v]), np.vsplit(m, 3), np.dsplit(t, 2), np.unstack(m, axis=1), np.unstack(v)
 np.tile(v, 2), np.tile(v, (2, 1)), np.tile(m, 2), np.tile(s, ()), np.tile(m, (0, 2))
 m.repeat(2), np.repeat(m, 2, 0), np.repeat(m, [0, 2, 0, 1], 1), np.repeat(v, v), np.repeat(3, [2]),
     v.repeat(0 * v)
@@ -194,6 +194,7 @@ m.flags.writeable = False; w = m[0]; m.setflags(write=True); m[0] = 1; w, w.flag
 w = m.view(); w.shape = (2, -1); w[1] = 0; v.shape = 2, 4; v.shape = 8; t.resize(4, 6); m, w, v, t
 w = z.view(float); w[1] = 5; z[1] = 7; z, w, m.view("u1"), t.view(complex), s.view("i8"),
     m.T.view("u4")
+z.conj(), z[0].conjugate(), (v > 2).conj(), m.conj() is m
 list(m), list(v), [*e], 4 in v, 7 in v, [5, 1, 1, 1] in m, "a" in v, np.iterable(s), np.iterable(v)
 round(s), round(s / 7, 2), round(v[0]), math.floor(s), math.ceil(s), math.trunc(-s),
     s.is_integer(), s.as_integer_ratio(), v[0].bit_count()
