@@ -38,7 +38,7 @@ class _Arguments:
         ]
         signature = [(value.dtype, value.shape) for value in self.values]
         structure, kinds, _ = self.form
-        self.key: Hashable = (structure, kinds, *constants, *signature, self.device)
+        self.key: tuple[Any, ...] = (structure, kinds, *constants, *signature, self.device)
 
 
 class _Flattened:

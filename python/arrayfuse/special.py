@@ -117,7 +117,9 @@ def log_softmax(x: ArrayLike, axis: Axes = None) -> ndarray:
     x = _inexact(x)
     axes = axes_of(axis, x.ndim)
     shifted = x - _finite_peak(x, axes)
-    return shifted - _core.unary("ln", _core.sum(_core.unary("exp", shifted), axes, True))
+    total = _core.sum(_core.unary("exp", shifted), axes, True)
+    result: ndarray = shifted - _core.unary("ln", total)
+    return result
 
 
 def _peak(x: ndarray, axes: tuple[int, ...]) -> ndarray:
