@@ -1,5 +1,7 @@
 //! Reading a block through indices.
 
+use std::{ops::BitOr, slice};
+
 use super::{Source, Values};
 use crate::{
     cpu_fallback::{
@@ -21,6 +23,12 @@ const MIN_COLUMN: usize = 32;
 pub(in crate::cpu_fallback) fn is_cached(along: Extent, size: usize) -> bool {
     along.len.saturating_mul(along.stride.unsigned_abs() * size) <= CACHED_BYTES
 }
+
+/// `i32` or `i64`.
+trait Index: Copy + Default + Into<i64> + BitOr<Output = Self> {}
+
+impl Index for i32 {}
+impl Index for i64 {}
 
 /// A block's `I32` or `I64` indices into one axis of a buffer.
 pub(super) struct Indices {
@@ -51,7 +59,7 @@ impl Indices {
         }
     }
 
-    unsafe fn gather_by<I: Copy + Into<i64>>(
+    unsafe fn gather_by<I: Index>(
         &self,
         source: Source<'_>,
         block: &Block,
@@ -101,13 +109,17 @@ impl Indices {
             }
             let first = source.first(block);
             if varying == row {
-                copy::indexed(
-                    row_bytes,
-                    count,
-                    room,
-                    is_cached(self.along, source.size),
-                    move |row| first.wrapping_offset(picked(row)),
-                );
+                let are_cached = is_cached(self.along, source.size);
+                let indices = indices.cast::<I>();
+                // Allowing for a negative index takes almost as long as the copy of an element.
+                if any_is_negative(slice::from_raw_parts(indices, count)) {
+                    let at = move |row| first.wrapping_offset(picked(row));
+                    copy::indexed(row_bytes, count, room, are_cached, at);
+                } else {
+                    let index = move |row| indices.add(row).read().into() as isize;
+                    let at = move |row| first.wrapping_offset(index(row) * pitch);
+                    copy::indexed(row_bytes, count, room, are_cached, at);
+                }
             } else {
                 let offsets = offsets.cast::<isize>();
                 positions(block, rows, 0, source.strides, offsets);
@@ -117,6 +129,14 @@ impl Indices {
         }
         room
     }
+}
+
+fn any_is_negative<I: Index>(indices: &[I]) -> bool {
+    let bits = vectorized(
+        #[inline(always)]
+        || indices.iter().fold(I::default(), |bits, &index| bits | index),
+    );
+    bits.into() < 0
 }
 
 /// Writes `first + Σ step[axis] * strides[axis]`, packed over the block's `axes`.
