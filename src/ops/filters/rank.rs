@@ -42,8 +42,9 @@ impl Array {
     /// gives it. Rank 0 is the least.
     ///
     /// `size` has the window's lengths along the last axis or the last two, and the other axes are a batch. A window
-    /// of length `n` starts `n / 2` places before its element, and `mode` says what lies beyond the ends. A window
-    /// with a NaN gives NaN. The derivative goes to the value that was chosen.
+    /// of length `n` starts `n / 2` places before its element, and `mode` says what lies beyond the ends.
+    /// [`Pad::Reflect`] is SciPy's `"mirror"`. A window with a NaN gives NaN. The derivative goes to the value that
+    /// was chosen, which in a small window shares it with any that are equal.
     ///
     /// A window of up to 25 elements makes a stencil, which fuses as any other.
     ///
