@@ -61,7 +61,7 @@ fn picture(modes: &Array, side: usize) -> Result<Array> {
     for corner in [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]] {
         let at = &cell + Array::from(corner);
         let node = at.matmul(&Array::from([side as f64 + 1.0, 1.0]))?.cast(DType::I64);
-        heights = heights + (1.0 - (at - &place).abs()).prod(Keep(1))? * modes.gather(&node, 0)?;
+        heights += (1.0 - (at - &place).abs()).prod(Keep(1))? * modes.gather(&node, 0)?;
     }
     let heights = (heights / modes.abs().max(0)?).unsqueeze(2)?;
     let [red, blue, skin] =

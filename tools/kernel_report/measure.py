@@ -20,7 +20,14 @@ GLOBAL = ("global_loads", "global_stores")
 SHARED = ("shared_loads", "shared_stores")
 SECTOR = 32
 # The blocks of each launch that run. All of a product's blocks do the same.
-SAMPLES = {"streams": 128, "sparse": 128, "solvers": 4, "gemm": 1, "transposed": 1, "transforms": 16}
+SAMPLES = {
+    "streams": 128,
+    "sparse": 128,
+    "solvers": 4,
+    "gemm": 1,
+    "transposed": 1,
+    "transforms": 16,
+}
 
 
 @dataclass
