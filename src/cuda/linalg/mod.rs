@@ -237,7 +237,8 @@ pub(super) fn lower(kernel: &Kernel, machine: &Machine) -> Result<Pipeline> {
         walk: Walk::elements(&head, Index::Narrow, 1),
         blocks: crews.div_ceil(teams.crews),
         threads: MOST_THREADS[usize::from(teams.is_wide)] as u32,
-        resident_blocks: None,
+        // Left to itself, the compiler spills to make room for a second block.
+        resident_blocks: (teams.is_wide && job.template.name == "svd").then_some(1),
     };
     let mut pass = call.around(&head);
     pass.grid.threads = (teams.crews * teams.crew_size()) as u32;
