@@ -96,6 +96,8 @@ def with_update(
 ) -> Arguments:
     """NumPy leaves open what becomes of a float that an integer does not hold."""
     fills = [ties] if is_exact(x.stored.dtype) and not is_exact(dtype) else fills
+    if dtype.kind == "c" != x.stored.dtype.kind:
+        draw.mistakes.append(TypeError)
     try:
         places = made(np, x)[made(np, key)].shape
     except IndexError:
@@ -155,6 +157,11 @@ def assigned(function: Function, x: Values, key: Arguments, values: Values) -> E
     return exactly(function(x, key, values))
 
 
+def updated(function: Function, x: Values, key: Arguments) -> Expected:
+    departures.check_rank(x[key])
+    return exactly(function(x, key))
+
+
 def row_major(item: Values) -> Values:
     if isinstance(item, tuple):
         return tuple(map(row_major, item))
@@ -162,6 +169,9 @@ def row_major(item: Values) -> Values:
 
 
 def added(function: Function, x: Values, key: tuple[Any, ...], values: Values) -> Expected:
+    if np.ndim(values):
+        # NumPy's `add.at` may read past the end of values that it has to broadcast.
+        values = np.broadcast_to(values, x[key].shape)
     sums, sizes = widened(x), np.array(magnitudes(x))
     in_order = assigned(function, x, key, values)
     count = int(function(np.zeros(x.shape, int), key, 1).max(initial=1))
@@ -184,7 +194,7 @@ OPERATIONS = [
     shared("scatter", with_scattered, UPDATED, assign, assigned),
     shared("add.at", with_scattered, ADDED, add_at, added),
     shared("assign", with_assigned, UPDATED, assign, assigned),
-    shared("update", with_key, each_dtype(10), to_truths),
+    shared("update", with_key, each_dtype(10), to_truths, updated),
     shared("mask", with_mask, each_dtype(10), lambda np, x, mask: x[mask]),
     shared("flatnonzero", lambda d, t: (d.array(t, None, (ties, spoiled)),), each_dtype(6)),
 ]

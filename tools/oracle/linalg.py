@@ -144,6 +144,13 @@ def of_power(_: Values, a: Values, n: int) -> Values:
     return abs(n) * size * condition(a)
 
 
+def det(function: Function, a: Values) -> Expected | list[Expected]:
+    """NumPy's goes by way of a logarithm, which loses digits. SciPy's is a product."""
+    dtype = function(a).dtype
+    judge = within(lambda value, a: np.abs(value) * condition(a)[..., 0, 0])
+    return judge(lambda a: np.asarray(import_module("scipy.linalg").det(doubled(a)), dtype), a)
+
+
 def of_slogdet(_: Values, logarithm: Values, a: Values) -> Values:
     return condition(a)[..., 0, 0], condition(a)[..., 0, 0] + np.abs(logarithm)
 
@@ -277,7 +284,7 @@ OPERATIONS = [
     solver("inv", squares, SOME, of_inverse),
     solver("pinv", matrices, each_dtype(8, FLOATS), of_inverse),
     solver("cholesky", partial(squares, is_diagonal=True), SOME, of_inverse),
-    solver("det", squares, SOME, lambda value, a: np.abs(value) * condition(a)[..., 0, 0]),
+    shared("linalg.det", squares, SOME, judge=det),
     solver("slogdet", squares, SOME, of_slogdet),
     solver("qr", matrices, with_options("reduced", "complete"), of_qr, qr),
     solver("eigh", any_square, SOME, of_eigh, eigh),

@@ -78,16 +78,18 @@ def with_bins(draw: Draw, dtype: DType, of_weights: DType | None = None) -> Argu
     shape = (draw.shape(1, 1)[0] or int(of_weights is not None),)
     length = draw.pick((0, 1, 2, 7, 100, 5000))
     numbers = np.array(
-        draw.rng.integers(0, min(max(length, 1), 2 if dtype == BOOL else 128), shape)
+        draw.rng.integers(0, min(length + draw.between(1, 3), 2 if dtype == BOOL else 128), shape)
     )
-    if numbers.size and draw.mistake(ValueError, 0.1):
-        numbers.flat[draw.between(0, numbers.size - 1)] = draw.pick((-1, length))
+    if numbers.size and dtype.kind == "i" and draw.mistake(ValueError, 0.1):
+        numbers.flat[draw.between(0, numbers.size - 1)] = -1
     return draw.view(rounded(dtype, numbers)), weights_for(draw, of_weights, shape), length
 
 
 def weights_for(draw: Draw, dtype: DType | None, shape: Shape) -> Operand | None:
     if dtype is None:
         return None
+    if dtype.kind == "c":
+        draw.mistakes.append(TypeError)
     return draw.array(dtype, (*shape[1:], 6) if draw.mistake(ValueError, 0.03) else shape, SUMMABLE)
 
 

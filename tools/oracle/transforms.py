@@ -32,6 +32,8 @@ ROUNDINGS_PER_PASS = 4
 
 def over_axes(fills: Sequence[Fill], draw: Draw, dtype: DType) -> Arguments:
     x = draw.array(dtype, draw.shape(min_rank=1, huge=0.05), fills)
+    if 0 in x.shape:
+        draw.mistakes.append(ValueError)
     return x, draw.axes(len(x.shape)) or None
 
 
