@@ -8,8 +8,8 @@ import numpy as np
 from arrayfuse import _core
 
 from . import departures
-from .draw import SHORT, Draw, moderate, ties
-from .dtypes import DType, Values, is_exact, roundoff, ulp, widened
+from .draw import SHORT, Draw, moderate, small, ties
+from .dtypes import F16, DType, Values, is_exact, roundoff, ulp, widened
 from .model import Arguments, Expected, exactly
 from .operation import PAIRS, Operation, twins
 
@@ -29,7 +29,8 @@ def signal_and_kernel(draw: Draw, a: DType, b: DType) -> Arguments:
     kernel = tuple(draw.pick(taps) for _ in range(rank))
     if draw.mistake(ValueError, 0.05):
         kernel = draw.pick([(), (0,), (1,) * 4, (1,) * (len(signal) + 1)])
-    fills = (moderate, ties)
+    # A vast integer would be infinite in F16.
+    fills = (small,) if F16 in (a, b) and a != b else (moderate, ties)
     mode = draw.pick(["full", "same", "valid"])
     return draw.array(a, signal, fills), draw.array(b, kernel, fills), mode
 

@@ -44,6 +44,12 @@ def moderate(rng: np.random.Generator, dtype: DType, count: int) -> Values:
     return rng.standard_normal(count) * rng.choice([0.5, 3.0, 20.0])
 
 
+def small(rng: np.random.Generator, dtype: DType, count: int) -> Values:
+    """Ordinary numbers, of which none wraps to a vast one in an unsigned dtype."""
+    values = moderate(rng, dtype, count)
+    return np.abs(values) if dtype.kind == "u" else values
+
+
 def ties(rng: np.random.Generator, dtype: DType, count: int) -> Values:
     """Few distinct values: duplicates, halves, both zeros and the ends of branch cuts."""
     if is_exact(dtype):

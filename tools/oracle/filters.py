@@ -8,7 +8,7 @@ import numpy as np
 from arrayfuse import _core
 
 from . import departures
-from .draw import Draw, moderate, ties
+from .draw import Draw, small, ties
 from .dtypes import BOOL, DType, Values, rounded, roundoff, ulp, widened
 from .model import Arguments, Expected, Shape, exactly
 from .operation import PAIRS, Operation, each_dtype, twins
@@ -57,12 +57,6 @@ def label(x: Values, has_corners: bool) -> Expected:
     for index in np.ndindex(x.shape[:-2]):
         labels[index] = ndimage.label(mask[index], neighbours)[0]
     return exactly(labels)
-
-
-def small(rng: np.random.Generator, dtype: DType, count: int) -> Values:
-    """Ordinary numbers, of which none wraps to a vast one in an unsigned dtype."""
-    values = moderate(rng, dtype, count)
-    return np.abs(values) if dtype.kind == "u" else values
 
 
 def with_coefficients(draw: Draw, dtype: DType, of_filter: DType) -> Arguments:
