@@ -13,6 +13,7 @@ from . import linalg as linalg
 from . import random as random
 from . import sparse as sparse
 from . import special as special
+from . import typing as typing
 from ._autodiff import *  # noqa: F403
 from ._calculus import *  # noqa: F403
 from ._compile import *  # noqa: F403
@@ -49,6 +50,8 @@ from ._statistics import *  # noqa: F403
 from ._ufuncs import *  # noqa: F403
 
 if not TYPE_CHECKING:
+    # A star import leaves alone those of Python's names that NumPy's does.
+    __all__ = [name for name in dir() if name[0] != "_" and hasattr(_numpy, name)]
 
     def __getattr__(name: str) -> object:
         if name == "testing":

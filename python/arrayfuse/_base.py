@@ -20,6 +20,9 @@ Order: TypeAlias = Literal["K", "A", "C", "F"] | None
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Beside an array, these take that one's precision.
+WEAK = (int, float, complex)
+
 
 def unsupported(what: str) -> NoReturn:
     raise NotImplementedError(f"arrayfuse does not support {what}")
@@ -43,14 +46,15 @@ def cast(a: ndarray, dtype: DTypeLike | None) -> ndarray:
 
 def promoted(*operands: ArrayLike) -> list[ndarray]:
     """The operands in NumPy's common dtype. A Python number takes the others' precision."""
-    values = [a if type(a) in (int, float, complex) else operand(a) for a in operands]
+    device = next((a.device for a in operands if isinstance(a, Array)), None)
+    values: list[Any] = [
+        a if isinstance(a, Array) or type(a) in WEAK else _core.array(a, None, device)
+        for a in operands
+    ]
     dtype = numpy.result_type(
         *[0.0 if _core.is_weak(a) else getattr(a, "dtype", a) for a in values]
     )
-    device = next((a.device for a in values if isinstance(a, Array)), None)
-    return [
-        cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, device) for a in values
-    ]  # type: ignore[arg-type]
+    return [_core.array(a, dtype, device) if type(a) in WEAK else cast(a, dtype) for a in values]
 
 
 def axis_of(axis: SupportsIndex, ndim: int) -> int:
@@ -95,7 +99,7 @@ def to_host(value: Any) -> Any:
 
 
 def from_host(value: Any) -> Any:
-    """`value` with one of our arrays for each of NumPy's that holds numbers, in lists and tuples too."""
+    """`value` with one of ours for each NumPy array of numbers, in lists and tuples too."""
     if type(value) is numpy.ndarray and value.dtype.kind in "biufc":
         return _core.array(value)
     if isinstance(value, list | tuple):

@@ -19,6 +19,7 @@ __all__ = [
     "asfortranarray",
     "astype",
     "copy",
+    "require",
 ]
 
 
@@ -108,6 +109,17 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> ndarray:
 def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None) -> ndarray:
     """`a` in column-major order, with at least one axis."""
     return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+def require(a: ArrayLike, dtype: DTypeLike | None = None, requirements: Any = ()) -> ndarray:
+    """`a`, copied if it lacks the dtype or one of the flags, such as "C", "F" or "WRITEABLE"."""
+    flags = {flag[0].upper() for flag in requirements or ()}
+    if flags >= {"C", "F"} or flags - set("CFAWOE"):
+        raise ValueError(f"these requirements cannot be met: {requirements!r}")
+    order: Order = "C" if "C" in flags else "F" if "F" in flags else "K"
+    result = asarray(a, dtype, order)
+    is_lacking = "O" in flags or ("W" in flags and not result._writeable)
+    return copied(result, None, order, None) if is_lacking else result
 
 
 def copy(a: ArrayLike, order: Order = "K") -> ndarray:

@@ -1,11 +1,28 @@
-# A result with no axes is a `scalar`. Types cannot tell, so it is declared an `ndarray` like any other.
+# A result with no axes is a `scalar`. Types cannot tell, so it is declared an `ndarray`.
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Any, Self, final
 
 import numpy
 from numpy.typing import DTypeLike
+
+from . import (
+    _conversion,
+    _elementwise,
+    _exchange,
+    _files,
+    _indexing,
+    _inspection,
+    _joining,
+    _manipulation,
+    _methods,
+    _products,
+    _protocols,
+    _reductions,
+    _sorting,
+    _ufuncs,
+)
 
 __version__: str
 ELEMENTWISE: dict[str, Elementwise]
@@ -50,6 +67,80 @@ class Array:
     def imag(self) -> ndarray: ...
     @imag.setter
     def imag(self, values: Any) -> None: ...
+    @property
+    def mT(self) -> ndarray: ...
+    @property
+    def flags(self) -> _methods._Flags: ...
+    @property
+    def flat(self) -> _methods.flatiter: ...
+    @flat.setter
+    def flat(self, values: Any) -> None: ...
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+    # These are attached in Python.
+    __array__ = _exchange.__array__
+    __array_namespace__ = _inspection.__array_namespace__
+    __array_ufunc__ = _protocols.__array_ufunc__
+    __copy__ = _methods.__copy__
+    __deepcopy__ = _methods.__deepcopy__
+    __divmod__ = _ufuncs.__divmod__
+    __dlpack__ = _exchange.__dlpack__
+    __dlpack_device__ = _exchange.__dlpack_device__
+    __imatmul__ = _products.__imatmul__
+    __matmul__ = _products.__matmul__
+    __rdivmod__ = _ufuncs.__rdivmod__
+    __rmatmul__ = _products.__rmatmul__
+    all = _reductions.all
+    any = _reductions.any
+    argmax = _reductions.argmax
+    argmin = _reductions.argmin
+    argpartition = _sorting.argpartition
+    argsort = _sorting.argsort
+    astype = _conversion.astype
+    choose = _indexing.choose
+    clip = _elementwise.clip
+    compress = _methods.compress
+    conj = _methods.conjugate
+    conjugate = _methods.conjugate
+    copy = _methods.copy
+    cumprod = _reductions.cumprod
+    cumsum = _reductions.cumsum
+    diagonal = _manipulation.diagonal
+    dot = _products.dot
+    fill = _methods.fill
+    flatten = _methods.flatten
+    item = _methods.item
+    max = _reductions.max
+    mean = _reductions.mean
+    min = _reductions.min
+    nonzero = _indexing.nonzero
+    partition = _methods.partition
+    prod = _reductions.prod
+    put = _indexing.put
+    ravel = _manipulation.ravel
+    repeat = _joining.repeat
+    reshape = _methods.reshape
+    resize = _methods.resize
+    round = _elementwise.round
+    searchsorted = _sorting.searchsorted
+    setflags = _methods.setflags
+    sort = _methods.sort
+    squeeze = _manipulation.squeeze
+    std = _reductions.std
+    sum = _reductions.sum
+    swapaxes = _manipulation.swapaxes
+    take = _indexing.take
+    to_device = _inspection.to_device
+    to_numpy = _exchange.to_numpy
+    tobytes = _methods.tobytes
+    tofile = _files.tofile
+    tolist = _methods.tolist
+    trace = _products.trace
+    transpose = _methods.transpose
+    var = _reductions.var
+    view = _methods.view
+
     def _item(self) -> Any: ...
     def __bool__(self) -> bool: ...
     def __int__(self) -> int: ...
@@ -96,6 +187,8 @@ class Array:
 @final
 class ndarray(Array):
     def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[ndarray]: ...
+    def __contains__(self, value: Any, /) -> bool: ...
     def __iadd__(self, other: Any, /) -> Self: ...
     def __isub__(self, other: Any, /) -> Self: ...
     def __imul__(self, other: Any, /) -> Self: ...
@@ -112,6 +205,11 @@ class ndarray(Array):
 @final
 class scalar(Array):
     def __hash__(self) -> int: ...
+    def __round__(self, ndigits: int | None = None, /) -> Any: ...
+    def is_integer(self) -> bool: ...
+    def as_integer_ratio(self) -> tuple[int, int]: ...
+    def bit_count(self) -> int: ...
+    def hex(self) -> str: ...
 
 @final
 class Elementwise:
@@ -149,6 +247,7 @@ def cell_itemsize(array: Array) -> int: ...
 def same_cell(a: Array, b: Array) -> bool: ...
 def zeros(shape: Sequence[int], dtype: DTypeLike, device: Device | str | None) -> ndarray: ...
 def ones(shape: Sequence[int], dtype: DTypeLike, device: Device | str | None) -> ndarray: ...
+def known_range(integers: Any) -> tuple[int, int]: ...
 def eval(arrays: Sequence[Any]) -> None: ...
 def arange(n: int, dtype: DTypeLike, device: Device | str | None) -> ndarray: ...
 def linspace(

@@ -88,16 +88,16 @@ def _alike(x: ArrayLike, y: ArrayLike, beside: Array) -> Sequence[ndarray]:
     return [_core.array(it, None, beside.device) for it in promoted(x, y)]
 
 
-def where(condition: ArrayLike, /, *choices: ArrayLike) -> Any:
-    """The first choice where `condition` holds, and else the second. With none, as `nonzero`."""
+def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Any:
+    """`x` where `condition` holds, and else `y`. With neither, as `nonzero`."""
     if not isinstance(condition, Array):
-        device = next((x.device for x in choices if isinstance(x, Array)), None)
+        device = next((it.device for it in (x, y) if isinstance(it, Array)), None)
         condition = _core.array(condition, None, device)
-    if len(choices) == 2:
-        x, y = _alike(choices[0], choices[1], condition)
+    if x is not None and y is not None:
+        x, y = _alike(x, y, condition)
         result = _core.select(cast(condition, numpy.bool), x, y)
         return result if type(result) is ndarray else _core.array(result)
-    if choices:
+    if x is not None or y is not None:
         raise ValueError("either both or neither of x and y should be given")
     if not condition.ndim:
         raise ValueError("Calling nonzero on 0d arrays is not allowed.")
@@ -152,12 +152,12 @@ def piecewise(
 @_like_a_ufunc
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike = None,
-    a_max: ArrayLike = None,
-    out: Any = None,
-    *,
     min: ArrayLike = None,
     max: ArrayLike = None,
+    out: Any = None,
+    *,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
     casting: Any = "same_kind",
 ) -> ndarray:
     """The values, raised to the lower bound and then lowered to the upper. Either may be None."""

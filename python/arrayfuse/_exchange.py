@@ -163,7 +163,7 @@ def _cuda_array_interface(self: ndarray) -> dict[str, Any]:
     return _interface(self, _cuda_exports[id(self)]) | {"stream": None}
 
 
-Array.__cuda_array_interface__ = property(_cuda_array_interface)  # type: ignore[attr-defined]
+Array.__cuda_array_interface__ = property(_cuda_array_interface)  # type: ignore[method-assign, assignment]
 
 
 def _call_driver(name: str, *arguments: Any) -> None:

@@ -70,4 +70,4 @@ def _comparison(name: str) -> Any:
 for _name in ("__lt__", "__le__", "__eq__", "__ne__", "__gt__", "__ge__"):
     setattr(flatiter, _name, _comparison(_name))
 
-Array.flat = property(flatiter, lambda a, values: flatiter(a).__setitem__(..., values))  # type: ignore[attr-defined]
+Array.flat = property(flatiter, lambda a, values: flatiter(a).__setitem__(..., values))  # type: ignore[method-assign, assignment]

@@ -36,8 +36,9 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
         if weights.dtype.kind == "c":
             raise TypeError("the weights must be real")
         weights = cast(weights, numpy.float64)
-    if minlength and _core.is_recording():
-        # A program's shapes are fixed, so a value past `minlength` is an error when it runs.
+    least, greatest = _core.known_range(x)
+    # A program's shapes are fixed, so there a value past `minlength` is an error when it runs.
+    if minlength and (least >= 0 and greatest < minlength or _core.is_recording()):
         return _core.bincount(x, weights, minlength)
     least, greatest = _extremes(x).tolist() or (0, -1)
     if least < 0:

@@ -3,14 +3,18 @@
 NumPy's own functions do it on the host, with copies. So each call reads its operands at once.
 """
 
+import types
+
 import numpy
 from numpy import poly1d, polynomial
 
 from ._base import on_host
 
 __all__ = [
+    "apply_over_axes",
     "bartlett",
     "blackman",
+    "emath",
     "fromfile",
     "fromregex",
     "fromstring",
@@ -36,8 +40,12 @@ __all__ = [
     "unpackbits",
 ]
 
+apply_over_axes = on_host(numpy.apply_over_axes)
 bartlett = on_host(numpy.bartlett)
 blackman = on_host(numpy.blackman)
+emath = types.SimpleNamespace(
+    **{name: on_host(getattr(numpy.emath, name)) for name in numpy.emath.__all__}
+)
 fromfile = on_host(numpy.fromfile)
 fromregex = on_host(numpy.fromregex)
 fromstring = on_host(numpy.fromstring)

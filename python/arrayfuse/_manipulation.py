@@ -173,7 +173,7 @@ def matrix_transpose(x: ArrayLike, /) -> ndarray:
     return swapaxes(x, -1, -2)
 
 
-Array.mT = property(matrix_transpose)  # type: ignore[attr-defined]
+Array.mT = property(matrix_transpose)  # type: ignore[method-assign, assignment]
 
 
 def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> ndarray:

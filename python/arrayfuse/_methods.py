@@ -108,7 +108,7 @@ def conjugate(self: ndarray) -> ndarray:
     return _core.unary("conj", self) if self.dtype.kind == "c" else self
 
 
-Array.conj = conjugate  # type: ignore[attr-defined]
+Array.conj = conjugate
 
 
 @method
@@ -225,7 +225,7 @@ class _Flags:
         return "".join(f"  {key} : {self[key]}\n" for key in keys)
 
 
-Array.flags = property(_Flags)  # type: ignore[attr-defined]
+Array.flags = property(_Flags)  # type: ignore[method-assign, assignment]
 
 
 @method

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._base import (
+    WEAK,
     ArrayLike,
     Axes,
     Order,
@@ -24,9 +25,8 @@ from ._base import (
 from ._conversion import copied
 from ._core import Array, ndarray, scalar
 
-_WEAK = (int, float, complex)
-NUMBERS = (*_WEAK, numpy.generic)
-_ORDINARY = frozenset({ndarray, scalar, numpy.ndarray, bool, *_WEAK})
+NUMBERS = (*WEAK, numpy.generic)
+_ORDINARY = frozenset({ndarray, scalar, numpy.ndarray, bool, *WEAK})
 
 # The library's kernels for `reduce` and `accumulate`. Other ufuncs fold on the host.
 _REDUCTIONS = {
@@ -62,7 +62,7 @@ def _class_of(x: Any) -> Any:
 @functools.cache
 def _loop(twin: numpy.ufunc, classes: tuple[Any, ...], dtype: Any, casting: Any) -> tuple[Any, ...]:
     """The dtypes of the operands and then the results. A class is a name, or a weak type."""
-    given = (*(it if it in _WEAK else numpy.dtype(it) for it in classes), *[None] * twin.nout)
+    given = (*(it if it in WEAK else numpy.dtype(it) for it in classes), *[None] * twin.nout)
     if dtype is None:
         return twin.resolve_dtypes(given, casting=casting)
     signature = (None,) * twin.nin + (dtype,) * twin.nout
@@ -75,12 +75,12 @@ def in_loop(
     """The operands on one device, in the dtypes to which NumPy's ufunc casts them."""
     device = next((x.device for x in operands if isinstance(x, Array)), None)
     values: list[Any] = [
-        x if type(x) in _WEAK or isinstance(x, Array) else _core.array(x, None, device)
+        x if type(x) in WEAK or isinstance(x, Array) else _core.array(x, None, device)
         for x in operands
     ]
     classes: Any = tuple(map(_class_of, values))
     return [
-        _core.array(x, wanted, device) if type(x) in _WEAK else cast(x, wanted)
+        _core.array(x, wanted, device) if type(x) in WEAK else cast(x, wanted)
         for x, wanted in zip(values, _loop(twin, classes, dtype, casting), strict=False)
     ]
 

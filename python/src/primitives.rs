@@ -58,7 +58,7 @@ macro_rules! primitives {
         )*
 
         pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-            add_functions!(module, zeros, ones, eval, $($name),*);
+            add_functions!(module, zeros, ones, eval, known_range, $($name),*);
             Ok(())
         }
     };
@@ -188,6 +188,12 @@ fn zeros(
 #[pyfunction]
 fn ones(py: Python<'_>, shape: Vec<usize>, dtype: Kind, device: Place) -> Result<Bound<'_, PyAny>> {
     Ok(Handle::row_major(device.0.scope(|| Array::ones(shape, dtype.0))?)?.into_array(py)?)
+}
+
+/// Bounds on some integers that follow from how they were made.
+#[pyfunction]
+fn known_range(integers: Value) -> (i128, i128) {
+    arrayfuse::raw::known_range(&integers).into_inner()
 }
 
 /// Evaluates the arrays together.

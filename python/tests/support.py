@@ -14,7 +14,7 @@ def counted(few, many):
 
 
 def assert_same(actual, expected, tolerance=1.0):
-    """Asserts the kind of object, the dtype, the shape, and the values to `tolerance` times rounding."""
+    """Asserts the class, the dtype, the shape, and the values to `tolerance` times rounding."""
     if isinstance(expected, tuple | list):
         assert len(actual) == len(expected)
         for ours, theirs in zip(actual, expected, strict=True):

@@ -8,7 +8,7 @@ mod views;
 use std::{ffi::c_void, marker::PhantomData, path::PathBuf, ptr};
 
 pub use storage::{Placement, Storage, placement, reread};
-pub use views::{assign_strided, check_indices, shares_memory, slice, strided};
+pub use views::{assign_strided, check_indices, known_range, shares_memory, slice, strided};
 
 use crate::{
     array::{Array, IntoShape, checked_shape},

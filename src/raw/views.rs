@@ -1,6 +1,6 @@
 //! Parts of arrays, for bindings that have rules of their own for views and indices.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use super::to_bytes;
 use crate::{
@@ -95,6 +95,18 @@ pub fn assign_strided(
 /// Whether the two are views of the same memory, or will be once they are evaluated.
 pub fn shares_memory(a: &Array, b: &Array) -> bool {
     Arc::ptr_eq(a.node(), b.node())
+}
+
+/// A range that holds each of some integers, as far as is known from how they were made. It evaluates nothing.
+///
+/// ```
+/// use arrayfuse::{Array, raw};
+///
+/// assert_eq!(raw::known_range(&(Array::from([7, -2]) * 1000).rem_floor(10)), 0..=9);
+/// ```
+pub fn known_range(integers: &Array) -> RangeInclusive<i128> {
+    let Bounds { low, high } = integers.node().bounds();
+    low..=high
 }
 
 /// Checks now what [`Array::gather`] and the scatters would check when they run: that each of some integers is in

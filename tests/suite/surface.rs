@@ -198,6 +198,7 @@ signatures! {
     fn(&mut A, Shape, &[isize], usize, A) -> Result<()>: raw::assign_strided;
     fn(&A, &A) -> bool: raw::shares_memory;
     fn(&A, usize) -> Result<()>: raw::check_indices;
+    fn(&A) -> std::ops::RangeInclusive<i128>: raw::known_range;
     unsafe fn(&Device, *const c_void, Shape, DType, fn()) -> Made: raw::from_foreign;
     fn(&mut A) -> Result<Lock<'_>>: raw::lock;
     fn(&Lock<'static>) -> *mut c_void: Lock::as_ptr;

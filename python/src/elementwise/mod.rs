@@ -148,8 +148,14 @@ impl Ufunc {
             Kernel::Unary(_) => fail!(PyTypeError, "{} takes one operand", self.name),
             Kernel::Binary(kernel) => {
                 let dtype = self.dtype_for(py, &[&a, &b])?;
-                if dtypes::is_signed(dtype) && std::ptr::eq(self, &table::POWER) {
-                    check_exponent(py, &b)?;
+                if std::ptr::eq(self, &table::POWER) {
+                    // NumPy takes the root, which differs from the power at -0 and -∞.
+                    if dtype.is_float() && matches!(b, Operand::Weak(Weak::Float(0.5))) {
+                        return Ok(a.into_array(dtype, device)?.sqrt());
+                    }
+                    if dtypes::is_signed(dtype) {
+                        check_exponent(py, &b)?;
+                    }
                 }
                 let (a, b) = both(a, b, dtype)?;
                 Ok(kernel(&a, &b)?)
@@ -228,7 +234,7 @@ fn beyond(operand: &Operand, dtype: DType) -> Option<Operand> {
 fn check_exponent(py: Python<'_>, exponent: &Operand) -> Result<()> {
     let is_negative = match exponent {
         Operand::Weak(weak) => matches!(weak, Weak::Integer(..0)),
-        Operand::Strong(array) if dtypes::is_signed(array.dtype()) => {
+        Operand::Strong(array) if *arrayfuse::raw::known_range(array).start() < 0 => {
             waiting(py, || array.less(0).any(..)?.item())?
         }
         Operand::Strong(_) | Operand::Float(_) => false,
