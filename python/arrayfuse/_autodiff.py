@@ -163,7 +163,7 @@ def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
 
     That saves memory in a long loop. `f` must do the same each time, so it cannot draw random
     numbers. It must not write to its arguments, and must get as an argument each array that the
-    derivative passes through.
+    derivative passes through, or that is written later.
     """
 
     @functools.wraps(f)

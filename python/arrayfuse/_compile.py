@@ -168,7 +168,7 @@ def compile(f: Function) -> Function:
     """`f`, recorded once for each set of dtypes and shapes. Later calls only replay its kernels.
 
     That pays when arrays are small and calls are many. Arguments and results may be nested lists,
-    tuples and dicts. A write to an argument reaches the caller's array.
+    tuples and dicts. A write to an argument reaches the caller's array, but no result is a view.
 
     To record it, `f` is called a few times on arrays that have no values, so it cannot read any.
     Nor can it draw random numbers. What it takes from outside is fixed then, though a write to one

@@ -1,5 +1,6 @@
 """Where and when kernels run, and what they cost."""
 
+import threading
 from typing import Any, Self
 
 from . import _core
@@ -48,10 +49,12 @@ class profile:
     table: str = "a profile that has not ended"
 
     def __enter__(self) -> Self:
-        self._profiler = _core.Profiler()
+        self._profiler, self._thread = _core.Profiler(), threading.get_ident()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if threading.get_ident() != self._thread:
+            raise RuntimeError("a profile must end on the thread that began it")
         vars(self).update(vars(self).pop("_profiler").finish())
 
     def __repr__(self) -> str:

@@ -112,17 +112,19 @@ impl Handle {
     /// As `self[...] = values`.
     pub fn write(&self, py: Python<'_>, values: Array) -> Result<()> {
         self.check_writeable()?;
-        let mut values = fitted(dtypes::cast(values, self.dtype()), &self.window.shape)?;
-        if self.part != Part::Whole {
+        let values = fitted(dtypes::cast(values, self.dtype()), &self.window.shape)?;
+        watch::note_write(&self.cell)?;
+        if self.part == Part::Whole {
+            return self.cell.write(py, &self.window, values);
+        }
+        self.cell.updating(|| {
             let old = self.cell.read(py, &self.window)?;
             let [real, imaginary] = match self.part {
                 Part::Real => [values, old.imag()],
                 _ => [old.real(), values],
             };
-            values = real.try_binary(BinaryOp::Complex, imaginary)?;
-        }
-        watch::note_write(&self.cell)?;
-        self.cell.write(py, &self.window, values)
+            self.cell.write(py, &self.window, real.try_binary(BinaryOp::Complex, imaginary)?)
+        })
     }
 
     #[inline]

@@ -213,6 +213,13 @@ impl Cell {
     }
 
     fn copy_of(&self, loan: &Loan, window: &Window) -> arrayfuse::Result<Array> {
+        let span = window.span();
+        if window.len() > span.len() {
+            // A broadcast shows each element many times, and one copy of it is enough.
+            let flat = Window { offset: span.start, ..Window::row_major(&[span.len()]) };
+            let (copy, offset) = (self.copy_of(loan, &flat)?, window.offset - span.start);
+            return raw::strided(&copy, &window.shape[..], &window.strides, offset);
+        }
         let whole = self.in_place(loan, &[self.len])?;
         let mut part = raw::strided(&whole, &window.shape[..], &window.strides, window.offset)?;
         raw::lock(&mut part)?;

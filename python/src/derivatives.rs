@@ -1,15 +1,15 @@
 //! Derivatives of Python functions.
 
-use arrayfuse::{Array, BinaryOp, autodiff};
-use pyo3::prelude::*;
+use arrayfuse::{Array, BinaryOp, autodiff, raw::ForkSafeMutex};
+use pyo3::{exceptions::PyTypeError, prelude::*};
 
 use crate::{
     array::Fresh,
     callback,
     error::{Result, add_functions},
     operand::Value,
-    watch::{self, differentiating},
-    work::{lazily, waiting},
+    watch::{self, Cells, differentiating},
+    work::{lazily, stop_with, waiting},
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -37,7 +37,17 @@ fn detach(x: Value) -> Fresh {
 /// `function` takes a list of arrays and returns one.
 #[pyfunction]
 fn checkpoint(py: Python<'_>, function: Py<PyAny>, inputs: Vec<Value>) -> Result<Vec<Fresh>> {
-    let function = move |inputs: &[Array]| callback::call(&function, inputs);
+    let captured = ForkSafeMutex::new(Cells::default());
+    let function = move |inputs: &[Array]| {
+        if captured.lock().have_changed() {
+            return Err(stop_with(PyTypeError::new_err(
+                "an array that a checkpoint captured has been written since; pass it as an argument",
+            )));
+        }
+        let (outputs, cells) = watch::checkpointing(|| callback::call(&function, inputs));
+        *captured.lock() = cells;
+        outputs
+    };
     Ok(waiting(py, || autodiff::checkpoint(function, &inputs))?.into_iter().map(Fresh).collect())
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, slice};
 
-use arrayfuse::{Array, Complex64, DType, Device, raw};
+use arrayfuse::{Array, Complex64, DType, Device, MAX_RANK, raw};
 use pyo3::{
     buffer::PyUntypedBuffer,
     intern,
@@ -156,8 +156,8 @@ pub fn value_of(object: &Bound<'_, PyAny>, dtype: Option<DType>, device: &Device
     {
         return Weak::Float(float.value()).constant(DType::F64, device);
     }
-    match first_array(object, arrayfuse::MAX_RANK) {
-        Some(device) => stacked(object, dtype, &device),
+    match first_array(object, MAX_RANK) {
+        Some(device) => stacked(object, dtype, &device, MAX_RANK),
         None => uploaded(object, dtype, device),
     }
 }
@@ -176,11 +176,26 @@ fn first_array(object: &Bound<'_, PyAny>, depth: usize) -> Option<Device> {
     }
 }
 
-/// A list that has our arrays in it. They stay lazy.
-fn stacked(list: &Bound<'_, PyAny>, dtype: Option<DType>, device: &Device) -> Result<Array> {
-    let py = list.py();
-    let items = list.try_iter()?.map(|item| value_of(&item?, dtype, device));
-    let items = items.collect::<Result<Vec<_>>>()?;
+/// A list that has our arrays in it. They stay lazy. It may hold itself, so only `depth` levels are followed.
+fn stacked(
+    list: &Bound<'_, PyAny>,
+    dtype: Option<DType>,
+    device: &Device,
+    depth: usize,
+) -> Result<Array> {
+    if depth == 0 {
+        fail!(PyValueError, "an array has at most {MAX_RANK} axes, but the lists go deeper");
+    }
+    let (py, mut items) = (list.py(), Vec::<Array>::new());
+    for item in list.try_iter()? {
+        let item = item?;
+        items.push(match first_array(&item, MAX_RANK) {
+            Some(own) if !item.is_instance_of::<Handle>() => {
+                stacked(&item, dtype, &own, depth - 1)?
+            }
+            _ => value_of(&item, dtype, device)?,
+        });
+    }
     if items.iter().any(|item| item.shape() != items[0].shape()) {
         fail!(
             PyValueError,

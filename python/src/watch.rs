@@ -28,6 +28,8 @@ struct Watch {
     /// The cells that were made or written meanwhile, and so may have a history.
     touched: Cells,
     recording: Option<Recording>,
+    /// The checkpoints that are being called, outermost first.
+    checkpoints: Vec<Recording>,
 }
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ pub fn note_new(cell: &Arc<Cell>) {
             if watch.depth > 0 {
                 watch.touched.add(cell);
             }
-            if let Some(recording) = &mut watch.recording {
+            for recording in watch.recording.iter_mut().chain(&mut watch.checkpoints) {
                 recording.made.add(cell);
             }
         });
@@ -88,9 +90,12 @@ pub fn note_new(cell: &Arc<Cell>) {
 #[inline]
 pub fn note_read(cell: &Arc<Cell>) {
     if IS_WATCHING.get() {
-        update(|watch| match &mut watch.recording {
-            Some(recording) if !recording.made.has(cell) => recording.captured.add(cell),
-            _ => {}
+        update(|watch| {
+            for recording in watch.recording.iter_mut().chain(&mut watch.checkpoints) {
+                if !recording.made.has(cell) {
+                    recording.captured.add(cell);
+                }
+            }
         });
     }
 }
@@ -109,6 +114,8 @@ pub fn note_write(cell: &Arc<Cell>) -> Result<()> {
             if watch.depth > 0 {
                 watch.touched.add(cell);
             }
+            // What a checkpoint writes before it reads is its scratch space.
+            watch.checkpoints.iter_mut().for_each(|checkpoint| checkpoint.made.add(cell));
             Ok(())
         })?;
     }
@@ -138,6 +145,24 @@ pub fn differentiating<T>(body: impl FnOnce() -> T) -> T {
     update(|watch| watch.depth += 1);
     let _leave = Leave;
     body()
+}
+
+/// Runs a checkpoint's function. It also gives the cells from outside which that has read.
+pub fn checkpointing<T>(body: impl FnOnce() -> T) -> (T, Cells) {
+    struct Leave;
+
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            update(|watch| watch.checkpoints.pop());
+        }
+    }
+
+    update(|watch| watch.checkpoints.push(Recording::default()));
+    let _leave = Leave;
+    (
+        body(),
+        update(|watch| watch.checkpoints.last_mut().map(mem::take)).unwrap_or_default().captured,
+    )
 }
 
 pub fn is_recording() -> bool {

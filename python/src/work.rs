@@ -1,7 +1,7 @@
 //! When the GIL is let go, and how Ctrl-C stops work meanwhile.
 //!
-//! An operation that only adds to a graph keeps the GIL, which makes each write to an array atomic. Whatever
-//! runs kernels does so without it.
+//! An operation that only adds to a graph keeps the GIL, so threads that write parts of one array lose nothing.
+//! Whatever runs kernels does so without it.
 
 use std::{
     cell::{Cell, RefCell},

@@ -162,3 +162,18 @@ def test_checkpoint():
 def test_refusals(call, message):
     with pytest.raises(TypeError, match=message):
         call()
+
+
+def test_a_checkpoint_refuses_a_capture_that_is_written_later():
+    def f(x, is_captured):
+        w = np.full(4, 2.0)
+        if is_captured:
+            y = np.checkpoint(lambda z: z * z * w)(x)
+        else:
+            y = np.checkpoint(lambda z, w: z * z * w)(x, w)
+        w[:] = 100
+        return y.sum()
+
+    assert_same(np.grad(f)(X, False), 4 * X)
+    with pytest.raises(TypeError, match="written since"):
+        np.grad(f)(X, True)

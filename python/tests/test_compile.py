@@ -161,3 +161,20 @@ def test_refusals(f, argument, message):
     with pytest.raises(TypeError, match=message):
         np.compile(f)(argument)
     assert_same(OUTSIDE, X)
+
+
+def test_several_lists_of_indices_are_checked_at_each_replay():
+    pick, x = np.compile(lambda x, i: x[i, i]), np.arange(4.0).reshape(2, 2)
+    assert_same(pick(x, np.array([-1, 0])), numpy.array([3.0, 0.0]))
+    with pytest.raises(IndexError, match="index 5"):
+        pick(x, np.array([5, 0])).to_numpy()
+
+
+def test_a_shape_that_is_set_is_noticed_or_refused():
+    captured = np.arange(2.0)
+    doubled = np.compile(lambda x: x * captured)
+    assert doubled(np.ones(1)).shape == (2,)
+    captured.shape = (2, 1)
+    assert doubled(np.ones(1)).shape == (2, 1)
+    with pytest.raises(TypeError, match="use `reshape`"):
+        np.compile(lambda x: setattr(x, "shape", (2, 1)))(np.ones(2))

@@ -106,6 +106,24 @@ def test_a_grid_is_a_copy_unless_asked_otherwise():
     agrees(program)
 
 
+def test_the_class_makes_an_array_to_be_written():
+    def program(np):
+        vector, matrix = np.ndarray(3), np.ndarray((2, 3), dtype=np.int32, order="F")
+        vector[:], matrix[:] = 1.5, [1, 2, 3]
+        return vector, matrix, matrix.strides
+
+    agrees(program)
+    with pytest.raises(NotImplementedError, match="buffer"):
+        arrayfuse.ndarray(1, buffer=bytes(8))
+
+
 def test_a_buffers_copy_refuses_writes():
     with pytest.raises(ValueError, match="read-only"):
         arrayfuse.frombuffer(bytearray(8))[0] = 1
+
+
+def test_a_list_that_holds_itself_is_refused():
+    items = [arrayfuse.ones(())]
+    items.append(items)
+    with pytest.raises(ValueError, match="at most 8 axes"):
+        arrayfuse.array(items)

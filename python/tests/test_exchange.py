@@ -246,3 +246,12 @@ def test_values_that_are_not_finite_can_be_refused():
     assert np.asarray_chkfinite(x := on_cpu([1.0])) is x
     with pytest.raises(ValueError, match="NaNs"):
         np.asarray_chkfinite(on_cpu([1.0, numpy.inf]))
+
+
+def test_a_broadcast_of_shared_memory_copies_each_element_once():
+    a = grid()
+    row = np.from_dlpack(a)[1, ::-1]
+    few, many = (np.broadcast_to(row, (count, 4)) + 1 for count in (2, 1 << 45))
+    a[:] = 0
+    assert_array_equal(few.to_numpy(), [[8, 7, 6, 5]] * 2)
+    assert many.shape == (1 << 45, 4)

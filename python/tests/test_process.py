@@ -134,3 +134,17 @@ def test_the_interpreter_exits_with_threads_at_work_and_live_exports():
         atexit.register(lambda: print(x + 1))
     """
     assert run(script) == "[2. 3.]\n"
+
+
+def test_threads_that_write_the_parts_of_shared_complex_numbers_lose_nothing(switch_interval):
+    switch_interval(1e-6)
+    a = numpy.zeros(50_000, complex)
+    x = np.from_dlpack(a)
+
+    def count(part):
+        for _ in range(50):
+            part += 1
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(count, [x.real, x.imag]))
+    assert (a == 50 + 50j).all()

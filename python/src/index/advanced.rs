@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use crate::{
     array::{Handle, as_tuple, fitted},
     error::{Result, fail},
+    watch::is_recording,
     window::Window,
     work::waiting,
 };
@@ -118,6 +119,11 @@ impl Lists {
         for (entries, len) in &each {
             let own = match each.len() {
                 1 => entries.clone(),
+                // A recording has no values to check, and a gather checks them at each replay.
+                _ if is_recording() => {
+                    let all = entries.device().scope(|| Array::arange(*len, DType::I64))?;
+                    all.gather(entries, 0)?
+                }
                 // The remainder counts a negative index from the end, and tells the library the range.
                 _ => entries.cast(DType::I64).rem_euclid((*len).max(1)),
             };

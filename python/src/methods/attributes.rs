@@ -13,6 +13,7 @@ use crate::{
     dtypes,
     error::{Result, fail},
     views::reshaped,
+    watch,
 };
 
 #[pymethods]
@@ -31,6 +32,10 @@ impl Handle {
         if !Arc::ptr_eq(&array.cell, &view.cell) {
             fail!(PyAttributeError, "that shape needs a copy, which `reshape` would make");
         }
+        if watch::is_recording() {
+            fail!(PyTypeError, "a compiled function cannot set an array's shape; use `reshape`");
+        }
+        watch::note_write(&array.cell)?;
         array.window.set(&view.window);
         Ok(())
     }
