@@ -20,6 +20,7 @@ from ._base import (
     promoted,
     shape_of,
     to_host,
+    unsupported,
 )
 from ._core import ELEMENTWISE, Array, ndarray
 
@@ -134,6 +135,24 @@ def empty(
 ) -> ndarray:
     """An array to be written later. It holds zeros, which cost nothing until they are read."""
     return _made(_core.zeros, shape, dtype, order, device)
+
+
+def _constructed(
+    cls: type,
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    buffer: Any = None,
+    offset: int = 0,
+    strides: Sequence[int] | None = None,
+    order: Order = None,
+) -> ndarray:
+    """`ndarray(shape)` is another way to write `empty(shape)`."""
+    if buffer is not None or strides is not None:
+        unsupported("ndarray with a buffer or strides; use frombuffer or as_strided")
+    return empty(shape, dtype, order)
+
+
+ndarray.__new__ = staticmethod(_constructed)  # type: ignore[method-assign, assignment]
 
 
 def full(
