@@ -16,6 +16,7 @@ from ._core import is_recording, ndarray
 
 # These deal in a generator's state, which stays on the host.
 _STATEFUL = ("get_state", "seed", "set_state")
+_NUMBERS = frozenset((int, float))
 
 # What is called with one of NumPy's functions or bound methods, and the arguments for it.
 _Adapter = Callable[..., Any]
@@ -75,10 +76,14 @@ def _adapter(name: str) -> _Adapter:
     }
     adapter = _hosted if name in _STATEFUL else special.get(name, _uploaded)
 
-    def call(*arguments: Any, **keywords: Any) -> Any:
+    def call(draw: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
         if is_recording():
             raise TypeError("a compiled function would repeat its random numbers; pass them in")
-        return adapter(*arguments, **keywords)
+        if keywords or (arguments and not _NUMBERS.issuperset(map(type, arguments))):
+            return adapter(draw, *arguments, **keywords)
+        # Loops draw one number at a time, and the adapters would cost several times the draw.
+        result = draw(*arguments)
+        return from_host(result) if type(result) is numpy.ndarray else result
 
     return call
 
