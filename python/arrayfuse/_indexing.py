@@ -1,5 +1,6 @@
 """Reading and writing elements by their positions, and finding positions."""
 
+import functools
 import itertools
 import math
 import operator
@@ -11,6 +12,7 @@ import numpy
 from . import _core
 from ._base import (
     ArrayLike,
+    Function,
     Order,
     ShapeLike,
     axis_of,
@@ -67,6 +69,21 @@ def _target(a: Any) -> ndarray:
     if not a._writeable:
         raise ValueError("assignment destination is read-only")
     return a
+
+
+def _writing(function: Function) -> Function:
+    """Lets a function write to NumPy's array too, which is what `float32(x)` and SciPy give."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> None:
+        if arguments and isinstance(arguments[0], numpy.ndarray):
+            ours = _core.array(arguments[0])
+            function(ours, *arguments[1:], **keywords)
+            deliver(ours, arguments[0])
+        else:
+            function(*arguments, **keywords)
+
+    return call  # type: ignore[return-value]
 
 
 def _within(indices: ndarray, length: int, mode: str) -> ndarray:
@@ -131,6 +148,7 @@ def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | No
     return _core.take_along_axis(arr, _core.checked_indices(indices, arr.shape[axis]), axis)
 
 
+@_writing
 def put_along_axis(
     arr: ndarray, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
 ) -> None:
@@ -153,6 +171,7 @@ def assign_flat(a: ndarray, key: Any, values: ArrayLike) -> None:
 
 
 @method
+@_writing
 def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     """Writes values, over and over if they are too few, at positions of the flattened array."""
     positions, values = ravel(integers(ind, _target(a))), beside(v, a, a.dtype)
@@ -167,6 +186,7 @@ def _mask_for(a: ndarray, mask: ArrayLike) -> ndarray:
     return reshape(flags, a.shape)
 
 
+@_writing
 def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
     """Where `mask` is true, writes the value that is there once they are resized to `a`."""
     flags = _mask_for(a, mask)
@@ -177,6 +197,7 @@ def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
         a[...] = _core.select(flags, resize(values, a.shape), a)
 
 
+@_writing
 def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
     """Where `mask` is true, writes the values in turn, over and over if they are too few."""
     positions, values = _core.nonzero(_mask_for(arr, mask)), beside(vals, arr, arr.dtype)
@@ -190,13 +211,9 @@ def _check_cast(source: Any, target: Any, casting: Any) -> None:
         raise TypeError(f"Cannot cast {source} to {target} according to the rule {casting!r}")
 
 
+@_writing
 def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLike = True) -> None:
     """Writes `src`, broadcast, to the elements of `dst` where `where` is true."""
-    if isinstance(dst, numpy.ndarray):
-        ours = _core.array(dst)
-        copyto(ours, src, casting, where)
-        deliver(ours, dst)
-        return
     _target(dst)
     is_weak = type(src) in (int, float, complex)
     src = beside(src, dst, numpy.result_type(dst.dtype, src) if is_weak else None)
@@ -328,6 +345,7 @@ def _side(a: ndarray) -> int:
     return a.shape[0]
 
 
+@_writing
 def fill_diagonal(a: ndarray, val: ArrayLike, wrap: bool = False) -> None:
     """Writes the main diagonal. With `wrap`, that of a tall matrix starts again below itself."""
     count = min(a.shape) if _target(a).ndim == 2 else _side(a)

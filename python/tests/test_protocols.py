@@ -57,6 +57,24 @@ def test_numpys_arrays_are_written_in_place():
     assert host.tolist() == [4, 3, 5]
 
 
+WRITES = [
+    lambda np, x: np.fill_diagonal(x, 7),
+    lambda np, x: np.put(x, [0, 3], 9),
+    lambda np, x: np.putmask(x, x > 1, -x),
+    lambda np, x: np.place(x, x > 1, [8, 9]),
+    lambda np, x: np.put_along_axis(x, np.array([[1], [0]]), 5, axis=1),
+    lambda np, x: np.copyto(x, 6, where=x > 1),
+]
+
+
+@pytest.mark.parametrize("write", counted(WRITES[:1], WRITES))
+def test_our_functions_write_to_numpys_arrays(write):
+    actual, expected = (it.float32(it.array([[0, 1], [2, 3]])) for it in (np, numpy))
+    write(np, actual)
+    write(numpy, expected)
+    assert actual.tolist() == expected.tolist()
+
+
 def test_other_kinds_of_array_keep_their_kind():
     x, masked = np.array(HOST), numpy.ma.array(HOST, mask=[0, 1, 0])
     for result in masked + x, x + masked, numpy.add(x, masked):
