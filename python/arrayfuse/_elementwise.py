@@ -88,16 +88,20 @@ def _alike(x: ArrayLike, y: ArrayLike, beside: Array) -> Sequence[ndarray]:
     return [_core.array(it, None, beside.device) for it in promoted(x, y)]
 
 
-def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Any:
+# None would not do, as `where(mask, x, None)` asks for an array of objects.
+_ABSENT = object()
+
+
+def where(condition: ArrayLike, x: ArrayLike = _ABSENT, y: ArrayLike = _ABSENT, /) -> Any:
     """`x` where `condition` holds, and else `y`. With neither, as `nonzero`."""
     if not isinstance(condition, Array):
         device = next((it.device for it in (x, y) if isinstance(it, Array)), None)
         condition = _core.array(condition, None, device)
-    if x is not None and y is not None:
+    if x is not _ABSENT and y is not _ABSENT:
         x, y = _alike(x, y, condition)
         result = _core.select(cast(condition, numpy.bool), x, y)
         return result if type(result) is ndarray else _core.array(result)
-    if x is not None or y is not None:
+    if x is not _ABSENT or y is not _ABSENT:
         raise ValueError("either both or neither of x and y should be given")
     if not condition.ndim:
         raise ValueError("Calling nonzero on 0d arrays is not allowed.")

@@ -29,6 +29,12 @@ def test_what_is_missing_says_so():
         arrayfuse.nditer  # noqa: B018
 
 
+@pytest.mark.parametrize("choices", [(1, None), (None, None)])
+def test_none_is_a_choice_of_an_object(choices):
+    with pytest.raises(TypeError, match="does not support the dtype object"):
+        arrayfuse.where([True, False], *choices)
+
+
 @pytest.mark.parametrize(
     "program",
     [
