@@ -57,7 +57,7 @@ fn picture(modes: &Array, side: usize) -> Result<Array> {
     let pixels = square(PIXELS, 1.05)?;
     let place = ((&pixels / bend(&pixels)?).clamp(-1, 1) + 1.0) * (side as f64 / 2.0);
     let cell = place.floor().minimum(side - 1);
-    let mut heights = Array::scalar(0.0);
+    let mut heights = Array::zeros([place.shape()[0], modes.shape()[1]], modes.dtype())?;
     for corner in [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]] {
         let at = &cell + Array::from(corner);
         let node = at.matmul(&Array::from([side as f64 + 1.0, 1.0]))?.cast(DType::I64);
