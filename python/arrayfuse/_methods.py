@@ -274,7 +274,6 @@ _OF_ARRAYS: dict[str, Any] = {
     "__class_getitem__": classmethod(types.GenericAlias),
 }
 _OF_SCALARS: dict[str, Any] = {
-    "__iter__": None,
     "__round__": _round,
     **{f"__{it.__name__}__": _to_integer(it) for it in (math.floor, math.ceil, math.trunc)},
     **{name: _of_number(name) for name in ("is_integer", "as_integer_ratio", "bit_count", "hex")},

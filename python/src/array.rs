@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// What `ndarray` and `scalar` have in common, which is nearly everything.
-#[pyclass(name = "Array", module = "arrayfuse", frozen, subclass, weakref)]
+#[pyclass(name = "Array", module = "arrayfuse", frozen, mapping, subclass, weakref)]
 pub struct Handle {
     pub cell: Arc<Cell>,
     pub window: CurrentWindow,

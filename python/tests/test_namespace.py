@@ -41,6 +41,9 @@ def test_none_is_a_choice_of_an_object(choices):
         lambda np: np.array([-numpy.inf, -0.0, 4.0]) ** 0.5,
         lambda np: np.require(np.ones((2, 3)), "float32", ["F", "W"]).flags.f_contiguous,
         lambda np: np.require(np.broadcast_to(1, 3), requirements="W").flags.writeable,
+        lambda np: [np.arange(3) == None, np.ones(2) != None, np.ones(2) == "x"],  # noqa: E711
+        lambda np: [hasattr(it, "__iter__") for it in (np.ones(2), np.ones(2).sum())],
+        lambda np: [np.iterable(np.ones(2)[0]), [int(it) for it in reversed(np.arange(3))]],
         lambda np: np.emath.sqrt(np.array([-4.0, 9.0])),
         lambda np: np.apply_over_axes(numpy.sum, np.ones((2, 3, 2)), [0, 2]),
     ],

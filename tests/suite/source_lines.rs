@@ -12,10 +12,11 @@ use crate::{
 };
 
 /// Where the public operations are.
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 10] = [
     "src/ops",
     "src/autodiff",
     "src/raw/mod.rs",
+    "src/raw/views.rs",
     "src/raw/storage.rs",
     "src/npy/mod.rs",
     "src/interop",
@@ -25,10 +26,10 @@ const PLACES: [&str; 9] = [
 ];
 
 /// The public functions and the files there that make no lazy array, or leave that to a closure.
-const EXEMPT: &str = "adopt allocate allocate_pinned as_ptr broadcast_to bytes cache_folder checkpoint detach device \
+const EXEMPT: &str = "add_nvrtc_folder adopt allocate allocate_pinned as_ptr broadcast_to bytes cache_folder checkpoint detach device \
     dtype nnz permutation shape values \
-    flip from_bytes from_foreign from_slice from_vec has_order is_tracked keyed new \
-    of permute placement reread set_cache_folder squeeze stream stride_order t to_array unsqueeze write evaluate.rs";
+    flip from_bytes from_foreign from_slice from_vec has_order is_tracked keyed known_range new \
+    of permute placement reread set_cache_folder shares_memory squeeze stream stride_order t to_array unsqueeze write evaluate.rs";
 
 /// What each row names, sorted.
 fn lines(profile: &Profile) -> Vec<String> {

@@ -9,7 +9,7 @@ mod key;
 use pyo3::prelude::*;
 
 use crate::{
-    array::{Handle, Scalar},
+    array::{Handle, NdArray, Scalar},
     error::{Result, add_functions},
     operand::value_of,
     work::lazily,
@@ -57,6 +57,17 @@ impl Handle {
                 None => part.write(py, values),
             }
         })
+    }
+}
+
+#[pymethods]
+impl NdArray {
+    // This makes an array a sequence, which a scalar is not.
+    fn __getitem__<'py>(
+        this: &Bound<'py, Self>,
+        key: &Bound<'py, PyAny>,
+    ) -> Result<Bound<'py, PyAny>> {
+        Handle::__getitem__(this.as_super(), key)
     }
 }
 

@@ -7,7 +7,7 @@ use pyo3::{
     exceptions::PyTypeError,
     intern,
     prelude::*,
-    types::{PyList, PyTuple},
+    types::{PyFloat, PyList, PyString, PyTuple},
 };
 
 use crate::{
@@ -96,6 +96,11 @@ impl Handle {
         other: &Object<'py>,
         op: CompareOp,
     ) -> Result<Object<'py>> {
+        // No element equals these, as none equals NaN.
+        let is_no_number = other.is_none() || other.is_instance_of::<PyString>();
+        if is_no_number && matches!(op, CompareOp::Eq | CompareOp::Ne) {
+            return Self::__richcmp__(this, &PyFloat::new(other.py(), f64::NAN), op);
+        }
         let ufunc = match op {
             CompareOp::Lt => &LESS,
             CompareOp::Le => &LESS_EQUAL,
