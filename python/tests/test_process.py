@@ -7,7 +7,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from signal import SIGINT
+from signal import SIGINT, default_int_handler, signal
 
 import numpy
 import pytest
@@ -53,8 +53,16 @@ def test_other_threads_run_during_work(read, switch_interval):
     assert events == ["other", "read"]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with the signal ignored."""
+    before = signal(SIGINT, default_int_handler)
+    yield
+    signal(SIGINT, before)
+
+
 @pytest.mark.parametrize("read", [numpy.asarray, lambda x: int(x[0])])
-def test_ctrl_c_stops_work_and_loses_nothing(read, switch_interval):
+def test_ctrl_c_stops_work_and_loses_nothing(read, switch_interval, ctrl_c):
     def kernels_left(rounds):
         (x, expected), may_run = long_work(rounds), threading.Event()
         other = threading.Thread(target=lambda: may_run.wait() and os.kill(os.getpid(), SIGINT))
