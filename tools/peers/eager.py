@@ -115,7 +115,7 @@ def open_package(_gpu: int | None) -> Library:
         package.default_device().sync()
 
     return Library(
-        package.__version__,
+        f"package {package.__version__}",
         spellings(package, lambda formula: formula),
         Dialect(package, package.asarray),
         upload=package.asarray,
