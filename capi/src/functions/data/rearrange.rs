@@ -1,11 +1,9 @@
 //! The same elements in other places.
 
-use arrayfuse::Pad;
-
 use crate::{
     abi::param::{Param, read_list},
     functions::prelude::*,
-    rules::indices::mirrored,
+    rules::borders::padded,
 };
 
 /// How many elements to add on one side of each dim.
@@ -97,19 +95,7 @@ export! {
         after[after_ndims: c_uint]: Margins,
         border: af_border_type,
     ) -> (out: Stored) {
-        let mode = match border {
-            AF_PAD_ZERO => Some(Pad::Zero),
-            AF_PAD_CLAMP_TO_EDGE => Some(Pad::Edge),
-            AF_PAD_PERIODIC => Some(Pad::Wrap),
-            AF_PAD_SYM => None,
-            _ => fail!(AF_ERR_ARG, "{border} is no af_border_type"),
-        };
-        let widths = Dim::ALL.map(|dim| (before.0[dim.axis()], after.0[dim.axis()]));
-        input.map(|input| match mode {
-            _ if input.is_empty() => Ok(input),
-            Some(mode) => Ok(input.pad(&widths, mode)?),
-            None => widths.into_iter().enumerate().try_fold(input, padded_symmetrically),
-        })
+        input.map(|input| padded(&input, before.0, after.0, border))
     }
 }
 
@@ -132,18 +118,4 @@ fn joined(dim: Dim, inputs: &[Stored]) -> Result<Stored> {
 pub(super) fn tiled(input: &Array, repeats: Dims) -> Result<Array> {
     ensure!(!repeats.0.contains(&0), AF_ERR_SIZE, "the repeats {repeats} include 0");
     Ok(input.tile(repeats.shape())?)
-}
-
-/// Unlike [`Pad::Reflect`], this repeats the element at the edge.
-fn padded_symmetrically(
-    array: Array,
-    (axis, (before, after)): (usize, (usize, usize)),
-) -> Result<Array> {
-    if (before, after) == (0, 0) {
-        return Ok(array);
-    }
-    let len = array.shape()[axis];
-    let places =
-        Array::arange(len.saturating_add(before).saturating_add(after), DType::I64)? - before;
-    Ok(array.gather(&mirrored(&places, len)?, axis)?)
 }
