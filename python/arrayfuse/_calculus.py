@@ -84,7 +84,7 @@ def _derivative(f: ndarray, axis: int, spacing: ArrayLike, edge_order: int) -> n
         raise ValueError(f"a gradient needs at least {edge_order + 1} elements along its axis")
     dtype, slopes = inexact(f.dtype), _core.gradient(f, axis)
     if type(spacing) not in (int, float):
-        spacing = beside(f, spacing)
+        spacing = beside(spacing, f)
         spacing = cast(spacing, inexact(spacing.dtype))
     if not getattr(spacing, "ndim", 0):
         if type(spacing) not in (int, float) or spacing != 1:
@@ -135,7 +135,7 @@ def trapezoid(
     y = operand(y)
     place = axis_of(axis, y.ndim)
     if x is not None:
-        x = beside(y, x)
+        x = beside(x, y)
         dx = _along(diff(x), place, y.ndim) if x.ndim == 1 else diff(x, axis=axis)
     return _reductions.sum(dx * (span(y, place, 1, None) + span(y, place, None, -1)) / 2.0, axis)
 

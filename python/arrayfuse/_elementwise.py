@@ -22,6 +22,7 @@ from ._base import (
     to_host,
 )
 from ._core import Array, ndarray
+from ._indexing import nonzero
 from ._ufunc_type import NUMBERS, is_foreign
 from ._ufuncs import (
     absolute,
@@ -103,13 +104,7 @@ def where(condition: ArrayLike, x: ArrayLike = _ABSENT, y: ArrayLike = _ABSENT, 
         return result if type(result) is ndarray else _core.array(result)
     if x is not _ABSENT or y is not _ABSENT:
         raise ValueError("either both or neither of x and y should be given")
-    if not condition.ndim:
-        raise ValueError("Calling nonzero on 0d arrays is not allowed.")
-    rest, positions = _core.nonzero(condition), []
-    for length in condition.shape[:0:-1]:
-        positions.append(rest % length)
-        rest = rest // length
-    return (rest, *reversed(positions))
+    return nonzero(condition)
 
 
 def select(

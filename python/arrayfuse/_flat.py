@@ -8,7 +8,8 @@ from . import _core
 from ._base import ArrayLike, cast
 from ._core import Array, ndarray
 from ._indexing import assign_flat
-from ._joining import beside, resize
+from ._joining import resize
+from ._operands import beside
 
 __all__ = ["flatiter"]
 

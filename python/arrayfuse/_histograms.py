@@ -32,7 +32,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     if operator.index(minlength) < 0:
         raise ValueError("'minlength' must not be negative")
     if weights is not None:
-        weights = beside(x, weights)
+        weights = beside(weights, x)
         if weights.dtype.kind == "c":
             raise TypeError("the weights must be real")
         weights = cast(weights, numpy.float64)
@@ -52,7 +52,7 @@ def _samples(a: ArrayLike, weights: ArrayLike) -> tuple[ndarray, ndarray | None]
     if x.dtype.kind == "c":
         unsupported("a histogram of complex numbers")
     if weights is not None:
-        weights = beside(x, weights)
+        weights = beside(weights, x)
         if weights.shape != x.shape:
             raise ValueError("weights should have the same shape as a.")
         weights = flat(weights)
@@ -88,7 +88,7 @@ def histogram_bin_edges(
 ) -> ndarray:
     """The edges that `histogram` would use."""
     x, weights = _samples(a, weights)
-    return beside(x, _edges(x, to_host(bins), range, weights is not None))
+    return beside(_edges(x, to_host(bins), range, weights is not None), x)
 
 
 def histogram(
@@ -101,7 +101,7 @@ def histogram(
     """The number of values in each bin, and the edges. Only the last bin has its upper edge."""
     (x, weights), bins = _samples(a, weights), to_host(bins)
     hosted = _edges(x, bins, range, weights is not None)
-    edges, count = beside(x, hosted), len(hosted) - 1
+    edges, count = beside(hosted, x), len(hosted) - 1
     low, high = map(float, hosted[[0, -1]] if range is None else range)
     if numpy.ndim(bins) == 0 and _are_even(hosted, low, high, x):
         totals = _core.histogram(x, weights, count, low, high)
@@ -141,7 +141,7 @@ def histogramdd(
     for x, division, limits in zip(coordinates, bins, ranges, strict=True):
         # Here the edges of a given range are float64, whatever the sample is.
         like = x if limits is None else cast(x, numpy.float64)
-        edges.append(beside(x, _edges(like, division, limits)))
+        edges.append(beside(_edges(like, division, limits), x))
         places = _places(x, edges[-1])
         cell = places if len(edges) == 1 else cell * (len(edges[-1]) + 1) + places
     if weights is not None:

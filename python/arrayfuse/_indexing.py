@@ -11,6 +11,7 @@ import numpy
 
 from . import _core
 from ._base import (
+    WEAK,
     ArrayLike,
     Function,
     Order,
@@ -25,8 +26,9 @@ from ._base import (
 )
 from ._conversion import asarray
 from ._core import ndarray
-from ._joining import beside, flat_unless, integers, resize
+from ._joining import flat_unless, integers, resize
 from ._manipulation import broadcast_to, diagonal, moveaxis, ravel, reshape
+from ._operands import beside
 
 __all__ = [
     "apply_along_axis",
@@ -215,7 +217,7 @@ def _check_cast(source: Any, target: Any, casting: Any) -> None:
 def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLike = True) -> None:
     """Writes `src`, broadcast, to the elements of `dst` where `where` is true."""
     _target(dst)
-    is_weak = type(src) in (int, float, complex)
+    is_weak = type(src) in WEAK
     src = beside(src, dst, numpy.result_type(dst.dtype, src) if is_weak else None)
     _check_cast(src.dtype, dst.dtype, casting)
     if where is not True:

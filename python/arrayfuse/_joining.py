@@ -33,6 +33,7 @@ from ._manipulation import (
     ravel,
     reshape,
 )
+from ._operands import beside
 
 __all__ = [
     "append",
@@ -61,11 +62,6 @@ __all__ = [
     "vsplit",
     "vstack",
 ]
-
-
-def beside(a: ArrayLike, other: ndarray, dtype: DTypeLike | None = None) -> ndarray:
-    """`a` as an array in `dtype`. If it comes from the host, it goes to `other`'s device."""
-    return cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, other.device)  # type: ignore[arg-type]
 
 
 def integers(a: ArrayLike, other: ndarray) -> ndarray:

@@ -1,15 +1,16 @@
 """Preparing the operands of functions that work along an axis or on several arrays."""
 
 import numpy
+from numpy.typing import DTypeLike
 
 from . import _core
 from ._base import ArrayLike, cast
 from ._core import Array, ndarray
 
 
-def beside(a: ndarray, other: ArrayLike) -> ndarray:
-    """`other` as an array. Values from the host go to the device of `a`."""
-    return other if isinstance(other, Array) else _core.array(other, None, a.device)  # type: ignore[return-value]
+def beside(a: ArrayLike, other: ndarray, dtype: DTypeLike | None = None) -> ndarray:
+    """`a` as an array in `dtype`. If it comes from the host, it goes to `other`'s device."""
+    return cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, other.device)  # type: ignore[arg-type]
 
 
 def together(*operands: ArrayLike) -> list[ndarray]:

@@ -8,8 +8,8 @@ import numpy
 from . import _core, _creation, _reductions
 from ._base import ArrayLike, cast, operand, to_host, unsupported
 from ._core import Array, ndarray
-from ._joining import beside
 from ._manipulation import along, flip
+from ._operands import beside
 
 __all__ = ["pad"]
 

@@ -8,8 +8,9 @@ import numpy
 from . import _core
 from ._base import ArrayLike, axis_of, cast, operand, promoted
 from ._core import Array, ndarray
-from ._joining import beside, concatenate
+from ._joining import concatenate
 from ._manipulation import moveaxis, ravel
+from ._operands import beside
 from ._sorting import lexsort
 
 __all__ = [

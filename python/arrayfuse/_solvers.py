@@ -104,7 +104,7 @@ def _rounding(a: ndarray, dtype: numpy.dtype[Any]) -> float:
 
 
 def _are_significant(values: ndarray, rtol: ArrayLike) -> ndarray:
-    return values > beside(values, rtol)[..., None] * values[..., :1]
+    return values > beside(rtol, values)[..., None] * values[..., :1]
 
 
 def _reciprocals(values: ndarray, are_kept: ndarray) -> ndarray:
@@ -125,7 +125,7 @@ def matrix_rank(
     if tol is None:
         are_kept = _are_significant(values, _rounding(a, values.dtype) if rtol is None else rtol)
     else:
-        are_kept = values > beside(a, tol)[..., None]
+        are_kept = values > beside(tol, a)[..., None]
     return _reductions.count_nonzero(are_kept, -1)
 
 

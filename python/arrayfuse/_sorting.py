@@ -6,11 +6,22 @@ from typing import Any, SupportsIndex
 import numpy
 
 from . import _core
-from ._base import ArrayLike, ShapeLike, axis_of, method, operand, promoted, to_host, unsupported
+from ._base import (
+    WEAK,
+    ArrayLike,
+    ShapeLike,
+    axis_of,
+    method,
+    operand,
+    promoted,
+    to_host,
+    unsupported,
+)
 from ._core import ndarray
 from ._indexing import take
-from ._joining import beside, flat_unless
+from ._joining import flat_unless
 from ._manipulation import flip
+from ._operands import beside
 
 __all__ = [
     "argpartition",
@@ -136,7 +147,7 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
     # Unlike in arithmetic, a Python number keeps its own precision.
-    table, values = promoted(a, numpy.asarray(v) if type(v) in (int, float, complex) else v)
+    table, values = promoted(a, numpy.asarray(v) if type(v) in WEAK else v)
     if table.dtype.kind == "c":
         unsupported("searchsorted for complex numbers")
     if sorter is not None:

@@ -42,7 +42,7 @@ def average(
             return result
         total = _core.array(a.size / max(result.size, 1), result.dtype, a.device)
     else:
-        weights = _aligned(beside(a, weights), a, axis)
+        weights = _aligned(beside(weights, a), a, axis)
         dtype = numpy.promote_types(_reductions.inexact(a.dtype), weights.dtype)
         total = _reductions.sum(weights, axis, dtype, keepdims=keepdims)
         if not _core.is_recording() and not _reductions.all(total):
@@ -92,7 +92,7 @@ def cov(
     ddof = int(not bias) if ddof is None else int(ddof)
     parts = [_variables(operand(m), rowvar)]
     if y is not None:
-        y = beside(parts[0], y)
+        y = beside(y, parts[0])
         parts.append(_variables(y, rowvar or y.shape[:1] == (1,)))
     if dtype is None:
         dtype = numpy.result_type(numpy.float64, *(part.dtype for part in parts))
