@@ -161,7 +161,7 @@ fn out_of_memory(bytes: usize) -> Error {
 
 impl Backend for Cpu {
     fn description(&self) -> String {
-        let threads = self.threads.count();
+        let threads = self.threads.in_use();
         let plural = if threads == 1 { "" } else { "s" };
         format!("{threads} thread{plural}, {}", loops::instruction_set())
     }

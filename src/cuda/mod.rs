@@ -162,6 +162,10 @@ impl Backend for Cuda {
         unsafe { self.gpu.free(address, bytes) }
     }
 
+    fn allocate_unpooled(&self, bytes: usize) -> Result<Address> {
+        self.gpu.allocate_unpooled(bytes)
+    }
+
     unsafe fn free_adopted(&self, address: Address) {
         // SAFETY: the caller's promise is the one needed.
         unsafe { self.gpu.free_adopted(address) }

@@ -219,28 +219,44 @@ impl Buffer {
         self.read_uninit(start, unsafe { &mut *(ptr::from_mut(to) as *mut [MaybeUninit<u8>]) })
     }
 
-    /// A copy of `range` on this device or another, made with no stop on the way.
+    /// A copy of `range` on this device or another.
     pub(crate) fn copy_to(&self, device: &Device, range: Range<usize>) -> Result<Self> {
-        let (from, bytes) = (self.locate(range.start, range.len()), range.len());
-        // SAFETY: `locate` checks the range, and the copy fills a buffer that nothing else has
-        // seen. An address on the CPU is a pointer.
+        // SAFETY: the copy fills a buffer that nothing else has seen.
         unsafe {
-            let copy = Self::uninit(device, bytes)?;
-            let (source, target, to) =
-                (self.device().backend()?, device.backend()?, copy.address());
-            match (self.device().is_cuda(), device.is_cuda()) {
-                _ if bytes == 0 => {}
+            let copy = Self::uninit(device, range.len())?;
+            copy.copy_from(0, self, range)?;
+            Ok(copy)
+        }
+    }
+
+    /// Copies `range` of another buffer, on any device, to the bytes from `start` on, with no stop on the way.
+    ///
+    /// # Safety
+    /// Nothing else may be using those bytes.
+    pub(crate) unsafe fn copy_from(
+        &self,
+        start: usize,
+        other: &Self,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let bytes = range.len();
+        let (from, to) = (other.locate(range.start, bytes), self.locate(start, bytes));
+        let (source, target) = (other.device().backend()?, self.device().backend()?);
+        // SAFETY: `locate` checks the ranges, and the caller has the sole use of the target. An address
+        // on the CPU is a pointer.
+        unsafe {
+            match (other.device().is_cuda(), self.device().is_cuda()) {
+                _ if bytes == 0 => Ok(()),
                 (false, _) => {
                     let from = ptr::with_exposed_provenance(from.0);
-                    target.upload(slice::from_raw_parts(from, bytes), to)?;
+                    target.upload(slice::from_raw_parts(from, bytes), to)
                 }
                 (true, false) => {
                     let to = ptr::with_exposed_provenance_mut(to.0);
-                    source.download(from, slice::from_raw_parts_mut(to, bytes))?;
+                    source.download(from, slice::from_raw_parts_mut(to, bytes))
                 }
-                (true, true) => target.copy_from_peer(source, from, to, bytes)?,
+                (true, true) => target.copy_from_peer(source, from, to, bytes),
             }
-            Ok(copy)
         }
     }
 

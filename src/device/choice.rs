@@ -1,12 +1,20 @@
 //! Which device new arrays go to.
 
-use std::{cell::Cell, env, io::Write, sync::OnceLock};
+use std::{
+    cell::Cell,
+    env,
+    io::Write,
+    ptr,
+    sync::atomic::{
+        AtomicPtr,
+        Ordering::{AcqRel, Acquire, Release},
+    },
+};
 
 use super::{Device, State};
 use crate::{
     cuda,
     error::{Error, Result},
-    process::fork,
 };
 
 const VARIABLE: &str = "ARRAYFUSE_DEVICE";
@@ -19,20 +27,40 @@ pub(super) struct Choice {
     warning: Option<Error>,
 }
 
+impl Choice {
+    fn announce(&self) {
+        if let Some(error) = &self.warning {
+            // A warning that cannot be written is no reason to stop.
+            let _ = writeln!(std::io::stderr(), "arrayfuse: using the CPU. {error}");
+        }
+    }
+}
+
+/// Null, or a choice that is never freed.
+static DEFAULT: AtomicPtr<Choice> = AtomicPtr::new(ptr::null_mut());
+
 pub(super) fn default() -> &'static Choice {
-    static DEFAULT: OnceLock<Choice> = OnceLock::new();
-    DEFAULT.get().unwrap_or_else(|| {
+    loop {
+        // SAFETY: it is null, or a choice that is never freed or changed.
+        if let Some(choice) = unsafe { DEFAULT.load(Acquire).as_ref() } {
+            return choice;
+        }
         // Starting a GPU takes too long to hold a fork back, so threads that race each choose, and
         // the first to finish decides.
-        let (choice, _deferral) = (choose(), fork::defer());
-        DEFAULT.get_or_init(|| {
-            if let Some(error) = &choice.warning {
-                // A warning that cannot be written is no reason to stop.
-                let _ = writeln!(std::io::stderr(), "arrayfuse: using the CPU. {error}");
-            }
-            choice
-        })
-    })
+        let choice: &Choice = Box::leak(Box::new(choose(0)));
+        let pointer = ptr::from_ref(choice).cast_mut();
+        if DEFAULT.compare_exchange(ptr::null_mut(), pointer, AcqRel, Acquire).is_ok() {
+            choice.announce();
+        }
+    }
+}
+
+/// Chooses the default device again, for a process whose turn among those of its host this is.
+pub(crate) fn take_turn(turn: usize) -> Device {
+    let choice: &Choice = Box::leak(Box::new(choose(turn)));
+    DEFAULT.store(ptr::from_ref(choice).cast_mut(), Release);
+    choice.announce();
+    choice.device.clone()
 }
 
 thread_local! {
@@ -64,19 +92,28 @@ impl Device {
     }
 }
 
-fn choose() -> Choice {
+fn choose(turn: usize) -> Choice {
     let setting = env::var_os(VARIABLE).unwrap_or_default();
     match setting.to_string_lossy().trim() {
-        "" => choose_unprompted(),
+        "" => choose_unprompted(own_gpu(turn)),
         name => {
-            Choice { device: named(name), reason: format!("{VARIABLE} is {name}"), warning: None }
+            let reason = format!("{VARIABLE} is {name}");
+            Choice { device: named(name, turn), reason, warning: None }
         }
     }
 }
 
-fn choose_unprompted() -> Choice {
-    match first_usable_gpu() {
-        Ok(device) => Choice { device, reason: "it is the first usable GPU".into(), warning: None },
+/// The processes of a host take its GPUs in turn.
+fn own_gpu(turn: usize) -> usize {
+    if turn == 0 { 0 } else { turn % Device::cuda_count().max(1) }
+}
+
+fn choose_unprompted(own: usize) -> Choice {
+    match first_usable_gpu(own) {
+        Ok(device) => {
+            let from = if own == 0 { String::new() } else { format!(" from number {own} on") };
+            Choice { device, reason: format!("it is the first usable GPU{from}"), warning: None }
+        }
         Err(error) => Choice {
             device: Device::cpu(),
             reason: format!("no GPU can be used ({error})"),
@@ -85,17 +122,18 @@ fn choose_unprompted() -> Choice {
     }
 }
 
-fn first_usable_gpu() -> Result<Device> {
-    Device::cuda(0).or_else(|error| {
-        (1..cuda::device_count()?).find_map(|ordinal| Device::cuda(ordinal).ok()).ok_or(error)
+fn first_usable_gpu(own: usize) -> Result<Device> {
+    Device::cuda(own).or_else(|error| {
+        let count = cuda::device_count()?;
+        (1..count).find_map(|further| Device::cuda((own + further) % count).ok()).ok_or(error)
     })
 }
 
-fn named(name: &str) -> Device {
+fn named(name: &str, turn: usize) -> Device {
     let lowercase = name.to_ascii_lowercase();
     let ordinal = match lowercase.as_str() {
         "cpu" => return Device::cpu(),
-        "cuda" => Some(0),
+        "cuda" => Some(own_gpu(turn)),
         other => other.strip_prefix("cuda:").and_then(|digits| digits.parse().ok()),
     };
     let device = match ordinal {

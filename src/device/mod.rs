@@ -20,6 +20,7 @@ use std::{
 };
 
 pub(crate) use buffer::{Buffer, allocated_by_thread};
+pub(crate) use choice::take_turn;
 pub use info::{Info, info};
 pub use memory::Memory;
 pub(crate) use profile::note_plan;

@@ -44,6 +44,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// `allocate(bytes)` returned `address`, and no later work uses it.
     unsafe fn free(&self, address: Address, bytes: usize);
 
+    /// As `allocate`, for memory that is given back with `free_adopted`.
+    fn allocate_unpooled(&self, _bytes: usize) -> Result<Address> {
+        Err(Error::device("allocate_unpooled", "the device is not a GPU"))
+    }
+
     /// As `free`, for memory that is not the back end's own.
     ///
     /// # Safety

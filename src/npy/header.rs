@@ -33,6 +33,7 @@ const TYPE_CODES: [(DType, &str); 14] = [
     (DType::C64, "c16"),
 ];
 
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
     pub dtype: DType,
     pub shape: Shape,

@@ -16,8 +16,11 @@ mod codec;
 mod file;
 mod header;
 mod literal;
+mod parts;
 
 use std::{collections::BTreeMap, path::Path};
+
+pub use parts::{Draft, Reader};
 
 use crate::{array::Array, error::Result, origin};
 

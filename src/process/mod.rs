@@ -1,6 +1,7 @@
-//! Living inside someone else's process: its forks, its threads and its memory limit.
+//! Living inside someone else's process: its forks, its threads, its memory limit and its share of the host.
 
 pub(crate) mod fork;
+pub(crate) mod host;
 mod limit;
 mod locks;
 

@@ -7,19 +7,19 @@ mod views;
 
 use std::{ffi::c_void, marker::PhantomData, path::PathBuf, ptr};
 
-pub use storage::{Placement, Storage, placement, reread};
+pub use storage::{Placement, Storage, placement, reread, row_major};
 pub use views::{assign_strided, check_indices, known_range, shares_memory, slice, strided};
 
 use crate::{
     array::{Array, IntoShape, checked_shape},
     cuda,
-    device::{Buffer, Device},
+    device::{self, Buffer, Device},
     dtype::DType,
     error::{Error, Result},
     kernel::Address,
     layout::Layout,
     ops::Blocks,
-    origin,
+    origin, process,
 };
 pub use crate::{
     device::Profiler,
@@ -210,6 +210,16 @@ pub fn set_cache_folder(folder: impl Into<PathBuf>) {
 /// or a `site-packages` folder. Call this before a GPU is first used. `ARRAYFUSE_NVRTC` still replaces the search.
 pub fn add_nvrtc_folder(folder: impl Into<PathBuf>) {
     cuda::add_nvrtc_folder(folder.into());
+}
+
+/// Gives this process its share of a host on which others of the same job run, and returns its default device.
+///
+/// `turn` is its number among them, from 0. Its default GPU becomes that number modulo the count of GPUs, and at most
+/// `threads` threads compute on the CPU. `ARRAYFUSE_THREADS` overrules that, as does an `ARRAYFUSE_DEVICE` of `cpu` or
+/// `cuda:N`. Arrays that were made earlier stay where they are.
+pub fn share_host(turn: usize, threads: usize) -> Device {
+    process::host::set_max_threads(threads);
+    device::take_turn(turn)
 }
 
 fn check_alignment(

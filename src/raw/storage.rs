@@ -1,6 +1,6 @@
 //! The memory behind arrays, for bindings whose callers hold pointers for as long as they like.
 
-use std::{ffi::c_void, fmt, ptr, sync::Arc};
+use std::{ffi::c_void, fmt, ops::Range, ptr, sync::Arc};
 
 use super::check_alignment;
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     graph::Node,
     kernel::Address,
     layout::Layout,
+    origin,
 };
 
 /// A block of a device's memory. Clones share it, and while one lives the library neither frees the
@@ -68,6 +69,20 @@ impl Storage {
         unsafe { Buffer::pinned(device, bytes) }.map(Self)
     }
 
+    /// Uninitialised memory on a GPU, from `cuMemAlloc` and not from its pool.
+    ///
+    /// Only such memory can be shown to another process by `cuIpcGetMemHandle`, as many MPI libraries do.
+    /// Getting and freeing it is slow, so keep a block for many uses.
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`], or [`Error::Device`] if the device is not a GPU or cannot be used.
+    pub fn allocate_unpooled(device: &Device, bytes: usize) -> Result<Self> {
+        // The driver refuses an empty block.
+        let address = device.backend()?.allocate_unpooled(bytes.max(1))?;
+        // SAFETY: `cuMemAlloc` gave that many bytes, and nothing else will free them.
+        Ok(Self(unsafe { Buffer::adopted(device, address, bytes) }))
+    }
+
     /// Takes over memory that is to be given back with `free` on the CPU, or `cuMemFree` on a GPU.
     /// If this fails, the memory stays the caller's.
     ///
@@ -123,6 +138,21 @@ impl Storage {
         unsafe { self.0.write(start, bytes) }
     }
 
+    /// As [`write`](Self::write), for `range` of another block on any device. Bytes for the host are there
+    /// when this returns, and bytes from the host may then be changed.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write). `source` is another block, whose bytes in `range` are initialised.
+    ///
+    /// # Errors
+    /// As [`write`](Self::write).
+    pub unsafe fn copy_from(&self, start: usize, source: &Self, range: Range<usize>) -> Result<()> {
+        source.check_room("copy_from", range.end.max(range.start))?;
+        self.check_room("copy_from", start.saturating_add(range.len()))?;
+        // SAFETY: the caller's promise is the one needed.
+        unsafe { self.0.copy_from(start, &source.0, range) }
+    }
+
     /// An array over the row-major elements at the start of the block. Nothing is copied.
     ///
     /// # Safety
@@ -162,6 +192,17 @@ impl fmt::Debug for Storage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Storage({} bytes at {:p} on {})", self.bytes(), self.as_ptr(), self.device())
     }
+}
+
+/// Evaluates `array` as a read does, and returns a block and the range of its bytes that has the row-major
+/// elements. They are copied only if they lie otherwise, and stay as they are while the block is held.
+///
+/// # Errors
+/// Any failure found while evaluating the array.
+#[track_caller]
+pub fn row_major(array: &Array) -> Result<(Storage, Range<usize>)> {
+    let _origin = origin::enter();
+    array.row_major_bytes().map(|(buffer, range)| (Storage(buffer), range))
 }
 
 /// Where an array lies in its [`Storage`], or will once it is evaluated.

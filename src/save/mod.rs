@@ -5,12 +5,15 @@
 
 mod draft;
 mod in_place;
+mod replacement;
 
 use std::{
     fs::{self, File},
     io::{self, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
 };
+
+pub(crate) use replacement::Replacement;
 
 use crate::error::{Error, Result};
 
@@ -82,6 +85,15 @@ pub(crate) fn save<E: From<io::Error>>(path: &Path, contents: Contents<E>) -> Re
         old = open()?;
     }
     in_place::overwrite(&mut old, contents)
+}
+
+/// The size of a file whose parts can be reached in any order. It opens nothing, as a pipe would wait.
+pub(crate) fn ordinary_size(path: &Path) -> io::Result<u64> {
+    let metadata = fs::metadata(path)?;
+    match metadata.is_file() {
+        true => Ok(metadata.len()),
+        false => Err(io::Error::other("only an ordinary file can be read or written in parts")),
+    }
 }
 
 /// The name at the end of a chain of symbolic links, which need not exist.

@@ -26,7 +26,7 @@ const PLACES: [&str; 10] = [
 ];
 
 /// The public functions and the files there that make no lazy array, or leave that to a closure.
-const EXEMPT: &str = "add_nvrtc_folder adopt allocate allocate_pinned as_ptr broadcast_to bytes cache_folder checkpoint detach device \
+const EXEMPT: &str = "add_nvrtc_folder adopt allocate allocate_pinned allocate_unpooled copy_from share_host as_ptr broadcast_to bytes cache_folder checkpoint detach device \
     dtype nnz permutation shape values \
     flip from_bytes from_foreign from_slice from_vec has_order is_tracked keyed known_range new \
     of permute placement reread set_cache_folder shares_memory squeeze stream stride_order t to_array unsqueeze write evaluate.rs";

@@ -141,6 +141,13 @@ signatures! {
     fn(PathBuf, &A) -> Result<()>: npy::save;
     fn(PathBuf) -> Result<BTreeMap<String, A>>: npy::load_npz;
     fn(PathBuf, &[(&str, &A)]) -> Result<()>: npy::save_npz;
+    fn(PathBuf) -> Result<npy::Reader>: npy::Reader::open;
+    fn(&npy::Reader) -> &[usize]: npy::Reader::shape;
+    fn(&mut npy::Reader, &[Range<usize>]) -> Made: npy::Reader::read;
+    fn(PathBuf, Shape, DType) -> Result<npy::Draft>: npy::Draft::create;
+    fn(&npy::Draft) -> &std::path::Path: npy::Draft::path;
+    fn(PathBuf, Shape, &[usize], &A) -> Result<()>: npy::Draft::write;
+    fn(npy::Draft) -> Result<()>: npy::Draft::finish;
     fn(PathBuf, &[&[u8]]) -> Result<()>: arrayfuse::save_bytes;
 
     fn(A) -> Made: linalg::cholesky, linalg::det, linalg::eigvals, linalg::eigvalsh, linalg::inv;
@@ -209,8 +216,11 @@ signatures! {
     fn(&A) -> Placement: raw::placement;
     fn(Placement) -> [usize; 3]: |p| [p.offset, p.capacity, p.users];
     fn(&A) -> A: raw::reread;
+    fn(&A) -> Result<(Storage, Range<usize>)>: raw::row_major;
+    fn(usize, usize) -> Device: raw::share_host;
     fn(&Device, usize) -> Result<Storage>: Storage::allocate;
-    fn(&Device, usize) -> Result<Storage>: Storage::allocate_pinned;
+    fn(&Device, usize) -> Result<Storage>: Storage::allocate_pinned, Storage::allocate_unpooled;
+    unsafe fn(&Storage, usize, &Storage, Range<usize>) -> Result<()>: Storage::copy_from;
     fn(u8) -> ForkSafeMutex<u8>: ForkSafeMutex::new;
     fn(&ForkSafeMutex<u8>) -> ForkSafeGuard<'_, u8>: ForkSafeMutex::lock;
     unsafe fn(&Device, *mut c_void, usize) -> Result<Storage>: Storage::adopt;

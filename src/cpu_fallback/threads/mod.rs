@@ -20,7 +20,7 @@ use self::{
 use super::pages;
 use crate::{
     error::Result,
-    process::{ForkSafeMutex, fork},
+    process::{ForkSafeMutex, fork, host},
 };
 
 /// Work, in bytes that pass through a cheap SIMD loop: about 64 to the nanosecond.
@@ -43,6 +43,8 @@ pub(super) const STACK_BYTES: usize = 2 << 20;
 
 pub(super) struct Threads {
     count: usize,
+    /// Whether the user chose the count, which then holds on a shared host too.
+    is_chosen: bool,
     helpers: ForkSafeMutex<Option<Helpers>>,
     stealing: Stealing,
 }
@@ -58,32 +60,43 @@ struct Helpers {
 
 impl Threads {
     pub(super) const fn new(count: usize) -> Self {
-        Self { count, helpers: ForkSafeMutex::new(None), stealing: Stealing::new() }
+        Self {
+            count,
+            is_chosen: true,
+            helpers: ForkSafeMutex::new(None),
+            stealing: Stealing::new(),
+        }
     }
 
     pub(super) fn from_environment() -> Self {
-        let available = || thread::available_parallelism().map_or(1, NonZero::get);
         let setting = env::var_os(VARIABLE).unwrap_or_default();
-        if setting.is_empty() {
-            return Self::new(available());
+        if let Some(count) = setting.to_str().and_then(parse_count) {
+            return Self::new(count);
         }
-        Self::new(setting.to_str().and_then(parse_count).unwrap_or_else(|| {
-            let count = available();
+        let count =
+            thread::available_parallelism().map_or(1, NonZero::get).min(host::max_threads());
+        if !setting.is_empty() {
             warn(format_args!(
                 "{VARIABLE} is {setting:?}, but must be a number from 1 to {MAX_THREADS}; using {count}"
             ));
-            count
-        }))
+        }
+        Self { is_chosen: false, ..Self::new(count) }
     }
 
+    /// The most threads that a launch can have. It never changes, so memory is planned by it.
     pub(super) fn count(&self) -> usize {
         self.count
+    }
+
+    /// How many of those are used, given the process's share of the host.
+    pub(super) fn in_use(&self) -> usize {
+        if self.is_chosen { self.count } else { self.count.min(host::max_threads()) }
     }
 
     /// Calls `work` on as many threads as `len` items of `item_cost` deserve. Between them the
     /// calls are given each of `0..len` once.
     pub(super) fn share(&self, len: usize, item_cost: Cost, work: impl Fn(Items<'_>) + Sync) {
-        let threads = (len.saturating_mul(item_cost) / COST_PER_THREAD).min(len).min(self.count);
+        let threads = (len.saturating_mul(item_cost) / COST_PER_THREAD).min(len).min(self.in_use());
         let Some(helpers) = (threads > 1).then(|| self.helpers()).flatten() else {
             return work(Items::all(len));
         };
@@ -109,7 +122,7 @@ impl Threads {
 
     /// Runs `body`, which may use Rayon, in a pool with as many threads as this has.
     pub(super) fn in_rayon<T: Send>(&self, body: impl FnOnce() -> T + Send) -> Result<T> {
-        self.stealing.run(self.count, body)
+        self.stealing.run(self.in_use(), body)
     }
 
     fn helpers(&self) -> Option<&Pool> {

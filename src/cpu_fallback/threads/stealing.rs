@@ -33,7 +33,9 @@ impl Stealing {
 
     fn pool(&self, threads: usize) -> Result<&'static ThreadPool> {
         let (mut started, generation) = (self.0.lock(), fork::generation());
-        if let Some((pool, _)) = started.filter(|&(_, born)| born == generation) {
+        if let Some((pool, born)) = *started
+            && (born, pool.current_num_threads()) == (generation, threads)
+        {
             return Ok(pool);
         }
         let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);

@@ -38,6 +38,13 @@ impl Gpu {
             .ok_or_else(|| self.out_of_memory(bytes))
     }
 
+    pub(crate) fn allocate_unpooled(&self, bytes: usize) -> Result<Address> {
+        // SAFETY: no pointer is passed but the result's.
+        let allocate = || Ok(unsafe { query!(cuMemAlloc_v2(bytes)) }? as usize);
+        self.try_allocate(bytes, || self.retrying_after_trim(allocate))?
+            .ok_or_else(|| self.out_of_memory(bytes))
+    }
+
     pub(crate) fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
         // SAFETY: no pointer is passed but the result's.
         let allocate = || Ok(unsafe { query!(cuMemAllocHost_v2(bytes)) }?.expose_provenance());
