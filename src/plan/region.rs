@@ -14,6 +14,9 @@
 
 use crate::layout::{Layout, PerAxis};
 
+/// The most pieces that splitting adds to one root.
+pub(super) const MAX_PIECES: usize = 64;
+
 /// The longest axis that is taken for the components of a vector.
 const MAX_COMPONENTS: usize = 32;
 

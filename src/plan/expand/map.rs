@@ -17,11 +17,9 @@ use crate::plan::{
     loops::{Piece, first_pieces},
     merge::merge_siblings,
     push_down::{Lowering, lower},
-    region::Split,
+    region::{MAX_PIECES, Split},
 };
 
-/// The most pieces that splitting adds to one root.
-const MAX_PIECES: usize = 64;
 /// An update is large if it changes more than one in this many elements.
 const LARGE_UPDATE: usize = 4;
 /// A base that is not free is copied whole, and then updated. But an update that changes more than one in

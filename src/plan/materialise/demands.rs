@@ -3,6 +3,8 @@
 //! If `y[1:] - y[:-1]` is a root, it makes two *demands* on `y`. Unless `y` is stored, each becomes a demand
 //! on the inputs of `y`.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use crate::{
@@ -113,6 +115,16 @@ impl Demands {
 /// How many elements the demands need, not counting what one of them repeats by broadcasting.
 pub(super) fn volume(demands: &[Demand]) -> usize {
     demands.iter().map(|demand| demand.layout.unbroadcast().len()).fold(0, usize::saturating_add)
+}
+
+/// About how many pieces a root is split into, if the demands are a stencil's on a node that has borders and is laid out
+/// as `dense`. Each shift along an axis crosses a border at another place.
+pub(super) fn pieces(demands: &[Demand], dense: &Layout) -> usize {
+    let shifts = |(len, stride): (usize, isize)| {
+        let shift = |demand: &Demand| demand.layout.offset / stride.max(1) % len.max(1) as isize;
+        BTreeSet::from_iter(demands.iter().map(shift)).len()
+    };
+    dense.axes().map(shifts).fold(1, usize::saturating_mul)
 }
 
 /// Each root once.

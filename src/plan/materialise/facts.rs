@@ -22,6 +22,8 @@ pub(super) struct Facts {
     pub follows_gradient: Vec<bool>,
     /// Likewise for random numbers.
     is_random: Vec<bool>,
+    /// It is a concat of arrays that are in memory, but for a sliver. To store it would only copy them.
+    pub only_joins: Vec<bool>,
     /// It has a user that no earlier evaluation has computed.
     pub has_new_user: Vec<bool>,
     /// It has a user in a later segment, or after the evaluation.
@@ -52,6 +54,7 @@ impl Facts {
             ends_cones: nodes.iter().zip(&is_stored).map(ends_cones).collect(),
             follows_gradient: follows(dag, |op| matches!(op, Primitive::Gradient { .. })),
             is_random: follows(dag, |op| matches!(op, Primitive::Philox(_))),
+            only_joins: only_joins(dag, &is_stored),
             has_new_user,
             crosses_cut,
             repeats_earlier_rounds: repeats_earlier_rounds(dag),
@@ -97,6 +100,22 @@ fn largest_loads(dag: &Dag, is_stored: &[bool]) -> Vec<usize> {
         });
     }
     largest
+}
+
+fn only_joins(dag: &Dag, is_stored: &[bool]) -> Vec<bool> {
+    let mut joins: Vec<bool> = Vec::with_capacity(dag.nodes.len());
+    for node in &dag.nodes {
+        let is_ready = |id: Id| is_stored[id] || joins[id] || dag.nodes[id].is_generated();
+        joins.push(match &node.op {
+            DagOp::Piecewise(regions) if node.base().is_none() => {
+                let lazy = regions.iter().zip(&node.inputs).filter(|(_, it)| !is_ready(it.node));
+                let lazy_len = lazy.map(|(region, _)| region.len()).sum();
+                lazy_len == 0 || is_sliver(lazy_len, node.len())
+            }
+            _ => false,
+        });
+    }
+    joins
 }
 
 /// Whether this is a loop that reads in each round, and has stored no state for several.

@@ -129,6 +129,10 @@ impl Materialiser<'_> {
 
     /// Whether a held node is all that keeps as much memory alive as it would take itself, as after `u = f(u)`.
     fn replaces_its_input(&self, id: Id) -> bool {
+        // Such a node keeps alive no more than its own pieces.
+        if self.facts.only_joins[id] {
+            return false;
+        }
         let nodes = &self.dag.nodes;
         let cone = Cone::of(self.dag, id, |earlier| {
             nodes[earlier].is_input() || nodes[earlier].hold != Hold::None

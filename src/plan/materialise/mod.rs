@@ -28,7 +28,7 @@ use future::Future;
 
 use super::{
     dag::{Dag, DagOp, Id},
-    region::Form,
+    region::{Form, MAX_PIECES},
     roots::{Reason, Roots},
 };
 use crate::graph::{Hold, Primitive};
@@ -195,10 +195,14 @@ impl Materialiser<'_> {
     fn may_split(&self, root: Id, id: Id, demands: &[Demand]) -> bool {
         let (user, node) = (&self.dag.nodes[root], &self.dag.nodes[id]);
         let has_room = self.states[root].splits + self.splits_of(id) < MAX_SPLITS;
-        // A grid with borders that a stencil reads again and again is stored whole. Of a vector's
-        // components, each is stored or not on its own merits.
-        let is_reread =
-            2 * demands::volume(demands) > 3 * node.len() && !node.is_made_of(Form::Component);
+        // A grid with borders that a stencil reads again and again is stored whole, unless it lies in
+        // memory already, as a block with its halo does. Of a vector's components, each is stored or not on
+        // its own merits.
+        let can_stay_apart =
+            || self.facts.only_joins[id] && demands::pieces(demands, &node.layout) <= MAX_PIECES;
+        let is_reread = 2 * demands::volume(demands) > 3 * node.len()
+            && !node.is_made_of(Form::Component)
+            && !can_stay_apart();
         // Only a root that has pieces of its own is worth cutting up around a patch.
         let suits_form = !node.assigns(Form::Patch) || matches!(user.op, DagOp::Piecewise(_));
         has_room && !is_reread && suits_form && !user.needs_own_loop()
