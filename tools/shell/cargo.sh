@@ -3,7 +3,8 @@
 # The library takes minutes to compile, and Cargo compiles it again for each set of features, its
 # dependencies' included. So every script that builds with the dev profile makes this one selection.
 # ARRAYFUSE_FEATURES adds to it.
-whole_workspace=(--workspace --features "approx,ndarray${ARRAYFUSE_FEATURES:+,$ARRAYFUSE_FEATURES}")
+# It leaves out the one crate that needs MPI, which scripts/test-mpi builds.
+whole_workspace=(--workspace --exclude arrayfuse-mpi --features "approx,ndarray${ARRAYFUSE_FEATURES:+,$ARRAYFUSE_FEATURES}")
 # For `cargo build`, which takes in the features of the dev-dependencies only along with an example.
 as_for_tests=("${whole_workspace[@]}" --example terrain)
 
