@@ -4,30 +4,32 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy
 from matplotlib import pyplot  # type: ignore[import-not-found]
+from numpy.typing import ArrayLike
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 class Panel(NamedTuple):
     title: str
-    values: Any
+    values: ArrayLike
     colours: str
     limits: tuple[float, float]
 
 
-def surface(title: str, heights: Any, reach: float) -> Panel:
+def surface(title: str, heights: ArrayLike, reach: float) -> Panel:
     return Panel(title, heights, "Blues_r", (-reach, reach))
 
 
-def bottom(title: str, depths: Any) -> Panel:
+def bottom(title: str, depths: ArrayLike) -> Panel:
     """Sandbanks are brown, and holes are green."""
     return Panel(title, depths, "BrBG", (0.65, 1.35))
 
 
-def slope(title: str, gradient: Any) -> Panel:
+def slope(title: str, gradient: ArrayLike) -> Panel:
     """Brown where the guess should be shallower, to match `bottom`."""
-    reach = 0.7 * float(abs(gradient).max())
+    reach = 0.7 * float(numpy.abs(gradient).max())
     return Panel(title, gradient, "BrBG_r", (-reach, reach))
 
 
