@@ -13,6 +13,10 @@ from .contest import Contest, Died, Row
 from .pages import PERFORMANCE, README
 from .worker import PEERS
 
+# The run whose chart the README shows.
+CHARTED = "cpu: compare peer Python peer NumPy peer JAX programs more_programs"
+CHART = PERFORMANCE.with_name("programs-cpu.svg")
+
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
@@ -42,17 +46,13 @@ def section_key(options: argparse.Namespace, device: str) -> str:
     return " ".join([f"{device}: compare", *scale, *huge, *peers, *options.names]).replace("--", "")
 
 
-def publish(key: str, device: str, contest: Contest, rows: list[Row], table: str) -> None:
-    if key == f"{device}: compare":
-        title, picture = "Speed-up over the best peer", f"speed-{device}.svg"
-        (PERFORMANCE.parent / picture).write_text(
-            chart(rows, f"{title}: {report.hardware(contest)}")
-        )
-        table = f"![{title}]({picture})\n\n{table}"
-        if pages.has(README, key):
-            headline = textwrap.fill(report.headline(contest, rows), 110)
-            pages.write(README, key, f"![{title}](docs/{picture})\n\n{headline}")
-    pages.write(PERFORMANCE, key, table)
+def publish(key: str, contest: Contest, rows: list[Row], table: str) -> None:
+    pages.record(key, table)
+    if key == CHARTED:
+        title = f"Whole programs: speed-up over {report.rivals(contest)}"
+        CHART.write_text(chart(title, report.program_speedups(rows)))
+        headline = textwrap.fill(report.headline(contest, rows), 120)
+        pages.write(README, "cpu: programs", f"![{title}](docs/{CHART.name})\n\n{headline}")
 
 
 def main() -> None:
@@ -88,7 +88,7 @@ def main() -> None:
     if contest.failures:
         sys.exit(1)
     if options.write:
-        publish(key, device, contest, rows, "\n".join(lines))
+        publish(key, contest, rows, "\n".join(lines))
 
 
 try:

@@ -1,45 +1,51 @@
 """The speed-ups as an SVG bar chart. Its greys and bars are legible on light and on dark pages."""
 
 import math
+from collections.abc import Mapping
 from xml.sax.saxutils import escape
 
-from .contest import Row
-
-WIDTH, LEFT, RIGHT = 720, 110, 130
-TOP, PITCH, BAR, BOTTOM = 34, 24, 15, 28
-INK, GAIN, LOSS = "#777f88", "#2f81f7", "#e0651a"
+WIDTH, LEFT, RIGHT = 720, 160, 30
+TOP, BAR, GAP, BOTTOM = 60, 11, 7, 26
+INK, COLOURS = "#777f88", ("#2f81f7", "#e0821a")
 
 
-def chart(rows: list[Row], title: str) -> str:
-    """The axis is logarithmic, and bars start at parity, so a loss points left."""
-    bars = [(row, row.speedup) for row in rows if row.speedup]
-    powers = [math.log2(speedup) for _, speedup in bars]
-    low, high = math.floor(min([-1, *powers])), math.ceil(max([1, *powers]))
-    floor = TOP + PITCH * len(bars)
+def text(words: str, across: float, down: float, anchor: str = "start", size: int = 13) -> str:
+    place = f'x="{across:g}" y="{down:g}" text-anchor="{anchor}"'
+    return f'<text {place} font-size="{size}">{escape(words)}</text>'
 
-    def x(power: float) -> float:
-        return round(LEFT + (WIDTH - LEFT - RIGHT) * (power - low) / (high - low), 1)
 
-    def text(words: str, across: float, down: float, anchor: str) -> str:
-        return f'<text x="{across:g}" y="{down}" text-anchor="{anchor}">{escape(words)}</text>'
+def bar(left: float, top: float, length: float, colour: str) -> str:
+    return f'<rect x="{left:g}" y="{top}" width="{length:.1f}" height="{BAR - 1}" fill="{colour}"/>'
 
-    parts = [f"<title>{escape(title)}</title>", text(title, WIDTH / 2, 16, "middle")]
-    for tick in range(low, high + 1):
-        opacity = 0.2 if tick else 1
-        parts.append(f'<path d="M{x(tick)} {TOP - 4}V{floor}" stroke="{INK}" opacity="{opacity}"/>')
-        parts.append(text(f"{2.0**tick:g}×", x(tick), floor + 18, "middle"))
-    for place, ((row, speedup), power) in enumerate(zip(bars, powers, strict=True)):
-        top, (start, end) = TOP + PITCH * place, sorted([x(0), x(power)])
-        peer = min(row.theirs, key=row.theirs.__getitem__)
-        parts += [
-            text(row.name, LEFT - 12, top + 12, "end"),
-            f'<rect x="{start}" y="{top}" width="{end - start:.1f}" height="{BAR}"'
-            f' fill="{GAIN if speedup >= 1 else LOSS}"/>',
-            text(f"{speedup:.2f}× {peer}", end + 6, top + 12, "start"),
-        ]
+
+def chart(title: str, series: Mapping[str, Mapping[str, float]]) -> str:
+    """Each series has a speed-up for each workload, and a bar in that workload's row."""
+    names = list(next(iter(series.values())))
+    longest = math.ceil(max(max(speedups.values()) for speedups in series.values()) + 0.5)
+    pitch = BAR * len(series) + GAP
+    floor = TOP + pitch * len(names)
+
+    def x(speedup: float) -> float:
+        return round(LEFT + (WIDTH - LEFT - RIGHT) * speedup / longest, 1)
+
+    parts = [f"<title>{escape(title)}</title>", text(title, WIDTH / 2, 17, "middle", 14)]
+    for tick in range(0, longest + 1, math.ceil(longest / 10)):
+        parts.append(f'<path d="M{x(tick)} {TOP - GAP}V{floor}" stroke="{INK}" opacity="0.2"/>')
+        parts.append(text(f"{tick}×", x(tick), floor + 17, "middle"))
+    for row, name in enumerate(names):
+        parts.append(text(name, LEFT - 10, TOP + pitch * (row + 0.5), "end"))
+    for place, (label, speedups) in enumerate(series.items()):
+        colour, legend = COLOURS[place], WIDTH / 2 + 130 * place
+        parts += [bar(legend, 35, 18, colour), text(label, legend + 24, 44)]
+        for row, name in enumerate(names):
+            top, end = TOP + pitch * row + BAR * place, x(speedups[name])
+            parts.append(bar(LEFT, top, end - LEFT, colour))
+            parts.append(text(f"{speedups[name]:.1f}", end + 5, top + 9, size=11))
+    parts.append(f'<path d="M{x(1)} 49V{floor}" stroke="{INK}" stroke-dasharray="4 3"/>')
+    parts.append(text("equal speed", x(1), 44, "middle"))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {floor + BOTTOM}"'
-        f' width="{WIDTH}" font-family="system-ui, sans-serif" font-size="13" fill="{INK}">\n'
+        f' width="{WIDTH}" font-family="system-ui, sans-serif" fill="{INK}">\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )

@@ -1,16 +1,21 @@
 """Rewrites the figures in the docs. Each lies between `<!-- KEY -->` and `<!-- end -->`.
 
-`COMMAND | python3 -m peers.pages KEY` puts a benchmark's Markdown there.
+`COMMAND | python3 -m peers.pages KEY` puts a benchmark's Markdown there, condensed.
 """
 
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PERFORMANCE, README = ROOT / "docs/performance.md", ROOT / "README.md"
+TABLE = re.compile(r"^(?:\|.*\n)+", re.MULTILINE)
+# How the keys end of the sections that show only some rows of each table, and of those that show
+# only what follows the table: the hardware, the means and the verdicts. The others show it all.
+EXCERPTS = ("transforms", "small_solvers", "large_solvers", "sparse", "images", "capi")
+SUMMARIES = ("huge-pages fused", "convolutions", "more_solvers")
+WORST_ROWS = 3
 
 
 def section(key: str) -> re.Pattern[str]:
@@ -24,7 +29,7 @@ def has(page: Path, key: str) -> bool:
 def write(page: Path, key: str, text: str) -> None:
     if not has(page, key):
         sys.exit(f"{page} has no section marked <!-- {key} -->")
-    page.write_text(section(key).sub(lambda old: f"{old[1]}{text}\n\n{old[2]}", page.read_text()))
+    page.write_text(section(key).sub(lambda old: f"{old[1]}{text}\n{old[2]}", page.read_text()))
 
 
 def line(cells: Sequence[str]) -> str:
@@ -35,30 +40,37 @@ def heading(titles: Sequence[str]) -> str:
     return f"{line(titles)}\n|---|{'--:|' * (len(titles) - 1)}"
 
 
-def condensed(output: str) -> str:
-    """The long table of `workloads`, with the dtypes or sizes of each sweep side by side."""
-    lines = output.splitlines()
-    titles, _, *rows = (
-        [cell.strip() for cell in row.split("|")[1:-1]] for row in lines if row.startswith("|")
-    )
-    # By the first title, the name of the row, and the title of the column.
-    tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    for row in (dict(zip(titles, cells, strict=True)) for cells in rows):
-        name, _, column = row["Workload"].rpartition("/")
-        if not name:
-            tables["Workload"][column] = {title: row[title] for title in ("Of copy", "Speed-up")}
-            continue
-        unit = "GFLOP/s" if row["GFLOP/s"] else "Of copy"
-        title = f"{unit}, by {'items' if column[0].isdigit() else 'dtype'}"
-        tables[title][name][column] = row[unit] + f" ({row['Speed-up']})" * bool(row["Speed-up"])
-    blocks = [text for text in lines if text and not text.startswith("|")]
-    for title, table in tables.items():
-        columns = list({column: None for cells in table.values() for column in cells})
-        body = [line([f"`{name}`", *(table[name].get(c, "") for c in columns)]) for name in table]
-        blocks.append("\n".join([heading([title, *columns]), *body]))
-    return "\n\n".join(blocks)
+def excerpt(titles: list[str], rows: list[list[str]]) -> list[list[str]]:
+    """The worst rows, a middle one and the best. A speed-up is best high, and a ratio low."""
+    if len(rows) <= WORST_ROWS + 2:
+        return rows
+    title = "Speed-up" if "Speed-up" in titles else "Ratio"
+    ranked = sorted(rows, key=lambda row: float(row[titles.index(title)]), reverse=title == "Ratio")
+    return [*ranked[:WORST_ROWS], ranked[len(ranked) // 2], ranked[-1]]
+
+
+def condensed(key: str, output: str) -> str:
+    """What the section of that key shows of a benchmark's output. Empty columns are left out."""
+
+    def shorten(table: re.Match[str]) -> str:
+        if key.endswith(SUMMARIES):
+            return ""
+        titles, rule, *rows = (
+            [cell.strip() for cell in row.split("|")[1:-1]] for row in table[0].splitlines()
+        )
+        shown = excerpt(titles, rows) if key.endswith(EXCERPTS) else rows
+        if len(shown) < len(rows):
+            titles[0] += f" ({len(shown)} of {len(rows)})"
+        columns = [place for place in range(len(titles)) if any(row[place] for row in rows)]
+        return "".join(f"{line([row[it] for it in columns])}\n" for row in (titles, rule, *shown))
+
+    # The verdicts stay with the line that names the hardware.
+    return TABLE.sub(shorten, f"{output}\n").replace(".\n\n- ", ".\n- ").strip()
+
+
+def record(key: str, output: str) -> None:
+    write(PERFORMANCE, key, condensed(key, output))
 
 
 if __name__ == "__main__":
-    key, output = sys.argv[1], sys.stdin.read().strip()
-    write(PERFORMANCE, key, condensed(output) if key.endswith("workloads") else output)
+    record(sys.argv[1], sys.stdin.read())

@@ -12,7 +12,7 @@ from .contest import OURS, PACKAGE, Contest, Row
 from .convolutions import CONVOLUTIONS
 from .functions import FUNCTIONS
 from .pages import heading, line
-from .programs import MORE_PROGRAMS, PROGRAMS
+from .programs import EVERY_PROGRAM, MORE_PROGRAMS, PROGRAMS
 from .searches import SEARCHES
 from .solvers import LARGE_SOLVERS, MORE_SOLVERS, SMALL_SOLVERS
 from .sparse import SPARSE
@@ -95,6 +95,17 @@ def floor(rows: list[Row], subject: str, names: Collection[str], least: float) -
     return [verdict(f"No {subject} under {least}", not under, evidence)]
 
 
+def overview(rows: list[Row], subject: str, names: Collection[str]) -> list[str]:
+    """The geometric mean and the lowest speed-up of workloads that have no target."""
+    if (average := mean_speedup(rows, names)) is None:
+        return []
+    name, lowest = min(speedups(rows, names).items(), key=lambda item: item[1])
+    return [
+        f"- The geometric mean over the {subject} is {average:.2f},"
+        f" and the lowest is `{name}` at {lowest:.2f}."
+    ]
+
+
 def against_cupy(rows: list[Row]) -> list[str]:
     """Verdicts on the transforms, solvers and sparse products that both ran, with their count."""
     duels = [
@@ -130,11 +141,16 @@ def slowdowns(rows: list[Row]) -> list[str]:
     return [verdict(f"No function over {SLOWDOWN_LIMIT} times its usual time", not over, evidence)]
 
 
+def from_python(rows: list[Row]) -> list[Row]:
+    """The rows with the Python package's times in place of Rust's."""
+    return [replace(row, ours=row.theirs[PACKAGE]) for row in rows if PACKAGE in row.theirs]
+
+
 def of_package(rows: list[Row]) -> list[str]:
     """How the Python package compares with the Rust API, and with the best peer."""
     timed = [row for row in rows if PACKAGE in row.theirs]
     to_rust = [replace(row, ours=row.theirs[PACKAGE], theirs={OURS: row.ours}) for row in timed]
-    to_peers = [replace(row, ours=row.theirs[PACKAGE]) for row in timed]
+    to_peers = from_python(rows)
     lines = []
     for subject, names in ("programs", PROGRAMS), ("further programs", MORE_PROGRAMS):
         lines += mean(to_rust, f"{subject}, Python against Rust", names, PACKAGE_MEAN_TARGET)
@@ -160,10 +176,12 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
     if is_usual_cpu:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)
         lines += floor(rows, "plain transform", PLAIN_TRANSFORMS, LEVEL)
+        lines += mean(rows, "convolutions", CONVOLUTIONS, None)
         lines += floor(rows, "convolution", CONVOLUTIONS, LEVEL)
         lines += mean(rows, "small solvers", SMALL_SOLVERS, SMALL_SOLVER_MEAN_TARGET)
-        lines += mean(rows, "further solvers", MORE_SOLVERS, None)
+        lines += overview(rows, "further solvers", MORE_SOLVERS)
         lines += mean(rows, "large solvers", LARGE_SOLVERS, LARGE_SOLVER_MEAN_TARGET)
+        lines += mean(rows, "sparse products", SPARSE, None)
         lines += floor(rows, "sparse product", SPARSE, SPARSE_FLOOR)
         lines += floor(rows, "search", SEARCHES, LEVEL)
         lines += floor(rows, "single function", FUNCTIONS, LEVEL)
@@ -197,13 +215,25 @@ def footer(contest: Contest, rows: list[Row]) -> str:
     return "\n".join([f"{hardware(contest)}{versions}; scale {scales}.", "", *notes]).rstrip()
 
 
+def program_speedups(rows: list[Row]) -> dict[str, dict[str, float]]:
+    """Those of the whole programs, by the language that calls arrayfuse."""
+    return {
+        "from Rust": speedups(rows, EVERY_PROGRAM),
+        "from Python": speedups(from_python(rows), EVERY_PROGRAM),
+    }
+
+
+def rivals(contest: Contest) -> str:
+    return f"the faster of {' and '.join(peer for peer in contest.versions if peer != PACKAGE)}"
+
+
 def headline(contest: Contest, rows: list[Row]) -> str:
-    """What the README says of the main table."""
-    products, found = speedups(rows, GEMM).values(), speedups(rows, [*FUSED, *GEMM])
-    losses = [f"`{name}`" for name, speedup in found.items() if speedup < 1]
+    """What the README says of the whole programs."""
+    series = program_speedups(rows)
+    rust, python = (statistics.geometric_mean(found.values()) for found in series.values())
+    lowest, name = min((found[name], name) for found in series.values() for name in found)
     return (
-        f"Against the best of {', '.join(contest.versions)} on each workload ({hardware(contest)}),"
-        f" the fused workloads run {mean_speedup(rows, FUSED):.1f} times as fast in the geometric"
-        f" mean, and matrix products {min(products):.2f} to {max(products):.2f} times."
-        + (f" arrayfuse is the slower in {', '.join(losses)}." if losses else "")
+        f"In the geometric mean, these {len(EVERY_PROGRAM)} programs run {rust:.1f} times as fast"
+        f" from Rust, and {python:.1f} times as fast from Python, as with {rivals(contest)}. The"
+        f" lowest speed-up is {lowest:.1f}, for `{name}` ({hardware(contest)})."
     )
