@@ -37,13 +37,12 @@ pub struct World(Rc<Link>);
 impl World {
     /// All the ranks that the launcher started, or this process alone if there was none. It is collective.
     ///
-    /// It starts MPI unless that is running, and MPI then ends when the last world or grid is dropped.
+    /// It starts MPI unless that is running, and MPI then ends with the process. A status other than 0 ends the whole job.
     ///
     /// # Errors
     /// [`Error::Init`](crate::Error::Init) if MPI has ended, or belongs to another thread.
     pub fn init() -> Result<Self> {
-        let _running = link::start()?;
-        Ok(Self::from(SimpleCommunicator::world()))
+        link::with_mpi(|| Self::from(SimpleCommunicator::world()))
     }
 
     /// This process's number, from 0.

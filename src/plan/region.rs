@@ -15,7 +15,7 @@
 use crate::layout::{Layout, PerAxis};
 
 /// The most pieces that splitting adds to one root.
-pub(super) const MAX_PIECES: usize = 64;
+pub(super) const MAX_PIECES: usize = 128;
 
 /// The longest axis that is taken for the components of a vector.
 const MAX_COMPONENTS: usize = 32;

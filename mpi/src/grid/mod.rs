@@ -153,8 +153,9 @@ impl Grid {
 
     /// This rank's block of its own array. It is not collective.
     ///
-    /// Of an expression that is still lazy, only the block is computed. So every rank can write the formula, or the
-    /// random numbers, of a field that none has room for.
+    /// Of an elementwise formula or random numbers that have not been read before, only the block is computed. So every
+    /// rank can write a field that none has room for. What two calls share is computed whole, as is the input of a `roll`
+    /// or an `assign`. For those, take the blocks of the coordinates or the noise first, and compute on them.
     ///
     /// # Errors
     /// [`Error::Failed`] on this rank alone if the array's first axes are not the grid's or it is tracked, and

@@ -6,11 +6,7 @@
 use arrayfuse::Array;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{
-    Link, Wire,
-    vote::{Ballot, Vote},
-    wire::Span,
-};
+use super::{Link, Wire, vote::Vote, wire::Span};
 use crate::error::{Error, Local, Result};
 
 /// One collective call in progress.
@@ -69,20 +65,10 @@ impl<'a> Call<'a> {
     fn poll<T>(&self, outcome: Local<T>, is_staged: bool) -> Result<(T, bool)> {
         let Self { link, op, .. } = *self;
         let call = format!("{op} {}", self.terms);
-        let mut tally = Vote::default();
-        if link.leaver.get().is_none() {
-            let hash = xxh3_64(call.as_bytes());
-            let (has_failed, is_staged) = (outcome.is_err().into(), is_staged.into());
-            let mut ballot =
-                Ballot::new(Vote { hash, complement: !hash, has_failed, is_staged, leaver: 0 });
-            // SAFETY: the wait follows at once.
-            unsafe { ballot.cast(&link.communicator) };
-            tally = ballot.wait();
-            link.leaver.set((tally.leaver as usize).checked_sub(1));
-        }
-        if let Some(rank) = link.leaver.get() {
-            return Err(Error::Left { op, rank });
-        }
+        let hash = xxh3_64(call.as_bytes());
+        let (has_failed, is_staged) = (outcome.is_err().into(), is_staged.into());
+        let own = Vote { hash, complement: !hash, has_failed, is_staged, leaver: 0 };
+        let tally = link.membership.vote(own).map_err(|rank| Error::Left { op, rank })?;
         match outcome {
             _ if tally.has_failed == 1 => Err(self.first_failure(outcome.err())),
             Ok(value) if tally.hash == !tally.complement => Ok((value, tally.is_staged == 1)),

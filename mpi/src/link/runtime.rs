@@ -1,34 +1,26 @@
 //! Starting and ending MPI, and asking what it can do.
 
 use std::{
-    cell::RefCell,
     ffi::{c_int, c_void},
-    mem,
-    rc::{Rc, Weak},
+    mem, process, ptr,
 };
 
-use mpi::{
-    Threading,
-    environment::{self, Universe},
-    ffi,
-};
+use mpi::{Threading, environment, ffi};
 
 use crate::error::{Error, Result};
 
-thread_local!(static STARTED: RefCell<Weak<Universe>> = const { RefCell::new(Weak::new()) });
-
-/// Starts MPI unless it is running. If this crate started it, it ends when the last holder of the result drops that.
-pub(crate) fn start() -> Result<Option<Rc<Universe>>> {
+/// Runs `connect` with MPI running. If that has to be started, it ends when the process does.
+pub(crate) fn with_mpi<T>(connect: impl FnOnce() -> T) -> Result<T> {
     if environment::is_finalized() {
-        let reason =
-            "it has ended, and cannot start twice; keep the first World until you are done";
-        return Err(Error::Init { reason });
+        return Err(Error::Init { reason: "it has ended, and cannot start twice" });
     }
     // The library's own threads never call MPI, which is what "funneled" promises.
     if let Some((universe, _)) = mpi::initialize_with_threading(Threading::Funneled) {
-        let universe = Rc::new(universe);
-        STARTED.set(Rc::downgrade(&universe));
-        return Ok(Some(universe));
+        mem::forget(universe);
+        let connection = connect();
+        // Exit handlers run from the last to the first. So MPI ends before the GPU's driver, which it may use.
+        end_at_exit();
+        return Ok(connection);
     }
     let mut is_first_thread = 0;
     // SAFETY: MPI is running, and any thread may ask this.
@@ -36,12 +28,27 @@ pub(crate) fn start() -> Result<Option<Rc<Universe>>> {
     if is_first_thread == 0 && environment::threading_support() < Threading::Multiple {
         return Err(Error::Init { reason: "another thread has started it; make the World there" });
     }
-    Ok(running())
+    Ok(connect())
 }
 
-/// MPI, if this crate started it on this thread.
-pub(super) fn running() -> Option<Rc<Universe>> {
-    STARTED.with_borrow(Weak::upgrade)
+/// To end MPI is to wait for all the ranks. So that comes after `main` has printed its error, and not at all if it has
+/// failed: the launcher then ends the job, whatever the other ranks are waiting for.
+fn end_at_exit() {
+    unsafe extern "C" {
+        /// glibc's `atexit`, whose handler is given the status.
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+
+    extern "C" fn end(status: c_int, starter: *mut c_void) {
+        // A forked child inherits the handler, but is no rank.
+        if status == 0 && starter.addr() == process::id() as usize && !environment::is_finalized() {
+            // SAFETY: MPI is running.
+            unsafe { ffi::MPI_Finalize() };
+        }
+    }
+
+    // SAFETY: the handler uses its argument only as a number.
+    unsafe { on_exit(end, ptr::without_provenance_mut(process::id() as usize)) };
 }
 
 /// Whether MPI says that it takes pointers to a GPU's memory. The question is an extension that some lack.

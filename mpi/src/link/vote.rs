@@ -1,6 +1,6 @@
 //! The few words from each rank by which all learn whether a call can go ahead.
 
-use std::{ffi::c_int, ptr};
+use std::ffi::c_int;
 
 use mpi::{ffi, topology::SimpleCommunicator, traits::AsRaw};
 
@@ -20,43 +20,42 @@ pub(super) struct Vote {
     pub leaver: u64,
 }
 
-/// A vote that is being counted. It must not move or be dropped until it has ended.
+/// A vote that is being counted. Dropping it waits for the end.
 pub(super) struct Ballot {
-    own: Vote,
-    tally: Vote,
+    /// The rank's own and the tally, in a box that MPI uses until the request has ended.
+    votes: *mut [Vote; 2],
     request: ffi::MPI_Request,
 }
 
 impl Ballot {
-    pub(super) fn new(own: Vote) -> Self {
-        // SAFETY: it is a constant.
-        Self { own, tally: Vote::default(), request: unsafe { ffi::RSMPI_REQUEST_NULL } }
-    }
-
     /// Starts the count. A rank that leaves cannot wait for it, and MPI matches such a call only with its like.
-    ///
-    /// # Safety
-    /// The ballot stays where it is until [`wait`](Self::wait) returns, or [`has_ended`](Self::has_ended) is true.
-    pub(super) unsafe fn cast(&mut self, ranks: &SimpleCommunicator) {
+    pub(super) fn cast(own: Vote, ranks: &SimpleCommunicator) -> Self {
         const WORDS: c_int = (size_of::<Vote>() / size_of::<u64>()) as c_int;
-        // SAFETY: a vote is that many words, and the caller keeps both in place.
+        let votes = Box::into_raw(Box::new([own, Vote::default()]));
+        // SAFETY: a vote is that many words, and the box is freed only after the request has ended.
         unsafe {
+            let (own, mut request) = (votes.cast::<Vote>(), ffi::RSMPI_REQUEST_NULL);
+            let (word, most, ranks) = (ffi::RSMPI_UINT64_T, ffi::RSMPI_MAX, ranks.as_raw());
             ffi::MPI_Iallreduce(
-                ptr::from_ref(&self.own).cast(),
-                ptr::from_mut(&mut self.tally).cast(),
+                own.cast(),
+                own.add(1).cast(),
                 WORDS,
-                ffi::RSMPI_UINT64_T,
-                ffi::RSMPI_MAX,
-                ranks.as_raw(),
-                &mut self.request,
-            )
-        };
+                word,
+                most,
+                ranks,
+                &mut request,
+            );
+            Self { votes, request }
+        }
     }
 
-    pub(super) fn wait(&mut self) -> Vote {
-        // SAFETY: the request is live or null.
-        unsafe { ffi::MPI_Wait(&mut self.request, ffi::RSMPI_STATUS_IGNORE) };
-        self.tally
+    /// Waits for the tally.
+    pub(super) fn tally(&mut self) -> Vote {
+        // SAFETY: the request is live or null, and once it has ended MPI is done with the box.
+        unsafe {
+            ffi::MPI_Wait(&mut self.request, ffi::RSMPI_STATUS_IGNORE);
+            (*self.votes)[1]
+        }
     }
 
     pub(super) fn has_ended(&mut self) -> bool {
@@ -64,5 +63,13 @@ impl Ballot {
         // SAFETY: the request is live or null.
         unsafe { ffi::MPI_Test(&mut self.request, &mut has_ended, ffi::RSMPI_STATUS_IGNORE) };
         has_ended != 0
+    }
+}
+
+impl Drop for Ballot {
+    fn drop(&mut self) {
+        self.tally();
+        // SAFETY: it came from a box, and MPI is done with it.
+        drop(unsafe { Box::from_raw(self.votes) });
     }
 }

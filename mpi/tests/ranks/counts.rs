@@ -52,13 +52,18 @@ fn steady(grid: &Grid, round: impl Fn(Array) -> Outcome<Array>) -> Outcome<Profi
     Ok(profiler.finish()?)
 }
 
-/// A pass over the block that is not in place needs a block of new memory, and a halo needs a few percent of that.
+/// One launch goes over most of the block, and at most one block's memory is taken, with a little for the halo.
 #[track_caller]
-fn assert_passes(grid: &Grid, profile: &Profile, passes: usize) {
-    let blocks =
-        profile.allocated_bytes as f64 / (4 * grid.local_shape().iter().product::<usize>()) as f64;
-    assert_eq!(blocks.floor(), passes as f64, "{grid:?}\n{profile}");
-    assert_eq!(profile.plans, 0, "{grid:?}\n{profile}");
+fn assert_one_pass(grid: &Grid, profile: &Profile) {
+    let (table, block) = (profile.to_string(), grid.local_shape().iter().product::<usize>());
+    // A row is like "0.014  1  map F32 [301, 402], 4 operations".
+    let passes = |row: &str| {
+        let lengths = row.split_once('[')?.1.split_once(']')?.0.split(", ");
+        let len: usize = lengths.filter_map(|len| len.parse::<usize>().ok()).product();
+        row.split_whitespace().nth(1)?.parse::<usize>().ok().filter(|_| len > block / 2)
+    };
+    assert_eq!(table.lines().filter_map(passes).sum::<usize>(), 1, "{grid:?}\n{table}");
+    assert!(profile.allocated_bytes < 2 * 4 * block && profile.plans == 0, "{grid:?}\n{table}");
 }
 
 fn cross(wide: &Array) -> Outcome<Array> {
@@ -66,13 +71,24 @@ fn cross(wide: &Array) -> Outcome<Array> {
     Ok(0.25 * (vertical + wide.slice(s![1..-1, ..-2])? + wide.slice(s![1..-1, 2..])?))
 }
 
+/// The mean of the elements up to `reach` away along each axis.
+fn far_star(grid: &Grid, u: &Array, reach: usize) -> Outcome<Array> {
+    let (wide, mut taps) = (grid.with_halo(u, reach)?, Vec::new());
+    for (axis, shift) in (0..u.ndim()).flat_map(|axis| (0..=2 * reach).map(move |it| (axis, it))) {
+        let start = |other: usize| if other == axis { shift } else { reach };
+        let range = |other: usize| (start(other)..start(other) + u.shape()[other]).into();
+        taps.push(wide.slice(Vec::from_iter((0..u.ndim()).map(range)))?);
+    }
+    Ok(taps.iter().sum::<Array>() / taps.len() as f64)
+}
+
 #[test]
 fn a_stencil_of_slices_reads_the_block_where_it_lies() {
     on_ranks(&[1, 2, 4], |world| {
         for grid in every_cut(&world, &[301, 402], &[true, false])? {
-            assert_passes(&grid, &steady(&grid, |u| cross(&grid.with_halo(&u, 1)?))?, 1);
+            assert_one_pass(&grid, &steady(&grid, |u| cross(&grid.with_halo(&u, 1)?))?);
             let with_corners = |u| Ok(shrinking_step(&grid.with_halo(&u, 1)?)?);
-            assert_passes(&grid, &steady(&grid, with_corners)?, 1);
+            assert_one_pass(&grid, &steady(&grid, with_corners)?);
         }
         let grid = Grid::new(&world, [301, 402], [false, false])?;
         let while_it_is_held = |mut u: Array| {
@@ -81,17 +97,16 @@ fn a_stencil_of_slices_reads_the_block_where_it_lies() {
             u.eval()?;
             Ok(u)
         };
-        assert_passes(&grid, &steady(&grid, while_it_is_held)?, 1);
+        assert_one_pass(&grid, &steady(&grid, while_it_is_held)?);
+
+        assert_one_pass(&grid, &steady(&grid, |u| far_star(&grid, &u, 4))?);
 
         let grid = Grid::new(&world, [61, 62, 63], [true, false, true])?;
-        let star = |u: Array| {
-            let wide = grid.with_halo(&u, 1)?;
-            let depth = wide.slice(s![1..-1, 1..-1, ..-2])? + wide.slice(s![1..-1, 1..-1, 2..])?;
-            Ok(cross(&wide.slice(s![.., .., 1..-1])?)? + 0.1 * depth)
-        };
-        assert_passes(&grid, &steady(&grid, star)?, 1);
+        for reach in [1, 2] {
+            assert_one_pass(&grid, &steady(&grid, |u| far_star(&grid, &u, reach))?);
+        }
         let with_corners = |u| Ok(shrinking_step(&grid.with_halo(&u, 1)?)?);
-        assert_passes(&grid, &steady(&grid, with_corners)?, 1);
+        assert_one_pass(&grid, &steady(&grid, with_corners)?);
         Ok(())
     });
 }
@@ -108,7 +123,7 @@ fn rolling_round(grid: &Grid, mut u: Array, steps: usize) -> Outcome<Array> {
 fn a_stencil_of_rolls_has_its_halo_written_in_place() {
     on_ranks(&[1, 2, 4], |world| {
         for grid in every_cut(&world, &[301, 402], &[true, true])? {
-            assert_passes(&grid, &steady(&grid, |u| rolling_round(&grid, u, 1))?, 1);
+            assert_one_pass(&grid, &steady(&grid, |u| rolling_round(&grid, u, 1))?);
         }
         Ok(())
     });
@@ -120,7 +135,7 @@ fn a_wide_halo_lets_the_steps_share_a_pass() {
         let grid = Grid::new(&world, [301, 402], [true, true])?;
         let profile = steady(&grid, |u| rolling_round(&grid, u, 4))?;
         assert!(profile.to_string().contains("stencil"), "{profile}");
-        assert_passes(&grid, &profile, 1);
+        assert_one_pass(&grid, &profile);
         Ok(())
     });
 }

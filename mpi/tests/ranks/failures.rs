@@ -180,12 +180,44 @@ fn a_panic_on_one_rank_ends_the_job() {
 }
 
 #[test]
-fn mpi_has_one_life_and_one_thread() {
+fn an_error_from_main_is_printed_and_ends_the_job_whatever_the_others_wait_for() {
+    for job in jobs(&[], &[3, 3], |world| {
+        if world.rank() == 1 {
+            // This is what returning an error from `main` comes to.
+            drop(world);
+            eprintln!("the real cause");
+            std::process::exit(7);
+        }
+        Ok(World::init().map(drop)?)
+    }) {
+        assert_eq!(job.status.code(), Some(7));
+        assert!(text(&job.stderr).contains("the real cause"));
+    }
+}
+
+#[test]
+fn a_world_that_is_never_dropped_is_left_at_the_exit() {
+    on_ranks(&[3], |world| {
+        if world.rank() == 2 {
+            std::mem::forget(world);
+        } else {
+            let error = world.all_sum(&Array::scalar(1)).unwrap_err();
+            assert!(matches!(error, Error::Left { rank: 2, .. }), "{error}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn worlds_come_and_go_on_the_thread_that_started_mpi() {
     on_ranks(&[1], |world| {
         let elsewhere = std::thread::spawn(|| World::init().unwrap_err().to_string());
         assert!(elsewhere.join().unwrap().contains("another thread has started it"));
         drop(world);
-        assert!(World::init().unwrap_err().to_string().contains("cannot start twice"));
+        // More than some MPIs have communicators.
+        for _ in 0..3000 {
+            assert_eq!(World::init()?.size(), 1);
+        }
         Ok(())
     });
 }
