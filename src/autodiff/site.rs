@@ -16,7 +16,10 @@ pub(super) struct Site<'a> {
 impl Site<'_> {
     pub(super) fn input(&self, position: usize) -> Array {
         let operand = &self.trace.operands[position];
-        let node = operand.node.clone().expect("`needs` lists each input that a rule reads");
+        let node = operand
+            .node
+            .clone()
+            .expect("the op table or `needs` lists each input that a rule reads");
         Array::from_parts(
             node,
             operand.layout,
@@ -25,7 +28,11 @@ impl Site<'_> {
     }
 
     pub(super) fn result(&self) -> Array {
-        let node = self.trace.result.clone().expect("`needs` lists each result that a rule reads");
+        let node = self
+            .trace
+            .result
+            .clone()
+            .expect("the op table or `needs` lists each result that a rule reads");
         Array::from_parts(node, self.trace.layout, self.keeps_history.then(|| self.trace.clone()))
     }
 

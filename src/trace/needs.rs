@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use crate::{
     graph::{self, Primitive},
-    kernel::{BinaryOp, FilterKind, ReduceOp, UnaryOp},
+    kernel::{BinaryOp, FilterKind, ReduceOp, UnaryOp, binary_table, unary_table},
 };
 
 /// A set of a primitive's first three inputs and its result.
@@ -14,9 +14,10 @@ pub(super) struct Needs(u8);
 pub(super) const NOTHING: Needs = Needs(0);
 const FIRST: Needs = Needs(1);
 const SECOND: Needs = Needs(2);
+const BOTH: Needs = Needs(FIRST.0 | SECOND.0);
 const THIRD: Needs = Needs(4);
 const RESULT: Needs = Needs(8);
-pub(super) const OF_SLOPE: Needs = Needs(FIRST.0 | SECOND.0 | RESULT.0);
+pub(super) const OF_SLOPE: Needs = Needs(BOTH.0 | RESULT.0);
 
 impl Needs {
     /// What the derivatives of `primitive` by its inputs at the `tracked` positions read.
@@ -49,11 +50,10 @@ impl BitOr for Needs {
 /// What the derivative of `primitive` by its input at `position` reads.
 fn of_input(primitive: &Primitive, position: usize) -> Needs {
     use Primitive::*;
-    let other_input = if position == 0 { SECOND } else { FIRST };
     match *primitive {
-        Unary(op) => of_unary(op),
-        Binary(BinaryOp::Mul) | Matmul => other_input,
-        Binary(op) => of_binary(op, position == 0),
+        Unary(op) => of_unary(op, position),
+        Binary(op) => of_binary(op, position),
+        Matmul => of_binary(BinaryOp::Mul, position),
         Select | Reduce { op: ReduceOp::Prod, .. } | Scan(ReduceOp::Prod) => FIRST,
         Gather { .. } | GatherAlong { .. } => SECOND,
         Scatter(_) | Bincount => THIRD,
@@ -70,34 +70,16 @@ fn of_input(primitive: &Primitive, position: usize) -> Needs {
     }
 }
 
-fn of_unary(op: UnaryOp) -> Needs {
-    use UnaryOp::*;
-    match op {
-        Neg | Real | Imag | Conj | Floor | Ceil | Round | Trunc => NOTHING,
-        Not | IsNan | IsInfinite | IsFinite | SignBit => NOTHING,
-        // The result has usually been stored, where the input was fused away.
-        Sqrt | Rsqrt | Cbrt | Recip | Exp | Exp2 | Relu => RESULT,
-        // In the tails these round to a constant, which no longer tells their derivative.
-        Tan | Tanh | Sigmoid | Softplus => FIRST,
-        Abs | Sign | Arg | Square | Expm1 | Ln | Ln1p | Log2 | Log10 => FIRST,
-        Sin | Cos | Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => FIRST,
-        Erf | Erfc | LnGamma => FIRST,
-        Gamma => FIRST | RESULT,
-    }
+/// Reads the op table, and writes a function that looks up what a row's derivatives read.
+macro_rules! lookup {
+    ([$function:ident, $table:ident] $($(#[$doc:meta])* $op:ident $name:ident, $kinds:expr, $gives:ident, $reads:tt $(, $by_hand:ident)?;)*) => {
+        fn $function(op: $table, position: usize) -> Needs {
+            match op {
+                $($table::$op => $reads[position],)*
+            }
+        }
+    };
 }
 
-fn of_binary(op: BinaryOp, is_first: bool) -> Needs {
-    use BinaryOp::*;
-    match op {
-        Add | Sub | Complex | FloorDiv | NextAfter => NOTHING,
-        Div if is_first => SECOND,
-        Div => SECOND | RESULT,
-        Rem | RemEuclid | RemFloor if is_first => NOTHING,
-        Pow | Copysign if is_first => FIRST | SECOND,
-        Copysign => NOTHING,
-        Rem | RemEuclid | RemFloor | Pow => FIRST | SECOND | RESULT,
-        Mul | Atan2 | Hypot | Minimum | Maximum | Logaddexp => FIRST | SECOND,
-        BitAnd | BitOr | BitXor | Shl | Shr => NOTHING,
-        Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => NOTHING,
-    }
-}
+unary_table!(lookup!(of_unary, UnaryOp));
+binary_table!(lookup!(of_binary, BinaryOp));
