@@ -10,7 +10,7 @@ use super::Axis;
 /// |---|---|
 /// | `2`, `-1` | one position, counted from the end if negative; the axis is dropped |
 /// | `..`, `1..`, `..-1`, `1..=3` | a range of positions |
-/// | `n / 2..-1` | an end that is a negative literal may follow a `usize` |
+/// | `n / 2..-1` | an end that is a negative literal may follow a `usize`, written in at most 40 tokens |
 /// | `..;2` | every second position of the range |
 /// | `1..5;-2` | takes the range, then walks it backwards: 4, 2 |
 /// | `NewAxis` | a new axis of length 1 |
@@ -42,6 +42,7 @@ macro_rules! s {
 /// The bounds of a Rust range have one type, so `n..-1` is no expression for a `usize` `n`. The minus must be
 /// found among the tokens, but those of a parsed expression cannot be seen. So each item is both parsed and, in
 /// a copy, scanned. Unless the scan finds an end that is a negative literal, the item is used as it was parsed.
+/// Each token takes a level of the compiler's limit on recursion, so the scan gives up after 40.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __slice {
@@ -49,23 +50,29 @@ macro_rules! __slice {
     (list [$($done:tt)*] $copy:tt $(,)?) => { [$($done)*] };
     (list [$($done:tt)*] [$($copy:tt)*] $item:expr $(; $step:expr)? $(, $($rest:tt)*)?) => {
         $crate::__slice!(
-            list [$($done)* $crate::__slice!(scan [$item $(; $step)?] [] $($copy)*),]
+            list [$($done)* $crate::__slice!(
+                scan [$item $(; $step)?]
+                [_ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _] []
+                $($copy)*
+            ),]
             [$($($rest)*)?] $($($rest)*)?
         )
     };
 
-    // The parsed item, the tokens that have been passed, and those that follow. A second minus starts no literal.
-    (scan $parsed:tt $passed:tt .. - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
-    (scan $parsed:tt $passed:tt ..= - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
-    (scan $parsed:tt [$($start:tt)+] .. - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
+    // The parsed item, a mark for each token that may still be passed, the tokens that have been, and those that
+    // follow. A second minus starts no literal.
+    (scan $parsed:tt $marks:tt $passed:tt .. - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt $marks:tt $passed:tt ..= - - $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt $marks:tt [$($start:tt)+] .. - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
         $crate::__slice!(negated [$($start)+ .. $end] .. $($step)?)
     };
-    (scan $parsed:tt [$($start:tt)+] ..= - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
+    (scan $parsed:tt $marks:tt [$($start:tt)+] ..= - $end:literal $(; $step:expr)? $(, $($rest:tt)*)?) => {
         $crate::__slice!(negated [$($start)+ .. $end] ..= $($step)?)
     };
-    (scan $parsed:tt $passed:tt $(, $($rest:tt)*)?) => { $crate::__slice!(plain $parsed) };
-    (scan $parsed:tt [$($passed:tt)*] $next:tt $($rest:tt)*) => {
-        $crate::__slice!(scan $parsed [$($passed)* $next] $($rest)*)
+    (scan $parsed:tt $marks:tt $passed:tt $(, $($rest:tt)*)?) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt [] $($rest:tt)*) => { $crate::__slice!(plain $parsed) };
+    (scan $parsed:tt [_ $($marks:tt)*] [$($passed:tt)*] $next:tt $($rest:tt)*) => {
+        $crate::__slice!(scan $parsed [$($marks)*] [$($passed)* $next] $($rest)*)
     };
 
     (plain [$item:expr]) => { $crate::SliceItem::from($item) };

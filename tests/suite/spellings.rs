@@ -85,6 +85,20 @@ fn any_other_item_is_an_ordinary_expression() {
     );
 }
 
+#[test]
+fn an_item_may_have_any_number_of_tokens() {
+    macro_rules! sum_of {
+        ([$($term:tt)*] $($rest:tt)*) => { s![$($term +)* $($rest)*] };
+        (twice [$($term:tt)*] $($rest:tt)*) => { sum_of!([$($term)* $($term)*] $($rest)*) };
+    }
+    let n = 1usize;
+    assert_eq!(sum_of!([n n n n n n n n n n n n n n n n n n n] n..-1), [range(20, Some(-1), 1)]);
+    let items = sum_of!(twice [
+        n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n n
+    ] n..99, n..-1);
+    assert_eq!(items, [range(81, Some(99), 1), range(1, Some(-1), 1)]);
+}
+
 /// A parameter that took an owned array too would have to be generic. Nothing is coerced to a generic type, or
 /// reborrowed for it, or inferred from it, so with `impl AsRef<Array>` none of these calls would compile.
 #[test]
