@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, fmt, ops::Range, ptr, sync::Arc};
 
-use super::check_alignment;
+use super::pointers::check_alignment;
 use crate::{
     array::{Array, IntoShape, checked_shape},
     device::{Buffer, Device},

@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use super::to_bytes;
+use super::bytes::to_bytes;
 use crate::{
     array::{Array, Input, IntoShape, Operand, SliceItem, checked_shape},
     error::{Error, Result},
