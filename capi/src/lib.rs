@@ -2,10 +2,12 @@
 //!
 //! The headers in `include/` document the functions, and `docs/c-api.md` how they differ from ArrayFire's.
 //!
+//! Each module imports only those above it.
+//!
 //! | module | its job |
 //! |---|---|
-//! | `abi` | crossing the boundary: C types, handles, checked parameters and error codes |
-//! | `rules` | ArrayFire's dims, dtypes, folds, random streams and formats, in terms of arrayfuse's operations |
+//! | `abi` | crossing the boundary: C types, dims, handles, checked parameters and error codes |
+//! | `rules` | ArrayFire's dtypes, folds, random streams and formats, in terms of arrayfuse's operations |
 //! | `functions` | the exports, by header |
 
 #![allow(

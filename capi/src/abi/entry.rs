@@ -11,10 +11,9 @@ use std::{
 use arrayfuse::raw::Storage;
 
 use super::{
-    due::Due, enums::AF_ERR_INVALID_ARRAY, handles::Table, pattern::Pattern, stored::Stored,
-    types::af_array,
+    due::Due, enums::AF_ERR_INVALID_ARRAY, handles::Table, parts::Region, pattern::Pattern,
+    stored::Stored, types::af_array,
 };
-use crate::rules::parts::Region;
 
 /// Every array that C holds. Each has rank 4: ArrayFire's dims, reversed.
 pub static ARRAYS: Table<Entry> = Table::new("array", 0xA7, AF_ERR_INVALID_ARRAY);

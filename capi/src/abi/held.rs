@@ -9,16 +9,15 @@ use arrayfuse::{
 
 use super::{
     active::localize,
+    dims::{ColumnMajor, Dims},
     entry::{ARRAYS, Entry, Loan, Parent},
     enums::AF_ERR_ARG,
     failure::{Result, ensure},
-    loans, pending,
+    loans,
+    parts::Region,
+    pending,
     stored::Stored,
     types::af_array,
-};
-use crate::rules::{
-    dims::{ColumnMajor, Dims},
-    parts::Region,
 };
 
 /// A live handle with its array, on whichever device.

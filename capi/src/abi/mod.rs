@@ -3,6 +3,7 @@
 pub mod active;
 pub mod blocks;
 pub mod defaults;
+pub mod dims;
 pub mod due;
 pub mod entry;
 pub mod enums;
@@ -14,6 +15,7 @@ pub mod host;
 pub mod loans;
 pub mod output;
 pub mod param;
+pub mod parts;
 mod pattern;
 pub mod pending;
 pub mod sparse;

@@ -1,19 +1,20 @@
 //! Parameters: from what C passes to checked values.
 
 use std::{
-    ffi::{CStr, CString, c_char, c_uint},
+    ffi::{CStr, CString, c_char, c_int, c_uint},
     ptr::NonNull,
 };
 
 use arrayfuse::Array;
 
 use super::{
-    enums::AF_ERR_ARG,
+    dims::{Dim, Dims, RANK},
+    enums::{AF_ERR_ARG, AF_ERR_SIZE},
     failure::{Failure, Result},
     held::Held,
     output::Output,
     stored::Stored,
-    types::af_array,
+    types::{af_array, dim_t},
 };
 
 /// A value that is made from a C argument and, for a list, the `Count` that C passes before it.
@@ -38,6 +39,41 @@ macro_rules! as_they_are {
 }
 
 as_they_are!(bool, i32, u32, i64, u64, usize, f32, f64, *const T where T, *mut T where T);
+
+impl Param for Dim {
+    type C = c_int;
+
+    unsafe fn accept(dim: c_int, (): ()) -> Result<Self> {
+        Self::new(dim)
+    }
+}
+
+/// Any lengths, 0 included.
+impl Param<c_uint> for Dims {
+    type C = *const dim_t;
+
+    unsafe fn accept(lengths: *const dim_t, ndims: c_uint) -> Result<Self> {
+        // SAFETY: the caller vouches for `ndims` lengths.
+        Self::checked(&unsafe { read_list(lengths, ndims.into(), RANK) }?)
+    }
+}
+
+/// The dims of an array that is to be filled. It can be empty only by having no dims at all.
+#[derive(Clone, Copy)]
+pub struct FillDims(pub Dims);
+
+impl Param<c_uint> for FillDims {
+    type C = *const dim_t;
+
+    unsafe fn accept(lengths: *const dim_t, ndims: c_uint) -> Result<Self> {
+        // SAFETY: the caller vouches for `ndims` lengths.
+        let dims = unsafe { Dims::accept(lengths, ndims) }?;
+        match ndims == 0 || dims.elements() > 0 {
+            true => Ok(Self(dims)),
+            false => Err(Failure::new(AF_ERR_SIZE, format!("{dims} has a length of 0"))),
+        }
+    }
+}
 
 /// An operand, on the current device.
 impl Param for Array {

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use arrayfuse::{Array, DType, Side, s, sparse::Csr};
 
 use super::{
+    dims::Dims,
     enums::{AF_ERR_ARG, AF_STORAGE_COO, AF_STORAGE_CSC, AF_STORAGE_CSR, af_storage},
     failure::{Result, ensure, fail},
     param::Param,
 };
-use crate::rules::dims::Dims;
 
 /// A sparse `af_storage`.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,11 +7,11 @@ use arrayfuse::Order;
 
 use super::prelude::*;
 use crate::{
-    abi::param::{Param, read_list},
-    rules::{
-        convolution::patches::{Lines, Patches, Slide},
+    abi::{
         dims::RANK,
+        param::{Param, read_list},
     },
+    rules::convolution::patches::{Lines, Patches, Slide},
 };
 
 export! {

@@ -59,10 +59,16 @@ mod prelude {
         failure::{ensure, fail},
     };
     pub use crate::{
-        abi::{entry::Entry, enums::*, failure::Result, held::Held, stored::Stored, types::*},
-        rules::{
-            dims::{ColumnMajor, Dim, Dims, FillDims, RANK, empty, positions},
-            dtypes,
+        abi::{
+            dims::{ColumnMajor, Dim, Dims, RANK, empty, positions},
+            entry::Entry,
+            enums::*,
+            failure::Result,
+            held::Held,
+            param::FillDims,
+            stored::Stored,
+            types::*,
         },
+        rules::dtypes,
     };
 }

@@ -11,11 +11,9 @@ use std::{
 
 use arrayfuse::{DType, Error, raw};
 
-use super::{
-    dims::{ColumnMajor, Dims, RANK},
-    dtypes,
-};
+use super::dtypes;
 use crate::abi::{
+    dims::{ColumnMajor, Dims, RANK},
     enums::AF_ERR_ARG,
     failure::{Failure, Result, ensure},
     host,

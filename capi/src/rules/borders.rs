@@ -2,11 +2,9 @@
 
 use arrayfuse::{Array, DType, Pad, s};
 
-use super::{
-    dims::{ColumnMajor, Dim, Dims, RANK},
-    indices::mirrored,
-};
+use super::indices::mirrored;
 use crate::abi::{
+    dims::{ColumnMajor, Dim, Dims, RANK},
     enums::{
         AF_ERR_ARG, AF_PAD_CLAMP_TO_EDGE, AF_PAD_PERIODIC, AF_PAD_SYM, AF_PAD_ZERO, af_border_type,
     },

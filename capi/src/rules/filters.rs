@@ -4,10 +4,10 @@ use arrayfuse::{Array, DType};
 
 use super::{
     convolution::{Extent, convolve_for_truncation},
-    dims::{ColumnMajor, Dim, Dims, positions},
     dtypes,
 };
 use crate::abi::{
+    dims::{ColumnMajor, Dim, Dims, positions},
     enums::AF_ERR_SIZE,
     failure::{Result, ensure},
     stored::Stored,

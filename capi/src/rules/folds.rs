@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use arrayfuse::{Array, Complex32, Complex64, DType, Keep};
 
-use super::{
+use super::{dtypes::is_inexact, order::sort_keys};
+use crate::abi::{
     dims::{ColumnMajor, Dim, RANK, positions},
-    dtypes::is_inexact,
-    order::sort_keys,
+    failure::Result,
+    output::Optional,
 };
-use crate::abi::{failure::Result, output::Optional};
 
 /// Which elements go into each result.
 #[derive(Clone, Copy)]

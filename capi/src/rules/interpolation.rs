@@ -8,8 +8,8 @@ use std::{f64::consts::PI, ops::RangeInclusive};
 
 use arrayfuse::{Array, DType};
 
-use super::dims::{ColumnMajor, Dim, positions};
 use crate::abi::{
+    dims::{ColumnMajor, Dim, positions},
     enums::*,
     failure::{Result, fail},
 };

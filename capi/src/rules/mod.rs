@@ -3,7 +3,6 @@
 pub mod archive;
 pub mod borders;
 pub mod convolution;
-pub mod dims;
 pub mod dtypes;
 pub mod filters;
 pub mod folds;
@@ -11,7 +10,6 @@ pub mod indices;
 pub mod interpolation;
 pub mod operands;
 pub mod order;
-pub mod parts;
 pub mod runs;
 pub mod scaling;
 pub mod streams;

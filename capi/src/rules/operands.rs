@@ -2,11 +2,9 @@
 
 use arrayfuse::{Array, DType, Element};
 
-use super::{
-    dims::{ColumnMajor, Dim, Dims},
-    dtypes,
-};
+use super::dtypes;
 use crate::abi::{
+    dims::{ColumnMajor, Dim, Dims},
     enums::AF_ERR_SIZE,
     failure::{Result, ensure},
 };

@@ -2,11 +2,11 @@
 
 use arrayfuse::{Array, DType, Keep};
 
-use super::{
+use super::runs::part;
+use crate::abi::{
     dims::{ColumnMajor, Dim, positions},
-    runs::part,
+    failure::Result,
 };
-use crate::abi::failure::Result;
 
 /// The dtypes that ArrayFire does not sort.
 pub const UNSORTABLE: &[DType] = &[DType::F16, DType::C32, DType::C64];

@@ -3,12 +3,14 @@
 use arrayfuse::{Array, DType, Error, Pad, SliceItem, SliceRange, s};
 
 use super::{
-    dims::{ColumnMajor, Dim, positions},
     dtypes::is_inexact,
     folds::{Fold, Over},
     scaling::{exponents, shifted},
 };
-use crate::abi::failure::Result;
+use crate::abi::{
+    dims::{ColumnMajor, Dim, positions},
+    failure::Result,
+};
 
 /// A scan's first blocks have `2^this` terms, and so cost that many steps for each term.
 const FIRST_BLOCK_BITS: u32 = 4;

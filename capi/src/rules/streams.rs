@@ -7,8 +7,7 @@ use std::f64::consts::PI;
 
 use arrayfuse::{Array, DType, raw};
 
-use super::dims::Dims;
-use crate::abi::failure::Result;
+use crate::abi::{dims::Dims, failure::Result};
 
 const RUN: u64 = 256;
 

@@ -4,8 +4,8 @@ use std::{ffi::c_int, fmt::Write};
 
 use arrayfuse::{Array, Complex64, DType, Element};
 
-use super::dims::{ColumnMajor, Dims};
 use crate::abi::{
+    dims::{ColumnMajor, Dims},
     enums::AF_ERR_ARG,
     failure::{Result, ensure},
     host,

@@ -5,7 +5,7 @@
 
 use arrayfuse::{Array, raw};
 
-use super::dims::{ColumnMajor, Dim, Dims, RANK};
+use crate::abi::dims::{ColumnMajor, Dim, Dims, RANK};
 
 /// In elements.
 #[derive(Clone, Copy)]

@@ -9,9 +9,10 @@ use crate::{
     abi::{
         active::localize,
         entry::{ARRAYS, Parent},
+        parts::Region,
     },
     functions::prelude::*,
-    rules::{indices::mirrored, parts::Region},
+    rules::indices::mirrored,
 };
 
 export! {

@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use arrayfuse::SliceItem;
 
 use crate::{
-    abi::param::{Param, read_list},
-    functions::prelude::*,
-    rules::{
-        indices::mirrored,
+    abi::{
+        param::{Param, read_list},
         parts::{Region, Run},
     },
+    functions::prelude::*,
+    rules::indices::mirrored,
 };
 
 /// What was given for one dim.

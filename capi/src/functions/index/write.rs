@@ -4,9 +4,8 @@ use arrayfuse::{SliceItem, raw};
 
 use super::selection::{Along, Indexers, Selection};
 use crate::{
-    abi::{entry::Loan, loans, param::InOut},
+    abi::{entry::Loan, loans, param::InOut, parts::Run},
     functions::prelude::*,
-    rules::parts::Run,
 };
 
 export! {

@@ -3,13 +3,11 @@
 //! It decides which batches are allowed and how integers are rounded. It does not choose the method
 //! here: the shapes do.
 
-use crate::{
-    abi::{
-        enums::{AF_CONV_AUTO, AF_CONV_FREQ, AF_CONV_SPATIAL, AF_ERR_ARG, af_conv_domain},
-        failure::{Result, fail},
-        param::Param,
-    },
-    rules::dims::Dims,
+use crate::abi::{
+    dims::Dims,
+    enums::{AF_CONV_AUTO, AF_CONV_FREQ, AF_CONV_SPATIAL, AF_ERR_ARG, af_conv_domain},
+    failure::{Result, fail},
+    param::Param,
 };
 
 #[derive(Clone, Copy)]

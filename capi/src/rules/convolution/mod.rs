@@ -9,8 +9,8 @@ use std::{array, ops::Range};
 use arrayfuse::{Array, BinaryOp, DType, Mode, Order};
 
 use self::sections::{leading_axes, section, smooth_len};
-use super::dims::{ColumnMajor, Dims};
 use crate::abi::{
+    dims::{ColumnMajor, Dims},
     enums::{AF_CONV_DEFAULT, AF_CONV_EXPAND, AF_ERR_ARG, af_conv_mode},
     failure::{Result, fail},
     param::Param,

@@ -3,12 +3,10 @@
 use arrayfuse::{Array, DType, Order, raw};
 
 use super::sections::section;
-use crate::{
-    abi::{
-        enums::AF_ERR_SIZE,
-        failure::{Result, ensure},
-    },
-    rules::dims::{ColumnMajor, Dims},
+use crate::abi::{
+    dims::{ColumnMajor, Dims},
+    enums::AF_ERR_SIZE,
+    failure::{Result, ensure},
 };
 
 /// How the window moves along one dim. Its length, the stride and the dilation are at least 1.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use arrayfuse::{Array, Pad, SliceItem, raw};
 
-use crate::{
-    abi::failure::Result,
-    rules::dims::{ColumnMajor, Dim, RANK},
+use crate::abi::{
+    dims::{ColumnMajor, Dim, RANK},
+    failure::Result,
 };
 
 /// The axes of the first `rank` dims. That of dim 0 comes last, so a real transform halves it.

@@ -4,8 +4,8 @@ use std::array;
 
 use arrayfuse::{Array, SliceItem, raw};
 
-use super::dims::{ColumnMajor, Dim, Dims, RANK};
-use crate::abi::{
+use super::{
+    dims::{ColumnMajor, Dim, Dims, RANK},
     enums::{AF_ERR_ARG, AF_ERR_SIZE},
     failure::{Result, fail},
     types::{af_seq, af_span},

@@ -1,18 +1,15 @@
 //! Four column-major dims are the shape of a row-major array, reversed.
 
 use std::{
-    array,
-    ffi::{c_int, c_uint},
-    fmt,
+    array, fmt,
     ops::{Index, IndexMut},
 };
 
 use arrayfuse::{Array, DType, MAX_LEN};
 
-use crate::abi::{
+use super::{
     enums::{AF_ERR_ARG, AF_ERR_SIZE},
-    failure::{Failure, Result, ensure},
-    param::{Param, read_list},
+    failure::{Result, ensure},
     types::dim_t,
 };
 
@@ -34,14 +31,6 @@ impl Dim {
     /// The array's axis for this dim.
     pub fn axis(self) -> usize {
         RANK - 1 - self.0
-    }
-}
-
-impl Param for Dim {
-    type C = c_int;
-
-    unsafe fn accept(dim: c_int, (): ()) -> Result<Self> {
-        Self::new(dim)
     }
 }
 
@@ -128,33 +117,6 @@ impl fmt::Display for Dims {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [d0, d1, d2, d3] = self.0;
         write!(f, "[{d0} {d1} {d2} {d3}]")
-    }
-}
-
-/// Any lengths, 0 included.
-impl Param<c_uint> for Dims {
-    type C = *const dim_t;
-
-    unsafe fn accept(lengths: *const dim_t, ndims: c_uint) -> Result<Self> {
-        // SAFETY: the caller vouches for `ndims` lengths.
-        Self::checked(&unsafe { read_list(lengths, ndims.into(), RANK) }?)
-    }
-}
-
-/// The dims of an array that is to be filled. It can be empty only by having no dims at all.
-#[derive(Clone, Copy)]
-pub struct FillDims(pub Dims);
-
-impl Param<c_uint> for FillDims {
-    type C = *const dim_t;
-
-    unsafe fn accept(lengths: *const dim_t, ndims: c_uint) -> Result<Self> {
-        // SAFETY: the caller vouches for `ndims` lengths.
-        let dims = unsafe { Dims::accept(lengths, ndims) }?;
-        match ndims == 0 || dims.elements() > 0 {
-            true => Ok(Self(dims)),
-            false => Err(Failure::new(AF_ERR_SIZE, format!("{dims} has a length of 0"))),
-        }
     }
 }
 
