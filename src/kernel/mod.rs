@@ -22,6 +22,8 @@ mod simplify;
 mod sparse;
 mod stage;
 mod summary;
+#[cfg(test)]
+pub(crate) mod testing;
 mod transform;
 
 use std::ops::Range;

@@ -47,32 +47,3 @@ pub(crate) fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
         (0..count - span).step_by(2 * span).map(move |first| (first, first + span))
     })
 }
-
-/// The plainest statement of the order, for the tests of the back ends. `values` are those of one
-/// key, each with its position in the list.
-#[cfg(test)]
-pub(crate) fn reference<T: Copy>(
-    parts: Parts,
-    element: T,
-    values: &[(usize, T)],
-    join: &impl Fn(T, T) -> T,
-) -> T {
-    fn tree<T: Copy>(totals: &[Option<T>], join: &impl Fn(T, T) -> T) -> Option<T> {
-        if totals.len() <= 1 {
-            return totals.first().copied().flatten();
-        }
-        let (first, second) = totals.split_at(totals.len().next_power_of_two() / 2);
-        tree(first, join).into_iter().chain(tree(second, join)).reduce(join)
-    }
-
-    let of_part = |part| {
-        let in_part = values.iter().filter(|(position, _)| position / parts.len == part);
-        let segment: Vec<T> = in_part.map(|&(_, value)| value).collect();
-        let mut start = (part == 0).then_some(element);
-        let leaves: Vec<_> = (segment.chunks(LEAF))
-            .map(|leaf| start.take().into_iter().chain(leaf.iter().copied()).reduce(join))
-            .collect();
-        start.or(tree(&leaves, join))
-    };
-    tree(&Vec::from_iter((0..parts.count).map(of_part)), join).expect("part 0 has the element")
-}

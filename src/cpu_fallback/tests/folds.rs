@@ -8,30 +8,19 @@ use super::{
     reduce::{COUNTS, reduce},
     *,
 };
-use crate::kernel::{BinaryOp, Boundary, Edge, Reduce, ReduceOp, ReduceOp::*, UnaryOp};
+use crate::kernel::{BinaryOp, Boundary, Edge, ReduceOp, ReduceOp::*, UnaryOp};
 
 /// A reduction whose first `folded` stores take folded results, and the others one at each position.
 fn reduction(shape: Shape, axes: Range<usize>, folded: usize, dense: usize) -> Case {
-    let mut kept = shape;
-    kept[axes.clone()].fill(1);
     let mut case = Case::new(shape, folded + dense);
-    for store in &mut case.kernel.accesses[..folded] {
-        store.strides = Layout::row_major(kept).strides;
-        store.strides[axes.clone()].fill(0);
-    }
-    case.kernel.skeleton = Skeleton::Reduce(Reduce { axes });
+    case.kernel.set_folds(axes, folded);
     case
-}
-
-fn fold(case: &mut Case, op: ReduceOp, operand: Value) -> Value {
-    case.push(Instr::Fold(op, operand), op.result_dtype(case.kernel.expr.dtype(operand)))
 }
 
 /// Loads numbers whose sums round, and gives them in row-major order.
 fn load(case: &mut Case, random: &mut Random, access: Access, len: usize) -> (Value, Vec<f32>) {
     let buffer: Vec<_> = (0..len).map(|_| random.below(1 << 24) as f32 / 7e6 - 1.0).collect();
-    let at = |position| locate(&access, position, 0).map_or(0.0, |at| buffer[at]);
-    let values = positions(case.kernel.shape).map(at).collect();
+    let values = gathered(&access, case.kernel.shape, &buffer);
     (case.load(access, &buffer), values)
 }
 
@@ -54,7 +43,7 @@ fn siblings_an_epilogue_and_a_store_at_each_position_share_a_pass() {
         let difference = case.kernel.expr.binary(BinaryOp::Sub, a, b);
         let [sum, least, found, other] =
             [(WideSum, difference), (Min, b), (ArgMax, difference), (Sum, b)]
-                .map(|(op, operand)| fold(&mut case, op, operand));
+                .map(|(op, operand)| case.kernel.fold(op, operand));
         let product = case.kernel.expr.binary(BinaryOp::Mul, sum, other);
         let outputs = case.run(&[product, least, found, sum, difference]);
 
@@ -81,10 +70,10 @@ fn rows_are_folded_again_as_they_would_be_alone() {
         let counts @ [_, len, _] = [lengths[0], lengths[1] * lengths[2], 1];
         let (view, buffer_len) = random.view(case.kernel.shape);
         let (x, values) = load(&mut case, &mut random, Access::from(&view), buffer_len);
-        let most = fold(&mut case, Max, x);
+        let most = case.kernel.fold(Max, x);
         let below = case.kernel.expr.binary(BinaryOp::Sub, x, most);
         let square = case.kernel.expr.unary(UnaryOp::Square, below);
-        let sum = fold(&mut case, WideSum, square);
+        let sum = case.kernel.fold(WideSum, square);
         let one = case.scalar(1f32);
         let scale = case.kernel.expr.binary(BinaryOp::Add, sum, one);
         let share = case.kernel.expr.binary(BinaryOp::Div, square, scale);
@@ -118,7 +107,7 @@ fn a_matrix_times_a_vector_is_the_sum_of_the_stored_products() {
         along.strides[1] = step as isize;
         let (vector, weights) = load(&mut case, &mut random, Access::from(&along), step * len);
         let product = case.kernel.expr.binary(BinaryOp::Mul, vector, matrix);
-        let sum = fold(&mut case, WideSum, product);
+        let sum = case.kernel.fold(WideSum, product);
         let products: Vec<_> = items.iter().zip(weights).map(|(a, b)| a * b).collect();
         assert!(
             case.run(&[sum]).get::<f32>(0) == alone(WideSum, counts, &products).get::<f32>(0),
@@ -146,7 +135,7 @@ fn an_epilogue_sees_a_sum_that_overflowed_on_the_way_rescued() {
         };
         let values: Vec<_> = positions(case.kernel.shape).map(|at| sign(at[1]) * HUGE).collect();
         let x = case.load(Access::from(&Layout::row_major(case.kernel.shape)), &values);
-        let [wide, plain] = [WideSum, Sum].map(|op| fold(&mut case, op, x));
+        let [wide, plain] = [WideSum, Sum].map(|op| case.kernel.fold(op, x));
         let negated = case.kernel.expr.unary(UnaryOp::Neg, wide);
         let is_finite = case.kernel.expr.unary(UnaryOp::IsFinite, plain);
         let outputs = case.run(&[negated, is_finite]);
@@ -168,7 +157,7 @@ fn a_complex_sum_of_products_rounds_as_the_stored_products_do() {
         let matrix = case.load(Access::from(&dense), &items);
         let vector = case.load(Access::from(&along), &weights);
         let product = case.kernel.expr.binary(BinaryOp::Mul, matrix, vector);
-        let sum = fold(&mut case, Sum, product);
+        let sum = case.kernel.fold(Sum, product);
         let fused = case.run(&[sum]).get::<u64>(0);
 
         let mut map = Case::new(dense.shape, 1);

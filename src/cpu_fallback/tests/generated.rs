@@ -61,7 +61,7 @@ fn leaf(case: &mut Case, random: &mut Random, dtype: DType) -> Value {
     let (view, len) = match random.below(5) {
         0 => {
             case.scalars.push(element(random, dtype));
-            return case.push(Instr::Scalar(case.scalars.len() as u16 - 1), dtype);
+            return case.kernel.scalar(dtype);
         }
         1 | 2 => random.view(shape),
         _ => (Layout::row_major(shape), shape.iter().product()),

@@ -1,14 +1,7 @@
 //! Scans, sorts and scatters.
 
-use std::cmp::Ordering;
-
-use bytemuck::Pod;
-
 use super::*;
-use crate::kernel::{
-    BinaryOp, Extent, ReduceOp, Scatter, ScatterOp, Sort,
-    segments::{Parts, reference},
-};
+use crate::kernel::{BinaryOp, ReduceOp, ScatterOp, Sort};
 
 /// `[outer, len, inner]`: batches of lines, single slabs, strips, parts and shared lines.
 const COUNTS: [[usize; 3]; 11] = [
@@ -25,31 +18,26 @@ const COUNTS: [[usize; 3]; 11] = [
     [3, 2, 2049],
 ];
 
-fn along_lines<T: Element>(skeleton: Skeleton, view: Layout, buffer: &[T]) -> Outputs {
+/// A scan or a sort of a view, and the value that it works on.
+fn over_lines<T: Element>(skeleton: Skeleton, view: Layout, buffer: &[T]) -> (Case, Value) {
     let stores_both = matches!(skeleton, Skeleton::Sort(Sort { values: true, positions: true }));
     let mut case = Case::new(view.shape, 1 + usize::from(stores_both));
     case.kernel.skeleton = skeleton;
     let value = case.load(Access::from(&view), buffer);
+    (case, value)
+}
+
+fn along_lines<T: Element>(skeleton: Skeleton, view: Layout, buffer: &[T]) -> Outputs {
+    let (mut case, value) = over_lines(skeleton, view, buffer);
     case.run(&[value])
 }
 
-fn lines<T: Copy>(view: Layout, buffer: &[T]) -> Vec<Vec<T>> {
-    let ([outer, len, inner], access) =
-        ([0, 1, 2].map(|axis| view.shape[axis]), Access::from(&view));
-    let line = |at: Shape| {
-        (0..len)
-            .map(|row| buffer[locate(&access, shape(&[at[0], row, at[1]]), 0).unwrap()])
-            .collect()
-    };
-    positions(shape(&[outer, inner])).map(line).collect()
-}
-
-fn result_lines<T: Element + Pod>(
-    skeleton: Skeleton,
-    view: Layout,
-    buffer: &[impl Element],
-) -> Vec<Vec<T>> {
-    lines(Layout::row_major(view.shape), &along_lines(skeleton, view, buffer).get(0))
+/// A scatter into an array with `rows` rows, which holds `old`.
+fn scatter<T: Element>(op: ScatterOp, counts: [usize; 3], rows: usize, old: &[T]) -> Case {
+    let mut case = Case::new(shape(&counts), 1);
+    case.kernel.set_scatter(op, rows);
+    case.update(old);
+    case
 }
 
 #[test]
@@ -58,20 +46,10 @@ fn scans_fold_each_prefix() {
         let mut random = Random(seed);
         let (view, len) = random.view(shape(&counts));
         let buffer: Vec<_> = (0..len).map(|_| 2 * random.below(1 << 20) as i64 - 999_999).collect();
-        let check = |op, fold: fn(i64, i64) -> i64| {
-            let mut expected = lines(view, &buffer);
-            for line in &mut expected {
-                (1..line.len()).for_each(|at| line[at] = fold(line[at - 1], line[at]));
-            }
-            assert!(
-                result_lines::<i64>(Skeleton::Scan(op), view, &buffer) == expected,
-                "{op:?} of {view:?}"
-            );
-        };
-        check(ReduceOp::Sum, i64::wrapping_add);
-        check(ReduceOp::Prod, i64::wrapping_mul);
-        check(ReduceOp::Min, i64::min);
-        check(ReduceOp::Max, i64::max);
+        for op in [ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Min, ReduceOp::Max] {
+            let (mut case, value) = over_lines(Skeleton::Scan(op), view, &buffer);
+            case.check(&[value]);
+        }
     }
 }
 
@@ -113,40 +91,18 @@ fn running_sums_keep_infinities_and_negative_zero() {
     assert_eq!(sums, [-0.0, -0.0, 0.1, f64::INFINITY, f64::INFINITY].map(f64::to_bits));
 }
 
-fn check_sorts<T: Element + Pod + PartialOrd>(
-    counts: &[[usize; 3]],
-    make: impl Fn(&mut Random) -> T,
-) {
-    let is_nan = |value: T| value.partial_cmp(&value).is_none();
-    let compare =
-        |a: T, b: T| -> Ordering { a.partial_cmp(&b).unwrap_or(is_nan(a).cmp(&is_nan(b))) };
+fn check_sorts<T: Element>(counts: &[[usize; 3]], make: impl Fn(&mut Random) -> T) {
     for (counts, seed) in counts.iter().zip(0..) {
         let mut random = Random(seed);
         let (view, len) = random.view(shape(counts));
         let buffer: Vec<_> = (0..len).map(|_| make(&mut random)).collect();
-        let values = result_lines::<T>(
-            Skeleton::Sort(Sort { values: true, positions: false }),
-            view,
-            &buffer,
-        );
-        let orders = result_lines::<i64>(
-            Skeleton::Sort(Sort { values: false, positions: true }),
-            view,
-            &buffer,
-        );
-        let both =
-            along_lines(Skeleton::Sort(Sort { values: true, positions: true }), view, &buffer);
-        let dense = Layout::row_major(view.shape);
-        let bytes = bytemuck::cast_slice::<T, u8>;
-        assert!(bytes(&lines(dense, &both.get(0)).concat()) == bytes(&values.concat()), "{view:?}");
-        assert!(lines(dense, &both.get::<i64>(1)) == orders, "{view:?}");
-        for ((line, values), order) in lines(view, &buffer).into_iter().zip(values).zip(orders) {
-            let mut expected: Vec<_> = (0..).zip(line).collect();
-            expected.sort_by(|a, b| compare(a.1, b.1));
-            let (expected_order, sorted): (Vec<i64>, Vec<T>) = expected.into_iter().unzip();
-            assert!(order == expected_order, "positions of {} {view:?}", T::DTYPE);
-            assert!(bytes(&values) == bytes(&sorted), "values of {} {view:?}", T::DTYPE);
-        }
+        let sort = |values, positions| Skeleton::Sort(Sort { values, positions });
+        let (mut case, value) = over_lines(sort(true, true), view, &buffer);
+        let (both, expected) = (case.run(&[value]).0, case.expected().0);
+        assert!(both == expected, "{} {view:?}", T::DTYPE);
+        let apart =
+            [sort(true, false), sort(false, true)].map(|it| along_lines(it, view, &buffer).0);
+        assert!(apart.concat() == expected, "one at a time, {} {view:?}", T::DTYPE);
     }
 }
 
@@ -199,15 +155,10 @@ fn scatters_meet_values_in_the_stated_order() {
         };
         let indices: Vec<_> = (0..len).map(index).collect();
 
-        let array = Layout::row_major(shape(&[outer, rows, inner]));
-        let mut store = Access { extra: Some(Extent::of(&array, 1)), ..Access::from(&array) };
-        store.strides[1] = 0;
-        let old = random.values(array.len(), f32::from);
+        let old = random.values(outer * rows * inner, f32::from);
         // The prologue, if there is one, changes no value and no index.
-        let scatter = |computes_values: bool, computes_indices: bool| {
-            let mut case = Case::new(view.shape, 1);
-            case.kernel.skeleton = Skeleton::Scatter(Scatter { op });
-            case.update(store.clone(), &old);
+        let written = |computes_values: bool, computes_indices: bool| {
+            let mut case = scatter(op, [outer, len, inner], rows, &old);
             let mut along = Layout::constant(view.shape);
             along.strides[1] = 1;
             let mut value = case.load(Access::from(&view), &values);
@@ -219,28 +170,17 @@ fn scatters_meet_values_in_the_stated_order() {
             if computes_indices {
                 index = case.kernel.expr.cast(index, DType::I64);
             }
-            case.run(&[value, index]).get::<f32>(0)
+            (case, [value, index])
         };
 
-        let mut expected = old.clone();
-        let load = Access::from(&view);
-        let mut arriving = vec![Vec::new(); expected.len()];
-        for at in positions(view.shape).filter(|at| op != ScatterOp::Place || indices[at[1]] >= 0) {
-            let row = indices[at[1]].rem_euclid(rows as i32) as usize;
-            let value = values[locate(&load, at, 0).unwrap()];
-            arriving[locate(&store, at, row).unwrap()].push((at[1], value));
-        }
-        for (place, values) in expected.iter_mut().zip(arriving) {
-            let Some(&(_, last)) = values.last() else { continue };
-            *place = match op {
-                ScatterOp::Add => reference(Parts::new(len, rows), *place, &values, &|a, b| a + b),
-                _ => last,
-            };
-        }
-        for computes @ (values, indices) in
-            [(false, false), (true, false), (false, true), (true, true)]
-        {
-            assert!(scatter(values, indices) == expected, "{op:?} of {view:?}, {computes:?}");
+        let (mut plain, results) = written(false, false);
+        let expected = plain.check(&results).get::<f32>(0);
+        for computes @ (values, indices) in [(true, false), (false, true), (true, true)] {
+            let (mut case, results) = written(values, indices);
+            assert!(
+                case.run(&results).get::<f32>(0) == expected,
+                "{op:?} of {view:?}, {computes:?}"
+            );
         }
     }
 }
@@ -248,12 +188,7 @@ fn scatters_meet_values_in_the_stated_order() {
 #[test]
 fn a_scatter_takes_one_value_or_one_index_for_all() {
     for (len, op) in [(5, ScatterOp::Replace), (3000, ScatterOp::Add)] {
-        let array = Layout::row_major(shape(&[2, 3, 1]));
-        let mut store = Access { extra: Some(Extent::of(&array, 1)), ..Access::from(&array) };
-        store.strides[1] = 0;
-        let mut case = Case::new(shape(&[2, len, 1]), 1);
-        case.kernel.skeleton = Skeleton::Scatter(Scatter { op });
-        case.update(store, &[1.0f64; 6]);
+        let mut case = scatter(op, [2, len, 1], 3, &[1.0f64; 6]);
         let results = [case.scalar(2.0f64), case.scalar(-2i32)];
         let total = if op == ScatterOp::Add { 6001.0 } else { 2.0 };
         assert_eq!(case.run(&results).get::<f64>(0), [1.0, total, 1.0, 1.0, total, 1.0]);
@@ -265,19 +200,10 @@ fn a_histogram_of_integers_wraps_as_one_sum_would() {
     let (len, rows) = (100_000, 37);
     let mut random = Random(5);
     let indices: Vec<_> = (0..len).map(|_| random.below(rows) as i64).collect();
-    let array = Layout::row_major(shape(&[1, rows, 1]));
-    let mut store = Access { extra: Some(Extent::of(&array, 1)), ..Access::from(&array) };
-    store.strides[1] = 0;
-    let mut case = Case::new(shape(&[1, len, 1]), 1);
-    case.kernel.skeleton = Skeleton::Scatter(Scatter { op: ScatterOp::Add });
-    let mut expected = random.values(rows, i32::from);
-    case.update(store, &expected);
+    let mut case = scatter(ScatterOp::Add, [1, len, 1], rows, &random.values(rows, i32::from));
     let index = case.load(Access::from(&Layout::row_major(case.kernel.shape)), &indices);
     let weight = case.scalar(-7_000_001i32);
-    for at in indices {
-        expected[at as usize] = expected[at as usize].wrapping_sub(7_000_001);
-    }
-    assert_eq!(case.run(&[weight, index]).get::<i32>(0), expected);
+    case.check(&[weight, index]);
 }
 
 #[test]
@@ -291,13 +217,10 @@ fn a_map_writes_only_its_part() {
             part.strides[axis] *= step;
         }
         let mut case = Case::new(shape(&lengths), 1);
-        let mut expected = vec![-1i64; array.len()];
-        case.update(part.clone(), &expected);
+        case.kernel.accesses[0] = part;
+        case.update(&vec![-1i64; array.len()]);
         let numbers = case.input::<i64>(Access::from(&Layout::row_major(shape(&lengths))), &[]);
         let value = case.push(Instr::Position(numbers), DType::I64);
-        for (at, number) in positions(shape(&lengths)).zip(0..) {
-            expected[locate(&part, at, 0).unwrap()] = number;
-        }
-        assert!(case.run(&[value]).get::<i64>(0) == expected, "steps of {steps:?}");
+        case.check(&[value]);
     }
 }

@@ -25,12 +25,12 @@ fn cases(rounds: usize) -> impl Iterator<Item = (Shape, Random)> {
     shapes.zip(0..).map(|(lengths, seed)| (shape(lengths), Random(seed)))
 }
 
-/// Loads a random view with random edges, and gives its value at each position.
-fn load_with_edges<T: Element + Default>(
+/// Loads a random view with random edges.
+fn load_with_edges<T: Element>(
     case: &mut Case,
     random: &mut Random,
     convert: fn(i8) -> T,
-) -> (Value, Vec<T>) {
+) -> Value {
     use Boundary::*;
     let (mut stored, mut edges) = (case.kernel.shape, Vec::new());
     for (axis, len) in stored.iter_mut().enumerate() {
@@ -42,19 +42,16 @@ fn load_with_edges<T: Element + Default>(
         }
     }
     let (view, len) = random.view(stored);
-    let (access, buffer) = (Access { edges, ..Access::from(&view) }, random.values(len, convert));
-    let at = |position| locate(&access, position, 0).map_or(T::default(), |at| buffer[at]);
-    let values = positions(case.kernel.shape).map(at).collect();
-    (case.load(access, &buffer), values)
+    case.load(Access { edges, ..Access::from(&view) }, &random.values(len, convert))
 }
 
 #[test]
 fn views_and_edges_of_every_size_are_copied() {
-    fn check<T: Element + Default + PartialEq + bytemuck::Pod>(convert: fn(i8) -> T) {
+    fn check<T: Element>(convert: fn(i8) -> T) {
         for (shape, mut random) in cases(6) {
             let mut case = Case::new(shape, 1);
-            let (value, expected) = load_with_edges(&mut case, &mut random, convert);
-            assert!(case.run(&[value]).get::<T>(0) == expected, "{:?}", case.kernel);
+            let value = load_with_edges(&mut case, &mut random, convert);
+            case.check(&[value]);
         }
     }
     check::<i8>(|n| n);
@@ -68,26 +65,15 @@ fn views_and_edges_of_every_size_are_copied() {
 fn operands_that_vary_along_different_axes_meet() {
     for (shape, mut random) in cases(12) {
         let mut case = Case::new(shape, 4);
-        let (a, a_values) = load_with_edges(&mut case, &mut random, i64::from);
-        let (b, b_values) = load_with_edges(&mut case, &mut random, i64::from);
-        let numbered = Access::from(&random.view(shape).0);
-        let access = case.input::<i64>(numbered.clone(), &[]);
+        let [a, b] = [(); 2].map(|()| load_with_edges(&mut case, &mut random, i64::from));
+        let access = case.input::<i64>(Access::from(&random.view(shape).0), &[]);
         let position = case.push(Instr::Position(access), DType::I64);
         let seven = case.scalar(7i64);
         let expr = &mut case.kernel.expr;
         let difference = expr.binary(BinaryOp::Sub, a, b);
         let less = expr.binary(BinaryOp::Less, seven, difference);
         let chosen = expr.push(Instr::Select(less, position, seven), DType::I64);
-
-        let outputs = case.run(&[difference, chosen, difference, seven]);
-        let expected: Vec<_> = a_values.iter().zip(b_values).map(|(a, b)| a - b).collect();
-        let choose = |(position, &difference)| match difference {
-            8.. => locate(&numbered, position, 0).unwrap() as i64,
-            _ => 7,
-        };
-        assert!(outputs.get::<i64>(0) == expected && outputs.get::<i64>(2) == expected);
-        assert!(outputs.get::<i64>(1).into_iter().eq(positions(shape).zip(&expected).map(choose)));
-        assert!(outputs.get::<i64>(3) == vec![7; expected.len()]);
+        case.check(&[difference, chosen, difference, seven]);
     }
 }
 
@@ -98,32 +84,24 @@ fn arithmetic_rounds_each_step_however_it_is_chained() {
         let convert = |n| f32::from(n) / 47.0;
         let mut loads: Vec<_> =
             (0..4).map(|_| load_with_edges(&mut case, &mut random, convert)).collect();
-        loads.push((case.scalar(0.3f32), vec![0.3; shape.iter().product()]));
+        loads.push(case.scalar(0.3f32));
         let (expr, mut stack) = (&mut case.kernel.expr, loads.clone());
         for _ in 0..24 {
             let mut operand = || {
                 let latest = if random.below(3) > 0 { stack.pop() } else { None };
-                latest.unwrap_or_else(|| loads[random.below(loads.len())].clone())
+                latest.unwrap_or_else(|| random.pick(&loads))
             };
-            let ((a, a_values), (b, b_values)) = (operand(), operand());
-            let (value, meaning): (_, fn(f32, f32) -> f32) = match random.below(9) {
-                0 | 1 => (expr.binary(BinaryOp::Add, a, b), |a, b| a + b),
-                2 | 3 => (expr.binary(BinaryOp::Sub, b, a), |a, b| b - a),
-                4 | 5 => (expr.binary(BinaryOp::Mul, a, b), |a, b| a * b),
-                6 => (expr.unary(UnaryOp::Square, a), |a, _| a * a),
-                7 => (expr.unary(UnaryOp::Neg, a), |a, _| -a),
-                _ => (expr.unary(UnaryOp::Abs, a), |a, _| a.abs()),
-            };
-            stack.push((
-                value,
-                a_values.iter().zip(b_values).map(|(&a, b)| meaning(a, b)).collect(),
-            ));
+            let (a, b) = (operand(), operand());
+            stack.push(match random.below(9) {
+                0 | 1 => expr.binary(BinaryOp::Add, a, b),
+                2 | 3 => expr.binary(BinaryOp::Sub, b, a),
+                4 | 5 => expr.binary(BinaryOp::Mul, a, b),
+                6 => expr.unary(UnaryOp::Square, a),
+                7 => expr.unary(UnaryOp::Neg, a),
+                _ => expr.unary(UnaryOp::Abs, a),
+            });
         }
-        let results = [stack.len() - 1, random.below(stack.len())].map(|index| &stack[index]);
-        let outputs = case.run(&results.map(|(value, _)| *value));
-        for (output, (_, expected)) in results.into_iter().enumerate() {
-            assert!(outputs.get::<f32>(output) == *expected, "{:?}", case.kernel);
-        }
+        case.check(&[stack[stack.len() - 1], random.pick(&stack)]);
     }
 }
 
@@ -134,11 +112,10 @@ fn check_stencil(lengths: &[usize], padding: usize, random: &mut Random) {
     let (down, along) = (lengths.len() - 2, lengths.len() - 1);
     stored[along] -= padding;
     let buffer = random.values(stored.iter().product(), f64::from);
-    let mut expected = vec![0.0; lengths.iter().product()];
     let terms = [Wrap, Clamp, Reflect, Zero]
         .into_iter()
         .zip([-2, 1, -1, 0])
-        .take(if expected.len() > 1 << 20 { 2 } else { 4 });
+        .take(if lengths.iter().product::<usize>() > 1 << 20 { 2 } else { 4 });
     let sum = terms.fold(None, |sum, (boundary, start)| {
         let mut edges = vec![Edge { axis: along, start, len: stored[along], boundary }];
         if random.below(2) == 0 {
@@ -150,14 +127,11 @@ fn check_stencil(lengths: &[usize], padding: usize, random: &mut Random) {
             });
         }
         let access = Access { edges, ..Access::from(&Layout::row_major(stored)) };
-        for (total, position) in expected.iter_mut().zip(positions(case.kernel.shape)) {
-            *total += locate(&access, position, 0).map_or(0.0, |at| buffer[at]);
-        }
         let term = case.load(access, &buffer);
         Some(sum.map_or(term, |sum| case.kernel.expr.binary(BinaryOp::Add, sum, term)))
     });
     assert!(!Halo::find(&case.kernel).is_empty());
-    assert!(case.run(&[sum.unwrap()]).get::<f64>(0) == expected, "{:?}", case.kernel);
+    case.check(&[sum.unwrap()]);
 }
 
 #[test]
@@ -172,17 +146,11 @@ fn stencils_are_right_along_their_borders() {
 
 #[test]
 fn an_output_may_replace_its_input() {
-    let mut values: Vec<f32> = (0..300_001).map(|n| n as f32).collect();
-    let mut case = Case::new(shape(&[values.len()]), 1);
-    let x = case.load::<f32>(case.kernel.accesses[0].clone(), &[]);
-    let doubled = case.kernel.expr.binary(BinaryOp::Add, x, x);
-    case.kernel.expr.results.push(doubled);
-    let executable = case.prepare(&CPUS[1]).executable;
-    let addresses = [address(values.as_mut_ptr().cast()); 2];
-    let arguments = Arguments { addresses: &addresses, scalars: &[], scratch: Address(0) };
-    // SAFETY: the output has the load's address, access and element size.
-    unsafe { executable.run(slice::from_ref(&case.kernel), arguments) }.unwrap();
-    assert!(values.into_iter().eq((0..300_001).map(|n| 2.0 * n as f32)));
+    let values: Vec<f32> = (0..300_001).map(|n| n as f32).collect();
+    let mut sketch = Sketch::new(&[values.len()], 1);
+    let x = sketch.load(sketch.dense(), DType::F32);
+    let doubled = sketch.expr.binary(BinaryOp::Add, x, x);
+    check_in_place(&[sketch.map(&[doubled])], &[], &values);
 }
 
 #[test]
@@ -213,15 +181,11 @@ fn gathers_pick_rows_and_items_along_any_axis() {
         let (picks, indices) = (Access::from(&view), random.values(len, i32::from));
 
         let mut case = Case::new(shape, 1);
-        let index = case.load(picks.clone(), &indices);
+        let index = case.load(picks, &indices);
         let index = case.kernel.expr.cast(index, random.pick(&[DType::I32, DType::I64]));
-        let access = case.input(source.clone(), &buffer);
+        let access = case.input(source, &buffer);
         let gathered = case.push(Instr::Gather(access, index), DType::F32);
-        let expected = positions(shape).map(|position| {
-            let index = indices[locate(&picks, position, 0).unwrap()].rem_euclid(LEN as i32);
-            buffer[locate(&source, position, index as usize).unwrap()]
-        });
-        assert!(case.run(&[gathered]).get::<f32>(0).into_iter().eq(expected), "{:?}", case.kernel);
+        case.check(&[gathered]);
     }
 }
 
@@ -233,10 +197,8 @@ fn gradients_are_one_sided_only_at_the_ends() {
             let mut axes = vec![first, (first + 1) % shape.len()];
             axes.dedup();
             let (view, len) = random.view(shape);
-            let (access, buffer) = (Access::from(&view), random.values(len, |n| n));
             let mut case = Case::new(shape, axes.len());
-            let typed: Vec<_> = buffer.iter().copied().map(convert).collect();
-            let source = case.input(access.clone(), &typed).into();
+            let source = case.input(Access::from(&view), &random.values(len, convert)).into();
             let gradient = Gradient { source, source_dtype: T::DTYPE, axes: axes[..].into() };
             case.kernel.skeleton = Skeleton::Gradient(gradient);
             let head = |head| {
@@ -244,18 +206,7 @@ fn gradients_are_one_sided_only_at_the_ends() {
                 case.kernel.expr.cast(difference, DType::F32)
             };
             let results: Vec<_> = (0..axes.len()).map(head).collect();
-
-            let outputs = case.run(&results);
-            for (output, &axis) in axes.iter().enumerate() {
-                let expected = positions(shape).map(|position| {
-                    let (mut before, mut after) = (position, position);
-                    before[axis] = position[axis].saturating_sub(1);
-                    after[axis] = (position[axis] + 1).min(shape[axis] - 1);
-                    let at = |position| f32::from(buffer[locate(&access, position, 0).unwrap()]);
-                    (at(after) - at(before)) / (after[axis] - before[axis]) as f32
-                });
-                assert!(outputs.get::<f32>(output).into_iter().eq(expected), "{:?}", case.kernel);
-            }
+            case.check(&results);
         }
     }
     check::<f32>(Into::into);

@@ -1,5 +1,3 @@
-use std::ops::{Add, Mul};
-
 use num_complex::{Complex, Complex32, Complex64};
 
 use super::*;
@@ -25,16 +23,13 @@ const SIZES: [[usize; 4]; 16] = [
     [2, 3, 5, 60_001],
 ];
 
-/// A product of random views, and its values.
-fn product<T>(
+/// A product of random views.
+fn product<T: Element>(
     sizes: [usize; 4],
     random: &mut Random,
     outputs: usize,
     make: Make<T>,
-) -> (Case, Vec<T>)
-where
-    T: Element + Default + Add<Output = T> + Mul<Output = T>,
-{
+) -> Case {
     let [batches, m, n, k] = sizes;
     let mut case = Case::new(shape(&[batches, m, n]), outputs);
     let mut factor = |lengths: [usize; 3], contracted: usize| {
@@ -44,17 +39,13 @@ where
         access.extra = Some(Extent { len: k, stride });
         let conjugate = T::DTYPE.is_complex() && random.below(2) == 0;
         let (re, im) = (random.values(len, |n| n), random.values(len, |n| n));
-        let values = |sign: i8| re.iter().zip(&im).map(move |(&re, &im)| make(re, sign * im));
-        let stored: Vec<_> = values(if conjugate { -1 } else { 1 }).collect();
-        let factor = Factor { access: case.input(access.clone(), &stored).into(), conjugate };
-        let values: Vec<_> = values(1).collect();
-        (factor, move |position, step| values[locate(&access, position, step).unwrap()])
+        let sign = if conjugate { -1 } else { 1 };
+        let stored: Vec<_> = re.into_iter().zip(im).map(|(re, im)| make(re, sign * im)).collect();
+        Factor { access: case.input(access, &stored).into(), conjugate }
     };
-    let ((lhs, a), (rhs, b)) = (factor([batches, m, k], 2), factor([batches, k, n], 1));
+    let (lhs, rhs) = (factor([batches, m, k], 2), factor([batches, k, n], 1));
     case.kernel.skeleton = Skeleton::Matmul(Matmul { dtype: T::DTYPE, lhs, rhs });
-    let dot = |at| (0..k).fold(T::default(), |sum, step| sum + a(at, step) * b(at, step));
-    let expected = positions(case.kernel.shape).map(dot).collect();
-    (case, expected)
+    case
 }
 
 /// An element from its real and imaginary parts.
@@ -62,17 +53,14 @@ type Make<T> = fn(i8, i8) -> T;
 
 #[test]
 fn factors_may_be_strided_flipped_broadcast_and_conjugated() {
-    fn check<T>(make: Make<T>)
-    where
-        T: Element + Default + Add<Output = T> + Mul<Output = T> + PartialEq + bytemuck::Pod,
-    {
+    fn check<T: Element>(make: Make<T>) {
         let mut random = Random(T::DTYPE as u64);
         for sizes in SIZES {
             let rounds = if sizes.iter().product::<usize>() > 100_000 { 1 } else { 24 };
             for _ in 0..rounds {
-                let (mut case, expected) = product(sizes, &mut random, 1, make);
+                let mut case = product(sizes, &mut random, 1, make);
                 let head = case.push(Instr::Head(0), T::DTYPE);
-                assert!(case.run(&[head]).get::<T>(0) == expected, "{:?}", case.kernel);
+                case.check(&[head]);
             }
         }
     }
@@ -88,12 +76,12 @@ fn factors_may_be_strided_flipped_broadcast_and_conjugated() {
 fn sums_that_round_are_the_same_for_any_thread_count() {
     for (sizes, seed) in [[1, 300, 270, 130], [2, 70, 40, 1100]].into_iter().zip(0..) {
         let make = |re, im| f32::from(re) / 7.0 + f32::from(im) / 900.0;
-        let (mut case, expected) = product::<f32>(sizes, &mut Random(seed), 1, make);
+        let mut case = product::<f32>(sizes, &mut Random(seed), 1, make);
         let head = case.push(Instr::Head(0), DType::F32);
         // Running a case compares the bits from each thread count.
         let found = case.run(&[head]).get::<f32>(0);
         let is_close = |(a, b): (&f32, f32)| (a - b).abs() < 1e-3 * sizes[3] as f32;
-        assert!(found.iter().zip(expected).all(is_close), "{sizes:?}");
+        assert!(found.iter().zip(case.expected().get(0)).all(is_close), "{sizes:?}");
     }
 }
 
@@ -106,18 +94,14 @@ fn scratch_holds_later_slices_and_a_product_whose_size_no_output_has() {
         (halved, DType::F32, 2 * 3 * 5 * 4),
         (halved, DType::F64, 2 * 2 * 3 * 5 * 4),
     ] {
-        let (mut case, values) = product::<f32>(sizes, &mut Random(5), 2, |re, _| (re / 8).into());
+        let mut case = product::<f32>(sizes, &mut Random(5), 2, |re, _| (re / 8).into());
         let head = case.push(Instr::Head(0), DType::F32);
         let head = case.kernel.expr.cast(head, dtype);
         let doubled = case.kernel.expr.binary(BinaryOp::Add, head, head);
-        let outputs = case.run(&[doubled, head]);
-        assert_eq!(case.prepare(&CPUS[0]).scratch_bytes, scratch_bytes);
-        for (output, factor) in [(0, 2.0), (1, 1.0)] {
-            let found = match dtype {
-                DType::F32 => outputs.get::<f32>(output),
-                _ => outputs.get::<f64>(output).into_iter().map(|x| x as f32).collect(),
-            };
-            assert!(found.into_iter().eq(values.iter().map(|x| factor * x)));
-        }
+        case.check(&[doubled, head]);
+        assert_eq!(
+            CPUS[0].prepare_launch(slice::from_ref(&case.kernel)).scratch_bytes,
+            scratch_bytes
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Kernels built by hand, checked against their meaning worked out one position at a time.
+//! Kernels built by hand on random views, and run on CPUs with several counts of threads.
 
 mod folds;
 mod generated;
@@ -10,12 +10,23 @@ mod reduce;
 
 use std::{slice, sync::LazyLock};
 
-use super::{Cpu, address, block::take_digit, evaluator::Programs, threads::Threads};
+use super::{Cpu, evaluator::Programs, threads::Threads};
 use crate::{
     dtype::{DType, Element, Scalar},
-    kernel::{Access, Address, Arguments, Backend, Expr, Instr, Kernel, Prepared, Skeleton, Value},
+    kernel::{
+        Access, Instr, Kernel, Skeleton, Value,
+        testing::{
+            Rig, Sketch,
+            reference::{Reference, locate, positions},
+        },
+    },
     layout::{Layout, Shape},
 };
+
+impl Rig for Cpu {
+    /// So many also keep a buffer from starting on a cache line.
+    const GUARD_BYTES: usize = 16;
+}
 
 /// The last has only the library's loops, so every case also compares generated code with them.
 static CPUS: LazyLock<[Cpu; 3]> = LazyLock::new(|| {
@@ -66,55 +77,28 @@ fn shape(lengths: &[usize]) -> Shape {
     lengths.iter().copied().collect()
 }
 
-/// Every position, in row-major order.
-fn positions(shape: Shape) -> impl Iterator<Item = Shape> {
-    (0..shape.iter().product()).map(move |mut index| {
-        let mut position = shape;
-        position.iter_mut().rev().for_each(|len| *len = take_digit(&mut index, *len));
-        position
-    })
-}
-
-/// The element that an access finds, after `along` steps of its extra axis; `None` is a zero.
-fn locate(access: &Access, mut position: Shape, along: usize) -> Option<usize> {
-    for edge in &access.edges {
-        let shifted = edge.start + position[edge.axis] as isize;
-        position[edge.axis] = edge.boundary.fold(shifted, edge.len)?;
-    }
-    let offset: isize = position.iter().zip(access.strides).map(|(&at, by)| at as isize * by).sum();
-    let extra = access.extra.map_or(0, |extra| along as isize * extra.stride);
-    Some((access.offset + offset + extra) as usize)
-}
-
-/// A kernel under construction, with its inputs.
+/// A sketch, with the data that it runs on.
 struct Case {
-    kernel: Kernel,
-    buffers: Vec<Vec<u128>>,
+    kernel: Sketch,
+    /// The bytes behind each access. Those of an output are empty, unless the kernel writes only part of it.
+    buffers: Vec<Vec<u8>>,
     scalars: Vec<Scalar>,
-    /// What the only output holds beforehand, if the kernel writes part of it.
-    updated: Option<Vec<u8>>,
 }
 
 impl Case {
     fn new(shape: Shape, outputs: usize) -> Self {
-        let accesses = vec![Access::from(&Layout::row_major(shape)); outputs];
-        let (skeleton, expr) = (Skeleton::Map, Expr::default());
-        let kernel = Kernel { skeleton, expr, shape, accesses };
-        Self { kernel, buffers: vec![Vec::new(); outputs], scalars: Vec::new(), updated: None }
+        let (kernel, buffers) = (Sketch::new(&shape, outputs), vec![Vec::new(); outputs]);
+        Self { kernel, buffers, scalars: Vec::new() }
     }
 
-    fn update<T: Element>(&mut self, store: Access, old: &[T]) {
-        self.kernel.accesses[0] = store;
-        self.updated = Some(bytemuck::cast_slice(old).to_vec());
+    /// Sets what the first output holds beforehand.
+    fn update<T: Element>(&mut self, old: &[T]) {
+        self.buffers[0] = bytemuck::cast_slice(old).to_vec();
     }
 
     fn input<T: Element>(&mut self, access: Access, values: &[T]) -> u16 {
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        let mut buffer = vec![0; bytes.len().div_ceil(16)];
-        bytemuck::cast_slice_mut(&mut buffer)[..bytes.len()].copy_from_slice(bytes);
-        self.buffers.push(buffer);
-        self.kernel.accesses.push(access);
-        self.buffers.len() as u16 - 1
+        self.buffers.push(bytemuck::cast_slice(values).to_vec());
+        self.kernel.access(access)
     }
 
     fn load<T: Element>(&mut self, access: Access, values: &[T]) -> Value {
@@ -128,51 +112,49 @@ impl Case {
 
     fn scalar<T: Element>(&mut self, value: T) -> Value {
         self.scalars.push(Scalar::new(value));
-        self.push(Instr::Scalar(self.scalars.len() as u16 - 1), T::DTYPE)
-    }
-
-    fn prepare(&self, cpu: &'static Cpu) -> Prepared {
-        cpu.prepare(&[slice::from_ref(&self.kernel)]).unwrap().remove(0)
+        self.kernel.scalar(T::DTYPE)
     }
 
     /// The bytes of each output, which must be the same on each CPU.
     fn run(&mut self, results: &[Value]) -> Outputs {
         self.kernel.expr.results = results.into();
-        let [first, others @ ..] = CPUS.each_ref().map(|cpu| self.run_on(cpu));
+        let [first, others @ ..] =
+            CPUS.each_ref().map(|cpu| cpu.run_on_bytes(&self.kernel, &self.buffers, &self.scalars));
         assert!(others.iter().all(|other| *other == first), "the CPUs differ on {:?}", self.kernel);
         Outputs(first)
     }
 
-    fn run_on(&self, cpu: &'static Cpu) -> Vec<Vec<u8>> {
-        const GUARD: u128 = u128::MAX / 3;
-        let kernel = &self.kernel;
-        let size = |(dtype, store): (DType, &Access)| {
-            let stored = kernel.shape.iter().zip(store.strides).filter(|&(_, stride)| stride != 0);
-            let len: usize = stored.map(|(len, _)| len).product();
-            self.updated.as_ref().map_or(len * dtype.size(), Vec::len)
-        };
-        let sizes: Vec<_> = kernel.output_dtypes().zip(&kernel.accesses).map(size).collect();
-        let prepared = self.prepare(cpu);
-        let guarded = |bytes: usize| vec![GUARD; bytes.div_ceil(16) + 1];
-        let mut outputs: Vec<_> = sizes.iter().copied().map(guarded).collect();
-        if let Some(old) = &self.updated {
-            bytemuck::cast_slice_mut(&mut outputs[0])[..old.len()].copy_from_slice(old);
-        }
-        let mut scratch = guarded(prepared.scratch_bytes);
-        let start = |buffer: &mut Vec<u128>| address(buffer.as_mut_ptr().cast());
-        let inputs = self.buffers[sizes.len()..].iter().map(|input| address(input.as_ptr().cast()));
-        let addresses: Vec<Address> = outputs.iter_mut().map(start).chain(inputs).collect();
-        let arguments = Arguments {
-            addresses: &addresses,
-            scalars: &self.scalars,
-            scratch: start(&mut scratch),
-        };
-        // SAFETY: the tests make each access for its buffer.
-        unsafe { prepared.executable.run(slice::from_ref(kernel), arguments) }.unwrap();
-        assert!(outputs.iter().chain([&scratch]).all(|buffer| buffer.last() == Some(&GUARD)));
-        let bytes = |(output, len): (&Vec<u128>, _)| bytemuck::cast_slice(output)[..len].to_vec();
-        outputs.iter().zip(sizes).map(bytes).collect()
+    /// What the reference makes of the kernel that was last run.
+    fn expected(&self) -> Outputs {
+        let Self { kernel, buffers, scalars } = self;
+        Outputs(Reference { kernel, buffers, scalars }.outputs())
     }
+
+    /// As `run`, and asserts that the outputs have the reference's values.
+    fn check(&mut self, results: &[Value]) -> Outputs {
+        let found = self.run(results);
+        CPUS[0].assert_outputs(&self.kernel, &found.0, &self.expected().0);
+        found
+    }
+}
+
+/// Runs a launch on each CPU, with every access in a copy of `array`, and checks what that becomes.
+fn check_in_place<T: Element>(launch: &[Kernel], scalars: &[Scalar], array: &[T]) {
+    for cpu in &*CPUS {
+        let arrays = vec![bytemuck::cast_slice(array).to_vec()];
+        cpu.check_launch(
+            launch,
+            &cpu.prepare_launch(launch),
+            arrays,
+            |_, _| 0,
+            &[scalars.to_vec()],
+        );
+    }
+}
+
+/// The values that an access finds in `buffer`, in row-major order.
+fn gathered(access: &Access, shape: Shape, buffer: &[f32]) -> Vec<f32> {
+    positions(shape).map(|at| locate(access, at, 0).map_or(0.0, |at| buffer[at as usize])).collect()
 }
 
 struct Outputs(Vec<Vec<u8>>);

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use super::*;
-use crate::kernel::{Reduce, ReduceOp};
+use crate::kernel::ReduceOp;
 
 /// `[outer, len, inner]`: short lines, small groups, single slabs, trees, strips and parts.
 pub(super) const COUNTS: [[usize; 3]; 21] = [
@@ -28,14 +28,18 @@ pub(super) const COUNTS: [[usize; 3]; 21] = [
     [1, 1, 3000],
 ];
 
-fn reduction(axes: Range<usize>, shape: Shape) -> Case {
-    let mut kept = shape;
-    kept[axes.clone()].fill(1);
-    let mut case = Case::new(shape, 1);
-    case.kernel.accesses[0].strides = Layout::row_major(kept).strides;
-    case.kernel.accesses[0].strides[axes.clone()].fill(0);
-    case.kernel.skeleton = Skeleton::Reduce(Reduce { axes });
-    case
+/// The fold of a view, and the case that computes it.
+fn reduction<T: Element>(
+    op: ReduceOp,
+    axes: Range<usize>,
+    view: Layout,
+    buffer: &[T],
+) -> (Case, Value) {
+    let mut case = Case::new(view.shape, 1);
+    case.kernel.set_folds(axes, 1);
+    let value = case.load(Access::from(&view), buffer);
+    let fold = case.kernel.fold(op, value);
+    (case, fold)
 }
 
 pub(super) fn reduce<T: Element>(
@@ -44,9 +48,7 @@ pub(super) fn reduce<T: Element>(
     view: Layout,
     buffer: &[T],
 ) -> Outputs {
-    let mut case = reduction(axes, view.shape);
-    let value = case.load(Access::from(&view), buffer);
-    let fold = case.push(Instr::Fold(op, value), op.result_dtype(T::DTYPE));
+    let (mut case, fold) = reduction(op, axes, view, buffer);
     case.run(&[fold])
 }
 
@@ -61,21 +63,11 @@ fn every_plan_folds_each_element_once() {
         };
         // Few enough values for ties, and enough for the extremes to lie anywhere.
         let buffer: Vec<_> = (0..buffer_len).map(|_| random.below(len) as i64 - 9).collect();
-        let (access, buffer) = (&Access::from(&view), &buffer);
-        let check = |op, fold: fn(Vec<i64>) -> i64| {
-            let expected = positions(shape(&[outer, inner])).map(|at| {
-                let value = |row| buffer[locate(access, shape(&[at[0], row, at[1]]), 0).unwrap()];
-                fold((0..len).map(value).collect())
-            });
-            let found = reduce(op, 1..2, view, buffer).get::<i64>(0);
-            assert!(found.into_iter().eq(expected), "{op:?} of {view:?}");
-        };
-        check(ReduceOp::Sum, |column| column.iter().sum());
-        check(ReduceOp::Prod, |column| column.into_iter().fold(1, i64::wrapping_mul));
-        check(ReduceOp::Min, |column| *column.iter().min().unwrap());
-        check(ReduceOp::Max, |column| *column.iter().max().unwrap());
-        check(ReduceOp::ArgMin, |x| (0..x.len()).min_by_key(|&row| x[row]).unwrap() as i64);
-        check(ReduceOp::ArgMax, |x| (0..x.len()).min_by_key(|&row| -x[row]).unwrap() as i64);
+        use ReduceOp::*;
+        for op in [Sum, Prod, Min, Max, ArgMin, ArgMax] {
+            let (mut case, fold) = reduction(op, 1..2, view, &buffer);
+            case.check(&[fold]);
+        }
     }
 }
 
@@ -103,8 +95,7 @@ fn a_sums_bits_depend_only_on_the_three_counts() {
     ] {
         let (view, len) = random.view(shape(&lengths));
         let buffer: Vec<_> = (0..len).map(|_| random.below(1 << 24) as f32 / 77.0).collect();
-        let at = |position| buffer[locate(&Access::from(&view), position, 0).unwrap()];
-        let dense: Vec<_> = positions(view.shape).map(at).collect();
+        let dense = gathered(&Access::from(&view), view.shape, &buffer);
         let counts = [0..axes.start, axes.clone(), axes.end..4];
         let merged = Layout::row_major(shape(&counts.map(|axes| lengths[axes].iter().product())));
         let split = reduce(ReduceOp::Sum, axes, view, &buffer).get::<u32>(0);
@@ -132,10 +123,11 @@ fn a_cast_inside_a_sum_changes_no_bit() {
         let narrow: Vec<_> =
             (0..view.len()).map(|_| random.below(1 << 24) as f32 * scale(&mut random)).collect();
         let wide: Vec<f64> = narrow.iter().copied().map(f64::from).collect();
-        let mut case = reduction(1..2, view.shape);
+        let mut case = Case::new(view.shape, 1);
+        case.kernel.set_folds(1..2, 1);
         let value = case.load(Access::from(&view), &narrow);
         let cast = case.push(Instr::Cast(value), DType::F64);
-        let sum = case.push(Instr::Fold(ReduceOp::Sum, cast), DType::F64);
+        let sum = case.kernel.fold(ReduceOp::Sum, cast);
         assert_eq!(
             case.run(&[sum]).get::<u64>(0),
             reduce(ReduceOp::Sum, 1..2, view, &wide).get::<u64>(0)

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{lower_for, machine, sketch};
+use super::{lower_for, machine};
 use crate::{
     cuda::{self, Machine, driver::assemble},
     dtype::DType,
-    kernel::{Boundary, Kernel, ReduceOp, ScatterOp, Skeleton, Sort},
+    kernel::{Boundary, Kernel, ReduceOp, ScatterOp, Skeleton, Sort, testing::samples},
 };
 
 const ARCHITECTURES: [u32; 4] = [75, 80, 90, 120];
@@ -18,31 +18,31 @@ const DTYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 type Case = (&'static str, fn(DType) -> Kernel);
 
 const CASES: &[Case] = &[
-    ("chain", |dtype| sketch::chain(&[1 << 24], dtype)),
-    ("stencil", |dtype| sketch::stencil([1024, 1024], Boundary::Wrap, dtype)),
-    ("ragged views", |dtype| sketch::views([1001, 999], dtype)),
-    ("gather of rows", |dtype| sketch::gather(&[1000, 256], 1000, dtype, DType::I64)),
-    ("gather of items", |dtype| sketch::gather(&[1000], 1000, dtype, DType::I32)),
-    ("gradient", |dtype| sketch::gradient(&[4096, 4096], &[0, 1], dtype)),
-    ("ragged gradient", |dtype| sketch::gradient(&[1001, 999, 3], &[1, 0], dtype)),
-    ("sum", |dtype| sketch::reduce(&[1 << 24], 0..1, ReduceOp::WideSum, dtype)),
-    ("search of columns", |dtype| sketch::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
-    ("long columns", |dtype| sketch::reduce(&[1 << 16, 99], 0..1, ReduceOp::WideSum, dtype)),
-    ("extremes", |dtype| sketch::extremes(&[1 << 24], 0..1, dtype)),
-    ("rows", |dtype| sketch::rows([1000, 4096], 1, dtype)),
-    ("components", |dtype| sketch::components(1 << 20, 9, dtype)),
-    ("ragged transpose", |dtype| sketch::transpose([1001, 999], dtype)),
-    ("thin transpose", |dtype| sketch::transpose([9999, 3], dtype)),
-    ("ragged part", |dtype| sketch::part(&[1001, 999], &[-1024, 1], 1, dtype)),
-    ("philox", |_| sketch::philox(1 << 24)),
-    ("scan of rows", |dtype| sketch::lines([1001, 999, 1], SUM, dtype)),
-    ("scan of columns", |dtype| sketch::lines([1, 200, 1000], SUM, dtype)),
-    ("running product", |dtype| sketch::lines([1, 200, 1000], PRODUCT, dtype)),
-    ("short sort", |dtype| sketch::lines([1000, 100, 1], ARGSORT, dtype.real())),
-    ("long sort", |dtype| sketch::lines([1, 1 << 16, 1], ARGSORT, dtype.real())),
-    ("scatter", |dtype| sketch::scatter([1, 99, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
-    ("marks", |dtype| sketch::scatter([1, 8192, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
-    ("sum of rows", |dtype| sketch::scatter([1, 8192, 64], 9, ScatterOp::Add, dtype, DType::I64)),
+    ("chain", |dtype| samples::chain(&[1 << 24], dtype)),
+    ("stencil", |dtype| samples::stencil([1024, 1024], Boundary::Wrap, dtype)),
+    ("ragged views", |dtype| samples::views([1001, 999], dtype)),
+    ("gather of rows", |dtype| samples::gather(&[1000, 256], 1000, dtype, DType::I64)),
+    ("gather of items", |dtype| samples::gather(&[1000], 1000, dtype, DType::I32)),
+    ("gradient", |dtype| samples::gradient(&[4096, 4096], &[0, 1], dtype)),
+    ("ragged gradient", |dtype| samples::gradient(&[1001, 999, 3], &[1, 0], dtype)),
+    ("sum", |dtype| samples::reduce(&[1 << 24], 0..1, ReduceOp::WideSum, dtype)),
+    ("search of columns", |dtype| samples::reduce(&[1001, 999], 0..1, ReduceOp::ArgMax, dtype)),
+    ("long columns", |dtype| samples::reduce(&[1 << 16, 99], 0..1, ReduceOp::WideSum, dtype)),
+    ("extremes", |dtype| samples::extremes(&[1 << 24], 0..1, dtype)),
+    ("rows", |dtype| samples::rows([1000, 4096], 1, dtype)),
+    ("components", |dtype| samples::components(1 << 20, 9, dtype)),
+    ("ragged transpose", |dtype| samples::transpose([1001, 999], dtype)),
+    ("thin transpose", |dtype| samples::transpose([9999, 3], dtype)),
+    ("ragged part", |dtype| samples::part(&[1001, 999], &[-1024, 1], 1, dtype)),
+    ("philox", |_| samples::philox(1 << 24)),
+    ("scan of rows", |dtype| samples::lines([1001, 999, 1], SUM, dtype)),
+    ("scan of columns", |dtype| samples::lines([1, 200, 1000], SUM, dtype)),
+    ("running product", |dtype| samples::lines([1, 200, 1000], PRODUCT, dtype)),
+    ("short sort", |dtype| samples::lines([1000, 100, 1], ARGSORT, dtype.real())),
+    ("long sort", |dtype| samples::lines([1, 1 << 16, 1], ARGSORT, dtype.real())),
+    ("scatter", |dtype| samples::scatter([1, 99, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
+    ("marks", |dtype| samples::scatter([1, 8192, 1], 9, ScatterOp::Replace, dtype, DType::I64)),
+    ("sum of rows", |dtype| samples::scatter([1, 8192, 64], 9, ScatterOp::Add, dtype, DType::I64)),
 ];
 
 const SUM: Skeleton = Skeleton::Scan(ReduceOp::WideSum);
@@ -53,8 +53,8 @@ const ARGSORT: Skeleton = Skeleton::Sort(Sort { values: false, positions: true }
 #[ignore = "needs NVRTC"]
 fn accesses_stay_wide_with_64_bit_indices() {
     let machine = Machine { narrow_limit: 0, ..machine() };
-    let rows = sketch::gather(&[64, 64], 64, DType::F32, DType::I32);
-    for kernel in [rows, sketch::gradient(&[64, 64], &[0, 1], DType::F32)] {
+    let rows = samples::gather(&[64, 64], 64, DType::F32, DType::I32);
+    for kernel in [rows, samples::gradient(&[64, 64], &[0, 1], DType::F32)] {
         let variant = &lower_for(&kernel, &machine).passes[0].variant;
         let (image, _) = assemble(&variant.name(), &variant.translation_unit(), 90).unwrap();
         let ptx = image.ptx.to_string_lossy();
@@ -79,7 +79,7 @@ fn skeletons_compile_with_no_spills() {
                 jobs.extend(passes.into_iter().map(|pass| ((pass.variant, sm), (name, dtype))));
             }
         }
-        let walled = cuda::lower(&sketch::walled_grid(1001, DTYPES[turn]), &machine).unwrap();
+        let walled = cuda::lower(&samples::walled_grid(1001, DTYPES[turn]), &machine).unwrap();
         jobs.insert((walled.passes[0].variant.clone(), sm), ("walled grid", DTYPES[turn]));
     }
     jobs.into_par_iter().for_each(|((variant, sm), (name, dtype))| {

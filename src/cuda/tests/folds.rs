@@ -1,19 +1,17 @@
 //! Folds that share a kernel give the reference's values, and the bits that each has alone.
 
-use super::{
-    lower, lower_for,
-    rig::{PLAIN, STRAINED, buffer_len, check, check_on, inputs, run, small},
-    sketch::{self, Sketch},
-};
+use super::{PLAIN, STRAINED, TINY, lower, lower_for};
 use crate::{
-    cuda::Cuda,
     dtype::DType::*,
-    kernel::{BinaryOp, Kernel, MAX_FOLDS, MAX_ROW, ReduceOp},
+    kernel::{
+        BinaryOp, Kernel, MAX_FOLDS, MAX_ROW, ReduceOp,
+        testing::{
+            Rig, Sketch,
+            inputs::{buffer_len, fraction, inputs, small},
+            samples,
+        },
+    },
 };
-
-fn fraction(bits: u64) -> f64 {
-    (bits >> 11) as f64 / (1u64 << 53) as f64
-}
 
 /// Three folds over the middle axis, an epilogue with a load and a strided store, and a store at
 /// each position. The scalar and the load serve on both sides of the folds.
@@ -44,7 +42,7 @@ fn siblings_share_a_pass_with_their_epilogue_and_other_stores() {
         assert_eq!(lower(&kernel).passes.len(), 1);
         let mut buffers = inputs(&kernel, small);
         buffers[0] = vec![200.0.into(); buffer_len(&kernel, &kernel.accesses[0])];
-        check_on(&PLAIN, &kernel, &buffers);
+        PLAIN.check_on(&kernel, &buffers);
     }
 }
 
@@ -59,7 +57,7 @@ fn the_largest_siblings_fit_shared_memory() {
         let value = sketch.load(sketch.dense(), dtype);
         results.push(sketch.fold(op, value));
     }
-    check(&PLAIN, &sketch.folds(0..1, MAX_FOLDS, &results), small);
+    PLAIN.check(&sketch.folds(0..1, MAX_FOLDS, &results), small);
 }
 
 #[test]
@@ -72,7 +70,7 @@ fn the_padding_between_siblings_is_never_read() {
             sketch.fold(op, value)
         });
     let results = Vec::from_iter(results);
-    check(&PLAIN, &sketch.folds(0..1, 4, &results), small);
+    PLAIN.check(&sketch.folds(0..1, 4, &results), small);
 }
 
 #[test]
@@ -86,17 +84,14 @@ fn a_matrix_times_a_few_vectors_is_as_many_sums() {
             let product = sketch.expr.binary(BinaryOp::Mul, matrix, vector);
             sketch.fold(ReduceOp::Sum, product)
         });
-        check(&PLAIN, &sketch.folds(axis..axis + 1, 3, &sums), small);
+        PLAIN.check(&sketch.folds(axis..axis + 1, 3, &sums), small);
     }
 }
 
 #[test]
 #[ignore = "needs a CUDA device"]
 fn stacks_of_lines_share_a_load_and_keep_their_bits() {
-    // With one multiprocessor, small sums keep the device busy.
-    let mut cuda = Cuda::open(0).unwrap();
-    cuda.machine.limits.multiprocessors = 1;
-    let cuda = &*Box::leak(Box::new(cuda));
+    let cuda = &*TINY;
     // A last stack that is short, one vector for each matrix of a batch, and several segments.
     for (shape, strides) in
         [([1, 203, 132], [0, 0, 1]), ([9, 8, 1001], [1001, 0, 1]), ([1, 7, 17_000], [0, 0, 1])]
@@ -114,20 +109,20 @@ fn stacks_of_lines_share_a_load_and_keep_their_bits() {
         assert_eq!([&shared, &dense].map(is_stacked), [true, false]);
 
         let mut buffers = inputs(&shared, fraction);
-        let found = run(cuda, &shared, &buffers);
+        let found = cuda.run(&shared, &buffers);
         buffers[3] =
             buffers[3].chunks(shape[2]).flat_map(|vector| vector.repeat(shape[1])).collect();
-        assert_eq!(found, run(cuda, &dense, &buffers));
+        assert_eq!(found, cuda.run(&dense, &buffers));
     }
 }
 
 #[test]
 fn a_reduction_is_one_launch_unless_it_needs_counters_of_its_own() {
     for len in [5, 1 << 20, 1 << 34] {
-        assert_eq!(lower(&sketch::extremes(&[len], 0..1, F32)).passes.len(), 1);
-        assert_eq!(lower(&sketch::extremes(&[len, 3], 0..1, F32)).passes.len(), 1);
+        assert_eq!(lower(&samples::extremes(&[len], 0..1, F32)).passes.len(), 1);
+        assert_eq!(lower(&samples::extremes(&[len, 3], 0..1, F32)).passes.len(), 1);
     }
-    let passes = |rows| lower(&sketch::extremes(&[rows, 20_000], 1..2, F32)).passes.len();
+    let passes = |rows| lower(&samples::extremes(&[rows, 20_000], 1..2, F32)).passes.len();
     assert_eq!([4096, 4097].map(passes), [1, 2]);
 }
 
@@ -135,10 +130,10 @@ fn a_reduction_is_one_launch_unless_it_needs_counters_of_its_own() {
 #[ignore = "needs a CUDA device"]
 fn groups_of_segments_meet_in_further_groups_run_after_run() {
     // 270 segments make two groups. The second run finds the counters as the first left them.
-    let kernel = sketch::reduce(&[17_250, 9], 0..1, ReduceOp::Sum, C64);
+    let kernel = samples::reduce(&[17_250, 9], 0..1, ReduceOp::Sum, C64);
     assert_eq!(lower_for(&kernel, &PLAIN.machine).passes[0].grid.blocks, 270);
     for cuda in [&PLAIN, &PLAIN, &STRAINED] {
-        check(cuda, &kernel, small);
+        cuda.check(&kernel, small);
     }
 }
 
@@ -147,12 +142,13 @@ fn groups_of_segments_meet_in_further_groups_run_after_run() {
 fn rows_are_folded_and_gone_over_again() {
     let tiny = |bits| (bits % 9) as f64;
     for shape in [[300, 3], [37, 131], [9, 1000], [2, MAX_ROW]] {
-        check(&PLAIN, &sketch::rows(shape, 1, F32), tiny);
+        PLAIN.check(&samples::rows(shape, 1, F32), tiny);
     }
-    check(&STRAINED, &sketch::rows([5, MAX_ROW - 1], 1, C64), tiny);
-    let is_looped = |inputs| lower(&sketch::rows([3, 2001], inputs, F64)).source().contains("step");
+    STRAINED.check(&samples::rows([5, MAX_ROW - 1], 1, C64), tiny);
+    let is_looped =
+        |inputs| lower(&samples::rows([3, 2001], inputs, F64)).source().contains("step");
     assert_eq!([1, 7].map(is_looped), [false, true]);
-    check(&PLAIN, &sketch::rows([3, 2001], 7, F64), tiny);
+    PLAIN.check(&samples::rows([3, 2001], 7, F64), tiny);
 }
 
 #[test]
@@ -165,7 +161,7 @@ fn the_name_of_a_fold_hides_no_type() {
         let greatest = sketch.fold(ReduceOp::Max, multiple);
         assert_eq!(greatest.index(), bits);
         let result = sketch.expr.binary(BinaryOp::Add, x, greatest);
-        check(&PLAIN, &sketch.folds(1..2, 0, &[result]), small);
+        PLAIN.check(&sketch.folds(1..2, 0, &[result]), small);
     }
 }
 
@@ -173,9 +169,9 @@ fn the_name_of_a_fold_hides_no_type() {
 #[ignore = "needs a CUDA device"]
 fn a_sum_has_the_same_bits_alone_among_siblings_and_in_rows() {
     for shape in [[70, 33], [3, 1001], [2, MAX_ROW - 1], [2, 70_001]] {
-        let alone = sketch::reduce(&shape, 1..2, ReduceOp::Sum, F32);
+        let alone = samples::reduce(&shape, 1..2, ReduceOp::Sum, F32);
         let values = inputs(&alone, fraction).remove(1);
-        let expected = run(&PLAIN, &alone, &[Vec::new(), values.clone()]).remove(0);
+        let expected = PLAIN.run(&alone, &[Vec::new(), values.clone()]).remove(0);
         for in_rows in [false, true].into_iter().filter(|&it| !it || shape[1] <= MAX_ROW) {
             let mut sketch = Sketch::new(&shape, 2);
             let x = sketch.load(sketch.dense(), F32);
@@ -183,7 +179,7 @@ fn a_sum_has_the_same_bits_alone_among_siblings_and_in_rows() {
             let operand = if in_rows { sketch.expr.binary(BinaryOp::Mul, x, sum) } else { x };
             let best = sketch.fold(ReduceOp::ArgMax, operand);
             let fused = sketch.folds(1..2, 2, &[sum, best]);
-            assert_eq!(run(&PLAIN, &fused, &[Vec::new(), Vec::new(), values.clone()])[0], expected);
+            assert_eq!(PLAIN.run(&fused, &[Vec::new(), Vec::new(), values.clone()])[0], expected);
         }
     }
 }

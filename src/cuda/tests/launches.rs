@@ -6,22 +6,25 @@ use libloading::Library;
 use num_complex::Complex64;
 use rustc_hash::FxHashSet;
 
-use super::{
-    lower, machine,
-    reference::Reference,
-    rig::{Memory, PLAIN, STRAINED, assert_same, buffer_len, decode, encode, scalars, submit},
-    sketch::{self, Sketch},
-};
+use super::{PLAIN, STRAINED, lower, machine};
 use crate::{
     cuda::{self, Cuda, functions::Functions, parameters::MAX_BYTES},
     dtype::DType::{self, *},
-    kernel::{Backend, BinaryOp, KERNEL_WORDS, Kernel, MAX_RESULTS, MAX_WORDS, Prepared},
+    kernel::{
+        Backend, BinaryOp, KERNEL_WORDS, Kernel, MAX_RESULTS, MAX_WORDS, Prepared,
+        testing::{
+            Rig, Sketch,
+            inputs::{buffer_len, scalars},
+            samples,
+            values::encode,
+        },
+    },
 };
 
 /// Runs a launch twice, with other scalars each time. `array` says which of some arrays of one
 /// dtype lies behind an access, given the numbers of the kernel and the access.
 fn check(cuda: &'static Cuda, launch: &[Kernel], array: impl Fn(usize, usize) -> usize) {
-    check_prepared(cuda, launch, &cuda.prepare(&[launch]).unwrap()[0], array);
+    check_prepared(cuda, launch, &cuda.prepare_launch(launch), array);
 }
 
 fn check_prepared(
@@ -31,7 +34,7 @@ fn check_prepared(
     array: impl Fn(usize, usize) -> usize,
 ) {
     let dtype = launch[0].expr.result_dtype();
-    let (mut arrays, mut behind) = (Vec::<Vec<Complex64>>::new(), Vec::new());
+    let mut arrays = Vec::<Vec<Complex64>>::new();
     for (number, kernel) in launch.iter().enumerate() {
         for (i, access) in kernel.accesses.iter().enumerate() {
             let which = array(number, i);
@@ -39,32 +42,10 @@ fn check_prepared(
             let missing = arrays[which].len()..buffer_len(kernel, access);
             arrays[which]
                 .extend(missing.map(|at| Complex64::from(((at * at + which) % 23) as f64)));
-            behind.push(which);
         }
     }
-    let memory = Vec::from_iter(arrays.iter().map(|array| Memory::of(cuda, &encode(array, dtype))));
-    for first in [2, 3] {
-        let (scalars, before) = (scalars(launch, first), arrays.clone());
-        submit(
-            cuda,
-            launch,
-            prepared,
-            &Vec::from_iter(behind.iter().map(|&it| &memory[it])),
-            &scalars,
-        );
-        let mut rest = &scalars[..];
-        for (number, kernel) in launch.iter().enumerate() {
-            let buffers = (0..kernel.accesses.len()).map(|i| before[array(number, i)].clone());
-            let scalars = rest.split_off(..kernel.expr.scalars().count()).unwrap();
-            let reference = Reference { kernel, buffers: &Vec::from_iter(buffers), scalars };
-            for (i, values) in reference.results().iter().enumerate() {
-                reference.store(i, values, &mut arrays[array(number, i)]);
-            }
-        }
-        for (memory, expected) in memory.iter().zip(&arrays) {
-            assert_same(cuda, &launch[0], &decode(&memory.bytes(), dtype), expected);
-        }
-    }
+    let arrays = arrays.iter().map(|array| encode(array, dtype)).collect();
+    cuda.check_launch(launch, prepared, arrays, array, &[2, 3].map(|first| scalars(launch, first)));
 }
 
 /// How many modules the process has unloaded, if the driver is the simulator.
@@ -81,16 +62,16 @@ fn simulated_unloads() -> Option<u64> {
 /// Copies of dense arrays of these lengths, one after another in one array.
 fn concat(lens: &[usize], dtype: DType) -> Vec<Kernel> {
     let start = |piece: usize| lens[..piece].iter().sum::<usize>() as isize;
-    (0..lens.len()).map(|i| sketch::part(&[lens[i]], &[1], start(i), dtype)).collect()
+    (0..lens.len()).map(|i| samples::part(&[lens[i]], &[1], start(i), dtype)).collect()
 }
 
 #[test]
 #[ignore = "needs a CUDA device"]
 fn an_interior_and_its_walls_are_one_launch() {
     for (cuda, side) in [(&PLAIN, 7), (&PLAIN, 141), (&STRAINED, 141)] {
-        check(cuda, &sketch::walled_grid(side, F32), |_, access| access.min(1));
+        check(cuda, &samples::walled_grid(side, F32), |_, access| access.min(1));
     }
-    let pipeline = cuda::lower(&sketch::walled_grid(4096, F32), &machine()).unwrap();
+    let pipeline = cuda::lower(&samples::walled_grid(4096, F32), &machine()).unwrap();
     let source = pipeline.source();
     assert_eq!(pipeline.passes.len(), 1);
     assert!(
@@ -104,7 +85,7 @@ fn an_interior_and_its_walls_are_one_launch() {
 fn pieces_take_their_own_paths() {
     // Aligned and shifted pieces, thin ones among them, and one in tiles.
     let mut launch = concat(&[17_000, 3, 16_501, 1, 17_002, 300], F32);
-    launch.push(sketch::transpose([131, 133], F32));
+    launch.push(samples::transpose([131, 133], F32));
     check(&PLAIN, &launch, |piece, access| if access == 0 { piece / 6 } else { 2 + piece });
 }
 
@@ -121,7 +102,7 @@ fn counts_of_pieces_make_few_variants_and_fit_the_parameters() {
 #[ignore = "needs a CUDA device"]
 fn components_go_to_one_array_and_may_do_so_in_place() {
     for count in [3, MAX_RESULTS] {
-        let kernel = sketch::components(1001, count, F32);
+        let kernel = samples::components(1001, count, F32);
         assert_eq!(
             lower(&kernel).source().matches("store_interleaved").count(),
             count.div_ceil(25)
@@ -151,7 +132,7 @@ fn a_variant_is_compiled_once_and_outlives_the_cache_while_it_is_held() {
     let cuda = &*Box::leak(Box::new(cuda));
     // No other test has these variants.
     let launches =
-        [(5, 2), (5, 4), (900, 2)].map(|(len, count)| [sketch::components(len, count, I16)]);
+        [(5, 2), (5, 4), (900, 2)].map(|(len, count)| [samples::components(len, count, I16)]);
     let prepared = cuda.prepare(&launches.each_ref().map(|launch| &launch[..])).unwrap();
     assert_eq!(Vec::from_iter(prepared.iter().map(|it| it.compiles)), [1, 1, 0]);
     assert_eq!(cuda.functions.variants().len(), 1);

@@ -1,91 +1,43 @@
-//! Scans, sorts and scatters give what plain loops give.
+//! Scans, sorts and scatters give the reference's values.
 
-use std::sync::LazyLock;
+use std::slice;
 
 use num_complex::Complex64;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{
-    lower,
-    reference::{Reference, rounded, value_of},
-    rig::{Draw, PLAIN, STRAINED, assert_same, inputs, run, run_on_bytes, scalars, small},
-    sketch::{self, Sketch},
-};
+use super::{LINES, PLAIN, STRAINED, TINY, lower};
 use crate::{
     cuda::Cuda,
     dtype::{
         DType::{self, *},
-        Number, Scalar,
+        Scalar,
     },
     kernel::{
         Access, BinaryOp, Boundary, Kernel, ReduceOp, ScatterOp, Skeleton, Sort,
-        segments::{Parts, reference},
+        testing::{
+            Rig, Sketch,
+            inputs::{Draw, buffer_len, encoded, inputs, scalars, small},
+            reference::Reference,
+            samples,
+        },
     },
 };
-
-/// For each line, each element's place in the row-major result, and in the buffer of the first load.
-fn lines(kernel: &Kernel) -> impl Iterator<Item = Vec<(usize, usize)>> {
-    let [outer, len, inner] = [0, 1, 2].map(|i| kernel.shape[i]);
-    let access = &kernel.accesses[kernel.output_dtypes().len()];
-    (0..outer * inner).map(move |line| {
-        let places = |i| {
-            let at = [line / inner, i, line % inner];
-            let steps = at.iter().zip(&access.strides).map(|(&at, stride)| at as isize * stride);
-            ((at[0] * len + i) * inner + at[2], (access.offset + steps.sum::<isize>()) as usize)
-        };
-        (0..len).map(places).collect()
-    })
-}
 
 fn bits(i: usize) -> u64 {
     xxh3_64(&i.to_le_bytes())
 }
 
-fn check_scan(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
-    let Skeleton::Scan(op) = kernel.skeleton else { unreachable!() };
-    let buffers = inputs(kernel, draw);
-    let fold = |a: Complex64, b: Complex64| match op {
-        ReduceOp::Sum => a + b,
-        ReduceOp::Prod => a * b,
-        _ if a.is_nan() || b.is_nan() => a + b,
-        _ if ((a.re, a.im) < (b.re, b.im)) == (op == ReduceOp::Min) => a,
-        _ => b,
-    };
-    let mut expected = vec![Complex64::ZERO; kernel.shape.iter().product()];
-    for line in lines(kernel) {
-        let mut running = None;
-        for (to, from) in line {
-            let value = buffers[1][from];
-            expected[to] = *running.insert(running.map_or(value, |it| fold(it, value)));
-        }
-    }
-    assert_same(cuda, kernel, &run(cuda, kernel, &buffers)[0], &expected);
-}
-
 #[test]
 #[ignore = "needs a CUDA device"]
 fn scans_run_along_rows_and_columns() {
-    let shapes = [
-        [1, 1, 1],
-        [1, 1001, 1],
-        [1, 70_001, 1],
-        [700, 3, 1],
-        [33, 72, 1],
-        [3, 16_390, 1],
-        [1, 2, 1001],
-        [1, 300, 132],
-        [3, 300, 67],
-        [2, 4500, 3],
-        [50, 9, 10],
-    ];
-    for shape in shapes {
+    for shape in LINES.into_iter().chain([[33, 72, 1]]) {
         for dtype in [F32, C64] {
-            check_scan(&PLAIN, &sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), dtype), small);
+            PLAIN.check(&samples::lines(shape, Skeleton::Scan(ReduceOp::Sum), dtype), small);
         }
     }
     // Enough short lines to keep the device busy.
     for shape in [[70_000, 2, 1], [70_000, 9, 1]] {
-        check_scan(&PLAIN, &sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32), small);
+        PLAIN.check(&samples::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32), small);
     }
     let sign: Draw = |bits| if bits % 4000 == 0 { 2.0 } else { (bits & 2) as f64 - 1.0 };
     let rare_nan: Draw = |bits| if bits % 9001 == 0 { f64::NAN } else { (bits % 20_000) as f64 };
@@ -95,13 +47,13 @@ fn scans_run_along_rows_and_columns() {
             (ReduceOp::Max, F32, rare_nan),
             (ReduceOp::Min, I8, small),
         ] {
-            check_scan(&STRAINED, &sketch::lines(shape, Skeleton::Scan(op), dtype), draw);
+            STRAINED.check(&samples::lines(shape, Skeleton::Scan(op), dtype), draw);
         }
     }
     for strides in [[-400, -1, 40], [1, -40, 4]] {
         let mut sketch = Sketch::new(&[3, 37, 8], 1);
         let value = sketch.load(sketch.strided(&strides, 1), F32);
-        check_scan(&PLAIN, &sketch.finish(Skeleton::Scan(ReduceOp::Sum), &[value]), small);
+        PLAIN.check(&sketch.finish(Skeleton::Scan(ReduceOp::Sum), &[value]), small);
     }
 }
 
@@ -109,21 +61,20 @@ fn scans_run_along_rows_and_columns() {
 #[ignore = "needs a CUDA device"]
 fn a_running_sum_does_not_drift_or_lose_a_sign() {
     for shape @ [_, _, inner] in [[1, 1 << 18, 1], [1, 17_000, 36]] {
-        let kernel = sketch::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32);
-        for (i, sum) in run(&PLAIN, &kernel, &inputs(&kernel, |_| 0.1))[0].iter().enumerate() {
+        let kernel = samples::lines(shape, Skeleton::Scan(ReduceOp::Sum), F32);
+        for (i, sum) in PLAIN.run(&kernel, &inputs(&kernel, |_| 0.1))[0].iter().enumerate() {
             let exact = f64::from(0.1f32) * (i / inner + 1) as f64;
             assert!((sum.re / exact - 1.0).abs() < 3.0 * f64::from(f32::EPSILON), "{sum} at {i}");
         }
     }
-    let kernel = sketch::lines([1, 300, 1], Skeleton::Scan(ReduceOp::Sum), F32);
-    let sums = run(&PLAIN, &kernel, &inputs(&kernel, |_| -0.0));
+    let kernel = samples::lines([1, 300, 1], Skeleton::Scan(ReduceOp::Sum), F32);
+    let sums = PLAIN.run(&kernel, &inputs(&kernel, |_| -0.0));
     assert!(sums[0].iter().all(|sum| sum.re.is_sign_negative()));
 }
 
 /// Compares bits, on values of any bits among which ties, zeros and NaNs are common.
 fn check_sort(cuda: &'static Cuda, kernel: &Kernel) {
-    let (&Skeleton::Sort(sort), dtype) = (&kernel.skeleton, kernel.key().1) else { unreachable!() };
-    let stores = kernel.output_dtypes().len();
+    let (dtype, stores) = (kernel.expr.result_dtype(), kernel.output_dtypes().len());
     let size = dtype.size();
     let element = |i| {
         let sign = bits(i) << 63;
@@ -136,34 +87,12 @@ fn check_sort(cuda: &'static Cuda, kernel: &Kernel) {
         };
         word.to_le_bytes().into_iter().skip(8 - size)
     };
-    let bytes: Vec<u8> = (0..inputs(kernel, small)[stores].len()).flat_map(element).collect();
-    let at = |i: usize| &bytes[i * size..][..size];
-    let key = |i: usize| match Scalar::from_bytes(dtype, at(i)).to_number() {
-        Number::Integer(n) => (n, 0.0),
-        Number::Float(x) if !x.is_nan() => (0, x),
-        _ => (1, 0.0),
-    };
-    let got = run_on_bytes(cuda, kernel, &[vec![Vec::new(); stores], vec![bytes.clone()]].concat());
-    for line in lines(kernel) {
-        let mut order: Vec<usize> = (0..line.len()).collect();
-        order.sort_by(|&a, &b| key(line[a].1).partial_cmp(&key(line[b].1)).unwrap());
-        for (&(to, _), origin) in line.iter().zip(order) {
-            let position = origin.to_le_bytes();
-            let wanted =
-                [sort.values.then(|| at(line[origin].1)), sort.positions.then_some(&position[..])];
-            for (got, expected) in got.iter().zip(wanted.into_iter().flatten()) {
-                assert_eq!(
-                    &got[to * expected.len()..][..expected.len()],
-                    expected,
-                    "{to} of {kernel}"
-                );
-            }
-        }
-    }
+    let bytes = (0..buffer_len(kernel, &kernel.accesses[stores])).flat_map(element).collect();
+    cuda.check_bits(kernel, &[vec![Vec::new(); stores], vec![bytes]].concat());
 }
 
 fn sort(shape: [usize; 3], positions: bool, dtype: DType) -> Kernel {
-    sketch::lines(shape, Skeleton::Sort(Sort { values: !positions, positions }), dtype)
+    samples::lines(shape, Skeleton::Sort(Sort { values: !positions, positions }), dtype)
 }
 
 #[test]
@@ -204,8 +133,10 @@ fn a_sort_stores_values_and_positions_at_once() {
 
 /// Asserts that a kernel gives the bits of the same one with its prologue's results stored first.
 fn check_prologue(fused: &Kernel, buffers: &[Vec<Complex64>]) {
-    let scalars = &scalars(std::slice::from_ref(fused), 2);
+    let (buffers, scalars) = (&encoded(fused, buffers), &scalars(slice::from_ref(fused), 2));
     let results = Reference { kernel: fused, buffers, scalars }.results();
+    let bytes = |values: &Vec<Scalar>| values.iter().flat_map(Scalar::bytes).copied().collect();
+    let results = Vec::from_iter(results.iter().map(bytes));
     let mut sketch = Sketch::new(&fused.shape, 1);
     sketch.accesses[0] = fused.accesses[0].clone();
     let mut loads = vec![sketch.load(sketch.dense(), fused.expr.result_dtype())];
@@ -214,8 +145,8 @@ fn check_prologue(fused: &Kernel, buffers: &[Vec<Complex64>]) {
         loads.push(sketch.load(along, fused.expr.dtype(index)));
     }
     let stored = sketch.finish(fused.skeleton.clone(), &loads);
-    let expected = run(&PLAIN, &stored, &[&buffers[..1], &results].concat());
-    assert_same(&PLAIN, fused, &run(&PLAIN, fused, buffers)[0], &expected[0]);
+    let expected = PLAIN.run_on_bytes(&stored, &[&buffers[..1], &results].concat(), &[]);
+    PLAIN.assert_outputs(fused, &PLAIN.run_on_bytes(fused, buffers, scalars), &expected);
 }
 
 #[test]
@@ -262,7 +193,7 @@ fn a_scatter_evaluates_its_values_and_its_indices() {
 /// The values are such that a sum in another order would be another number.
 fn check_scatter(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp, dtype: DType) {
     let index_dtype = if shape[0] == 1 { I64 } else { I32 };
-    let kernel = sketch::scatter(shape, n, op, dtype, index_dtype);
+    let kernel = samples::scatter(shape, n, op, dtype, index_dtype);
     let draw: Draw = match dtype {
         _ if dtype.is_integer() => small,
         _ => |bits| (bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0,
@@ -277,27 +208,9 @@ fn check_scatter(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp
         _ => (bits(i) % (2 * n as u64)) as isize - n as isize,
     };
     buffers[2] = (0..2 * len - 1).rev().map(|i| (index(i / 2) as f64).into()).collect();
-    let start = |i| value_of(rounded(((i % 3 / 2) as f64).into(), dtype));
+    let start = |i| Complex64::from((i % 3 / 2) as f64);
     buffers[0] = (0..outer * n * inner).map(start).collect();
-
-    let mut arriving = vec![Vec::new(); buffers[0].len()];
-    for (line, places) in lines(&kernel).enumerate() {
-        for (i, (_, from)) in places.into_iter().enumerate() {
-            let row = line / inner * n + index(i).rem_euclid(n as isize) as usize;
-            if op != ScatterOp::Place || index(i) >= 0 {
-                arriving[row * inner + line % inner].push((i, buffers[1][from]));
-            }
-        }
-    }
-    let add = |a, b| value_of(rounded(a + b, dtype.widened()));
-    let updated = |(&element, values): (&Complex64, Vec<_>)| match op {
-        ScatterOp::Add => {
-            value_of(rounded(reference(Parts::new(len, n), element, &values, &add), dtype))
-        }
-        _ => values.last().map_or(element, |&(_, last)| last),
-    };
-    let expected: Vec<_> = buffers[0].iter().zip(arriving).map(updated).collect();
-    assert_same(cuda, &kernel, &run(cuda, &kernel, &buffers)[0], &expected);
+    cuda.check_on(&kernel, &buffers);
 }
 
 #[test]
@@ -321,16 +234,9 @@ fn scatters_write_in_the_stated_order() {
     check_scatter(&STRAINED, [2, 1700, 3], 2000, ScatterOp::Place, U8);
 }
 
-/// A device so small that a block takes many rounds of values.
-static SMALL: LazyLock<Cuda> = LazyLock::new(|| {
-    let mut cuda = Cuda::open(0).unwrap();
-    cuda.machine.limits.multiprocessors = 1;
-    cuda
-});
-
 /// Compares bytes. The values have any bits, so that sums wrap and carry.
 fn check_tally(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp, dtype: DType) {
-    let kernel = sketch::scatter(shape, n, op, dtype, I64);
+    let kernel = samples::scatter(shape, n, op, dtype, I64);
     let ([outer, len, inner], size) = (shape, dtype.size());
     let index = |i: usize| match bits(!i) % 4 {
         _ if i / 100 % 7 == 6 => (n / 2) as i64,
@@ -342,24 +248,11 @@ fn check_tally(cuda: &'static Cuda, shape: [usize; 3], n: usize, op: ScatterOp, 
     let values = Vec::from_iter((0..outer * len * inner).map(element));
     let start = Vec::from_iter((0..outer * n * inner).map(|i| element(!i)));
 
-    let mut expected = start.clone();
-    for (at, &value) in values.iter().enumerate() {
-        let (line, i) = (at / inner / len, at / inner % len);
-        let row = line * n + index(i).rem_euclid(n as i64) as usize;
-        let place = &mut expected[row * inner + at % inner];
-        *place = match op {
-            ScatterOp::Add if dtype == Bool => *place | value,
-            ScatterOp::Add => place.wrapping_add(value),
-            _ => value,
-        };
-    }
     let bytes = |items: &[u64]| {
         Vec::from_iter(items.iter().flat_map(|item| item.to_le_bytes().into_iter().take(size)))
     };
     let indices = (0..2 * len - 1).rev().flat_map(|i| index(i / 2).to_le_bytes()).collect();
-    let got = run_on_bytes(cuda, &kernel, &[bytes(&start), bytes(&values), indices]).remove(0);
-    let wrong = got.iter().zip(bytes(&expected)).position(|(&got, expected)| got != expected);
-    assert_eq!(wrong.map(|byte| byte / size), None, "{kernel} into {n}");
+    cuda.check_bits(&kernel, &[bytes(&start), bytes(&values), indices]);
 }
 
 /// Shapes and lengths of the target, with copies of each bin, with a bin each, and with hashed bins.
@@ -381,7 +274,7 @@ const TALLIES: [([usize; 3], usize); 9] = [
 fn scatters_of_integers_wrap_at_every_width() {
     for (shape, n) in TALLIES {
         for dtype in [Bool, I8, U16, U32, I64] {
-            check_tally(&SMALL, shape, n, ScatterOp::Add, dtype);
+            check_tally(&TINY, shape, n, ScatterOp::Add, dtype);
         }
         for dtype in [U8, U64] {
             check_tally(&STRAINED, shape, n, ScatterOp::Add, dtype);
@@ -393,7 +286,7 @@ fn scatters_of_integers_wrap_at_every_width() {
 #[ignore = "needs a CUDA device"]
 fn scatters_keep_the_last_value_of_whichever_block() {
     for (shape, n) in TALLIES {
-        check_tally(&SMALL, shape, n, ScatterOp::Replace, U8);
+        check_tally(&TINY, shape, n, ScatterOp::Replace, U8);
         check_tally(&STRAINED, shape, n, ScatterOp::Replace, F64);
     }
 }
@@ -401,7 +294,7 @@ fn scatters_keep_the_last_value_of_whichever_block() {
 #[test]
 fn scatters_that_need_no_sort_take_few_passes_and_little_scratch() {
     let cost = |op, dtype, n| {
-        let pipeline = lower(&sketch::scatter([1, 1 << 20, 1], n, op, dtype, I64));
+        let pipeline = lower(&samples::scatter([1, 1 << 20, 1], n, op, dtype, I64));
         (pipeline.passes.len(), pipeline.scratch_bytes)
     };
     for &dtype in DType::ALL.iter().filter(|&&it| it == Bool || it.is_integer()) {

@@ -7,12 +7,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{
-    lower_for, machine,
-    reference::{rounded, value_of},
-    rig::{self, Draw},
-    sketch::{product, strided_product},
-};
+use super::{PLAIN, adjusted, lower_for, machine};
 use crate::{
     cuda::{
         Cuda, Machine,
@@ -21,17 +16,25 @@ use crate::{
         pipeline::Pipeline,
     },
     dtype::DType::{self, *},
-    kernel::{Expr, Instr, Kernel, Skeleton, UnaryOp},
+    kernel::{
+        Expr, Instr, Kernel, Skeleton, UnaryOp,
+        testing::{
+            Rig,
+            inputs::{Draw, inputs},
+            samples::{product, strided_product},
+            values::encode,
+        },
+    },
 };
 
 const LAYOUTS: [[bool; 2]; 4] = [[false, false], [true, true], [false, true], [true, false]];
 
 /// A device with so few multiprocessors that small products reach every tile.
 fn small_device(adjust: fn(&mut Machine)) -> Cuda {
-    let mut cuda = Cuda::open(0).unwrap();
-    cuda.machine.limits.multiprocessors = 4;
-    adjust(&mut cuda.machine);
-    cuda
+    adjusted(|machine| {
+        machine.limits.multiprocessors = 4;
+        adjust(machine);
+    })
 }
 
 static SMALL: LazyLock<Cuda> = LazyLock::new(|| small_device(|_| ()));
@@ -74,7 +77,7 @@ fn fraction(bits: u64) -> f64 {
 /// Compares with the reference. In floats, all that a factor's buffer holds beside the factor is
 /// NaN, and its last line ends in infinity, so that whatever leaks from past an edge shows.
 fn check(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
-    let mut buffers = rig::inputs(kernel, draw);
+    let mut buffers = inputs(kernel, draw);
     let (dtype, rank) = (kernel.expr.result_dtype(), kernel.shape.len());
     for number in [1, 2].into_iter().filter(|_| !dtype.is_integer()) {
         let (access, buffer) = (&kernel.accesses[number], &mut buffers[number]);
@@ -92,7 +95,19 @@ fn check(cuda: &'static Cuda, kernel: &Kernel, draw: Draw) {
             buffer[used[used.len() - 1] as usize] = f64::INFINITY.into();
         }
     }
-    rig::check_on(cuda, kernel, &buffers);
+    cuda.check_on(kernel, &buffers);
+}
+
+/// `expected` is rounded to the output's dtype.
+fn assert_gives(
+    cuda: &'static Cuda,
+    kernel: &Kernel,
+    buffers: &[Vec<Complex64>],
+    expected: &[Complex64],
+) {
+    let bytes = |values: &[_]| [encode(values, kernel.expr.result_dtype())];
+    let found = cuda.run(kernel, buffers).remove(0);
+    cuda.assert_outputs(kernel, &bytes(&found), &bytes(expected));
 }
 
 /// Bit 0 of `which` conjugates the left factor, and bit 1 the right.
@@ -180,14 +195,14 @@ fn every_thin_tile_works() {
 fn alignment_changes_no_bit_of_a_product_of_halves() {
     for lens in [[120, 128, 72], [16, 24, 4008]] {
         let aligned = product(lens, [false; 2], F16);
-        let mut buffers = rig::inputs(&aligned, fraction);
-        let expected = rig::run(&SMALL, &aligned, &buffers).remove(0);
+        let mut buffers = inputs(&aligned, fraction);
+        let expected = SMALL.run(&aligned, &buffers).remove(0);
 
         let mut moved = aligned.clone();
         moved.accesses[1].offset = 1;
         buffers[1].insert(0, f64::NAN.into());
         assert_ne!(skeleton(&moved, &SMALL.machine), skeleton(&aligned, &SMALL.machine));
-        rig::assert_same(&SMALL, &moved, &rig::run(&SMALL, &moved, &buffers)[0], &expected);
+        assert_gives(&SMALL, &moved, &buffers, &expected);
     }
 }
 
@@ -253,7 +268,7 @@ fn long_products() -> [(&'static Cuda, Kernel); 5] {
         (&WIDE, conjugated(batched([2, 5, 3], 1501, C64), 1)),
         (&SMALL, product([16, 24, 4008], [false; 2], BF16)),
         // Enough segments for a team to add them up.
-        (&rig::PLAIN, product([2, 3, 40_001], [false; 2], F32)),
+        (&PLAIN, product([2, 3, 40_001], [false; 2], F32)),
     ]
 }
 
@@ -267,11 +282,11 @@ fn segments_add_up_to_the_same_bits_with_and_without_an_epilogue() {
         let dtype = kernel.expr.result_dtype();
         let mut bare = Kernel { expr: Expr::default(), ..kernel.clone() };
         bare.expr.results = [bare.expr.push(Instr::Head(0), dtype)].into_iter().collect();
-        let buffers = rig::inputs(&kernel, fraction);
-        let sums = rig::run(cuda, &bare, &rig::inputs(&bare, fraction)).remove(0);
-        let add = |(sum, bias): (&Complex64, _)| value_of(rounded(sum + bias, dtype));
+        let buffers = inputs(&kernel, fraction);
+        let sums = cuda.run(&bare, &inputs(&bare, fraction)).remove(0);
+        let add = |(sum, bias): (&Complex64, _)| sum + bias;
         let expected: Vec<_> = sums.iter().zip(buffers[3].iter().cycle()).map(add).collect();
-        rig::assert_same(cuda, &kernel, &rig::run(cuda, &kernel, &buffers)[0], &expected);
+        assert_gives(cuda, &kernel, &buffers, &expected);
     });
 }
 

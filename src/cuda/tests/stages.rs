@@ -5,19 +5,15 @@ use std::{iter, sync::Arc};
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use super::{
-    machine,
-    reference::Reference,
-    rig::{Memory, PLAIN, STRAINED, decode, encode, scalars, submit},
-    sketch::Sketch,
-};
+use super::{PLAIN, STRAINED, machine};
 use crate::{
     cuda::{self, Cuda, Machine, driver::assemble, generate::Pass, parameters::MAX_BYTES},
     dtype::DType::{self, *},
     kernel::{
-        Access, Backend, BinaryOp, Blocking,
+        Access, BinaryOp, Blocking,
         Boundary::{self, *},
         Edge, GridAxis, Kernel, MAX_WORDS, STAGE_WORDS, Skeleton, Stage,
+        testing::{Memory, Rig, Sketch, inputs::scalars, reference::Reference, values::encode},
     },
     layout::Shape,
 };
@@ -151,7 +147,7 @@ impl Steps {
         let len = self.grid().iter().product();
         let item = |at: usize| Complex64::new((at * at % 1009 % 23) as f64, (at % 5) as f64);
         let input = encode(&Vec::from_iter((0..len).map(item)), dtype);
-        let mut arrays = vec![decode(&input, dtype); 4];
+        let mut arrays = vec![input.clone(); 4];
         let scalars = scalars(&launch, 2);
         let mut rest = &scalars[..];
         for Map { kernel, places, .. } in &self.maps {
@@ -163,12 +159,8 @@ impl Steps {
         let memory = [(); 2].map(|()| Memory::of(cuda, &input));
         let places = self.maps.iter().flat_map(|map| &map.places);
         let buffers = Vec::from_iter(places.map(|it| &memory[it.number() % 2]));
-        submit(cuda, &launch, &cuda.prepare(&[&launch]).unwrap()[0], &buffers, &scalars);
-        let (got, expected) = (decode(&memory[1].bytes(), dtype), &arrays[1]);
-        if let Some(at) = (0..len).find(|&at| got[at] != expected[at]) {
-            let source = cuda.source(&launch).unwrap();
-            panic!("element {at} is {}, not {}\n{source}\n{:?}", got[at], expected[at], self.axes);
-        }
+        cuda.submit(&launch, &cuda.prepare_launch(&launch), &buffers, &scalars);
+        cuda.assert_same(&launch, dtype, &memory[1].bytes(), &arrays[1]);
     }
 }
 

@@ -1,12 +1,16 @@
 //! Every path through the skeletons gives the reference's values.
 
-use super::{
-    rig::{Draw, PLAIN, STRAINED, buffer_len, check, check_on, inputs, run, run_on_bytes, small},
-    sketch::{self, Sketch},
-};
+use super::{LINES, PLAIN, STRAINED};
 use crate::{
     dtype::DType::{self, *},
-    kernel::{Access, BinaryOp, Boundary, Edge, Extent, ReduceOp},
+    kernel::{
+        Access, BinaryOp, Boundary, Edge, Extent, ReduceOp,
+        testing::{
+            Rig, Sketch,
+            inputs::{Draw, buffer_len, fraction, inputs, small},
+            samples,
+        },
+    },
 };
 
 /// A dtype of each size.
@@ -19,10 +23,10 @@ const BOUNDARIES: [Boundary; 4] =
 fn flat_maps_reach_their_last_element() {
     for dtype in SIZES {
         for len in [1, 2, 3, 15, 16, 17, 1023, 1025, 4099] {
-            check(&PLAIN, &sketch::chain(&[len], dtype), small);
+            PLAIN.check(&samples::chain(&[len], dtype), small);
         }
     }
-    check(&STRAINED, &sketch::chain(&[9001], F32), small);
+    STRAINED.check(&samples::chain(&[9001], F32), small);
 }
 
 #[test]
@@ -34,7 +38,7 @@ fn runs_start_at_any_alignment_in_either_direction() {
         {
             let mut sketch = Sketch::new(&[len], 1);
             let sum = sketch.sum(&[sketch.strided(&[1], gap), sketch.strided(&[-1], gap)], dtype);
-            check(&PLAIN, &sketch.map(&[sum]), small);
+            PLAIN.check(&sketch.map(&[sum]), small);
         }
     }
 }
@@ -44,13 +48,13 @@ fn runs_start_at_any_alignment_in_either_direction() {
 fn views_are_read_on_whole_and_ragged_rows() {
     for shape in [[2, 3], [3, 160], [70, 160], [37, 131], [300, 3]] {
         for dtype in [U8, F32, C64] {
-            check(&PLAIN, &sketch::views(shape, dtype), small);
+            PLAIN.check(&samples::views(shape, dtype), small);
         }
-        check(&STRAINED, &sketch::views(shape, F32), small);
+        STRAINED.check(&samples::views(shape, F32), small);
     }
     let mut sketch = Sketch::new(&[2, 3, 2, 3, 2, 3, 2, 3], 1);
     let sum = sketch.sum(&[sketch.strided(&[1, 2, -6, 12, 0, 72, 216, 432], 1)], F32);
-    check(&PLAIN, &sketch.map(&[sum]), small);
+    PLAIN.check(&sketch.map(&[sum]), small);
 }
 
 #[test]
@@ -58,13 +62,13 @@ fn views_are_read_on_whole_and_ragged_rows() {
 fn transposes_cross_ragged_tiles() {
     for dtype in SIZES {
         for shape in [[67, 131], [3, 1101], [601, 13]] {
-            check(&PLAIN, &sketch::transpose(shape, dtype), small);
+            PLAIN.check(&samples::transpose(shape, dtype), small);
         }
     }
     let mut sketch = Sketch::new(&[2, 33, 3, 45], 1);
     let strides = [[5000, 1, 1500, 33], [0, -1, 0, -35], [0, 50, 0, 1]];
     let sum = sketch.sum(&strides.map(|strides| sketch.strided(&strides, 1)), F32);
-    check(&STRAINED, &sketch.map(&[sum]), small);
+    STRAINED.check(&sketch.map(&[sum]), small);
 }
 
 #[test]
@@ -83,10 +87,10 @@ fn a_part_is_written_and_nothing_around_it() {
     ];
     for (shape, strides, gap) in parts {
         for (cuda, dtype) in [(&PLAIN, U8), (&PLAIN, F32), (&STRAINED, F64)] {
-            let kernel = &sketch::part(shape, strides, gap, dtype);
+            let kernel = &samples::part(shape, strides, gap, dtype);
             let mut buffers = inputs(kernel, small);
             buffers[0] = vec![200.0.into(); buffer_len(kernel, &kernel.accesses[0])];
-            check_on(cuda, kernel, &buffers);
+            cuda.check_on(kernel, &buffers);
         }
     }
 }
@@ -103,7 +107,7 @@ fn philox_gives_the_known_answers_of_random123() {
         bytes([0x6627e8d5, 0xe169c58d, 0x408f276d, 0x41c83b0e, 0xd16cfe09, 0x94fdcceb]),
         bytes([0xbc57ac4c, 0x9b00dbd8, 0xa20bc7c6, 0x6d5451fd, 0x5001e420, 0x24126ea1]),
     ];
-    assert_eq!(run_on_bytes(&PLAIN, &sketch::philox(3), &buffers), expected);
+    assert_eq!(PLAIN.run_on_bytes(&samples::philox(3), &buffers, &[]), expected);
 }
 
 #[test]
@@ -111,7 +115,7 @@ fn philox_gives_the_known_answers_of_random123() {
 fn edges_fold_from_any_distance() {
     for boundary in BOUNDARIES {
         for shape in [[2, 2], [5, 24], [7, 37]] {
-            check(&PLAIN, &sketch::stencil(shape, boundary, F32), small);
+            PLAIN.check(&samples::stencil(shape, boundary, F32), small);
         }
         for (start, len) in [(-50, 1), (-50, 2), (-31, 13), (-5, 40), (3, 40), (95, 30)] {
             for cuda in [&PLAIN, &STRAINED] {
@@ -123,7 +127,7 @@ fn edges_fold_from_any_distance() {
                     ..sketch.strided(&[-1], 0)
                 };
                 let sum = sketch.sum(&[Access { edges, ..sketch.dense() }, backwards], F32);
-                check(cuda, &sketch.map(&[sum]), small);
+                cuda.check(&sketch.map(&[sum]), small);
             }
         }
     }
@@ -137,7 +141,7 @@ fn results_of_several_sizes_share_a_map() {
         let position = sketch.position(sketch.strided(&[3, -2], -7));
         let bytes = sketch.load(sketch.strided(&[23, 1], 1), U8);
         let results = [position, bytes, sketch.expr.cast(bytes, Bool), sketch.scalar(F16)];
-        check(&PLAIN, &sketch.map(&results), small);
+        PLAIN.check(&sketch.map(&results), small);
     }
 }
 
@@ -146,9 +150,9 @@ fn results_of_several_sizes_share_a_map() {
 fn gathers_take_rows_and_items() {
     for shape in [&[1][..], &[2051], &[67, 32], &[67, 35], &[67, 3]] {
         for (dtype, index_dtype) in [(U8, I32), (F32, I64), (C32, I32), (C64, I64)] {
-            check(&PLAIN, &sketch::gather(shape, 19, dtype, index_dtype), small);
+            PLAIN.check(&samples::gather(shape, 19, dtype, index_dtype), small);
         }
-        check(&STRAINED, &sketch::gather(shape, 19, F32, I32), small);
+        STRAINED.check(&samples::gather(shape, 19, F32, I32), small);
     }
     // Along a middle axis of a mirrored source, by an index that is computed from a gather.
     let mut sketch = Sketch::new(&[3, 10, 12], 1);
@@ -159,7 +163,7 @@ fn gathers_take_rows_and_items() {
     let index = sketch.expr.binary(BinaryOp::Add, index, shift);
     let source = sketch.strided(&[780, 0, -1], 0);
     let result = sketch.gather(source, Extent { len: 60, stride: 13 }, index, F32);
-    check(&PLAIN, &sketch.map(&[result]), small);
+    PLAIN.check(&sketch.map(&[result]), small);
 }
 
 #[test]
@@ -169,18 +173,18 @@ fn gradients_find_near_and_far_neighbours() {
         [[2, 2], [9, 33], [33, 8], [3001, 2], [2, 3001], [19, 260], [37, 523], [40, 528]];
     for shape in matrices {
         for (axes, dtype) in [(&[0][..], F32), (&[1, 0], F32), (&[0, 1], C64), (&[0, 1], F16)] {
-            check(&PLAIN, &sketch::gradient(&shape, axes, dtype), small);
+            PLAIN.check(&samples::gradient(&shape, axes, dtype), small);
         }
-        check(&STRAINED, &sketch::gradient(&shape, &[0, 1], F64), small);
+        STRAINED.check(&samples::gradient(&shape, &[0, 1], F64), small);
     }
     for shape in [[5, 101, 3], [18, 19, 72], [18, 19, 135], [3, 2, 401], [4, 90, 20], [9, 86, 6]] {
         for axes in [&[1][..], &[0, 1], &[2, 0]] {
-            check(&PLAIN, &sketch::gradient(&shape, axes, F32), small);
+            PLAIN.check(&samples::gradient(&shape, axes, F32), small);
         }
-        check(&STRAINED, &sketch::gradient(&shape, &[0, 1], F32), small);
+        STRAINED.check(&samples::gradient(&shape, &[0, 1], F32), small);
     }
     for len in [2, 5, 5089, 11_001] {
-        check(&PLAIN, &sketch::gradient(&[len], &[0], F32), small);
+        PLAIN.check(&samples::gradient(&[len], &[0], F32), small);
     }
 }
 
@@ -190,32 +194,17 @@ fn gradients_take_any_source() {
     for (strides, dtype) in [([301, 1], U8), ([-300, -1], F32), ([1, 20], C32), ([0, 2], Bool)] {
         let sketch = Sketch::new(&[20, 300], 2);
         let source = sketch.strided(&strides, 1);
-        check(&PLAIN, &sketch.gradient(source, dtype, &[0, 1]), small);
+        PLAIN.check(&sketch.gradient(source, dtype, &[0, 1]), small);
     }
 }
 
-/// Shapes whose middle axis is reduced: short and long rows and columns, and several segments.
-const FOLDS: [[usize; 3]; 11] = [
-    [1, 1, 1],
-    [1, 1001, 1],
-    [1, 70_001, 1],
-    [700, 3, 1],
-    [33, 70, 1],
-    [3, 16_390, 1],
-    [1, 2, 1001],
-    [1, 300, 132],
-    [3, 300, 67],
-    [2, 4500, 3],
-    [50, 9, 10],
-];
-
 fn check_folds(op: ReduceOp, dtypes: &[DType], draw: Draw) {
-    for [outer, len, inner] in FOLDS {
+    for [outer, len, inner] in LINES {
         let shape = [outer, len, inner];
         let shape = &shape[usize::from(outer == 1)..2 + usize::from(inner > 1)];
         let axis = usize::from(outer > 1);
         for &dtype in dtypes {
-            check(&PLAIN, &sketch::reduce(shape, axis..axis + 1, op, dtype), draw);
+            PLAIN.check(&samples::reduce(shape, axis..axis + 1, op, dtype), draw);
         }
     }
 }
@@ -236,36 +225,35 @@ fn searches_find_the_first_nan_or_best() {
     check_folds(ReduceOp::ArgMax, &[F32], rare_nan);
     check_folds(ReduceOp::Max, &[I8], |bits| -small(bits) - 9.0);
     for (op, dtype) in [(ReduceOp::ArgMin, C32), (ReduceOp::Min, F64), (ReduceOp::ArgMin, Bool)] {
-        check(&STRAINED, &sketch::reduce(&[2, 1100, 35], 1..2, op, dtype), small);
+        STRAINED.check(&samples::reduce(&[2, 1100, 35], 1..2, op, dtype), small);
     }
     // Values that equal a fold's identity still have positions.
-    check(&PLAIN, &sketch::reduce(&[5, 99], 1..2, ReduceOp::ArgMin, F32), |_| f64::INFINITY);
+    PLAIN.check(&samples::reduce(&[5, 99], 1..2, ReduceOp::ArgMin, F32), |_| f64::INFINITY);
 }
 
 #[test]
 #[ignore = "needs a CUDA device"]
 fn a_sum_has_the_same_bits_however_it_is_read() {
-    let fraction = |bits| (bits >> 11) as f64 / (1u64 << 53) as f64;
     for (inner, strides) in [(1, [1001 * 37, 37, 1, 0]), (6, [1001 * 222, 222, 6, 1])] {
         let rank = |of: usize| of - usize::from(inner == 1);
-        let plain = sketch::reduce(&[2, 1001 * 37, inner][..rank(3)], 1..2, ReduceOp::Sum, F32);
+        let plain = samples::reduce(&[2, 1001 * 37, inner][..rank(3)], 1..2, ReduceOp::Sum, F32);
         let mut buffers = inputs(&plain, fraction);
-        let expected = run(&PLAIN, &plain, &buffers);
+        let expected = PLAIN.run(&plain, &buffers);
 
         // Misaligned, with the reduced axes split, and with more to compute.
         let mut sketch = Sketch::new(&[2, 1001, 37, inner][..rank(4)], 1);
         let wide = sketch.load(sketch.strided(&strides[..rank(4)], 1), F64);
         let value = sketch.expr.cast(wide, F32);
         buffers[1].insert(0, 0.0.into());
-        assert_eq!(run(&STRAINED, &sketch.reduce(ReduceOp::Sum, 1..3, value), &buffers), expected);
+        assert_eq!(STRAINED.run(&sketch.reduce(ReduceOp::Sum, 1..3, value), &buffers), expected);
     }
 }
 
 #[test]
 #[ignore = "needs a CUDA device"]
 fn a_long_sum_does_not_drift() {
-    let kernel = sketch::reduce(&[1 << 20], 0..1, ReduceOp::Sum, F32);
-    let sum = run(&PLAIN, &kernel, &inputs(&kernel, |_| 0.1))[0][0].re;
+    let kernel = samples::reduce(&[1 << 20], 0..1, ReduceOp::Sum, F32);
+    let sum = PLAIN.run(&kernel, &inputs(&kernel, |_| 0.1))[0][0].re;
     let exact = f64::from(0.1f32) * f64::from(1 << 20);
     assert!((sum / exact - 1.0).abs() < 2.0 * f64::from(f32::EPSILON), "{sum}");
 }

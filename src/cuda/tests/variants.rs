@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{
-    lower,
-    sketch::{self, Sketch},
-};
+use super::lower;
 use crate::{
     dtype::DType::*,
     kernel::{
         Access, BinaryOp, Boundary, Edge, Extent, Kernel, MAX_WORDS, ReduceOp, ScatterOp, Skeleton,
         Sort, UnaryOp,
+        testing::{Sketch, samples},
     },
     layout::MAX_RANK,
 };
@@ -80,15 +78,15 @@ fn each_access_takes_its_own_path() {
         "View<W, f32, Aligned> a3;",
         "View<W, f32, Constant> a4;",
     ];
-    assert_eq!(members(&sketch::views([48, 64], F32)), whole);
-    let ragged = members(&sketch::views([2, 63], F32));
+    assert_eq!(members(&samples::views([48, 64], F32)), whole);
+    let ragged = members(&samples::views([2, 63], F32));
     assert_eq!(ragged[1], "Dense<W, f32> a0;");
     assert_eq!(ragged[4], "View<W, f32, Forwards> a3;");
-    assert_eq!(members(&sketch::views([50, 63], F32))[2], "Transposed<W, f32, 0, 32> a1;");
-    let store = |strides, gap| members(&sketch::part(&[9, 48], strides, gap, F32)).remove(1);
+    assert_eq!(members(&samples::views([50, 63], F32))[2], "Transposed<W, f32, 0, 32> a1;");
+    let store = |strides, gap| members(&samples::part(&[9, 48], strides, gap, F32)).remove(1);
     assert_eq!(store(&[-64, 1], 4), "View<W, f32, Aligned> a0;");
     assert_eq!(store(&[64, 1], 3), "View<W, f32, Forwards> a0;");
-    let stencil = members(&sketch::stencil([64, 64], Boundary::Wrap, F32));
+    let stencil = members(&samples::stencil([64, 64], Boundary::Wrap, F32));
     assert_eq!(
         stencil[3..5],
         ["View<W, f32, Aligned, Wrap<0>> a2;", "View<W, f32, Forwards, Wrap<1>> a3;"]
@@ -98,33 +96,33 @@ fn each_access_takes_its_own_path() {
 #[test]
 fn lengths_make_few_variants() {
     let lens = || (2..300).chain([4096, 65_537, 524_281]);
-    assert_eq!(variants(lens().chain([1]).map(|n| sketch::chain(&[n], F32))), 1);
-    assert_eq!(variants(lens().map(|n| sketch::gather(&[n], n, F32, I32))), 1);
-    assert_eq!(variants(lens().map(|n| sketch::gather(&[7, n], 9, F32, I32))), 2);
-    assert_eq!(variants(lens().map(|n| sketch::stencil([9, n], Boundary::Wrap, F32))), 2);
+    assert_eq!(variants(lens().chain([1]).map(|n| samples::chain(&[n], F32))), 1);
+    assert_eq!(variants(lens().map(|n| samples::gather(&[n], n, F32, I32))), 1);
+    assert_eq!(variants(lens().map(|n| samples::gather(&[7, n], 9, F32, I32))), 2);
+    assert_eq!(variants(lens().map(|n| samples::stencil([9, n], Boundary::Wrap, F32))), 2);
     for shape in [|n| [n, 2], |n| [2, n], |n| [n, 1000]] as [fn(usize) -> [usize; 2]; 3] {
-        assert!(variants(lens().map(|n| sketch::gradient(&shape(n), &[0, 1], F32))) <= 2);
+        assert!(variants(lens().map(|n| samples::gradient(&shape(n), &[0, 1], F32))) <= 2);
     }
     // Lines of several segments have a variant of their own.
-    assert_eq!(variants(lens().map(|n| sketch::reduce(&[n], 0..1, ReduceOp::Sum, F32))), 2);
-    assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 1..2, ReduceOp::Sum, F32))) <= 4);
-    assert!(variants(lens().map(|n| sketch::reduce(&[9, n], 0..1, ReduceOp::Sum, F32))) <= 3);
-    assert!(variants(lens().map(|n| sketch::transpose([n, 1001], F32))) <= 5);
+    assert_eq!(variants(lens().map(|n| samples::reduce(&[n], 0..1, ReduceOp::Sum, F32))), 2);
+    assert!(variants(lens().map(|n| samples::reduce(&[9, n], 1..2, ReduceOp::Sum, F32))) <= 4);
+    assert!(variants(lens().map(|n| samples::reduce(&[9, n], 0..1, ReduceOp::Sum, F32))) <= 3);
+    assert!(variants(lens().map(|n| samples::transpose([n, 1001], F32))) <= 5);
 
     let (sum, sort) =
         (Skeleton::Scan(ReduceOp::Sum), Skeleton::Sort(Sort { values: false, positions: true }));
-    assert_eq!(variants(lens().map(|n| sketch::lines([1, n, 1], sum.clone(), F32))), 2);
-    assert!(variants(lens().map(|n| sketch::lines([9, n, 1], sum.clone(), F32))) <= 5);
-    assert!(variants(lens().map(|n| sketch::lines([1, n, 1], sort.clone(), F32))) <= 5);
+    assert_eq!(variants(lens().map(|n| samples::lines([1, n, 1], sum.clone(), F32))), 2);
+    assert!(variants(lens().map(|n| samples::lines([9, n, 1], sum.clone(), F32))) <= 5);
+    assert!(variants(lens().map(|n| samples::lines([1, n, 1], sort.clone(), F32))) <= 5);
     assert!(
-        variants(lens().map(|n| sketch::scatter([1, n, 1], n, ScatterOp::Add, F32, I64))) <= 10
+        variants(lens().map(|n| samples::scatter([1, n, 1], n, ScatterOp::Add, F32, I64))) <= 10
     );
 }
 
 #[test]
 fn scratch_follows_the_values() {
     let sort = |shape, positions: bool| {
-        lower(&sketch::lines(shape, Skeleton::Sort(Sort { values: !positions, positions }), F32))
+        lower(&samples::lines(shape, Skeleton::Sort(Sort { values: !positions, positions }), F32))
             .scratch_bytes
     };
     assert_eq!(sort([1 << 20, 7, 1], true), 0);
@@ -132,10 +130,10 @@ fn scratch_follows_the_values() {
     assert!(sort([1, 1 << 20, 1], true) < 13 << 20);
     assert!(sort([1 << 10, 4609, 1], false) < (5 * 4609) << 10);
 
-    let scatter = |n| lower(&sketch::scatter([1, 1000, 8], n, ScatterOp::Add, F32, I64));
+    let scatter = |n| lower(&samples::scatter([1, 1000, 8], n, ScatterOp::Add, F32, I64));
     assert_eq!(scatter(1 << 26).scratch_bytes, scatter(2).scratch_bytes);
     let ranks = |n| {
-        let passes = lower(&sketch::scatter([1, 9000, 1], n, ScatterOp::Add, F32, I64)).passes;
+        let passes = lower(&samples::scatter([1, 9000, 1], n, ScatterOp::Add, F32, I64)).passes;
         passes.iter().filter(|pass| pass.variant.name() == "rank_kernel").count()
     };
     assert_eq!([1, 256, 257, 1 << 24].map(ranks), [1, 1, 2, 3]);
@@ -144,9 +142,9 @@ fn scratch_follows_the_values() {
 #[test]
 fn far_positions_and_offsets_take_64_bits() {
     let is_wide = |kernel: &Kernel| members(kernel)[0].contains("i64");
-    assert!(!is_wide(&sketch::chain(&[(1 << 30) - 1], U8)));
-    assert!(is_wide(&sketch::chain(&[(1 << 31) + 5], U8)));
-    assert!(is_wide(&sketch::gather(&[4, 256], 1 << 23, U8, I32)));
+    assert!(!is_wide(&samples::chain(&[(1 << 30) - 1], U8)));
+    assert!(is_wide(&samples::chain(&[(1 << 31) + 5], U8)));
+    assert!(is_wide(&samples::gather(&[4, 256], 1 << 23, U8, I32)));
     let dense = Sketch::new(&[3], 1).dense();
     let far_edge = vec![Edge { axis: 0, start: -1 << 40, len: 3, boundary: Boundary::Clamp }];
     for access in

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, ptr};
 
+use super::adjusted;
 use crate::{
     Array, Connectivity,
     DType::{self, *},
@@ -20,8 +21,7 @@ fn data(shape: &[usize], dtype: DType) -> Array {
 /// Asserts that `operation` agrees with the CPU, and runs these skeletons' wide variants alone.
 #[track_caller]
 fn check(skeletons: &[&str], operation: impl Fn() -> Result<Array>) {
-    let mut cuda = Cuda::open(0).unwrap();
-    cuda.machine.narrow_limit = 0;
+    let cuda = adjusted(|machine| machine.narrow_limit = 0);
     let device = Device::new("cuda:0".into(), Some(0), Ok(Box::new(cuda)));
     // SAFETY: the back end is the one just given, and lives as long as the process.
     let cuda = unsafe { &*ptr::from_ref(device.backend().unwrap()).cast::<Cuda>() };

@@ -2,16 +2,14 @@ use super::*;
 use crate::{
     cpu_fallback::evaluator::Programs,
     dtype::DType,
-    kernel::{Access, BinaryOp, Kernel, Skeleton, UnaryOp},
-    layout::Layout,
+    kernel::{BinaryOp, UnaryOp, testing::Sketch},
 };
 
 /// For an expression whose accesses are all dense vectors.
 fn signature(expr: &Expr) -> Signature {
-    let shape = [1000].into_iter().collect();
-    let accesses = vec![Access::from(&Layout::row_major(shape)); 40];
-    let (skeleton, expr) = (Skeleton::Map, expr.clone());
-    Signature::of_prologue(&Kernel { skeleton, expr, shape, accesses })
+    let mut sketch = Sketch::new(&[1000], 40);
+    sketch.expr = expr.clone();
+    Signature::of_prologue(&sketch)
 }
 
 fn sum_of_terms(op: UnaryOp) -> Expr {

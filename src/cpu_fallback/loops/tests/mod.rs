@@ -8,7 +8,7 @@ use num_complex::c64;
 
 use super::{Level, Loop, Uniform};
 use crate::dtype::{DType, Kind, Number, Scalar};
-use crate::kernel::{BinaryOp, UnaryOp};
+use crate::kernel::{BinaryOp, UnaryOp, testing::values::value_of};
 
 /// Runs a loop on buffers that are aligned to an element and no more, and checks that it writes
 /// nothing outside its results.
@@ -63,11 +63,8 @@ fn complex(re: f64, im: f64, dtype: DType) -> Scalar {
 
 /// The real and the imaginary part.
 fn parts(scalar: Scalar) -> [f64; 2] {
-    match scalar.to_number() {
-        Number::Integer(n) => [n as f64, 0.0],
-        Number::Float(x) => [x, 0.0],
-        Number::Complex(z) => [z.re, z.im],
-    }
+    let value = value_of(scalar);
+    [value.re, value.im]
 }
 
 /// How many values of a float dtype lie between two of them. All NaNs are one value, and a wrong
