@@ -3,7 +3,7 @@
 use std::{
     ffi::{CStr, OsStr, c_char},
     os::unix::ffi::OsStrExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     ptr::NonNull,
 };
 
@@ -58,4 +58,10 @@ pub fn print(text: &str) {
 
 pub fn path(name: &CStr) -> PathBuf {
     OsStr::from_bytes(name.to_bytes()).into()
+}
+
+/// Names the file in a failure.
+pub fn in_file<T>(filename: &CStr, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let path = path(filename);
+    work(&path).map_err(|failure| failure.about(&path.display().to_string()))
 }

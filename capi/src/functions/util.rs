@@ -1,9 +1,6 @@
 //! `af/util.h`: printing, files and versions.
 
-use std::{
-    ffi::{CStr, CString, c_char},
-    path::Path,
-};
+use std::ffi::{CString, c_char};
 
 use super::prelude::*;
 use crate::{
@@ -36,22 +33,22 @@ export! {
 
     fn af_save_array(key: CString, input: Held, filename: CString, append: bool) -> (index: c_int) {
         let record = Record::new(key.as_bytes(), input.read())?;
-        in_file(&filename, |path| if append { record.append(path) } else { record.save(path) })
+        host::in_file(&filename, |path| if append { record.append(path) } else { record.save(path) })
     }
 
     fn af_read_array_index(filename: CString, index: c_uint) -> (out: Stored) {
-        in_file(&filename, |path| Reader::open(path)?.read(index))
+        host::in_file(&filename, |path| Reader::open(path)?.read(index))
     }
 
     fn af_read_array_key(filename: CString, key: CString) -> (out: Stored) {
-        in_file(&filename, |path| match Reader::open(path)?.find(key.as_bytes())? {
+        host::in_file(&filename, |path| match Reader::open(path)?.find(key.as_bytes())? {
             Some(index) => Reader::open(path)?.read(index as u32),
             None => fail!(AF_ERR_INVALID_ARRAY, "no array has the key {key:?}"),
         })
     }
 
     fn af_read_array_key_check(filename: CString, key: CString) -> (index: c_int) {
-        in_file(&filename, |path| Ok(Reader::open(path)?.find(key.as_bytes())?.unwrap_or(-1)))
+        host::in_file(&filename, |path| Ok(Reader::open(path)?.find(key.as_bytes())?.unwrap_or(-1)))
     }
 
     fn af_get_version() -> (major: c_int, minor: c_int, patch: c_int) {
@@ -87,10 +84,4 @@ fn printed(name: &str, input: &AnyHeld, precision: c_int, by_rows: bool) -> Resu
         text += &describe(&format!("{name}: {label}"), part, precision, by_rows)?;
     }
     Ok(text)
-}
-
-/// Names the file in a failure.
-fn in_file<T>(filename: &CStr, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let path = host::path(filename);
-    work(&path).map_err(|failure| failure.about(&path.display().to_string()))
 }

@@ -33,7 +33,7 @@ export! {
     }
 
     fn af_load_image(filename: CString, is_colour: bool) -> (out: Array) {
-        in_file(&filename, |path| {
+        host::in_file(&filename, |path| {
             let file = decode::read(path)?;
             let image = decode::decode(&file)?.cast(DType::F32);
             evaluated(&match is_colour {
@@ -44,7 +44,7 @@ export! {
     }
 
     fn af_load_image_native(filename: CString) -> (out: Array) {
-        in_file(&filename, |path| {
+        host::in_file(&filename, |path| {
             evaluated(&channels::as_stored(decode::decode(&decode::read(path)?)?)?)
         })
     }
@@ -93,7 +93,8 @@ fn evaluated(image: &Array) -> Result<Array> {
 
 /// `samples` gives the values to be written, in a dtype that files have.
 fn save(filename: &CStr, image: &Array, samples: fn(&Array) -> Result<Array>) -> Result<()> {
-    let file = in_file(filename, |path| encode::encode(image, format_by_name(path)?, samples))?;
+    let file =
+        host::in_file(filename, |path| encode::encode(image, format_by_name(path)?, samples))?;
     arrayfuse::save_bytes(host::path(filename), &[&file.bytes])
         .map_err(|error| Failure::new(AF_ERR_RUNTIME, error.to_string()))
 }
@@ -106,10 +107,4 @@ fn format_by_name(path: &Path) -> Result<ImageFormat> {
             "its format is none of BMP, GIF, HDR, ICO, JPEG, PNG, PNM, TGA and TIFF"
         ),
     }
-}
-
-/// Names the file in a failure.
-fn in_file<T>(filename: &CStr, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let path = host::path(filename);
-    work(&path).map_err(|failure| failure.about(&path.display().to_string()))
 }
