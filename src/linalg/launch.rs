@@ -26,7 +26,7 @@ pub(super) fn launch(
     if inputs.iter().any(|input| input.is_empty()) {
         return outputs[1..]
             .iter()
-            .map(|(dtype, layout)| of_nothing(first, *dtype, layout))
+            .map(|(dtype, layout)| of_nothing(first, *dtype, layout)?.passing_on_failures(inputs))
             .collect();
     }
     let outputs = Array::from_call_with_status(Call::Linalg(linalg), inputs, &outputs, subject);

@@ -100,6 +100,15 @@ impl Array {
         let dtype = value.dtype();
         Self::from_primitive(Primitive::Select, [always, value, self.cast(dtype)], dtype, layout)
     }
+
+    /// The same values, which also fail to be read whenever one of `unused` does. It is for a short cut that
+    /// needs no element of those operands, and must still pass on a bad index or an unsuitable matrix.
+    pub(crate) fn passing_on_failures(self, unused: &[&Self]) -> Result<Self> {
+        unused.iter().try_fold(self, |result, operand| {
+            let nothing = operand.detach().with_layout(Layout::row_major(Shape::from_iter([0])));
+            nothing.any(0)?.try_select(false, result)
+        })
+    }
 }
 
 pub(super) fn binary(op: BinaryOp, lhs: Input, rhs: Input) -> Result<Array> {

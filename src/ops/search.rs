@@ -34,6 +34,11 @@ impl Array {
     pub fn searchsorted(&self, values: impl AsRef<Self>, side: Side) -> Result<Self> {
         let _origin = origin::enter();
         let [table, values] = comparable("searchsorted", self, values.as_ref())?;
+        if table.is_empty() {
+            return values
+                .replaced_by(Scalar::integer(0, DType::I64))
+                .passing_on_failures(&[&table]);
+        }
         Ok(search(&table, &values, side))
     }
 
@@ -121,11 +126,8 @@ fn comparable(op: &'static str, table: &Array, values: &Array) -> Result<[Array;
     Ok([table.cast(dtype), table.accept(op, Input::of(values), dtype)?])
 }
 
-/// The two are [`comparable`].
+/// The two are [`comparable`], and the table is not empty.
 fn search(table: &Array, values: &Array, side: Side) -> Array {
-    if table.is_empty() {
-        return values.replaced_by(Scalar::integer(0, DType::I64));
-    }
     let (dense, line) =
         (values.dense_layout(), Layout::row_major([1, values.len(), 1].into_iter().collect()));
     let values = values.whole_in(dense).with_layout(line);

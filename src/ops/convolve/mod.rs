@@ -98,7 +98,7 @@ impl Array {
         kernel =
             kernel.with_layout((0..batch).fold(*kernel.layout(), |layout, _| layout.unsqueezed(0)));
         if signal.shape()[batch..].contains(&0) {
-            return Ok(signal.into_dtype(dtype));
+            return signal.into_dtype(dtype).passing_on_failures(&[&kernel]);
         }
 
         let holds = |outer: &Self, inner: &Self| {

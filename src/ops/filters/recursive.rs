@@ -68,7 +68,7 @@ impl Array {
 
         let [x, b, a] = [&x, b, a].map(|it| it.cast(dtype).into_widened());
         let y = if shape.contains(&0) {
-            x.stretched(&shape)
+            x.stretched(&shape).passing_on_failures(&[&b, &a])?
         } else {
             // Coefficients past the length of a line meet no value.
             let [b, a] = [b, a].map(|it| run(&it, 0, run_len(&it).min(len)));

@@ -1,6 +1,6 @@
 //! Faults of offsets and indices.
 
-use arrayfuse::{Array, DType, Pad, Result, eval, explain, f16, profile, s};
+use arrayfuse::{Array, DType, Mode, Pad, Result, Side, eval, explain, f16, linalg, profile, s};
 
 use super::indices;
 use crate::support::{assert_error, assert_values, both_ways, floats, sized};
@@ -115,6 +115,25 @@ fn fusion_hides_or_spreads_a_bad_index() {
         let good = step(floats([1., 2.]) + 1);
         assert_error!(eval(&[&bad, &good]), Index, "7");
         assert_values(good, &[2f32, 3.]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_short_cut_for_an_empty_operand_hides_a_bad_index() {
+    both_ways(|step| {
+        let (bad, none) = (step(tens().gather(&indices([7]), 0)?), floats([]));
+        let (no_bad, one) = (bad.slice(s![..0])?, floats([1.]));
+        let results = [
+            linalg::det(no_bad.reshape([0, 0])?)?,
+            linalg::solve(one.reshape([1, 1])?, no_bad.reshape([1, 0])?)?,
+            linalg::solve(bad.reshape([1, 1])?, none.reshape([1, 0])?)?,
+            none.convolve(&bad, Mode::Full)?,
+            none.lfilter(&bad, &one, 0)?,
+            none.lfilter(&one, &bad, 0)?,
+            no_bad.searchsorted(&one, Side::Left)?.cast(DType::F32),
+        ];
+        results.into_iter().for_each(|it| assert_error!(step(it).to_vec::<f32>(), Index, "7"));
         Ok(())
     });
 }
