@@ -19,8 +19,10 @@ const SUFFIX: &str = ".npy";
 const MAX_DEFLATE_RATIO: u64 = 1032;
 
 pub(super) fn decode(source: Box<dyn Source>, size: u64) -> Result<BTreeMap<String, Array>, Fault> {
-    let not_an_archive =
-        |error: ZipError| Fault::from(error).within("not an npz file (`load` reads npy files)");
+    let not_an_archive = |error: ZipError| {
+        Fault::from(error)
+            .within("not an npz file (`load` reads npy files), or one that is cut short")
+    };
     let mut archive = ZipArchive::new(BufReader::new(source)).map_err(not_an_archive)?;
     let packed = (0..archive.len()).try_fold(0u64, |packed, position| {
         archive.by_index_raw(position).map(|member| packed.saturating_add(member.compressed_size()))

@@ -63,10 +63,16 @@ impl Header {
                     "not an npy file, but a zip archive; read it with `load_npz`".into(),
                 ));
             }
-            _ => {
-                return Err(Fault::Format(
-                    "not an npy file: it does not start with NumPy's signature".into(),
-                ));
+            start => {
+                let cause = match start {
+                    [] => "it is empty".into(),
+                    [0x1f, 0x8b, ..] => "it is compressed with gzip; unpack it first".into(),
+                    _ => format!(
+                        "it starts with `{}`, not with NumPy's signature",
+                        start.escape_ascii()
+                    ),
+                };
+                return Err(Fault::Format(format!("not an npy file: {cause}")));
             }
         }
         let length_field = match take(2)?[..] {
@@ -85,7 +91,14 @@ impl Header {
                 "a header of {len} bytes is above the limit of {MAX_DICTIONARY_BYTES}"
             )));
         }
-        let header = Self::parse(&String::from_utf8_lossy(&take(len)?)).map_err(Fault::Format)?;
+        let text = take(len)?;
+        // The header's line feed has become two bytes, and so all the elements would be read out of place.
+        if text.ends_with(b"\r") {
+            return Err(Fault::Format(
+                "its line ends were changed as if it were text; copy it again as binary".into(),
+            ));
+        }
+        let header = Self::parse(&String::from_utf8_lossy(&text)).map_err(Fault::Format)?;
         Ok((header, taken))
     }
 

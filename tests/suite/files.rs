@@ -216,3 +216,15 @@ fn a_damaged_archive_is_refused_or_still_right() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_file_that_was_changed_on_its_way_is_refused_with_the_cause() {
+    let header = dictionary("'<i2'", "(1,)") + "\n";
+    let mut as_text = npy_file(1, header.as_bytes(), &[7, 0]);
+    assert_values(load_bytes(&as_text).unwrap(), &[7i16]);
+    as_text.insert(as_text.len() - 3, b'\r');
+    assert_error!(load_bytes(&as_text), Format, "line ends");
+    assert_error!(load_bytes(b""), Format, "it is empty");
+    assert_error!(load_bytes(b"\x1f\x8b\x08\0\0\0\0\0"), Format, "gzip");
+    assert_error!(load_bytes(b"1.5,2.5\n"), Format, "starts with `1.5,2.`");
+}

@@ -54,9 +54,10 @@ const SYMMETRIES: &[(&str, Symmetry)] = &[
 ];
 
 /// How a file starts if it holds its text in a form that is not read.
-const OTHER_FORMS: [(&[u8], &str); 2] = [
+const OTHER_FORMS: [(&[u8], &str); 3] = [
     (b"\x1f\x8b", "the file is compressed with gzip; unpack it first"),
     (b"\xff\xfe", "the file is in UTF-16; save it as UTF-8"),
+    (b"\xfe\xff", "the file is in UTF-16; save it as UTF-8"),
 ];
 
 impl Banner {
@@ -66,10 +67,10 @@ impl Banner {
         }
         lines.skip_blanks();
         // Some collections of graphs write only one percent sign.
-        let signs = lines.take_while(|byte| byte == b'%');
-        if signs.is_empty() || !lines.word().eq_ignore_ascii_case(b"MatrixMarket") {
-            return Err(lines.error("a Matrix Market file must start with `%%MatrixMarket`"));
-        }
+        let has_signs = !lines.take_while(|byte| byte == b'%').is_empty();
+        let is_name =
+            |word: &[u8]| (has_signs && word.eq_ignore_ascii_case(b"MatrixMarket")).then_some(());
+        lines.parse("`%%MatrixMarket`, with which such a file must start", is_name)?;
         one_of(lines, &[("matrix", ())])?;
         let (format, field) = (one_of(lines, FORMATS)?, one_of(lines, FIELDS)?);
         let symmetry = one_of(lines, SYMMETRIES)?;

@@ -105,7 +105,9 @@ fn numbers_load_as_c_and_fortran_print_them() -> Result<()> {
 #[test]
 fn a_broken_file_is_refused_with_its_line_and_cause() {
     let general = |rest: &str| load(&format!("coordinate real general\r\n{rest}"));
-    assert_error!(load_bytes(""), Format, "a.mtx", "must start with `%%MatrixMarket`");
+    assert_error!(load_bytes(""), Format, "a.mtx", "`%%MatrixMarket`", "must start");
+    assert_error!(load_bytes("row,column,value"), Format, "must start", "found `row,column,value`");
+    assert_error!(load_bytes(b"\xfe\xff\0%\0%"), Format, "UTF-16");
     assert_error!(load_bytes(b"\x1f\x8b\x08"), Format, "gzip");
     assert_error!(load_bytes(b"\xff\xfe%\0%\0"), Format, "UTF-16");
     assert_error!(load("coordinate quaternion general"), Format, "`real` or", "`quaternion`");
