@@ -60,7 +60,7 @@ impl Array {
     ///
     /// # Errors
     /// [`Error::DType`] if this array is complex. [`Error::Shape`] if there are no bins, if the range falls
-    /// or is not finite, or if the dtype cannot tell the edges apart.
+    /// or is not finite, or if the dtype cannot tell the edges apart. More than 2^28 bins must each be over four floats wide.
     #[track_caller]
     pub fn histogram(&self, bins: usize, range: Range<impl Into<f64>>) -> Result<Self> {
         let _origin = origin::enter();
@@ -116,6 +116,9 @@ impl Array {
         zeros.scattered(op, Primitive::Bincount, &indices, Input::of(weights), 0)
     }
 }
+
+/// The most bins whose edges are checked one by one, as they must be if the bins are only a few floats wide.
+const MAX_NARROW_BINS: usize = 1 << 28;
 
 /// Equal bins, whose edges rise strictly in `dtype`.
 struct Bins {
@@ -177,7 +180,9 @@ impl Bins {
         };
         // The greatest gaps are at one end or the other, so the bins are tried from both.
         let has_room = |bin: usize| edge(bin) < edge(bin + 1);
-        (0..self.count.div_ceil(2)).all(|bin| has_room(bin) && has_room(self.count - 1 - bin))
+        self.count <= MAX_NARROW_BINS
+            && (0..self.count.div_ceil(2))
+                .all(|bin| has_room(bin) && has_room(self.count - 1 - bin))
     }
 
     /// The bin of each value. Those that are in none get the number after the last.

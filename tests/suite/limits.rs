@@ -5,8 +5,9 @@
 use std::fs;
 
 use arrayfuse::{
-    Array, BinaryOp, DType, Dim, Error, MAX_LEN, MAX_RANK, Pad, Program, Result, Rng, SliceItem,
-    einsum, explain, npy, raw, s,
+    Array, BinaryOp, Connectivity, DType, Dim, Error, Keep, MAX_LEN, MAX_RANK, Mode, Pad, Program,
+    Result, Rng, Side, SliceItem, einsum, explain, linalg, npy, raw, s,
+    sparse::{self, Csr},
 };
 
 use crate::support::{
@@ -70,6 +71,7 @@ fn the_rank_is_limited() {
             x.scatter(&indices, 1.0, 0),
             einsum("abcdefgh,i", &[&x, &ones(&[1])]),
             x.filter(&Array::scalar(true)),
+            x.quantiles([0.5], Keep(0)),
         ];
         assert_refused("limit of 8", grown);
         let parameter = Program::builder().parameter("x", DType::F32, vec![Dim::fixed(1); 9]);
@@ -98,6 +100,13 @@ fn the_number_of_elements_is_limited() {
                 pair.pad(&[(n, 0)], Pad::Zero),
                 pair.pad(&[(n, n)], Pad::Reflect),
                 pair.tile([n]),
+                pair.repeat(n, 0),
+                pair.irfft(n, 0),
+                Array::fftfreq(n, 1.0, DType::F32),
+                pair.cast(DType::I32).bincount(n),
+                pair.histogram(n, 0..1),
+                empty_matrix([1, n]).map(|matrix| matrix.values()),
+                npy::Draft::create("unused", [n], DType::U8).map(|_| pair.clone()),
             ];
             assert_refused("limit of 2^58", grown);
         }
@@ -118,12 +127,85 @@ fn the_number_of_elements_is_limited() {
                 column.gather(&line.cast(DType::I64), 1),
                 column.take_along_axis(&row.cast(DType::I64), 1),
                 column.scatter_add(&line.cast(DType::I64), 1.0, 1),
+                column.convolve(&row, Mode::Full),
+                row.lfilter(&column, ones(&[1]), 1),
+                linalg::outer(&line, &line),
+                linalg::qr_full(&column).map(|(q, _)| q),
+                linalg::svd_full(&row).map(|(.., vh)| vh),
+                linalg::lstsq(&row, &row),
+                linalg::solve(ones(&[n, 1, 1]), &row),
             ];
             assert_refused("limit of 2^58", grown);
         }
         for count in [2, 64] {
             let pieces = vec![ones(&[MAX_LEN]); count];
             assert_refused("limit of 2^58", [Array::concat(&pieces, 0), Array::stack(&pieces, 0)]);
+        }
+        Ok(())
+    });
+}
+
+/// A sparse matrix with no entries.
+fn empty_matrix(shape: [usize; 2]) -> Result<Csr> {
+    let none = Array::from(Vec::<i32>::new());
+    Csr::from_triplets(&none, &none, &none, shape)
+}
+
+#[test]
+fn windows_images_and_bins_are_limited() {
+    capped(|| {
+        let image = ones(&[2, 2]);
+        assert_eq!(image.median_filter([1 << 10; 2], Pad::Edge)?.shape(), [2, 2]);
+        let windows = [[1 << 10, (1 << 10) + 1], [1 << 32; 2], [usize::MAX, 1]];
+        assert_refused("1048576", windows.map(|size| image.median_filter(size, Pad::Edge)));
+        assert_eq!(ones(&[1, (1 << 31) - 1]).label(Connectivity::Four)?.ndim(), 2);
+        assert_refused("2^31 - 1", [ones(&[2, 1 << 30]).label(Connectivity::Four)]);
+        assert_refused("1 to 3 axes", [ones(&[1; 4]).convolve(ones(&[1; 4]), Mode::Full)]);
+        // Each of these edges differs from the next, but it would take weeks to make sure.
+        assert_refused("edges", [image.cast(DType::F64).histogram(1 << 52, 0..1)]);
+        Ok(())
+    });
+}
+
+/// Each call is within the limits, so it may be refused only for want of memory, and must not work through its size.
+#[test]
+fn vast_transforms_filters_and_solvers_end_at_once() {
+    type Case = fn(&Array, &Array) -> Result<Array>;
+    let cases: &[Case] = &[
+        |line, _| line.fft(0),
+        |line, _| line.slice(s![27..])?.fft(0),
+        |line, _| line.rfft(0)?.irfft(line.len() - 1, 0),
+        |_, square| square.fft(..),
+        |line, _| line.convolve(line, Mode::Full),
+        |_, square| square.cast(DType::U8).correlate(square.cast(DType::U8), Mode::Same),
+        |_, square| square.median_filter([9, 9], Pad::Wrap),
+        |line, _| line.lfilter(line, line, 0),
+        |line, _| line.searchsorted(line, Side::Left),
+        |line, _| line.interp(line, line),
+        |line, _| line.cast(DType::I64).bincount(line.len()),
+        |line, _| line.cast(DType::F64).histogram(line.len(), 0..1),
+        |line, _| Ok(line.top_k(line.len() / 2, 0)?.0),
+        |line, _| Ok(line + line.sort(0)?.quantile(0.3, 0)?),
+        |_, square| linalg::inv(square),
+        |_, square| linalg::cholesky(square),
+        |_, square| Ok(linalg::qr(square)?.0),
+        |_, square| Ok(linalg::eigh(square)?.1),
+        |_, square| linalg::eigvals(square),
+        |_, square| linalg::pinv(square),
+        |_, square| linalg::matrix_power(square, i32::MAX),
+        |line, _| linalg::solve_tridiagonal(line.slice(s![1..])?, line, line.slice(s![1..])?, line),
+        |line, _| Ok(empty_matrix([line.len(), 1])?.values()),
+        |line, _| Ok(empty_matrix([1, line.len()])?.t()?.values()),
+        |line, _| empty_matrix([1, line.len()])?.to_dense(),
+    ];
+    capped(|| {
+        for side in [1 << 15, 1 << 20] {
+            let line = Array::arange(side * side, DType::F32)?;
+            for (number, case) in cases.iter().enumerate() {
+                println!("case {number} at {side}");
+                let outcome = case(&line, &line.reshape([side; 2])?).and_then(|it| it.eval());
+                assert_error!(outcome, OutOfMemory);
+            }
         }
         Ok(())
     });
@@ -198,6 +280,22 @@ fn a_header_is_limited() {
         assert_error!(load(&deep, npy::load), Format, "limit of 8");
         assert_error!(npy::load("/dev/zero"), Format, "not an npy file");
         Ok(())
+    });
+}
+
+/// Listing both triangles of a symmetric matrix takes the most memory to check.
+#[test]
+fn a_matrix_market_file_that_memory_cannot_hold_is_an_error() {
+    let banner = "%%MatrixMarket matrix coordinate pattern symmetric";
+    Child::frugal("market").run(|| {
+        let empty = format!("{banner}\n100000000 100000000 0");
+        assert_error!(with_memory(16 * MIB, || load(empty.as_bytes(), sparse::load)), OutOfMemory);
+        let entries = String::from_iter((3..60_002).map(|row| format!("{row} 1\n")));
+        let file = format!("{banner}\n60001 60001 60000\n1 2\n{entries}");
+        let outcomes = (2..200)
+            .map(|steps| with_memory(steps * MIB / 4, || load(file.as_bytes(), sparse::load)));
+        let mut others = outcomes.filter(|it| !matches!(it, Err(Error::OutOfMemory { .. })));
+        assert_eq!(others.next().unwrap().unwrap().nnz(), 120_000);
     });
 }
 

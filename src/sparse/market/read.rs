@@ -1,7 +1,6 @@
 //! The sizes and the entries of a file.
 
 use num_complex::Complex64;
-use rustc_hash::FxHashSet;
 
 use super::{
     banner::{Banner, Field, Format, Symmetry},
@@ -117,7 +116,7 @@ fn entries<T: Value>(mut lines: Lines<'_>, banner: Banner) -> Result<Triplets> {
     if lines.find_word() {
         return Err(lines.error(format_args!("there are more entries than the header's {count}")));
     }
-    if sides == [true; 2] && symmetry != Symmetry::General && is_mirrored(&rows, &columns) {
+    if sides == [true; 2] && symmetry != Symmetry::General && is_mirrored(&rows, &columns)? {
         let cause =
             "the banner names a symmetry, but an entry and its mirror image are both listed";
         return Err(lines.error(cause));
@@ -127,10 +126,12 @@ fn entries<T: Value>(mut lines: Lines<'_>, banner: Banner) -> Result<Triplets> {
 }
 
 /// Whether a file lists some place and its mirror image. Off the diagonal, each listed entry is followed by an implied one.
-fn is_mirrored(rows: &[usize], columns: &[usize]) -> bool {
+fn is_mirrored(rows: &[usize], columns: &[usize]) -> Result<bool> {
     let off_diagonal = rows.iter().zip(columns).filter(|(row, column)| row != column);
-    let listed = FxHashSet::from_iter(off_diagonal.step_by(2));
-    listed.iter().any(|&(row, column)| listed.contains(&(column, row)))
+    let mut listed = with_capacity(rows.len() / 2)?;
+    listed.extend(off_diagonal.step_by(2));
+    listed.sort_unstable();
+    Ok(listed.iter().any(|&(row, column)| listed.binary_search(&(column, row)).is_ok()))
 }
 
 /// The row and the column of each value in the array format. With a symmetry, that lists the lower triangle.
