@@ -90,22 +90,22 @@ impl Statuses {
         list.retain(|status| !status.has_passed());
         let bytes =
             |list: &[Arc<Status>]| list.iter().map(|it| it.bytes).fold(0, usize::saturating_add);
-        if bytes(&list) > MAX_BYTES {
+        let mut counted = bytes(&list);
+        if counted > MAX_BYTES {
             list = Self::listing(list).members();
             // Only the first failure is ever reported.
             if let Some(failed) = list.iter().position(|status| status.has_failed()) {
                 list.truncate(failed + 1);
             }
             list.retain(|status| !status.has_passed());
+            // Those that are left are lazy, as all are while a program is recorded. If they counted in full, each
+            // later join would look through them all again.
+            counted = bytes(&list).min(MAX_BYTES / 2);
         }
         if list.len() <= MAX_LISTED {
             return Self::listing(list);
         }
-        Self::listing(vec![Status::new(
-            list[0].id,
-            bytes(&list),
-            State::Group(Self::listing(list)),
-        )])
+        Self::listing(vec![Status::new(list[0].id, counted, State::Group(Self::listing(list)))])
     }
 
     /// Those that are unread or have failed, with the groups opened.
