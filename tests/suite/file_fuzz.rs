@@ -1,10 +1,11 @@
-//! Mutated `.npy`, `.npz` and Matrix Market files are refused as broken, or load as what they say, in little memory.
+//! The parsers, on mutated `.npy`, `.npz` and Matrix Market files and einsum formulas. Each input is refused as broken,
+//! or gives what it says, in little memory.
 
 #![cfg(target_os = "linux")]
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, ops::Range, path::Path};
 
-use arrayfuse::{Array, Error, Result, npy, raw, sparse};
+use arrayfuse::{Array, DType, Device, Error, Result, SliceItem, einsum, npy, raw, sparse};
 
 use crate::support::{
     Child, Dice,
@@ -32,6 +33,10 @@ const MARKET_TOKENS: &[&str] = &[
     "18446744073709551615", "170141183460469231731687303715884105728",
 ];
 
+/// Dtypes as a header names them, and their sizes.
+const TYPES: [(&str, u8); 5] =
+    [("'|b1'", 1), ("'>i2'", 2), ("'<f4'", 4), ("u'<u8'", 8), ("'>c8'", 8)];
+
 /// Removes, inserts or replaces up to `changes` tokens.
 fn change_tokens<'a>(
     dice: &mut Dice,
@@ -51,8 +56,7 @@ fn change_tokens<'a>(
 
 /// A `.npy` file of 6 elements, with up to `changes` of its header's tokens changed.
 fn npy_with_changes(dice: &mut Dice, changes: usize) -> Vec<u8> {
-    let types = [("'|b1'", 1), ("'>i2'", 2), ("'<f4'", 4), ("u'<u8'", 8), ("'>c8'", 8)];
-    let ((descr, size), order) = (dice.pick(&types), dice.pick(&["False", "True"]));
+    let ((descr, size), order) = (dice.pick(&TYPES), dice.pick(&["False", "True"]));
     let text = format!("{{ 'descr' : {descr} , 'fortran_order' : {order} , 'shape' : ( 2 , 3 ) }}");
     let mut tokens: Vec<&str> = text.split(' ').collect();
     change_tokens(dice, &mut tokens, TOKENS, changes);
@@ -101,6 +105,108 @@ fn npy_files() {
         assert!(bytes.len() < file.len(), "{}", file.escape_ascii());
         Ok(())
     });
+}
+
+/// A range of each of the first few axes. It may be empty.
+fn random_part(dice: &mut Dice, shape: &[usize]) -> Vec<Range<usize>> {
+    let axes = &shape[..dice.below(shape.len() + 1)];
+    let range = |&len: &usize| {
+        let ends = [(); 2].map(|()| dice.below(len + 1));
+        dice.pick(&[0..len, ends[0].min(ends[1])..ends[0].max(ends[1])])
+    };
+    axes.iter().map(range).collect()
+}
+
+fn items(part: &[Range<usize>]) -> Vec<SliceItem> {
+    part.iter().cloned().map(SliceItem::from).collect()
+}
+
+/// A reader refuses what `load` refuses, and any part is that slice of the whole.
+#[test]
+fn npy_parts() {
+    fuzz(5000, |dice, path| {
+        let shape =
+            Vec::from_iter((0..dice.below(5)).map(|_| dice.pick(&[0, 1, 1, 2, 3, 3, 4, 5])));
+        let lengths = String::from_iter(shape.iter().map(|len| format!("{len}, ")));
+        let ((descr, size), order) = (dice.pick(&TYPES), dice.pick(&["False", "True"]));
+        let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ({lengths})}}");
+        let len = shape.iter().product::<usize>() * usize::from(size);
+        let data = Vec::from_iter((0..len).map(|_| dice.below(100) as u8));
+        let mut file = npy_file(dice.pick(&[1, 2, 3]), text.as_bytes(), &data);
+        if dice.below(3) == 0 {
+            dice.damage(&mut file, &Vec::from_iter(6..10 + text.len()));
+        }
+        let (whole, reader) = (load(path, &file), npy::Reader::open(path));
+        assert_eq!(
+            whole.as_ref().err().map(Error::to_string),
+            reader.as_ref().err().map(Error::to_string)
+        );
+        let (whole, mut reader) = (whole?, reader?);
+        for part in [(); 2].map(|()| random_part(dice, whole.shape())) {
+            let expected = contents(&whole.slice(items(&part))?);
+            assert_eq!(contents(&reader.read(&part)?), expected, "{part:?} of {text}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_of_a_draft_land_where_an_assign_puts_them() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    Device::cpu().scope(|| {
+        // Each write waits for the disk, so there are few.
+        for mut dice in seeds(40).map(Dice) {
+            let shape = Vec::from_iter((0..dice.below(5)).map(|_| 1 + dice.below(4)));
+            let (path, dtype) = (folder.path().join("x"), dice.pick(&[DType::U8, DType::C64]));
+            let draft = npy::Draft::create(&path, &shape, dtype)?;
+            let mut expected = Array::zeros(&shape, dtype)?;
+            for part in [(); 2].map(|()| random_part(&mut dice, &shape)) {
+                let values =
+                    dice.model(expected.slice(items(&part))?.shape(), dtype).to_array(dtype);
+                let corner = Vec::from_iter(part.iter().map(|range| range.start));
+                npy::Draft::write(draft.path(), &shape, &corner, &values)?;
+                expected.assign(items(&part), values)?;
+            }
+            draft.finish()?;
+            assert_eq!(npy::load(&path)?, expected);
+        }
+        Ok(())
+    })
+}
+
+/// Of operands of ones whose axes all have length 2, the sum of any result counts the places of all the labels.
+#[test]
+fn einsum_formulas() {
+    let others =
+        ["i", "j", "k", "Z", ",", "...", ".", "..", "->", "-", ">", " ", "\n", "é", "1", "\0"];
+    let mut counts = [0; 2];
+    for mut dice in seeds(5000).map(Dice) {
+        let (text, ranks) = dice.pick(&[
+            ("i j , j k -> i k", &[2, 2][..]),
+            ("... i j , ... j -> ... i", &[4, 2]),
+            ("i ... i", &[3]),
+            ("i , j , k ,", &[1, 1, 1, 0]),
+            ("i j i -> j", &[3]),
+        ]);
+        let mut tokens = Vec::from_iter(text.split(' '));
+        change_tokens(&mut dice, &mut tokens, &others, 2);
+        let formula = tokens.concat();
+        let total = Device::cpu().scope(|| {
+            let ones = ranks.iter().map(|&rank| Array::ones(vec![2; rank], DType::I32).unwrap());
+            einsum(&formula, &Vec::from_iter(ones))?.sum(..)?.item::<i64>()
+        });
+        counts[usize::from(total.is_err())] += 1;
+        let total = match total {
+            Err(Error::Shape { op: "einsum", .. }) => continue,
+            total => total.unwrap(),
+        };
+        let letters = |text: &str| Vec::from_iter(text.chars().filter(char::is_ascii_alphabetic));
+        let terms = formula.split('-').next().unwrap().split(',').zip(ranks);
+        let unnamed = terms.map(|(term, rank)| rank - letters(term).len()).max().unwrap();
+        let named = BTreeSet::from_iter(letters(&formula)).len();
+        assert_eq!(total, 1 << (named + unnamed), "{formula:?}");
+    }
+    assert!(counts.iter().all(|&found| found > seeds(5000).end / 10), "{counts:?}");
 }
 
 /// The checksum is right, so the damage gets as far as the member's parser.
