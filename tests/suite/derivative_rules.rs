@@ -8,7 +8,7 @@ use arrayfuse::{
     einsum, raw, s,
 };
 
-use crate::support::{Dice, Model, counted};
+use crate::support::{Dice, Model, counted, sampled};
 
 /// Two `[3, 4]` arrays to one result.
 pub type Function = Box<dyn Fn(&Array, &Array) -> Result<Array> + Send + Sync>;
@@ -197,17 +197,20 @@ fn check_jvp_and_checkpoint(
     Ok(())
 }
 
-/// Checks the cases that take `dtype` and have a derivative, and counts them.
+/// Counts the cases that take `dtype` and have a derivative, and checks them, or a [sample](sampled) of them.
 pub fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> {
-    let mut checked = 0;
+    let mut dice = Dice(30);
+    let (inputs, mut suitable) = ([(); 2].map(|()| random(&mut dice, &[3, 4], dtype)), Vec::new());
     for (name, function) in cases {
-        let dice = &mut Dice(30);
-        let inputs = [(); 2].map(|()| random(dice, &[3, 4], dtype));
-        let sample = match function(&inputs[0], &inputs[1]) {
-            Err(Error::DType { .. }) => continue,
-            Ok(sample) if sample.dtype() == DType::Bool => continue,
-            sample => sample?,
-        };
+        match function(&inputs[0], &inputs[1]) {
+            Err(Error::DType { .. }) => {}
+            Ok(sample) if sample.dtype() == DType::Bool => {}
+            sample => suitable.push((name, function, sample?)),
+        }
+    }
+    let count = suitable.len();
+    for (name, function, sample) in sampled(suitable, usize::from(dtype.is_complex()), 4) {
+        let dice = &mut Dice(dice.0);
         check(&format!("{name} in {dtype}"), dice, &inputs, &|[x, y]| function(x, y))?;
 
         // The sine makes the cotangent depend on the inputs, so linear rules are differentiated too.
@@ -221,9 +224,8 @@ pub fn check_all(cases: Vec<(String, Function)>, dtype: DType) -> Result<usize> 
         if counted(false, true) {
             check_jvp_and_checkpoint(&format!("{name} in {dtype}"), dice, &inputs, function)?;
         }
-        checked += 1;
     }
-    Ok(checked)
+    Ok(count)
 }
 
 /// The rows of 300 are long enough for a selection, and the others are sorted.

@@ -10,7 +10,7 @@ use crate::support::{
     Child, assert_error, assert_values,
     caps::with_memory,
     floats, is_simulated,
-    jobs::{JOBS, Job, Stock},
+    jobs::{Job, Stock, jobs},
 };
 
 const MIB: usize = 1 << 20;
@@ -51,7 +51,7 @@ fn sweep(
             Err(Error::OutOfMemory { .. }) => false,
             Err(other) => panic!("{}: {other}", job.0),
         };
-        (0..200).position(succeeds).expect("the job fits at last") == 0
+        (0..200).position(succeeds).unwrap_or_else(|| panic!("{} never fits", job.0)) == 0
     };
     jobs.iter().copied().filter(needs_none).map(|(name, _)| name).collect()
 }
@@ -59,7 +59,7 @@ fn sweep(
 fn sweep_the_host() {
     Child::frugal("host").run(|| {
         let squeeze = |room, run: &mut dyn FnMut()| with_memory(CRUMBS + room, run);
-        let jobs = [JOBS, HOST_JOBS].concat();
+        let jobs = [&jobs(), HOST_JOBS].concat();
         let content = sweep(&Stock::new(768), &jobs, 3 * MIB / 2, squeeze);
         // One row fits the crumbs, and an array is already on the host.
         assert!(content.iter().all(|job| ["reduce", "to"].contains(job)), "{content:?}");
@@ -87,7 +87,7 @@ fn every_job_fails_cleanly_until_it_has_room() {
     }
     Child::new("GPU").env("CUDA_SIM_MEMORY", "1M").run(|| {
         let in_place = ["assign in place"];
-        assert_eq!(sweep(&Stock::new(40), JOBS, 3200, with_gpu_memory), in_place);
+        assert_eq!(sweep(&Stock::new(40), &jobs(), 3200, with_gpu_memory), in_place);
     });
 }
 

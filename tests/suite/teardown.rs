@@ -16,7 +16,7 @@ use arrayfuse::{DType, raw};
 
 use crate::support::{
     Child,
-    jobs::{JOBS, Job, Stock},
+    jobs::{Job, Stock, jobs},
 };
 
 const PRODUCTS: &[Job] = &[
@@ -29,8 +29,8 @@ const PRODUCTS: &[Job] = &[
 fn answers() -> Vec<Vec<u8>> {
     let at_size = |side| {
         let stock = Stock::new(side);
-        let answer = move |(_, job): &Job| raw::to_bytes(&job(stock.input(), &stock)?);
-        JOBS.iter().chain(PRODUCTS).map(answer)
+        let answer = move |(_, job): Job| raw::to_bytes(&job(stock.input(), &stock)?);
+        [&jobs(), PRODUCTS].concat().into_iter().map(answer)
     };
     [40, 400].into_iter().flat_map(at_size).map(Result::unwrap).collect()
 }

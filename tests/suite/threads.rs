@@ -7,10 +7,14 @@ use std::{
     time::Duration,
 };
 
-use arrayfuse::{Array, CompiledProgram, DType, Device, Dim, Program, Result, s};
+use arrayfuse::{Array, CompiledProgram, DType, Device, Dim, Program, Result, raw, s};
 use rayon::{ThreadPoolBuilder, prelude::*};
 
-use crate::support::{Child, assert_values, fail_if_stuck, floats, sized};
+use crate::support::{
+    Child, assert_values, fail_if_stuck, floats,
+    jobs::{Stock, jobs},
+    sized,
+};
 
 #[test]
 fn new_threads_share_a_lazy_array_on_a_cold_cache() {
@@ -102,6 +106,25 @@ fn sixteen_threads_read_update_and_differentiate_the_same_arrays() {
             });
         }
         assert_eq!(Device::current().memory().in_use, 0);
+    });
+}
+
+/// The threads go first, so that they race to make each plan, each table and the transpose of the shared sparse matrix.
+#[test]
+fn threads_that_do_every_job_at_once_get_the_bits_of_one() {
+    Child::new("jobs").env("ARRAYFUSE_THREADS", "3").run(|| {
+        fail_if_stuck();
+        let (stock, start) = (&Stock::new(sized(24, 256)), &Barrier::new(4));
+        for job @ (name, run) in jobs() {
+            let answer = || {
+                start.wait();
+                raw::to_bytes(&run(stock.input(), stock)?)
+            };
+            let answers =
+                thread::scope(|scope| [(); 4].map(|()| scope.spawn(answer)).map(|it| it.join()));
+            let expected = stock.answer(job);
+            assert!(answers.into_iter().all(|it| it.unwrap().unwrap() == expected), "{name}");
+        }
     });
 }
 

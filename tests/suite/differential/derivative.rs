@@ -3,7 +3,7 @@
 //! The script's own data is full of ties and special values, where differences say nothing. So the
 //! leaf gets new values, in double precision, and whatever is not tracked keeps those that it had.
 
-use arrayfuse::{Array, BinaryOp, Complex64, DType, SliceItem};
+use arrayfuse::{Array, BinaryOp, Complex64, DType, SliceItem, autodiff::jvp};
 
 use super::{
     grid::Grid,
@@ -23,17 +23,20 @@ const TOLERANCE: f64 = 1e-4;
 /// A larger value could swallow the nudge.
 const LARGEST: f64 = 1e3;
 
-/// The rate at which a weighted sum of the output changes along one direction, found in two ways.
+/// The rate at which a weighted sum of the output changes along one direction, found in three ways.
 #[derive(Debug)]
 pub struct Slopes {
     pub by_rules: f64,
+    /// `None` if a zero has met an infinite factor, which the two directions do in different places.
+    pub by_jvp: Option<f64>,
     pub by_differences: f64,
     pub slack: f64,
 }
 
 impl Slopes {
     pub fn agree(&self) -> bool {
-        (self.by_rules - self.by_differences).abs() <= self.slack
+        let is_near = |slope: f64| (slope - self.by_differences).abs() <= self.slack;
+        is_near(self.by_rules) && self.by_jvp.is_none_or(is_near)
     }
 }
 
@@ -56,7 +59,7 @@ pub fn slopes(script: &Script, handles: &[Handle], now: usize) -> Option<Slopes>
     let weighed = |result: Array| values(&(result * &weights));
     let derivative = tracked.grad(&attempt(|| (&result * &weights).backward()).ok()?);
     let derivative = derivative.unwrap_or(tracked.zeros_like());
-    let by_rules: f64 = values(&(derivative.conj() * &direction))?.iter().map(|z| z.re).sum();
+    let by_rules = real_sum(values(&(derivative.conj() * &direction))?);
 
     let [before, after] = [-NUDGE, NUDGE].map(|distance| weighed(path.follow(moved(distance)?)?));
     let (mut by_differences, mut slack, mut bend) = (0.0, 0.0, 0.0);
@@ -66,11 +69,15 @@ pub fn slopes(script: &Script, handles: &[Handle], now: usize) -> Option<Slopes>
         slack += TOLERANCE * left.norm() + 8.0 * LARGEST * f64::EPSILON / NUDGE;
         bend += (left - right).norm();
     }
-    (by_rules.is_finite() && 4.0 * bend < slack).then_some(Slopes {
-        by_rules,
-        by_differences,
-        slack,
+    (by_rules.is_finite() && 4.0 * bend < slack).then(|| {
+        let change = jvp(&result, &[&tracked], &[direction.cast(tracked.dtype())]);
+        let by_jvp = weighed(change.expect("the result has a derivative")).map(real_sum);
+        Slopes { by_rules, by_jvp: by_jvp.filter(|it| it.is_finite()), by_differences, slack }
     })
+}
+
+fn real_sum(values: Vec<Complex64>) -> f64 {
+    values.iter().map(|value| value.re).sum()
 }
 
 /// The steps through which a leaf reaches an output.

@@ -10,7 +10,9 @@ use super::{
     derivative::slopes,
     grid::Grid,
     library::{apply, attempt},
+    plain_call,
     reference::{Expected, Input, expect},
+    routine::Routine,
     run::{self, Handle, Outcome},
     script::{Arg, Op, Refusal, Script, Step},
 };
@@ -22,6 +24,7 @@ pub enum Comparison {
     DerivativeWithDifferences,
     FusedWithSteps,
     UntrackedWithSteps,
+    CheckpointsWithSteps,
     ProgramWithSteps,
 }
 
@@ -40,6 +43,9 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
     let stepped: Vec<Outcome> = handles.iter().map(run::read).collect();
     for (now, step) in script.steps.iter().enumerate() {
         let expected = expectation(step, &stepped);
+        if meets_an_unsuitable_matrix(step, &stepped, now, &expected) {
+            continue;
+        }
         meets(&stepped[now], &expected).map_err(at(Comparison::StepWithReference, now))?;
         if let Ok(expected @ Expected { is_spoiled: false, .. }) = expected
             && Device::current().is_cuda()
@@ -64,7 +70,8 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
             .and_then(|()| equal("strides", strides, expected))
             .map_err(at(Comparison::FusedWithSteps, output))?;
     }
-    if script.steps.iter().any(|step| matches!(step.op, Op::RequireGrad)) {
+    let is_tracked = script.steps.iter().any(|step| matches!(step.op, Op::RequireGrad));
+    if is_tracked {
         let first_derivative = script.steps.iter().position(|step| matches!(step.op, Op::Grad));
         let is_forward = |output| first_derivative.is_none_or(|first| output < first);
         for (output, untracked) in script.outputs().zip(run::untracked(script)) {
@@ -76,6 +83,13 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
     }
     let all_are_read =
         stepped.iter().all(|outcome| outcome.as_ref().is_ok_and(|seen| !seen.is_spoiled));
+    if script.is_replayed && all_are_read && is_tracked {
+        let outcomes = run::checkpointed(script).unwrap_or_else(|refusal| vec![Err(refusal)]);
+        for (output, outcome) in script.outputs().zip(outcomes) {
+            meets(&outcome, &the_same(&stepped[output]))
+                .map_err(at(Comparison::CheckpointsWithSteps, output))?;
+        }
+    }
     if script.is_replayed && all_are_read && !script.steps.iter().any(|step| step.op.reads_values())
     {
         let replayed = run::replayed(script).unwrap_or_else(|refusal| vec![Err(refusal)]);
@@ -85,6 +99,28 @@ pub fn judge(script: &Script) -> Result<(), Disagreement> {
         }
     }
     Ok(())
+}
+
+/// Whether a matrix is singular may turn on a rounding, or on values that a bad index has spoiled. So of such a step,
+/// and of one whose input cannot be read for that reason, it is only asked that every run gives the same.
+fn meets_an_unsuitable_matrix(
+    step: &Step,
+    outcomes: &[Outcome],
+    now: usize,
+    expected: &Expectation,
+) -> bool {
+    let has_failed = |step: usize| matches!(outcomes[step], Err(Refusal::Linalg));
+    let is_in_doubt = |expected: &Expected| {
+        expected.is_spoiled || expected.claims.items.iter().all(|it| matches!(it, Claim::Open))
+    };
+    let is_unexpected = matches!(outcomes[now], Err(Refusal::Unexpected(_)));
+    !is_unexpected
+        && (step.inputs().any(has_failed)
+            || matches!(step.op, Op::Routine(Routine::Solver(_)))
+                && match expected {
+                    Ok(expected) => has_failed(now) && is_in_doubt(expected),
+                    Err(refusal) => *refusal == Refusal::Linalg,
+                })
 }
 
 /// Arithmetic may give a NaN either sign, so two runs of such a step need not agree.
@@ -104,7 +140,11 @@ pub fn expectation(step: &Step, earlier: &[Outcome]) -> Expectation {
             Err(_) => Err(Refusal::Skipped),
         },
     });
-    expect(&step.op, &inputs.collect::<Result<Vec<_>, _>>()?)
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    match &step.op {
+        Op::Routine(routine) => plain_call::expect(routine, &inputs),
+        op => expect(op, &inputs),
+    }
 }
 
 fn the_same(outcome: &Outcome) -> Expectation {

@@ -152,6 +152,7 @@ pub fn attempt<T>(body: impl FnOnce() -> Result<T>) -> Result<T, Refusal> {
         Ok(Err(Error::Axis { .. })) => Err(Refusal::Axis),
         Ok(Err(Error::DType { .. })) => Err(Refusal::DType),
         Ok(Err(Error::Index { .. })) => Err(Refusal::Index),
+        Ok(Err(Error::Linalg { .. })) => Err(Refusal::Linalg),
         Ok(Err(other)) => Err(Refusal::Unexpected(other.to_string())),
         Err(payload) => {
             let text = payload.downcast_ref::<String>().map(String::as_str);
@@ -191,6 +192,7 @@ pub fn apply(op: &Op, operands: Vec<Operand>) -> Result<Array> {
         Op::Concat(axis) => Array::concat(&Vec::from_iter(operands.map(array)), *axis),
         Op::Stack(axis) => Array::stack(&Vec::from_iter(operands.map(array)), *axis),
         Op::Einsum(formula) => einsum(formula, &Vec::from_iter(operands.map(array))),
+        Op::Routine(routine) => routine.call(&Vec::from_iter(operands.map(array))),
         Op::Eval => {
             let mut arrays = Vec::from_iter(operands.map(array));
             eval(&arrays).map(|()| arrays.swap_remove(0))

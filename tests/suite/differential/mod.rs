@@ -1,8 +1,8 @@
 //! Random programs over the whole API, run in several ways that must agree.
 //!
-//! A seed gives a [`script`]. The [`judge`] holds its steps to the [`reference`] and, on a GPU, to the
-//! CPU, its [`derivative`]s to differences, and its fused, untracked and compiled runs to the bits of
-//! its steps. A script that fails is shrunk and printed as Rust.
+//! A seed gives a [`script`]. The [`judge`] holds its steps to the [`reference`] or to a [`plain_call`]
+//! and, on a GPU, to the CPU. It holds its [`derivative`]s to differences, and its fused, untracked,
+//! checkpointed and compiled runs to the bits of its steps. A script that fails is shrunk and printed as Rust.
 //!
 //! | variable | meaning |
 //! |---|---|
@@ -17,8 +17,10 @@ mod grid;
 mod judge;
 mod library;
 mod number;
+mod plain_call;
 mod print;
 mod reference;
+mod routine;
 mod run;
 mod script;
 mod self_checks;
@@ -32,7 +34,7 @@ use draw::draw;
 use judge::{Disagreement, judge};
 use shrink::shrink;
 
-use crate::support::counted;
+use crate::support::{counted, is_sampled};
 
 /// Failures after this many are only listed.
 const MOST_SHRUNK: usize = 3;
@@ -51,7 +53,7 @@ fn log(line: &str) {
 #[test]
 fn random_programs_agree() {
     let first = setting("DIFFERENTIAL_SEED", 0);
-    let count = setting("DIFFERENTIAL_COUNT", counted(30, 4000));
+    let count = setting("DIFFERENTIAL_COUNT", counted(if is_sampled() { 12 } else { 40 }, 4000));
     let progress = setting("DIFFERENTIAL_PROGRESS", counted(100, 10_000));
     let mut failures = 0;
     for (done, seed) in (1..=count).zip(first..) {

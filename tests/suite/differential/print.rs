@@ -93,6 +93,7 @@ fn expression(step: &Step) -> String {
             })
         }
         Op::Einsum(formula) => format!("einsum({formula:?}, &[{all}])?"),
+        Op::Routine(routine) => format!("Routine::{routine:?}.call(&[{all}].map(Array::clone))?"),
         Op::Grad => format!("({y}).grad(&{this}.backward()?).unwrap_or(({y}).zeros_like())"),
         Op::Equals => format!("Array::scalar({x} == {y})"),
         Op::Allclose(rtol, atol) => {

@@ -1,6 +1,6 @@
-//! The ways to run a script: fused, step by step, untracked, and as a compiled `Program`.
+//! The ways to run a script: fused, step by step, untracked, in checkpoints, and as a compiled `Program`.
 
-use arrayfuse::{Array, Device, Dim, Program};
+use arrayfuse::{Array, Device, Dim, Program, autodiff::checkpoint, raw};
 
 use super::{
     grid::Grid,
@@ -26,12 +26,19 @@ pub type Outcome = Result<Seen, Refusal>;
 pub fn read(handle: &Handle) -> Outcome {
     let array = handle.as_ref().map_err(Refusal::clone)?;
     let (dtype, strides) = (array.dtype(), array.strides().to_vec());
+    // Gathers check no index that is in this range, so it must be right before anything is evaluated.
+    let known = dtype.is_integer().then(|| raw::known_range(array));
+    let is_known = |item: &Number| known.as_ref().is_none_or(|it| it.contains(&item.int()));
     match attempt(|| download(array)) {
+        Ok(grid) if !grid.items.iter().all(is_known) => {
+            Err(Refusal::Unexpected(format!("an element is outside {known:?}")))
+        }
         Ok(grid) => Ok(Seen { grid, strides, is_spoiled: false }),
         Err(Refusal::Index) => {
             let grid = Grid::from_fn(dtype, array.shape(), |_| Number::zero(dtype));
             Ok(Seen { grid, strides, is_spoiled: true })
         }
+        Err(Refusal::Linalg) => Err(Refusal::Linalg),
         Err(other) => Err(Refusal::Unexpected(format!("when read: {other:?}"))),
     }
 }
@@ -90,6 +97,25 @@ pub fn untracked(script: &Script) -> Vec<Outcome> {
         matches!(step.op, Op::RequireGrad).then(|| Ok(carry_out(step, handles)?.detach()))
     };
     lazily(script, detached).iter().map(read).collect()
+}
+
+/// The outputs, with each few steps between the leaves and the derivatives in a checkpoint. No step may be refused.
+pub fn checkpointed(script: &Script) -> Result<Vec<Outcome>, Refusal> {
+    let is_plain = |step: &Step| !matches!(step.op, Op::RequireGrad | Op::Grad);
+    let runs = script.steps.chunk_by(|a, b| is_plain(a) && is_plain(b));
+    let mut arrays: Vec<Array> = Vec::new();
+    for steps in runs.flat_map(|run| run.chunks(3 + run.len() / 8)) {
+        let (is_checkpoint, steps) = (is_plain(&steps[0]), steps.to_vec());
+        let run = move |earlier: &[Array]| {
+            let mut handles = Vec::from_iter(earlier.iter().cloned().map(Ok));
+            steps.iter().for_each(|step| handles.push(carry_out(step, &handles)));
+            Ok(handles.drain(earlier.len()..).map(|it| it.expect("no step is refused")).collect())
+        };
+        let results =
+            attempt(|| if is_checkpoint { checkpoint(run, &arrays) } else { run(&arrays) });
+        arrays.extend(results?);
+    }
+    Ok(script.outputs().map(|output| read(&Ok(arrays[output].clone()))).collect())
 }
 
 /// The outputs of the second run of a `Program` whose parameters are the script's data. No step may

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use arrayfuse::{BinaryOp, DType, Order, Pad, SliceItem, UnaryOp};
 
-use super::grid::Grid;
+use super::{grid::Grid, routine::Routine};
 
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     pub steps: Vec<Step>,
-    /// Whether it is also compiled as a `Program`, where that is possible.
+    /// Whether it is also run in checkpoints and compiled as a `Program`, where those are possible.
     pub is_replayed: bool,
 }
 
@@ -94,6 +94,7 @@ pub enum Op {
     Matmul,
     Dot,
     Einsum(&'static str),
+    Routine(Routine),
 
     RequireGrad,
     Detach,
@@ -149,6 +150,8 @@ pub enum Refusal {
     Axis,
     DType,
     Index,
+    /// It is made from a matrix that does not suit its solver.
+    Linalg,
     /// The panic of an operator or an elementwise method, which does not say its variant.
     Mismatch,
     /// One of its arguments was refused.
@@ -166,6 +169,8 @@ impl Op {
             Self::Binary(op) => return op.name().into(),
             Self::Reduce { fold, .. } => format!("{fold:?}"),
             Self::Along(method, _) => format!("{method:?}"),
+            Self::Routine(Routine::Solver(solver)) => format!("{solver:?}"),
+            Self::Routine(routine) => format!("{routine:?}"),
             _ => format!("{self:?}"),
         };
         let words = variant.chars().take_while(char::is_ascii_alphabetic).map(|letter| {
@@ -182,7 +187,12 @@ impl Op {
     pub fn reads_values(&self) -> bool {
         matches!(
             self,
-            Self::Filter | Self::Nonzero | Self::Unique | Self::Equals | Self::Allclose(..)
+            Self::Filter
+                | Self::Nonzero
+                | Self::Unique
+                | Self::Equals
+                | Self::Allclose(..)
+                | Self::Routine(Routine::FromDense)
         )
     }
 }

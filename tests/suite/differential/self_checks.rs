@@ -22,7 +22,12 @@ const OPERATIONS: &str = "from_vec full zeros ones arange linspace eye uniform n
     unsqueeze slice flip diagonal to_order concat stack tile roll pad tril triu gather take_along_axis \
     scatter scatter_add filter nonzero assign sum prod mean min max all any count_nonzero norm median var \
     std argmin argmax cumsum cumprod cummin cummax sort argsort unique gradient diff matmul dot einsum \
-    require_grad detach grad equals allclose eval";
+    require_grad detach grad equals allclose eval fft ifft rfft irfft fftshift ifftshift convolve correlate \
+    median_filter rank_filter lfilter label searchsorted interp bincount bincount_weighted histogram \
+    histogram_weighted top_k_values top_k_positions quantile quantiles argmin_over argmax_over softmax \
+    logsumexp repeat update_part keyed raw_slice strided assign_strided sparse_matmul to_dense from_dense \
+    solve solve_triangular solve_tridiagonal lstsq lu_solve inv pinv det slogdet cholesky lu qr qr_full \
+    eigh eigvalsh eig eigvals svd svd_full svdvals matrix_rank matrix_power trace outer cross";
 
 fn outcomes(script: &Script) -> Vec<Outcome> {
     Device::cpu().scope(|| run::step_by_step(script).iter().map(run::read).collect())
@@ -37,7 +42,7 @@ fn scripts(count: u64) -> impl Iterator<Item = Script> {
 fn every_operation_dtype_and_refusal_is_drawn() {
     let (mut names, mut refusals, mut dtypes) = (BTreeSet::new(), BTreeSet::new(), HashSet::new());
     let (mut has_empty, mut has_spoiled, mut longest) = (false, false, 0);
-    for script in scripts(1500) {
+    for script in scripts(3000) {
         for (step, outcome) in script.steps.iter().zip(outcomes(&script)) {
             let Ok(seen) = outcome.map_err(|refusal| refusals.insert(format!("{refusal:?}")))
             else {
@@ -66,8 +71,8 @@ fn every_operation_dtype_and_refusal_is_drawn() {
         OPERATIONS.split(' ').chain(tables).map(String::from).chain(operators).collect();
     assert_eq!(Vec::from_iter(wanted.symmetric_difference(&names)), [""; 0]);
     assert_eq!(dtypes.len(), 2 * DType::ALL.len(), "{dtypes:?}");
-    use Refusal::{Axis, Index, Mismatch, Shape, Skipped};
-    let kinds = [Shape, Axis, Refusal::DType, Index, Mismatch, Skipped];
+    use Refusal::{Axis, Index, Linalg, Mismatch, Shape, Skipped};
+    let kinds = [Shape, Axis, Refusal::DType, Index, Linalg, Mismatch, Skipped];
     assert_eq!(refusals, kinds.iter().map(|refusal| format!("{refusal:?}")).collect());
     assert!(has_empty && has_spoiled && longest > 100_000, "the longest has {longest} elements");
 }
@@ -95,29 +100,36 @@ fn every_motif_is_drawn_and_long_loops_keep_their_values_apart() {
     assert!(long >= 8 && 2 * lively >= long, "{lively} of {long} long loops");
 }
 
-/// Only a few claims are open, or loose because their terms cancel.
+/// Only a few claims are open, or loose because their terms cancel. A routine's claims are loose in proportion
+/// to its greatest result, so its error is a hundredth of that. They are open on huge values and ill-conditioned matrices.
 #[test]
 fn the_reference_notices_small_errors() {
-    let (mut planted, mut noticed) = (0, 0);
+    let mut counts = [(0, 0); 2];
     for script in scripts(300) {
         let outcomes = outcomes(&script);
         for (step, outcome) in script.steps.iter().zip(&outcomes) {
             let Ok(mut seen) = outcome.clone() else { continue };
             let (dtype, is_judged) =
                 (seen.grid.dtype, !seen.is_spoiled && !matches!(step.op, Op::Grad));
+            let is_routine = matches!(step.op, Op::Routine(_));
+            let sizes = seen.grid.items.iter().map(|item| item.complex().norm());
+            let least_error = if is_routine { sizes.fold(0.0, f64::max) / 100.0 } else { 0.0 };
             let Some(last) = seen.grid.items.last_mut().filter(|_| is_judged) else { continue };
             *last = match *last {
                 Number::Int(n) => Number::Int(n ^ 1),
                 Number::Float(z) if z.is_finite() => {
-                    Number::Float(z + 256.0 * Format::of(dtype).ulp(z.norm()))
+                    Number::Float(z + least_error.max(256.0 * Format::of(dtype).ulp(z.norm())))
                 }
                 Number::Float(_) => Number::zero(dtype),
             };
-            planted += 1;
-            noticed += usize::from(meets(&Ok(seen), &expectation(step, &outcomes)).is_err());
+            let (planted, noticed) = &mut counts[usize::from(is_routine)];
+            *planted += 1;
+            *noticed += usize::from(meets(&Ok(seen), &expectation(step, &outcomes)).is_err());
         }
     }
-    assert!(planted > 2000 && noticed * 100 >= planted * 98, "{noticed} of {planted}");
+    for ((planted, noticed), (least, percent)) in counts.into_iter().zip([(2000, 98), (100, 60)]) {
+        assert!(planted > least && noticed * 100 >= planted * percent, "{noticed} of {planted}");
+    }
 }
 
 /// Differences cannot judge every derivative, but are sharp where they do.
@@ -128,9 +140,12 @@ fn differences_notice_wrong_derivatives() {
         let is_derivative = |&step: &usize| matches!(script.steps[step].op, Op::Grad);
         for step in (0..script.steps.len()).filter(is_derivative) {
             let found = Device::cpu().scope(|| slopes(&script, &run::step_by_step(&script), step));
-            let planted = found.map(|found| Slopes { by_rules: 1.05 * found.by_rules, ..found });
+            let planted = found.map(|found| {
+                let by_jvp = found.by_jvp.map(|slope| 1.05 * slope);
+                [Slopes { by_rules: 1.05 * found.by_rules, ..found }, Slopes { by_jvp, ..found }]
+            });
             derivatives += 1;
-            noticed += usize::from(planted.is_some_and(|planted| !planted.agree()));
+            noticed += usize::from(planted.is_some_and(|both| !both.iter().any(Slopes::agree)));
         }
     }
     assert!(derivatives > 200 && noticed * 4 >= derivatives, "{noticed} of {derivatives}");

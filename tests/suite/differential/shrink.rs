@@ -14,8 +14,8 @@ use super::{
 type Candidates<'a> = Box<dyn Iterator<Item = Script> + 'a>;
 
 /// The ways to simplify a script at one step, the boldest first.
-const PASSES: [fn(&Script, usize) -> Candidates<'_>; 6] =
-    [alone, removed, frozen, unread, shortened, zeroed];
+const PASSES: [fn(&Script, usize) -> Candidates<'_>; 7] =
+    [alone, removed, frozen, unread, shortened, halved, zeroed];
 
 /// Stops after `tries` scripts at the latest.
 pub fn shrink(mut script: Script, mut tries: usize, fails: impl Fn(&Script) -> bool) -> Script {
@@ -123,6 +123,19 @@ fn shortened(script: &Script, step: usize) -> Candidates<'_> {
             }
         }
         script
+    }))
+}
+
+/// Keeps either half of one axis of the step's data alone, as a square array needs.
+fn halved(script: &Script, step: usize) -> Candidates<'_> {
+    Box::new(data(script, step).into_iter().flat_map(move |grid| {
+        let axes = grid.shape.iter().enumerate().filter(|(_, len)| **len > 1);
+        let halves = axes.flat_map(|(axis, &len)| [(axis, 0..len / 2), (axis, len / 2..len)]);
+        halves.map(move |(axis, kept)| {
+            edited(script, step, |step| {
+                step.op = Op::FromVec(grid.take(axis, &Vec::from_iter(kept)))
+            })
+        })
     }))
 }
 

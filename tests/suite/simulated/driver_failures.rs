@@ -6,7 +6,7 @@ use cudarc::driver::result::mem_get_info;
 use super::controls::{fail_call, live_handles};
 use crate::support::{
     Child, assert_error, assert_values, fail_if_stuck, floats,
-    jobs::{JOBS, Job, Stock},
+    jobs::{Job, Stock, jobs},
 };
 
 const OUT_OF_MEMORY: u32 = 2;
@@ -37,7 +37,7 @@ fn sweep(side: usize, is_wanted: fn(&str) -> bool) -> u64 {
         gpus.iter().for_each(Device::release_cached);
         gpus.each_ref().map(resources)
     };
-    for &job in JOBS.iter().chain([&TO_PEER]).filter(|job| is_wanted(job.0)) {
+    for job in jobs().into_iter().chain([TO_PEER]).filter(|job| is_wanted(job.0)) {
         let answer = stock.answer(job);
         for nth in 1.. {
             let mut has_failed = false;

@@ -11,7 +11,7 @@ use cudarc::driver::{
 use super::{add_one, controls::calls};
 use crate::support::{
     Child, assert_values, floats, isolated,
-    jobs::{JOBS, Stock},
+    jobs::{Stock, jobs},
 };
 
 /// Makes a device's primary context current, as another library would.
@@ -38,7 +38,7 @@ fn every_call_leaves_the_callers_context_as_it_was() {
             info();
             check("info");
             let stock = Stock::new(24);
-            for &job in JOBS {
+            for job in jobs() {
                 stock.answer(job);
                 check(job.0);
             }

@@ -34,6 +34,18 @@ pub fn counted<T>(few: T, many: T) -> T {
     if arrayfuse::Device::current().is_cuda() { few } else { many }
 }
 
+/// Whether the sweeps that compile most kernels run only a sample, as they do on the simulator unless
+/// `ARRAYFUSE_WHOLE_SWEEPS` is set. `.ci/run` has a stage that runs each such test whole.
+pub fn is_sampled() -> bool {
+    is_simulated() && std::env::var_os("ARRAYFUSE_WHOLE_SWEEPS").is_none()
+}
+
+/// All the cases, or every `step`th from the `first` if sweeps [are sampled](is_sampled).
+pub fn sampled<T>(cases: impl IntoIterator<Item = T>, first: usize, step: usize) -> Vec<T> {
+    let (first, step) = if is_sampled() { (first, step) } else { (0, 1) };
+    cases.into_iter().skip(first).step_by(step).collect()
+}
+
 /// An `F32` vector.
 pub fn floats<const N: usize>(items: [f32; N]) -> Array {
     Array::from(items)

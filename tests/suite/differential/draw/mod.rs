@@ -6,6 +6,7 @@
 
 mod arguments;
 mod motifs;
+mod routines;
 mod steps;
 mod values;
 

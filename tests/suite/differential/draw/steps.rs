@@ -91,7 +91,7 @@ impl Drawer {
 
     pub(super) fn other(&mut self, x: usize) -> Call {
         let (shape, dtype) = (self.shape_of(x), self.dtype_of(x));
-        match self.dice.below(40) {
+        match self.dice.below(47) {
             0..=11 => on(x, self.view(&shape), []),
             12..=16 => self.rearrangement(x),
             17..=22 => self.indexing(x),
@@ -108,6 +108,7 @@ impl Drawer {
                 )
             }
             33..=35 => self.product(x),
+            40.. => self.routine(x),
             36 if self.is_differentiated && self.one_in(3) => on(x, Op::Detach, []),
             36 => match self.dice.below(5) {
                 0 => on(x, Op::Equals, [self.shaped(&shape, dtype)]),

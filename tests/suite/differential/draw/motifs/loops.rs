@@ -79,7 +79,8 @@ impl Drawer {
                 4 | 5 => self.restated(other)?,
                 6 | 7 => self.map(other),
                 _ => {
-                    let motif = self.dice.pick(&[Rows, Siblings, SmallProducts, Scan, Scatter]);
+                    let motifs = [Rows, Siblings, SmallProducts, Scan, Scatter, Halo, Routines];
+                    let motif = self.dice.pick(&motifs);
                     self.develop(motif, other)?
                 }
             };

@@ -2,11 +2,14 @@
 
 use arrayfuse::{BinaryOp::*, DType, UnaryOp};
 
-use crate::differential::{
-    draw::Drawer,
-    grid::Grid,
-    number::{Kind, Number, kind},
-    script::{Arg, Op},
+use crate::{
+    differential::{
+        draw::Drawer,
+        grid::Grid,
+        number::{Kind, Number, kind},
+        script::{Arg, Op},
+    },
+    support::sized,
 };
 
 impl Drawer {
@@ -77,6 +80,17 @@ impl Drawer {
             Kind::Complex => self.add(Op::Unary(UnaryOp::Sqrt), &[x]),
             _ => Some(x),
         }
+    }
+
+    /// A routine or two, with maps before and after that may fuse into them.
+    pub(super) fn routines_among_maps(&mut self, mut x: usize) -> Option<usize> {
+        for _ in 0..self.dice.pick(&[1, 1, sized(1, 2)]) {
+            let operand = self.mapped(x);
+            let result = self.add_drawn(|drawer| drawer.routine(operand))?;
+            let fits = self.shape_of(result) == self.shape_of(x) && self.one_in(2);
+            x = if fits { self.combine(result, x)? } else { self.mapped(result) };
+        }
+        Some(x)
     }
 
     /// The same few steps twice, or nearly the same, and something made of both.

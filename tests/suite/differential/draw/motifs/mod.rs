@@ -25,6 +25,8 @@ pub enum Motif {
     Pairs,
     Assigns,
     Pieces,
+    Halo,
+    Routines,
     Scan,
     Scatter,
     Sorts,
@@ -40,7 +42,7 @@ use Motif::*;
 pub const MOTIFS: &[Motif] = &[
     Siblings, Siblings, Rows, Rows, Rows, ShortFolds, SmallProducts, SmallProducts, Pairs, Assigns,
     Assigns, Assigns, Assigns, Assigns, Pieces, Pieces, Scan, Scatter, Scatter, Sorts, Twins, Slivers,
-    Loop, Loop, Loop,
+    Loop, Loop, Loop, Halo, Halo, Routines, Routines, Routines, Routines, Routines,
 ];
 
 impl Drawer {
@@ -69,6 +71,8 @@ impl Drawer {
             Pairs => self.pairs(x),
             Assigns => self.assigns(x),
             Pieces => self.uses_of_pieces(x),
+            Halo => self.stencil_with_halo(x),
+            Routines => self.routines_among_maps(x),
             Scan => self.lazy_scan(x),
             Scatter => self.lazy_scatters(x),
             Sorts => self.both_sorts(x),
@@ -96,10 +100,16 @@ impl Drawer {
             SmallProducts if self.one_in(2) => {
                 vec![self.dice.pick(&[7, 33, 65, many]), self.dice.pick(&[1, 2, 3, 3, 4, 5])]
             }
-            Assigns if self.one_in(sized(8, 20)) => {
+            Assigns | Halo if self.one_in(sized(8, 20)) => {
                 vec![self.dice.pick(&[34, 50, 70]), self.dice.pick(&[65, 66, 130])]
             }
-            Assigns | Loop if !self.one_in(3) => {
+            Routines if self.one_in(2) => {
+                let lengths = [2, 3, 3, 4, 5, 8, 12, self.dice.pick(&[16, 17, 33, 40])];
+                let matrix = [(); 2].map(|()| self.dice.pick(&lengths));
+                [self.dice.pick(&[&[][..], &[], &[2], &[9]]), &matrix].concat()
+            }
+            Routines if self.one_in(3) => vec![self.dice.pick(&[1, 2, 3]), many],
+            Assigns | Loop | Halo if !self.one_in(3) => {
                 let rank = self.dice.pick(&[1, 2, 2, 2, 3]);
                 let lengths = [&[8, 19, 40, 67][..], &[3, 4, 5, 9, 18], &[2, 3, 4, 6]][rank - 1];
                 Vec::from_iter((0..rank).map(|_| self.dice.pick(lengths)))

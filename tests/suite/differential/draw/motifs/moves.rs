@@ -81,6 +81,44 @@ impl Drawer {
         Some(whole)
     }
 
+    /// Rounds in which a stored block is joined to its borders, and shifted slices of the whole are combined.
+    pub(super) fn stencil_with_halo(&mut self, mut x: usize) -> Option<usize> {
+        let shape = self.shape_of(x);
+        for _ in 0..self.dice.pick(&[1, 1, sized(1, 2)]) {
+            let mut whole = if self.one_in(6) { x } else { self.add(Op::Eval, &[x])? };
+            let widths = Vec::from_iter(shape.iter().map(|_| self.dice.pick(&[0, 1, 1, 1, 2])));
+            for (axis, &width) in widths.iter().enumerate().filter(|it| *it.1 > 0) {
+                let [before, after] = [(); 2].map(|()| self.border(whole, axis, width));
+                whole = self.add(Op::Concat(axis as isize), &[before?, whole, after?])?;
+            }
+            for term in 0..self.dice.pick(&[2, 3, sized(2, 5)]) {
+                let items = shape.iter().zip(&widths).map(|(len, width)| {
+                    let start = self.dice.below(2 * width + 1);
+                    SliceItem::from(start..start + len)
+                });
+                let slice = Op::Slice(items.collect());
+                let shifted = self.add(slice, &[whole])?;
+                x = if term == 0 { shifted } else { self.combine(x, shifted)? };
+            }
+            if self.one_in(10) {
+                self.keep(whole);
+            }
+        }
+        if self.one_in(6) { self.any_fold(x) } else { Some(self.mapped(x)) }
+    }
+
+    /// A slab to go beside `x`: a new array, or a part of `x` that may be lazy.
+    fn border(&mut self, x: usize, axis: usize, width: usize) -> Option<usize> {
+        let mut shape = self.shape_of(x);
+        let len = std::mem::replace(&mut shape[axis], width);
+        if len < width || self.one_in(2) {
+            return self.fresh(&shape, self.dtype_of(x));
+        }
+        let start = self.dice.pick(&[0, len - width]);
+        let part = self.add(crop(axis, start, width), &[x])?;
+        Some(if self.one_in(4) { self.map(part) } else { part })
+    }
+
     pub(super) fn lazy_scan(&mut self, x: usize) -> Option<usize> {
         use Along::*;
         let (method, axis) =
