@@ -1,5 +1,7 @@
 //! Inputs on which other libraries' solvers have failed.
 
+use std::f64::consts::TAU;
+
 use arrayfuse::{Array, DType, Result, linalg, s};
 
 use super::{assert_near, random};
@@ -172,6 +174,43 @@ fn a_repeated_value_of_a_symmetric_matrix_has_independent_vectors() -> Result<()
                     linalg::svdvals(linalg::eig(a)?.1)?.min(0)?.cast(DType::F64).item::<f64>()?;
                 assert!(least > 0.5, "{order} {dtype}: {least}");
             }
+        }
+    }
+    Ok(())
+}
+
+/// The square of this matrix is `order / 2` times the identity plus a reflection, so its singular values are two
+/// clusters. Divide and conquer goes wrong at about one order in ten.
+#[test]
+fn singular_values_in_clusters() -> Result<()> {
+    for order in [132, 148, 184, 212, 256] {
+        let places = Array::arange(order, DType::F64)?;
+        let products = places.unsqueeze(1)? * &places;
+        let expected =
+            places.less_equal(order as f64 / 2.0).cast(DType::F64) * (order as f64).sqrt();
+        for turns in [&products % order as f64, products] {
+            let a = (turns * (TAU / order as f64)).cos();
+            let (u, s, vh) = linalg::svd(&a)?;
+            assert_near(linalg::svdvals(&a)?, &expected, 1e-10);
+            assert_near(&s, &expected, 1e-10);
+            assert_near((u * s).matmul(&vh)?, a, 1e-12);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_block_of_tiny_entries_leaves_the_vectors_orthonormal() -> Result<()> {
+    for (dtype, scale, tolerance) in
+        [(DType::F64, 1e-160, 1e-12), (DType::F64, 1e-310, 1e-12), (DType::F32, 1e-40, 1e-4)]
+    {
+        let block = random(1, &[140, 140], DType::F64) * scale;
+        let mut a = (&block + block.t()).cast(dtype);
+        a.assign(s![0, 0], 1)?;
+        let ((u, _, vh), (values, vectors)) = (linalg::svd(&a)?, linalg::eigh(&a)?);
+        assert_near(a.matmul(&vectors)?, &vectors * values, tolerance);
+        for basis in [u, vh, vectors] {
+            assert_near(basis.t().matmul(&basis)?, Array::eye(140, dtype)?, tolerance);
         }
     }
     Ok(())

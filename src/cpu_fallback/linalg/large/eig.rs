@@ -13,7 +13,7 @@ use super::{
     field::Field,
     refine::Hessenberg,
     room::{Part, copy, room_for, zeros},
-    spectral::{eigen_room, eigh_room, normalise, wanted},
+    spectral::{eigen_room, eigh_room, hermitian, normalise, wanted},
 };
 use crate::{cpu_fallback::simd::Precision, kernel::Failure};
 
@@ -41,13 +41,12 @@ pub(super) fn eig<T: Field>(
     found.rb_mut().col_mut(0).fill(T::of(f64::NAN));
     let wanted_basis = vectors.is_some().then(|| basis.rb_mut());
     // The general method gives a repeated value vectors that may be all but parallel.
-    let outcome = if is_hermitian(matrix.rb()) {
-        let diagonal = found.rb_mut().col_mut(0).as_diagonal_mut();
-        evd::self_adjoint_evd(matrix.rb(), diagonal, wanted_basis, par, stack, Default::default())
+    let has_ended = if is_hermitian(matrix.rb()) {
+        hermitian(matrix.rb(), (found.rb_mut(), wanted_basis), par, stack).is_ok()
     } else {
-        T::eig(matrix.rb(), found.rb_mut(), wanted_basis, par, stack)
+        T::eig(matrix.rb(), found.rb_mut(), wanted_basis, par, stack).is_ok()
     };
-    if outcome.is_err() || !found.rb().is_all_finite() {
+    if !has_ended || !found.rb().is_all_finite() {
         return Err(Failure::Unconverged);
     }
     let value = |at: usize| found[(at, 0)].widen() + Complex64::I * found[(at, 1)].widen();

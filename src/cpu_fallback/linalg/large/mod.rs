@@ -6,6 +6,7 @@ mod balance;
 mod eig;
 mod field;
 mod lu;
+mod probe;
 mod qr;
 mod refine;
 mod room;

@@ -10,7 +10,7 @@ use faer::{
 };
 use num_complex::Complex64;
 
-use super::field::Field;
+use super::{field::Field, probe::scattered};
 
 /// A solution is scaled down when it passes this.
 const LARGE: f64 = 1e100;
@@ -61,8 +61,8 @@ impl Hessenberg {
 
     /// A vector whose residual for `value` is about the least. Where several are, each `seed` gives another mixture of them.
     pub(super) fn vector(&self, value: Complex64, seed: usize) -> Vec<Complex64> {
-        let scattered = |at: usize| ((1 + seed) as f64 * ((2 + at) as f64).ln() * 1e3).sin().into();
-        let mut x: Vec<Complex64> = (0..self.rows.len()).map(scattered).collect();
+        let mut x =
+            Vec::from_iter((0..self.rows.len()).map(|at| Complex64::from(scattered(seed, at))));
         // `H - λ` and its triangular factor `R` give each vector the same residual. So `R⁻¹ R⁻ᴴ` brings out the best.
         let r = self.triangular(value);
         for row in 0..x.len() {

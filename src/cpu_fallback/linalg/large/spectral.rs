@@ -1,10 +1,14 @@
 //! Hermitian eigenproblems and the SVD, by faer. It is given only finite matrices whose entries are near 1.
+//!
+//! faer reduces a matrix to two or three diagonals, and has two ways to finish. QR iteration is sound, but slow if there
+//! are many vectors. Divide and conquer is fast, but can be wrong in the fourth digit where singular values cluster, and
+//! gives NaN for a block of subnormal numbers. So it serves only for vectors, and what it gives is checked.
 
 use faer::{
     Auto, MatMut, MatRef, Par,
     dyn_stack::{MemStack, StackReq},
     linalg::{
-        evd::{self, ComputeEigenvectors},
+        evd::{self, ComputeEigenvectors, SelfAdjointEvdParams},
         svd::{self, ComputeSvdVectors, SvdParams},
     },
     perm::{swap_cols_idx, swap_rows_idx},
@@ -15,10 +19,15 @@ use num_complex::Complex64;
 
 use super::{
     field::Field,
+    probe::{is_orthonormal, is_svd},
     qr::{self, Reflections},
     room::{Part, copy, room_for, zeros},
 };
 use crate::{cpu_fallback::simd::Precision, kernel::Failure};
+
+/// Thresholds for faer, which divides and conquers from that order on.
+const DIVIDING: usize = 128;
+const NEVER_DIVIDING: usize = usize::MAX;
 
 /// Divides a matrix by a power of two, and returns that.
 pub(super) fn normalise<T: Field>(matrix: MatMut<'_, T>) -> Result<f64, Failure> {
@@ -55,9 +64,37 @@ pub(super) fn eigen_room<T: Field>(order: usize, vectors: bool) -> StackReq {
     StackReq::all_of(&columns.map(|columns| room_for::<T>(order, columns)))
 }
 
+fn eigh_params<T: Field>(threshold: usize) -> SelfAdjointEvdParams {
+    let mut params = <SelfAdjointEvdParams as Auto<T>>::auto();
+    params.recursion_threshold = threshold;
+    params
+}
+
 pub(super) fn eigh_room<T: Field>(order: usize, vectors: bool, par: Par) -> StackReq {
-    let own = evd::self_adjoint_evd_scratch::<T>(order, wanted(vectors), par, Default::default());
+    let params = eigh_params::<T>(DIVIDING).into();
+    let own = evd::self_adjoint_evd_scratch::<T>(order, wanted(vectors), par, params);
     eigen_room::<T>(order, vectors).and(own)
+}
+
+/// Reads the lower triangle. The eigenvalues go to the first column of `values`.
+pub(super) fn hermitian<T: Field>(
+    matrix: MatRef<'_, T>,
+    (mut values, mut vectors): (MatMut<'_, T>, Option<MatMut<'_, T>>),
+    par: Par,
+    stack: &mut MemStack,
+) -> Result<(), Failure> {
+    let mut attempt = |threshold, vectors: Option<MatMut<'_, T>>| {
+        let (values, params) =
+            (values.rb_mut().col_mut(0).as_diagonal_mut(), eigh_params::<T>(threshold).into());
+        evd::self_adjoint_evd(matrix, values, vectors, par, stack, params)
+    };
+    if let Some(mut vectors) = vectors.rb_mut().filter(|_| matrix.nrows() >= DIVIDING)
+        && attempt(DIVIDING, Some(vectors.rb_mut())).is_ok()
+        && is_orthonormal(vectors.rb())
+    {
+        return Ok(());
+    }
+    attempt(NEVER_DIVIDING, vectors).map_err(|_| Failure::Unconverged)
 }
 
 pub(super) fn eigh<T: Field>(
@@ -73,10 +110,12 @@ pub(super) fn eigh<T: Field>(
     copy(matrix.rb_mut(), source, Part::Lower, par);
     (0..order).for_each(|at| matrix[(at, at)] = T::of(matrix[(at, at)].widen().re));
     let unit = normalise(matrix.rb_mut())?;
-    let (diagonal, u) =
-        (found.rb_mut().col_mut(0).as_diagonal_mut(), vectors.is_some().then(|| basis.rb_mut()));
-    evd::self_adjoint_evd(matrix.rb(), diagonal, u, par, stack, Default::default())
-        .map_err(|_| Failure::Unconverged)?;
+    hermitian(
+        matrix.rb(),
+        (found.rb_mut(), vectors.is_some().then(|| basis.rb_mut())),
+        par,
+        stack,
+    )?;
     vectors.into_iter().for_each(|vectors| copy(vectors, basis.rb(), Part::All, par));
     write_values(values, found.rb(), unit)
 }
@@ -87,9 +126,10 @@ fn is_tall(rows: usize, columns: usize) -> bool {
 }
 
 /// Keeps faer from its own QR.
-fn svd_params<T: Field>() -> SvdParams {
+fn svd_params<T: Field>(threshold: usize) -> SvdParams {
     let mut params = <SvdParams as Auto<T>>::auto();
     params.qr_ratio_threshold = f64::INFINITY;
+    params.recursion_threshold = threshold;
     params
 }
 
@@ -101,9 +141,8 @@ pub(super) fn svd_room<T: Field>(
 ) -> StackReq {
     let v_columns = columns.min(u_columns);
     let vectors = if u_columns > 0 { ComputeSvdVectors::Full } else { ComputeSvdVectors::No };
-    let own = |rows| {
-        svd::svd_scratch::<T>(rows, columns, vectors, vectors, par, svd_params::<T>().into())
-    };
+    let params = svd_params::<T>(DIVIDING);
+    let own = |rows| svd::svd_scratch::<T>(rows, columns, vectors, vectors, par, params.into());
     let kept = [[rows, columns], [columns, 1], [rows, u_columns], [columns, v_columns]];
     StackReq::all_of(&kept.map(|[rows, columns]| room_for::<T>(rows, columns))).and(
         match is_tall(rows, columns) {
@@ -130,10 +169,7 @@ pub(super) fn svd<T: Field>(
     let unit = normalise(matrix.rb_mut())?;
 
     let mut decompose = |matrix: MatRef<'_, T>, u: Option<MatMut<'_, T>>, stack: &mut MemStack| {
-        let (s, v) =
-            (found.rb_mut().col_mut(0).as_diagonal_mut(), has_vectors.then(|| right.rb_mut()));
-        svd::svd(matrix, s, u, v, par, stack, svd_params::<T>().into())
-            .map_err(|_| Failure::Unconverged)
+        squarish_svd(matrix, (found.rb_mut(), u.map(|u| [u, right.rb_mut()])), par, stack)
     };
     if is_tall(rows, columns) {
         let (reflections, stack) = Reflections::of(matrix.rb(), par, stack);
@@ -168,4 +204,27 @@ pub(super) fn svd<T: Field>(
         vh.copy_from(right.rb().adjoint());
     }
     write_values(values, found.rb(), unit)
+}
+
+/// The values go to a column, and the vectors are `U` and `V`.
+fn squarish_svd<T: Field>(
+    matrix: MatRef<'_, T>,
+    (mut values, mut vectors): (MatMut<'_, T>, Option<[MatMut<'_, T>; 2]>),
+    par: Par,
+    stack: &mut MemStack,
+) -> Result<(), Failure> {
+    let mut attempt = |threshold, s: MatMut<'_, T>, vectors: Option<[MatMut<'_, T>; 2]>| {
+        let (u, v) = vectors.map(|[u, v]| (u, v)).unzip();
+        let params = svd_params::<T>(threshold).into();
+        svd::svd(matrix, s.col_mut(0).as_diagonal_mut(), u, v, par, stack, params)
+    };
+    if let Some([u, v]) = vectors.as_mut().filter(|_| matrix.ncols() >= DIVIDING)
+        && attempt(DIVIDING, values.rb_mut(), Some([u.rb_mut(), v.rb_mut()])).is_ok()
+        && is_svd(matrix, [(*u).rb(), values.rb(), (*v).rb()])
+        && is_orthonormal((*u).rb())
+        && is_orthonormal((*v).rb())
+    {
+        return Ok(());
+    }
+    attempt(NEVER_DIVIDING, values, vectors).map_err(|_| Failure::Unconverged)
 }
