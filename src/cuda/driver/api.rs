@@ -42,7 +42,7 @@ pub(super) use {call, query};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
     /// The function with this name answered so.
-    Status(&'static str, CUresult),
+    Status(&'static str, u32),
     /// The driver lacks the function with this name.
     Missing(&'static str),
     Forked,
@@ -51,16 +51,18 @@ pub(super) enum Failure {
 
 impl Failure {
     #[inline]
-    pub(super) fn check(function: &'static str, status: CUresult) -> Result<(), Self> {
+    pub(super) fn check(function: &'static str, status: u32) -> Result<(), Self> {
+        const SUCCESS: u32 = CUresult::CUDA_SUCCESS as u32;
+        const DEINITIALIZED: u32 = CUresult::CUDA_ERROR_DEINITIALIZED as u32;
         match status {
-            CUresult::CUDA_SUCCESS => Ok(()),
-            CUresult::CUDA_ERROR_DEINITIALIZED => Err(Self::Exiting),
+            SUCCESS => Ok(()),
+            DEINITIALIZED => Err(Self::Exiting),
             status => Err(Self::Status(function, status)),
         }
     }
 
     pub(super) fn is(self, status: CUresult) -> bool {
-        matches!(self, Self::Status(_, answer) if answer == status)
+        matches!(self, Self::Status(_, answer) if answer == status as u32)
     }
 }
 
@@ -78,7 +80,7 @@ impl fmt::Display for Failure {
             }
         };
         // A newer driver has statuses that cudarc cannot name, so the driver describes them.
-        write!(f, "{function} failed with CUDA error {}", status as u32)?;
+        write!(f, "{function} failed with CUDA error {status}")?;
         let mut text = ptr::null();
         // SAFETY: `text` receives a pointer to a static C string, or null.
         if unsafe { call!(cuGetErrorString(status, &mut text)) }.is_ok() && !text.is_null() {

@@ -15,10 +15,12 @@ use libloading::Library;
 
 macro_rules! functions {
     ($($name:ident($($parameter:ty),*);)*) => {
-        /// Each is `None` if the driver lacks it.
+        /// Each is `None` if the driver lacks it. A status is a plain number here, because a newer driver
+        /// has some that would be invalid values of cudarc's enum.
         #[expect(non_snake_case, reason = "these are the driver's names")]
         pub(super) struct Functions {
-            $(pub $name: Option<unsafe extern "C" fn($($parameter),*) -> CUresult>,)*
+            $(pub $name: Option<unsafe extern "C" fn($($parameter),*) -> u32>,)*
+            pub cuGetErrorString: Option<unsafe extern "C" fn(u32, *mut *const c_char) -> u32>,
         }
 
         // The compiler checks each signature against cudarc's, which is generated from `cuda.h`.
@@ -28,10 +30,13 @@ macro_rules! functions {
             /// The functions of the library with this name, which is never unloaded.
             pub(super) fn load(library: &str) -> Option<Self> {
                 // SAFETY: loading the driver runs only its own initialisers, and the signatures
-                // are checked above.
+                // are those of `cuda.h`.
                 unsafe {
                     let library = ManuallyDrop::new(Library::new(library).ok()?);
-                    Some(Self { $($name: library.get(stringify!($name)).ok().map(|it| *it),)* })
+                    Some(Self {
+                        $($name: library.get(stringify!($name)).ok().map(|it| *it),)*
+                        cuGetErrorString: library.get("cuGetErrorString").ok().map(|it| *it),
+                    })
                 }
             }
         }
@@ -41,7 +46,6 @@ macro_rules! functions {
 functions! {
     cuInit(c_uint);
     cuDriverGetVersion(*mut c_int);
-    cuGetErrorString(CUresult, *mut *const c_char);
 
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut CUdevice, c_int);

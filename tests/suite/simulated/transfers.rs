@@ -161,3 +161,18 @@ fn pinned_memory_is_locked_until_it_is_dropped() {
         assert!(!is_locked());
     });
 }
+
+/// The first came with CUDA 13.1, and no driver has the others yet.
+#[test]
+#[ignore = "needs the simulator"]
+fn a_status_of_a_newer_driver_is_reported_by_its_number() {
+    Child::new("newer").run(|| {
+        let x = Array::from([1u8, 2]);
+        for status in [917, 1000, 1001, u32::MAX] {
+            assert_values(&x, &[1u8, 2]);
+            fail_call(1, status);
+            let error = x.to_vec::<u8>().unwrap_err().to_string();
+            assert!(error.contains(&format!("failed with CUDA error {status}")), "{error}");
+        }
+    });
+}
