@@ -21,8 +21,8 @@ __all__ = ["from_dlpack"]
 
 _CPU = Device("cpu")
 
-# DLPack's types of device. The last is a GPU's managed memory.
-_DL_CPU, _DL_CUDA, _DL_MANAGED = 1, 2, 13
+# DLPack's types of device. The last two are page-locked memory and a GPU's managed memory.
+_DL_CPU, _DL_CUDA, _DL_LOCKED, _DL_MANAGED = 1, 2, 3, 13
 _DL_VERSION = (1, 0)
 
 # CUDA's legacy default stream. Its work is in order with that of the library's own stream.
@@ -123,21 +123,34 @@ def __dlpack__(
     return capsule
 
 
+def _capsule_of(x: Any, kind: int, device: DeviceLike, copy: bool | None) -> object:
+    """Asks another library for its array, which is on a device of DLPack's type `kind`."""
+    stream = {"stream": _LEGACY_STREAM} if kind in (_DL_CUDA, _DL_MANAGED) else {}
+    # Unless it is told not to, a producer may copy.
+    wishes: dict[str, Any] = {"copy": False} if copy is False else {}
+    if kind not in (_DL_CPU, _DL_CUDA, _DL_LOCKED, _DL_MANAGED):
+        if device is None:
+            raise BufferError(f"arrayfuse cannot use DLPack's device type {kind}; name a `device`")
+        if copy is False:
+            raise ValueError(f"Unable to avoid copy from DLPack's device type {kind} to {device}")
+        wishes["dl_device"] = (_DL_CPU, 0)
+    try:
+        return x.__dlpack__(max_version=_DL_VERSION, **stream, **wishes)
+    except TypeError:
+        return x.__dlpack__(**stream)
+
+
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> ndarray:
     """An array that shares the memory of `x`, unless `copy` is true or `device` is another one."""
     if isinstance(x, Array):
         shared = x[...]
     else:
-        is_on_gpu = x.__dlpack_device__()[0] in (_DL_CUDA, _DL_MANAGED)
-        stream = {"stream": _LEGACY_STREAM} if is_on_gpu else {}
-        try:
-            capsule = x.__dlpack__(max_version=_DL_VERSION, **stream)
-        except TypeError:
-            capsule = x.__dlpack__(**stream)
+        kind = x.__dlpack_device__()[0]
+        capsule = _capsule_of(x, kind, device, copy)
         try:
             shared = _core.from_capsule(capsule)
         except BufferError:
-            if is_on_gpu or copy is False:
+            if kind not in (_DL_CPU, _DL_LOCKED) or copy is False:
                 raise
             # NumPy can read elements that are not aligned.
             return _core.array(numpy.from_dlpack(x), None, device or _CPU)

@@ -217,6 +217,35 @@ def test_what_cannot_be_shared_is_copied_or_refused():
     assert not hasattr(on_cpu([1]), "__cuda_array_interface__")
 
 
+class Copier:
+    """A producer on a device of DLPack's type `kind`, which can only give copies on the CPU."""
+
+    def __init__(self, kind):
+        self.__dlpack_device__ = lambda: (kind, 0)
+
+    def __dlpack__(self, *, max_version, dl_device=None, copy=None):
+        if copy is False or (dl_device or self.__dlpack_device__()) != (1, 0):
+            raise BufferError("it cannot be shared")
+        return grid().__dlpack__(max_version=max_version, copy=True)
+
+
+def test_a_producer_is_told_not_to_copy():
+    assert_array_equal(values_of(np.from_dlpack(Copier(1))), grid())
+    with pytest.raises(BufferError, match="cannot be shared"):
+        np.from_dlpack(Copier(1), copy=False)
+
+
+def test_a_producer_on_another_kind_of_device_is_asked_for_a_copy():
+    on_rocm = Copier(10)
+    for device in CPU, np.Device(None):
+        x = np.from_dlpack(on_rocm, device=device)
+        assert (x.device, values_of(x).tolist()) == (device, grid().tolist())
+    with pytest.raises(BufferError, match="device type 10"):
+        np.from_dlpack(on_rocm)
+    with pytest.raises(ValueError, match="avoid copy"):
+        np.from_dlpack(on_rocm, device=CPU, copy=False)
+
+
 def test_a_capsule_is_taken_once():
     capsule = grid().__dlpack__()
     assert np._core.from_capsule(capsule).shape == (3, 4)
