@@ -16,13 +16,13 @@ use std::{
 use arrayfuse::{
     Array as A, Axes, Axis, BinaryOp, CompiledProgram, Complex32, Complex64, Connectivity, DType,
     Device, Dim, Element, Ellipsis, Error, Explanation, INFER, Info, IntoShape, Keep, KernelInfo,
-    MAX_LEN, MAX_RANK, Memory, NewAxis, Operand, Order, Pad, Parameters, Profile, Program,
+    MAX_LEN, MAX_RANK, Memory, Mode, NewAxis, Operand, Order, Pad, Parameters, Profile, Program,
     ProgramBuilder, Replacement, Result, Rng, Side, SliceItem, SliceRange, Target, UnaryOp,
     autodiff::{self, Gradients},
     bf16, f16,
     linalg::{self, Lu, Triangle},
     npy,
-    raw::{self, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Storage},
+    raw::{self, Flush, ForkSafeGuard, ForkSafeMutex, Lock, Placement, Profiler, Storage},
     s,
     sparse::{self, Csr},
 };
@@ -89,6 +89,10 @@ signatures! {
     fn(&A, usize, i32) -> Result<(A, A)>: A::top_k;
     fn(&A, A, Side) -> Made: A::searchsorted;
     fn(&A, A, A) -> Made: A::interp;
+    fn(&A, [i32; 2]) -> Made: A::fft, A::ifft, A::rfft, A::fftshift, A::ifftshift;
+    fn(&A, usize, [i32; 2]) -> Made: A::irfft;
+    fn(usize, f64, DType) -> Made: A::fftfreq, A::rfftfreq;
+    fn(&A, A, Mode) -> Made: A::convolve, A::correlate;
     fn(&A, [usize; 2], Pad) -> Made: A::median_filter;
     fn(&A, usize, [usize; 2], Pad) -> Made: A::rank_filter;
     fn(&A, A, A, i32) -> Made: A::lfilter;
@@ -117,7 +121,8 @@ signatures! {
     fn(&[A]) -> Result<Explanation>: arrayfuse::explain;
     fn() -> Info: arrayfuse::info;
     fn(fn() -> Made) -> Result<(A, Profile)>: arrayfuse::profile;
-    fn(&Profile) -> [usize; 4]: |p| [p.launches, p.plans, p.compiles, p.allocated_bytes];
+    fn(&Profile) -> [usize; 5]: |p| [p.launches, p.plans, p.compiles, p.allocated_bytes, p.peak_bytes];
+    fn(Profile) -> Profile: Profile::without_lines;
     fn(&Profile) -> Duration: Profile::kernel_time;
 
     fn() -> Device: Device::cpu, Device::current;
@@ -181,6 +186,8 @@ signatures! {
     fn(&A) -> Result<Gradients>: A::backward;
     fn(&A, &Gradients) -> Option<A>: A::grad;
     fn(&A, &A, &[A]) -> Result<Vec<A>>: autodiff::vjp;
+    fn(&A, &[A], &[A]) -> Made: autodiff::jvp;
+    fn(fn(&[A]) -> Result<Vec<A>>, &[A]) -> Result<Vec<A>>: autodiff::checkpoint;
 
     fn() -> ProgramBuilder: Program::builder;
     fn(ProgramBuilder, String, DType, Vec<Dim>) -> ProgramBuilder: ProgramBuilder::parameter;
@@ -212,7 +219,12 @@ signatures! {
     fn(&Device) -> Result<*mut c_void>: raw::stream;
     fn(&A, u64, u64) -> Result<[A; 2]>: raw::philox;
     fn() -> Option<PathBuf>: raw::cache_folder;
-    fn(PathBuf) -> (): raw::set_cache_folder;
+    fn(PathBuf) -> (): raw::set_cache_folder, raw::add_nvrtc_folder;
+    fn() -> Profiler: Profiler::start;
+    fn(Profiler) -> Result<Profile>: Profiler::finish;
+    fn(fn() -> bool, fn() -> A) -> A: raw::interruptible;
+    fn(fn() -> A) -> (A, Option<Flush>): raw::postpone_flush;
+    fn(Flush) -> (): Flush::run;
     fn(&A) -> Placement: raw::placement;
     fn(Placement) -> [usize; 3]: |p| [p.offset, p.capacity, p.users];
     fn(&A) -> A: raw::reread;
@@ -236,6 +248,7 @@ signatures! {
     fn(Range<i32>, isize) -> SliceItem: SliceItem::stepped;
     [usize; 3]: [INFER, MAX_RANK, MAX_LEN];
     Order: Order::RowMajor, Order::ColumnMajor, Order::ChannelsLast;
+    Mode: Mode::Full, Mode::Same, Mode::Valid;
     Side: Side::Left, Side::Right;
     Connectivity: Connectivity::Four, Connectivity::Eight;
     Pad: Pad::Zero, Pad::Edge, Pad::Reflect, Pad::Wrap;
