@@ -7,6 +7,7 @@ mod lines;
 mod map;
 mod matmul;
 mod reduce;
+mod rig;
 
 use std::{slice, sync::LazyLock};
 
