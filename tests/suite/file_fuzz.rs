@@ -121,6 +121,16 @@ fn items(part: &[Range<usize>]) -> Vec<SliceItem> {
     part.iter().cloned().map(SliceItem::from).collect()
 }
 
+/// A part of row-major bytes. To evaluate a slice would plan a copy for each, and those plans would fill the memory.
+fn bytes_of_part(bytes: &[u8], shape: &[usize], part: &[Range<usize>]) -> Vec<u8> {
+    let Some((range, rest)) = part.split_first() else { return bytes.to_vec() };
+    let pitch = bytes.len() / shape[0].max(1);
+    range
+        .clone()
+        .flat_map(|at| bytes_of_part(&bytes[at * pitch..][..pitch], &shape[1..], rest))
+        .collect()
+}
+
 /// A reader refuses what `load` refuses, and any part is that slice of the whole.
 #[test]
 fn npy_parts() {
@@ -142,9 +152,12 @@ fn npy_parts() {
             reader.as_ref().err().map(Error::to_string)
         );
         let (whole, mut reader) = (whole?, reader?);
+        let (_, bytes) = contents(&whole);
         for part in [(); 2].map(|()| random_part(dice, whole.shape())) {
-            let expected = contents(&whole.slice(items(&part))?);
-            assert_eq!(contents(&reader.read(&part)?), expected, "{part:?} of {text}");
+            let (found, shape) = (reader.read(&part)?, whole.slice(items(&part))?.shape().to_vec());
+            assert_eq!((found.dtype(), found.shape()), (whole.dtype(), &shape[..]));
+            let expected = bytes_of_part(&bytes, whole.shape(), &part);
+            assert_eq!(contents(&found).1, expected, "{part:?} of {text}");
         }
         Ok(())
     });
