@@ -1,5 +1,7 @@
 //! Memory straight from the operating system.
 
+use crate::error::{Error, Result};
+
 pub(super) use system::{map, map_code, move_to_huge_pages, unmap};
 
 /// Whether Rust's allocator could give this many bytes now. No page is touched.
@@ -7,6 +9,11 @@ pub(super) fn has_room(bytes: usize) -> bool {
     // The system is asked first, as asking the allocator changes how much that keeps.
     system::could_map(bytes)
         || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(bytes).is_ok()
+}
+
+/// As [`has_room`], with the error to report.
+pub(super) fn check_room(bytes: usize) -> Result<()> {
+    if has_room(bytes) { Ok(()) } else { Err(Error::OutOfMemory { device: "cpu".into(), bytes }) }
 }
 
 #[cfg(target_os = "linux")]

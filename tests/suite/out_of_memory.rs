@@ -125,6 +125,23 @@ fn the_cache_makes_way_for_buffers_and_for_vectors() {
 }
 
 #[test]
+fn a_first_large_solver_has_room_for_its_threads_or_says_so() {
+    Child::frugal("first solver").run(|| {
+        let a = Array::eye(300, DType::F64).unwrap() * 2.0;
+        a.eval().unwrap();
+        let succeeds = |steps: usize| {
+            let logarithm = || arrayfuse::linalg::slogdet(&a)?.1.item::<f64>();
+            match with_memory(CRUMBS + steps * 8 * MIB, logarithm) {
+                Ok(found) => (found - 300.0 * 2f64.ln()).abs() < 1e-9,
+                Err(Error::OutOfMemory { .. }) => false,
+                Err(other) => panic!("{other}"),
+            }
+        };
+        assert!((0..20_000).position(succeeds).is_some_and(|steps| steps > 0));
+    });
+}
+
+#[test]
 fn a_first_map_in_place_needs_no_memory() {
     Child::frugal("in place").run(|| {
         let y = Array::from(vec![1f32; 1 << 20]) + 1.0;

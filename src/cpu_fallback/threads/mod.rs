@@ -120,9 +120,14 @@ impl Threads {
         self.share(pieces.len(), item_cost, |items| items.filter_map(take).for_each(&work));
     }
 
-    /// Runs `body`, which may use Rayon, in a pool with as many threads as this has.
-    pub(super) fn in_rayon<T: Send>(&self, body: impl FnOnce() -> T + Send) -> Result<T> {
-        self.stealing.run(self.in_use(), body)
+    /// Runs `body`, which may use Rayon, in a pool with as many threads as this has. When the pool starts, each of
+    /// its threads calls `prepare`.
+    pub(super) fn in_rayon<T: Send>(
+        &self,
+        prepare: fn() -> Result<()>,
+        body: impl FnOnce() -> T + Send,
+    ) -> Result<T> {
+        self.stealing.run(self.in_use(), prepare, body)
     }
 
     fn helpers(&self) -> Option<&Pool> {

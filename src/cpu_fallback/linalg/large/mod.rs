@@ -6,6 +6,7 @@ mod balance;
 mod eig;
 mod field;
 mod lu;
+mod panels;
 mod probe;
 mod qr;
 mod refine;
@@ -170,7 +171,7 @@ impl<T: Field> Routine for OneByOne<T> {
         // SAFETY: the scratch has these bytes, and is this run's own.
         let scratch =
             unsafe { slice::from_raw_parts_mut(pointer(scratch).cast::<MaybeUninit<u8>>(), bytes) };
-        self.threads.in_rayon(|| {
+        self.threads.in_rayon(panels::reserve, || {
             scratch.par_chunks_mut(self.worker_bytes).for_each(|room| {
                 let claim =
                     || Some(next.fetch_add(1, Relaxed)).filter(|&at| at < self.problem.count);
