@@ -7,6 +7,7 @@ import textwrap
 from contextlib import ExitStack
 
 from . import pages, report
+from .applications import NEW_PROGRAMS
 from .catalogue import GROUPS
 from .chart import chart
 from .contest import Contest, Died, Row
@@ -28,6 +29,8 @@ def parse() -> argparse.Namespace:
     options = parser.parse_intermixed_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no group or workload is named {', '.join(sorted(unknown))}")
+    if len({name in ("new_programs", *NEW_PROGRAMS) for name in options.names}) > 1:
+        parser.error("the new programs are in Python alone, and need a run of their own")
     if options.rounds < 1 or not (options.scale is None or options.scale > 0):
         parser.error("--scale and --rounds must be positive")
     return options
@@ -63,7 +66,10 @@ def main() -> None:
     if options.huge_pages:
         os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     with ExitStack() as cleanup:
-        contest = Contest.start([options.benchmark, "--serve", *scale], options.peer, cleanup)
+        if names[0] in NEW_PROGRAMS:
+            contest = Contest.start_in_python(options.scale, options.peer, cleanup)
+        else:
+            contest = Contest.start([options.benchmark, "--serve", *scale], options.peer, cleanup)
         device = "cpu" if contest.gpu is None else "gpu"
         key = section_key(options, device)
         if options.write and not pages.has(PERFORMANCE, key):

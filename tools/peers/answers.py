@@ -5,6 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from .applications import NEW_PROGRAMS
 from .inputs import Array, indices
 from .solvers import SOLVERS
 
@@ -23,6 +24,7 @@ PROGRAM_TOLERANCES = {
     "cavity": 1e-10,
     "pic": 1e-10,
     "conjugate_gradients": 1e-10,
+    **dict.fromkeys(NEW_PROGRAMS, 1e-9),
     # A last bit decides when a point near the edge of the set escapes.
     "mandelbrot": 1e-3,
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .applications import NEW_PROGRAMS
 from .convolutions import CONVOLUTIONS
 from .functions import FUNCTIONS
 from .inputs import Array, count, cube_side, indices, several, side, uniform
@@ -191,6 +192,7 @@ GROUPS = {
     "gemm": [*GEMM],
     "programs": [*PROGRAMS],
     "more_programs": [*MORE_PROGRAMS],
+    "new_programs": [*NEW_PROGRAMS],
     "everyday": [*EVERYDAY],
     "awkward": [*AWKWARD_SHAPES, *AWKWARD_VALUES],
     "transforms": [*TRANSFORMS],

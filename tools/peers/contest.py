@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .answers import Sample, disagreement
+from .inputs import ON_GPU
 
 OURS = "arrayfuse"
 # Our own Python package, which can be timed as a peer is.
@@ -18,6 +19,7 @@ PACKAGE = "Python"
 CPU_PEERS = ["NumPy", "numexpr", "JAX"]
 GPU_PEERS = ["CuPy", "torch.compile", "JAX"]
 TURN_SECONDS = 0.15
+WORKER = [sys.executable, "-m", f"{__package__}.worker"]
 
 
 class Died(Exception):
@@ -75,6 +77,8 @@ class Contest:
     ours: Contestant
     device: str
     gpu: int | None
+    # Only where our own contestant is the package. The benchmark knows its scale, and says it.
+    scale: float | None = None
     peers: list[Contestant] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)
@@ -86,23 +90,47 @@ class Contest:
         ours = Contestant(OURS, command, cleanup)
         greeting = ours.receive()
         contest = cls(ours, greeting["about"], greeting["gpu"])
-        worker = [sys.executable, "-m", f"{__package__}.worker"]
-        gpu = [] if contest.gpu is None else [str(contest.gpu)]
+        contest.invite(names, cleanup)
+        return contest
+
+    @classmethod
+    def start_in_python(
+        cls, scale: float | None, names: list[str] | None, cleanup: ExitStack
+    ) -> "Contest":
+        """With the package as our contestant, and so not among the peers."""
+        ours = Contestant(OURS, [*WORKER, PACKAGE], cleanup)
+        greeting = ours.receive()
+        if "missing" in greeting:
+            raise Died(f"the Python package is missing: {greeting['missing']}")
+        about, gpu = greeting["device"]["about"], greeting["device"]["gpu"]
+        contest = cls(ours, about, gpu, scale or (1 if gpu is None else ON_GPU))
+        contest.invite([name for name in names or [] if name != PACKAGE], cleanup)
+        return contest
+
+    def invite(self, names: list[str] | None, cleanup: ExitStack) -> None:
+        gpu = [] if self.gpu is None else [str(self.gpu)]
         names = names or (GPU_PEERS if gpu else CPU_PEERS)
-        for peer in [Contestant(name, [*worker, name, *gpu], cleanup) for name in names]:
+        for peer in [Contestant(name, [*WORKER, name, *gpu], cleanup) for name in names]:
             try:
                 greeting = peer.receive()
             except Died as death:
                 greeting = {"missing": str(death)}
             if "missing" in greeting:
-                contest.missing[peer.name] = greeting["missing"]
+                self.missing[peer.name] = greeting["missing"]
             else:
-                contest.peers.append(peer)
-                contest.versions[peer.name] = greeting["about"]
-        return contest
+                self.peers.append(peer)
+                self.versions[peer.name] = greeting["about"]
 
     def run(self, name: str, rounds: int) -> Row:
-        loaded = self.ours.ask(load=name)
+        if self.scale is None:
+            loaded = self.ours.ask(load=name)
+        else:
+            loaded = self.ours.ask(load=name, scale=self.scale) | {
+                "scale": self.scale,
+                "peak": None,
+            }
+            if loaded["errors"]:
+                raise Died(f"`{name}`: {OURS} raised {loaded['errors'][0]}")
         for peer in self.peers:
             peer.send(load=name, scale=loaded["scale"])
         entrants = [

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,6 +23,8 @@ class Dialect:
     xp: ModuleType
     upload: Callable[[Array], Tensor]
     jit: Callable[[Step], Step] = lambda step: step
+    # Whether `xp` has NumPy's functions beyond the few that the twins of Rust's programs use.
+    mirrors_numpy: ClassVar[bool] = True
 
     def scalar(self, value: float, dtype: DTypeLike) -> Tensor:
         """A value that may differ from call to call of a step, which is not compiled again."""
@@ -41,6 +43,22 @@ class Dialect:
     def add(self, array: Tensor, part: Index, values: Tensor) -> Tensor:
         array[part] += values
         return array
+
+    def fill(self, array: Tensor, mask: Tensor, value: float) -> Tensor:
+        array[mask] = value
+        return array
+
+    def add_at(self, array: Tensor, places: Tensor, values: Tensor) -> Tensor:
+        self.xp.add.at(array, places, values)
+        return array
+
+    def survivors(self, arrays: Sequence[Tensor], alive: Tensor) -> list[Tensor]:
+        """Without the dead, if that pays. A program must give the same answer with them."""
+        return [array[alive] for array in arrays]
+
+    def series(self, items: Sequence[Tensor]) -> Tensor:
+        """One array, from the results of many steps."""
+        return self.xp.array(items)
 
     def bincount(self, bins: Tensor, weights: Tensor, length: int) -> Tensor:
         return self.xp.bincount(bins, weights=weights, minlength=length)
@@ -75,11 +93,29 @@ class JaxDialect(Dialect):
     def add(self, array: Tensor, part: Index, values: Tensor) -> Tensor:
         return array.at[part].add(values)
 
+    def fill(self, array: Tensor, mask: Tensor, value: float) -> Tensor:
+        return self.xp.where(
+            mask.reshape(mask.shape + (1,) * (array.ndim - mask.ndim)), value, array
+        )
+
+    def add_at(self, array: Tensor, places: Tensor, values: Tensor) -> Tensor:
+        return array.at[places].add(values)
+
+    def survivors(self, arrays: Sequence[Tensor], alive: Tensor) -> list[Tensor]:
+        # Each new length would be compiled anew.
+        return list(arrays)
+
+    def series(self, items: Sequence[Tensor]) -> Tensor:
+        # Its own `array` makes a call for each item.
+        return self.upload(np.array(items))
+
     def bincount(self, bins: Tensor, weights: Tensor, length: int) -> Tensor:
         return self.xp.zeros(length, weights.dtype).at[bins].add(weights)
 
 
 class TorchDialect(Dialect):
+    mirrors_numpy = False
+
     def scalar(self, value: float, dtype: DTypeLike) -> Tensor:
         return self.upload(np.array(value, dtype))
 

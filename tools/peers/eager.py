@@ -110,14 +110,18 @@ def open_numpy(_gpu: int | None) -> Library:
 def open_package(_gpu: int | None) -> Library:
     package = import_module("arrayfuse")
 
+    device = package.default_device()
+    about = next(line for line in package.info().splitlines() if line.startswith(f"{device}: "))
+
     def wait(results: Tensor) -> None:
         package.eval(*results if isinstance(results, tuple) else [results])
-        package.default_device().sync()
+        device.sync()
 
     return Library(
         f"package {package.__version__}",
         spellings(package, lambda formula: formula),
         Dialect(package, package.asarray),
+        device={"about": about.removeprefix(f"{device}: "), "gpu": device.ordinal},
         upload=package.asarray,
         wait=wait,
     )

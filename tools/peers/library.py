@@ -19,6 +19,8 @@ class Library:
     spellings: Spellings
     # How it runs whole programs, if it can.
     dialect: Dialect | None = None
+    # What it says of its device. Only our own package is asked.
+    device: dict[str, object] = field(default_factory=dict)
     upload: Callable[[Array], Tensor] = lambda array: array
     download: Callable[[Tensor], Tensor] = lambda array: array
     wait: Callable[[Tensor], object] = lambda results: None

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from .applications import NEW_PROGRAMS
 from .catalogue import AWKWARD_SHAPES, AWKWARD_VALUES, FUSED, GEMM
 from .contest import OURS, PACKAGE, Contest, Row
 from .convolutions import CONVOLUTIONS
@@ -156,6 +157,8 @@ def verdicts(contest: Contest, rows: list[Row]) -> list[str]:
     for subject, names in ("program", PROGRAMS), ("further program", MORE_PROGRAMS):
         lines += mean(rows, f"{subject}s", names, PROGRAM_MEAN_TARGET if is_usual_cpu else None)
         lines += floor(rows, subject, names, LEVEL)
+    lines += mean(rows, "new programs", NEW_PROGRAMS, CPU_MEAN_TARGET if is_usual_cpu else None)
+    lines += floor(rows, "new program", NEW_PROGRAMS, LEVEL)
     lines += of_package(rows)
     if is_usual_cpu:
         lines += mean(rows, "plain transforms", PLAIN_TRANSFORMS, TRANSFORM_MEAN_TARGET)

@@ -1,7 +1,7 @@
 """One peer in a process of its own: `python3 -m peers.worker PEER [GPU]`.
 
 It speaks JSON, one object a line, as `benches/workloads/serve.rs` does for arrayfuse. It starts by
-saying {"about": VERSION} or {"missing": REASON}, and then answers each request:
+saying {"about": VERSION, "device": ...} or {"missing": REASON}, and then answers each request:
 
     {"load": NAME, "scale": FACTOR}   {"answers": [samples, for each spelling], "errors": [...]}
     {"time": SECONDS}                 {"seconds": the best run in about that long}
@@ -18,6 +18,7 @@ import traceback
 import numpy as np
 
 from .answers import Sample, sample
+from .applications import NEW_PROGRAMS
 from .blocked import open_numexpr
 from .catalogue import INPUTS
 from .compiled import open_jax, open_torch
@@ -52,6 +53,8 @@ class Loaded:
             self.inputs = library.preparations[name](*self.inputs)
         if name in EVERY_PROGRAM and library.dialect:
             spellings = [EVERY_PROGRAM[name](library.dialect, scale)]
+        if name in NEW_PROGRAMS and library.dialect and library.dialect.mirrors_numpy:
+            spellings = [NEW_PROGRAMS[name](library.dialect, scale)]
         self.best: dict[Spelling, float] = {}
         self.answers: list[list[Sample]] = []
         self.errors: list[str] = []
@@ -107,7 +110,7 @@ def main() -> None:
     except Exception as error:
         say(missing=summary(error))
         return
-    say(about=library.version)
+    say(about=library.version, device=library.device)
     loaded = None
     for request in map(json.loads, sys.stdin):
         if "load" in request:
