@@ -1,0 +1,36 @@
+"""What a run comes to."""
+
+from collections.abc import Sequence
+from statistics import geometric_mean
+
+from .timing import Timing
+
+# From this size on the target is a share of the best peer's speed, and below it a multiple of NumPy's time.
+LARGE = 10**5
+LEAST_SHARE, MOST_TIMES = 0.8, 3.0
+
+
+def score(timing: Timing) -> float:
+    """The speed-up by which a case is judged."""
+    return timing.speed_up if timing.case.n >= LARGE else timing.peers["NumPy"] / timing.ours
+
+
+def line(timing: Timing) -> str:
+    case, peer = timing.case, timing.best_peer
+    times = f"{timing.ours * 1e6:12.2f} us, {peer:5} {timing.peers[peer] * 1e6:12.2f} us"
+    return f"{timing.speed_up:7.2f}  {case.name:22} {case.dtype!s:10} {case.layout:10} {times}"
+
+
+def summary(timings: Sequence[Timing]) -> str:
+    """Markdown for the timings of one size. A function is judged by its worst case."""
+    n = timings[0].case.n
+    worst = {timing.case.name: timing for timing in sorted(timings, key=score, reverse=True)}
+    target, against = (LEAST_SHARE, "the best peer") if n >= LARGE else (1 / MOST_TIMES, "NumPy")
+    misses = sorted((timing for timing in worst.values() if score(timing) < target), key=score)
+    text = (
+        f"At {n:,} items, {len(timings):,} cases of {len(worst)} functions run at"
+        f" {geometric_mean(map(score, timings)):.2f} times the speed of {against} in the geometric mean."
+        f" {len(misses)} functions have a case under {target:.2f}"
+    )
+    listed = ", ".join(f"`{timing.case.name}` {score(timing):.2f}" for timing in misses)
+    return f"{text}: {listed}." if misses else f"{text}."
