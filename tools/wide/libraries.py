@@ -97,7 +97,7 @@ def flat(result: Values) -> list[Values]:
 
 
 def package(case: Case) -> Run:
-    """Each result is evaluated by itself, so that none shares a pass with another, as the peers' do not."""
+    """Each result is evaluated by itself, so that none gains by sharing a pass with another."""
     text, np = case.call.text, arrayfuse
     operands = {name: viewed(np.asarray(it), case.layout) for name, it in case.stored(text).items()}
     scope = names(case, np) | file_names() | operands

@@ -5,7 +5,8 @@ from statistics import geometric_mean
 
 from .timing import Timing
 
-# From this size on the target is a share of the best peer's speed, and below it a multiple of NumPy's time.
+# From this size on the target is a share of the best peer's speed.
+# Below it, the target is a multiple of NumPy's time.
 LARGE = 10**5
 LEAST_SHARE, MOST_TIMES = 0.8, 3.0
 
@@ -29,8 +30,8 @@ def summary(timings: Sequence[Timing]) -> str:
     misses = sorted((timing for timing in worst.values() if score(timing) < target), key=score)
     text = (
         f"At {n:,} items, {len(timings):,} cases of {len(worst)} functions run at"
-        f" {geometric_mean(map(score, timings)):.2f} times the speed of {against} in the geometric mean."
-        f" {len(misses)} functions have a case under {target:.2f}"
+        f" {geometric_mean(map(score, timings)):.2f} times the speed of {against} in the"
+        f" geometric mean. {len(misses)} functions have a case under {target:.2f}"
     )
     listed = ", ".join(f"`{timing.case.name}` {score(timing):.2f}" for timing in misses)
     return f"{text}: {listed}." if misses else f"{text}."

@@ -51,7 +51,7 @@ def sample(result: Values) -> list[Values]:
 
 
 def check(case: Case, ours: list[Values], theirs: list[Values]) -> None:
-    """That both did the same job. The conformance run judges accuracy, which NumPy's float32 may lack."""
+    """That both did the same job. Accuracy is for the conformance run to judge."""
     for (shape, items), (expected_shape, expected) in zip(ours, theirs, strict=True):
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
         if shape != expected_shape or not np.allclose(items, expected, 0.02, scale / 50, True):
@@ -59,7 +59,7 @@ def check(case: Case, ours: list[Values], theirs: list[Values]) -> None:
 
 
 def timed(case: Case, has_jax: bool) -> Timing:
-    """Each library's first run is not timed, and its arrays are freed before the next library's are made."""
+    """A library's first run is not timed. Its arrays are freed before the next one's are made."""
     run = package(case)
     found = sample(run())
     ours, times = fastest(run), {}
