@@ -8,10 +8,10 @@ use bytemuck::Pod;
 
 use super::divisor::{Magnitude, by_uniform};
 use super::isa::{Baseline, Isa};
-use super::math::rounder;
+use super::math::{Special, rounder};
 use super::order::{Ordered, equality, inequality};
 use super::walk::{map, zip, zip_cheap, zip_commuting};
-use super::{Loop, Uniform};
+use super::{Loop, Uniform, partial};
 use crate::dtype::DType;
 use crate::kernel::{BinaryOp, UnaryOp};
 
@@ -36,6 +36,10 @@ pub(super) trait Integer:
     fn shl(self, count: Self) -> Self;
     fn shr(self, count: Self) -> Self;
     fn pow(self, power: Self) -> Self;
+    /// Whether it is a power that [`small_pow`](Self::small_pow) takes.
+    fn has_few_bits(self) -> bool;
+    /// As `pow`, in a fixed number of steps, so that it vectorises.
+    fn small_pow(self, power: Self) -> Self;
 
     #[inline(always)]
     fn abs(self) -> Self {
@@ -65,6 +69,9 @@ pub(super) trait Integer:
         self.add(select_unpredictable(self < Self::ZERO, divisor.abs(), Self::ZERO))
     }
 }
+
+/// A higher power of any base but 0 and ±1 overflows every dtype.
+const SMALL_POWER_BITS: u32 = 6;
 
 macro_rules! integers {
     ($($ty:ty, $unsigned:ty;)*) => {$(
@@ -110,6 +117,21 @@ macro_rules! integers {
                 let last = Self::BITS as $unsigned - 1;
                 let past_the_width = Self::MIN == 0 && count as $unsigned > last;
                 if past_the_width { 0 } else { self >> (count as $unsigned).min(last) }
+            }
+
+            #[inline(always)]
+            fn has_few_bits(self) -> bool {
+                self >> SMALL_POWER_BITS == 0
+            }
+
+            #[inline(always)]
+            fn small_pow(self, power: Self) -> Self {
+                let (mut product, mut square): (Self, Self) = (1, self);
+                for bit in 0..SMALL_POWER_BITS {
+                    product = product.wrapping_mul(if power >> bit & 1 == 1 { square } else { 1 });
+                    square = square.wrapping_mul(square);
+                }
+                product
             }
 
             fn pow(self, power: Self) -> Self {
@@ -190,7 +212,13 @@ fn binary_of<I: Isa, T: Integer, Unsigned: Magnitude>(op: BinaryOp, uniform: Uni
         FloorDiv => zip::<I, T, _>(uniform, T::floor_div),
         Rem => zip::<I, T, _>(uniform, T::rem),
         RemEuclid => zip::<I, T, _>(uniform, T::rem_euclid),
-        Pow => zip::<Baseline, T, _>(uniform, T::pow),
+        Pow => partial::zip_within::<I, T>(
+            uniform,
+            |_, power, _| T::has_few_bits(power),
+            T::small_pow,
+            |base, _| Special::new(base, false),
+            || zip::<Baseline, T, _>(Uniform::Neither, T::pow),
+        ),
         Shr => zip::<I, T, _>(uniform, T::shr),
         Minimum => zip_commuting::<I, T, _>(uniform, T::minimum),
         Maximum => zip_commuting::<I, T, _>(uniform, T::maximum),

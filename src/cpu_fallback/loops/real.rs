@@ -125,6 +125,7 @@ fn by_vector<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
         Acosh => partial!(acosh, acosh, Acosh),
         Atanh => partial!(atanh, atanh, Atanh),
         Erf => total!(erf),
+        Erfc => total!(erfc),
         Gamma => widened!(gamma),
         LnGamma => widened!(ln_gamma),
         Sigmoid => total!(sigmoid),

@@ -3,6 +3,7 @@
 pub(super) mod scalar;
 mod special;
 mod vector;
+mod wide;
 
 use num_complex::{Complex, Complex64};
 
@@ -22,6 +23,16 @@ pub(super) fn unary<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
                 |z| vector::$function(z),
                 #[inline(always)]
                 |z| special::$function(z),
+                || by_element::<T>($op),
+            )
+        };
+    }
+    macro_rules! wide {
+        ($function:ident, $op:ident) => {
+            partial::map::<I, Complex<T>, Complex<T>>(
+                #[inline(always)]
+                |z| resized(wide::$function(resized(z))),
+                special::of_nan,
                 || by_element::<T>($op),
             )
         };
@@ -60,6 +71,19 @@ pub(super) fn unary<I: Isa, T: Float + Ordered>(op: UnaryOp) -> Loop {
             Cos => partial!(cos, Cos),
             Sinh => partial!(sinh, Sinh),
             Cosh => partial!(cosh, Cosh),
+            Exp2 => wide!(exp2, Exp2),
+            Expm1 => wide!(expm1, Expm1),
+            Ln1p => wide!(ln_1p, Ln1p),
+            Log2 => wide!(log2, Log2),
+            Log10 => wide!(log10, Log10),
+            Tan => wide!(tan, Tan),
+            Tanh => wide!(tanh, Tanh),
+            Asin => wide!(asin, Asin),
+            Acos => wide!(acos, Acos),
+            Atan => wide!(atan, Atan),
+            Asinh => wide!(asinh, Asinh),
+            Acosh => wide!(acosh, Acosh),
+            Atanh => wide!(atanh, Atanh),
             _ => by_element::<T>(op),
         },
         _ => by_element::<T>(op),
@@ -143,17 +167,33 @@ fn power<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
         let square = (power == two()).then(|| finite_square(base)).filter(|z| !z.re.is_nan());
         square.unwrap_or_else(|| resized(scalar::pow(resized(base), resized(power))))
     }
+    fn general<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
+        if !I::FMA {
+            return zip::<Baseline, Complex<T>, _>(uniform, any::<T>);
+        }
+        partial::zip::<I, Complex<T>>(
+            uniform,
+            #[inline(always)]
+            |base, power| resized(wide::pow(resized(base), resized(power))),
+            |base, _| Special::new(base, false),
+            || zip::<Baseline, Complex<T>, _>(Uniform::Neither, any::<T>),
+        )
+    }
     if uniform != Uniform::Right {
-        return zip::<Baseline, Complex<T>, _>(uniform, any::<T>);
+        return general::<I, T>(uniform);
     }
     compile::<Baseline, _>(|out: *mut u8, operands: [*const u8; 3], len: usize| {
         // SAFETY: a uniform operand has one element.
-        let chosen = if unsafe { *operands[1].cast::<Complex<T>>() } == two() {
-            let general = || map::<Baseline, Complex<T>, _>(|z| any(z, two()));
+        let power = unsafe { *operands[1].cast::<Complex<T>>() };
+        let chosen = if power == two() {
+            let by_element = || map::<Baseline, Complex<T>, _>(|z| any(z, two()));
             let undefined = |z| Special::new(product(z, z), special::is_undefined(z));
-            partial::map::<I, Complex<T>, _>(finite_square::<T>, undefined, general)
-        } else {
+            partial::map::<I, Complex<T>, _>(finite_square::<T>, undefined, by_element)
+        } else if power.im == T::ZERO && power.re.trunc() == power.re {
+            // The vector loop would leave every element.
             zip::<Baseline, Complex<T>, _>(Uniform::Right, any::<T>)
+        } else {
+            general::<I, T>(Uniform::Right)
         };
         // SAFETY: `Loop`'s contract. The loop for squares reads only the first operand.
         unsafe { chosen(out, operands, len) }

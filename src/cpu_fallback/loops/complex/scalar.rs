@@ -12,11 +12,14 @@ use super::super::math::any_angle;
 /// Above this, `exp`, `sinh` and `cosh` are close to overflowing.
 const NEAR_OVERFLOW: f64 = 700.0;
 /// Above this magnitude, `z² ± 1` rounds to `z²`.
-const DWARFS_ONE: f64 = 1e9;
+pub(super) const DWARFS_ONE: f64 = 1e9;
+/// Above this, the real part of `tanh` rounds to 1.
+pub(super) const SATURATED: f64 = 22.0;
 /// Up to this power, multiplying out loses less than going through a logarithm.
 const MULTIPLIED_OUT: f64 = 100.0;
 
-fn greater_part(z: Complex64) -> f64 {
+#[inline(always)]
+pub(super) fn greater_part(z: Complex64) -> f64 {
     z.re.abs().max(z.im.abs())
 }
 
@@ -25,7 +28,8 @@ fn has_infinity(z: Complex64) -> bool {
 }
 
 /// `i * conj(z)`, which turns an odd circular function into its hyperbolic twin and back.
-fn mirrored(z: Complex64) -> Complex64 {
+#[inline(always)]
+pub(super) fn mirrored(z: Complex64) -> Complex64 {
     c64(z.im, z.re)
 }
 
@@ -126,10 +130,15 @@ pub(super) fn exp(z: Complex64) -> Complex64 {
     spiral(f64::exp, z.re, z.im)
 }
 
-pub(super) fn exp2(z: Complex64) -> Complex64 {
+/// The product, and what its rounding loses.
+#[inline(always)]
+pub(super) fn times_ln_2(x: f64) -> (f64, f64) {
     const LN_2_REST: f64 = 2.3190468138462996e-17;
-    let angle = z.im * LN_2;
-    let lost = z.im.mul_add(LN_2, -angle) + z.im * LN_2_REST;
+    (x * LN_2, x.mul_add(LN_2, -(x * LN_2)) + x * LN_2_REST)
+}
+
+pub(super) fn exp2(z: Complex64) -> Complex64 {
+    let (angle, lost) = times_ln_2(z.im);
     let power = spiral(f64::exp2, z.re, angle);
     if power.is_finite() && lost.abs() > 0.0 { power * cis(lost) } else { power }
 }
@@ -145,7 +154,8 @@ pub(super) fn expm1(z: Complex64) -> Complex64 {
 }
 
 /// `offset + |z|²`, accurate even where the terms cancel.
-fn offset_norm_sqr(offset: f64, z: Complex64) -> f64 {
+#[inline(always)]
+pub(super) fn offset_norm_sqr(offset: f64, z: Complex64) -> f64 {
     let z = if z.re.abs() < z.im.abs() { mirrored(z) } else { z };
     let (xx, yy) = (z.re * z.re, z.im * z.im);
     let (mut sum, mut lost) = (offset, 0.0);
@@ -260,8 +270,6 @@ pub(super) fn cosh(z: Complex64) -> Complex64 {
 }
 
 pub(super) fn tanh(z: Complex64) -> Complex64 {
-    /// Above this, the real part rounds to 1.
-    const SATURATED: f64 = 22.0;
     let Complex64 { re: x, im: y } = z;
     if y == 0.0 {
         c64(x.tanh(), y)

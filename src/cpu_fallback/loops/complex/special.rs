@@ -33,6 +33,12 @@ pub(super) fn is_undefined<T: Float>(z: Complex<T>) -> bool {
     z.has_nan() & !has_infinity(z)
 }
 
+/// For any function: a number that has no part has no value.
+#[inline(always)]
+pub(super) fn of_nan<T: Float>(z: Complex<T>) -> Special<Complex<T>> {
+    Special::new(z, z.re.is_nan() & z.im.is_nan())
+}
+
 /// The magnitude of zero, or of a number that is not finite.
 #[inline(always)]
 fn extreme_abs<T: Float>(z: Complex<T>) -> Special<T> {

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::polynomial::{ERF, EXP, LN_ERFC};
-use super::{Float, ln_2, ordered_sum, rounder};
+use super::polynomial::{ERF, EXP, LN_ERFC, SCALED_ERFC};
+use super::{Float, exact_product, ln_2, ordered_sum, rounder};
 
 /// A number as `k * ln(2) + rest`, for an integer `k` and `|rest| ≤ ln(2) / 2`.
 struct Reduced<T: Float> {
@@ -154,4 +154,17 @@ pub(in super::super) fn erf<T: Float>(x: T) -> T {
     let near = magnitude.mul_add(ERF.at(magnitude * magnitude), magnitude);
     let far = T::ONE - normal_exp(LN_ERFC.at(magnitude - T::ONE));
     (if magnitude >= T::ONE { far } else { near }).copysign(x)
+}
+
+#[inline(always)]
+pub(in super::super) fn erfc<T: Float>(x: T) -> T {
+    // Beyond this the result rounds to 0.
+    let size = x.abs().at_most(T::pick(10.1, 27.3));
+    let twice = size + size;
+    let one_plus_t = twice / (size + T::pick(2.0, 4.0));
+    let scaled = one_plus_t.mul_add(SCALED_ERFC.at(one_plus_t - T::ONE), T::ONE) / (T::ONE + twice);
+    // The exponential would magnify the rounding of the square.
+    let (square, lost) = exact_product(size, size);
+    let tail = exp(-square) * scaled.mul_add(-lost, scaled);
+    if x < T::ZERO { T::of(2.0) - tail } else { tail }
 }

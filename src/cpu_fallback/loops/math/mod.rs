@@ -17,7 +17,7 @@ pub(super) use algebraic::{cbrt, hypot, is_hypot_right, not_negative, rem, rem_e
 pub(super) use circular::{
     acos, asin, atan, atan2, cos, is_reducible, sin, sin_cos, tan, wide_sin_cos,
 };
-pub(super) use exponential::{cosh, erf, exp, exp2, expm1, sigmoid, sinh, sinh_cosh, tanh};
+pub(super) use exponential::{cosh, erf, erfc, exp, exp2, expm1, sigmoid, sinh, sinh_cosh, tanh};
 pub(super) use gamma::{gamma, ln_gamma};
 pub(super) use logarithm::{acosh, asinh, atanh, is_positive_normal, ln, ln_1p, log2, log10, pow};
 pub(super) use special::Special;

@@ -1,6 +1,6 @@
 //! The polynomials behind the vector functions.
 //!
-//! Each is a Remez fit that minimises the relative error of the function that it serves. That
+//! Each is a Remez or Chebyshev fit that minimises the relative error of the function that it serves. That
 //! error is under one ulp before rounding.
 
 use super::Float;
@@ -238,5 +238,48 @@ pub(super) const LN_ERFC: Polynomial = Polynomial {
         -1.335808356315966e-9,
         1.2122401247096419e-10,
         -4.961434145484404e-12,
+    ],
+};
+
+/// `((1 + 2x) exp(x²) erfc(x) - 1) / (1 + t)` in `t = (x - k) / (x + k)`. For `f32`, `k` is 2 and `x` goes from 0 to 10.1.
+/// For `f64` they are 4 and 27.3.
+pub(super) const SCALED_ERFC: Polynomial = Polynomial {
+    single: &[
+        0.27697837,
+        -0.36974224,
+        0.20371157,
+        -0.039659735,
+        -0.014555681,
+        0.006519562,
+        0.0021749968,
+        -0.00091164024,
+        -0.0004722536,
+        7.317098e-5,
+        6.294834e-5,
+    ],
+    double: &[
+        0.2329951186255525,
+        -0.3726162354661151,
+        0.38799588756873543,
+        -0.31989883331403046,
+        0.21885976727769574,
+        -0.125126932279782,
+        0.05879656646813718,
+        -0.021629050923507014,
+        0.0054313168609256895,
+        -0.0003993469479282487,
+        -0.0003584263255456352,
+        0.0001591699881486451,
+        -8.54827694005808e-6,
+        -1.5852167202991456e-5,
+        4.629675678854304e-6,
+        1.0826927467726638e-6,
+        -7.872194777911997e-7,
+        -4.1519940796452724e-8,
+        1.1312153745167971e-7,
+        -1.0601383302707592e-9,
+        -1.4021618034309381e-8,
+        -1.5071270101441333e-10,
+        9.058312435518674e-10,
     ],
 };
