@@ -48,6 +48,7 @@ from ._sets import *  # noqa: F403
 from ._sorting import *  # noqa: F403
 from ._statistics import *  # noqa: F403
 from ._ufuncs import *  # noqa: F403
+from ._windows import *  # noqa: F403
 
 if not TYPE_CHECKING:
     # A star import leaves alone those of Python's names that NumPy's does.

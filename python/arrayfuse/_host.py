@@ -12,17 +12,11 @@ from ._base import on_host
 
 __all__ = [
     "apply_over_axes",
-    "bartlett",
-    "blackman",
     "emath",
     "fromfile",
     "fromregex",
     "fromstring",
     "genfromtxt",
-    "hamming",
-    "hanning",
-    "i0",
-    "kaiser",
     "loadtxt",
     "packbits",
     "poly",
@@ -41,8 +35,6 @@ __all__ = [
 ]
 
 apply_over_axes = on_host(numpy.apply_over_axes)
-bartlett = on_host(numpy.bartlett)
-blackman = on_host(numpy.blackman)
 emath = types.SimpleNamespace(
     **{name: on_host(getattr(numpy.emath, name)) for name in numpy.emath.__all__}
 )
@@ -50,10 +42,6 @@ fromfile = on_host(numpy.fromfile)
 fromregex = on_host(numpy.fromregex)
 fromstring = on_host(numpy.fromstring)
 genfromtxt = on_host(numpy.genfromtxt)
-hamming = on_host(numpy.hamming)
-hanning = on_host(numpy.hanning)
-i0 = on_host(numpy.i0)
-kaiser = on_host(numpy.kaiser)
 loadtxt = on_host(numpy.loadtxt)
 packbits = on_host(numpy.packbits)
 poly = on_host(numpy.poly)

@@ -28,6 +28,8 @@ __all__ = [
 
 # Up to this many candidates, `isin` compares with each, which fuses into one kernel.
 _FEW = 8
+# From this many elements on, integers may be looked up by their values.
+_MANY = 1 << 14
 
 
 class UniqueAllResult(NamedTuple):
@@ -117,6 +119,14 @@ def unique_all(x: ArrayLike, /) -> UniqueAllResult:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
+def _short_span(integers: ndarray, most: int) -> range | None:
+    """The range of some integers, if it has at most so many values and is worth a read to find."""
+    if most < _MANY or _core.is_recording():
+        return None
+    least, greatest = int(integers.min()), int(integers.max())
+    return range(least, greatest + 1) if greatest - least < most else None
+
+
 def isin(
     element: ArrayLike,
     test_elements: ArrayLike,
@@ -144,6 +154,12 @@ def isin(
     elif x.dtype.kind == "c":
         ranks = unique_inverse(concatenate((x, table), None)).inverse_indices
         found = _core.reshape(isin(ranks[: x.size], ranks[x.size :]), x.shape)
+    elif x.dtype.kind == "i" and (span := _short_span(table, x.size)):
+        # The flags have a place for each value of the span, and one for all the others.
+        flags = _core.zeros((len(span) + 1,), bool, x.device)
+        flags[cast(table, numpy.int64) - span.start] = True
+        is_inside = (x >= span[0]) & (x <= span[-1])
+        found = flags[_core.select(is_inside, cast(x, numpy.int64) - span.start, len(span))]
     else:
         table = _core.sort(table, 0)
         found = _core.gather(table, _core.searchsorted(table[:-1], x, False), 0) == x

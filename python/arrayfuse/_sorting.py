@@ -1,5 +1,6 @@
 """Sorting, and searching what is sorted. Every sort is stable, and puts NaN last."""
 
+import math
 import operator
 from typing import Any, SupportsIndex
 
@@ -33,6 +34,9 @@ __all__ = [
     "sort",
     "sort_complex",
 ]
+
+# A shorter vector is partitioned by a sort. A longer one is sampled at about `_SAMPLE` places first.
+_LONG, _SAMPLE = 1 << 16, 1 << 13
 
 
 def _check(kind: str | None, order: None) -> None:
@@ -103,13 +107,43 @@ def lexsort(keys: Any, axis: SupportsIndex = -1) -> ndarray:
     return order
 
 
-def _check_ranks(a: ndarray, kth: Any, axis: SupportsIndex | None, kind: str) -> None:
+def _checked_ranks(a: ndarray, kth: Any, axis: SupportsIndex | None, kind: str) -> list[int]:
     if kind != "introselect":
         raise ValueError(f"select kind must be 'introselect' (got {kind!r})")
     length = a.size if axis is None else a.shape[axis_of(axis, a.ndim)]
-    for rank in map(operator.index, numpy.ravel(to_host(kth))):
+    ranks = [kth] if type(kth) is int else list(map(operator.index, numpy.ravel(to_host(kth))))
+    for rank in ranks:
         if a.size and not -length <= rank < length:
             raise ValueError(f"kth(={rank}) out of bounds ({length})")
+    return [rank + length * (rank < 0) for rank in ranks]
+
+
+def _around(a: ndarray, ranks: list[int]) -> list[ndarray] | None:
+    """The positions of a long vector's values that are below, near and above these ranks.
+
+    Only those that are near need a sort. A sample says which they are, and it is `None` if that errs.
+    """
+    if (
+        a.ndim != 1
+        or a.size < _LONG
+        or a.dtype.kind not in "iuf"
+        or not ranks
+        or _core.is_recording()
+    ):
+        return None
+    step = a.size // _SAMPLE
+    sample = _core.sort(_core.detach(a)[::step], 0)
+    # Three times the greatest standard deviation of a rank in the sample.
+    margin = 3 * math.isqrt(_SAMPLE) // 2
+    first, last = min(ranks) // step - margin, max(ranks) // step + margin
+    none = _core.zeros(a.shape, bool, a.device)
+    is_below = a < sample[first] if first > 0 else none
+    # NaN is sorted last.
+    is_above = ~(a <= sample[last]) & ~is_below if last < len(sample) - 1 else none
+    _core.eval((is_below, is_above))
+    below, near, above = map(_core.nonzero, (is_below, ~(is_below | is_above), is_above))
+    is_right = len(below) <= min(ranks) and max(ranks) < len(below) + len(near)
+    return [below, near, above] if is_right else None
 
 
 def partition(
@@ -119,10 +153,13 @@ def partition(
     kind: str = "introselect",
     order: None = None,
 ) -> ndarray:
-    """A copy with nothing greater before position `kth` and nothing less after: a sorted one."""
+    """A copy with nothing greater before position `kth`, and nothing less after."""
     a = operand(a)
-    _check_ranks(a, kth, axis, kind)
-    return sort(a, axis, None, order)
+    _check(None, order)
+    if thirds := _around(a, _checked_ranks(a, kth, axis, kind)):
+        below, near, above = (_core.gather(a, positions, 0) for positions in thirds)
+        return _core.concat((below, _core.sort(near, 0), above), 0)
+    return sort(a, axis)
 
 
 @method
@@ -135,8 +172,11 @@ def argpartition(
 ) -> ndarray:
     """The positions from which `partition` takes its values."""
     a = operand(a)
-    _check_ranks(a, kth, axis, kind)
-    return argsort(a, axis, None, order)
+    _check(None, order)
+    if thirds := _around(a, _checked_ranks(a, kth, axis, kind)):
+        below, near, above = thirds
+        return _core.concat((below, near[_core.argsort(a[near], 0)], above), 0)
+    return argsort(a, axis)
 
 
 @method

@@ -116,9 +116,6 @@ __all__ = [
     "ufunc",
 ]
 
-# Past this exponent of 2, a float64 is infinite or zero.
-_EXPONENT_LIMIT = 1100
-
 
 def _native(name: str) -> ufunc:
     return ufunc(getattr(numpy, name), _core.ELEMENTWISE[name])
@@ -286,9 +283,15 @@ def frexp(x: ndarray) -> tuple[ndarray, ndarray]:
 @_composed
 def ldexp(x: ndarray, n: ndarray) -> ndarray:
     """`x * 2**n`, rounded once."""
-    mantissa, exponent = _split(x)
-    total = minimum(maximum(exponent + n, -_EXPONENT_LIMIT), _EXPONENT_LIMIT)
-    return _core.to_scalar(cast(_times_power_of_two(mantissa, total), x.dtype))
+    wide, n = cast(x, numpy.float64), cast(n, numpy.float64)
+    if x.dtype == numpy.float64:
+        # Up to two steps bring the power into range. One down leaves room for 53 bits, so
+        # that only the last product can round.
+        for _ in range(2):
+            is_high, is_low = n > 1023, n < -1022
+            wide = select(is_high, wide * 2.0**1023, select(is_low, wide * 2.0**-969, wide))
+            n = select(is_high, n - 1023, select(is_low, n + 969, n))
+    return _core.to_scalar(cast(wide * exp2(minimum(maximum(n, -1022), 1023)), x.dtype))
 
 
 @_composed
@@ -311,7 +314,12 @@ def gcd(a: ndarray, b: ndarray) -> ndarray:
     """The greatest common divisor."""
     dtype, a, b = a.dtype, _magnitude(a), _magnitude(b)
     # Euclid's algorithm takes fewer than 1.5 steps a bit. `x % 0` is 0, so a finished pair stays.
-    for _ in range(12 * dtype.itemsize + 1):
+    for step in range(12 * dtype.itemsize + 1):
+        # Most pairs finish long before that. A compiled function cannot look.
+        if step and step % 6 == 0 and not _core.is_recording():
+            _core.eval((a, b))
+            if not b.any():
+                break
         a, b = select(b == 0, a, b), a % b
     return _core.to_scalar(cast(a, dtype))
 
@@ -326,12 +334,14 @@ def lcm(a: ndarray, b: ndarray) -> ndarray:
 @_composed
 def bitwise_count(x: ndarray) -> ndarray:
     """How many bits of the absolute value are set."""
-    # Neighbouring counts are added: of single bits, of pairs, of fours, and then all eight bytes.
-    bits = cast(_magnitude(x), numpy.uint64)
-    bits = bits - ((bits >> 1) & 0x5555555555555555)
-    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
-    bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F
-    return _core.to_scalar(cast((bits * 0x0101010101010101) >> 56, numpy.uint8))
+    # Neighbouring counts are added: of single bits, of pairs, of fours, and then all the bytes.
+    bits = _magnitude(x)
+    width = 8 * bits.dtype.itemsize
+    ones = (1 << width) // 255  # a 1 in each byte
+    bits = bits - ((bits >> 1) & 0x55 * ones)
+    bits = (bits & 0x33 * ones) + ((bits >> 2) & 0x33 * ones)
+    bits = (bits + (bits >> 4)) & 0x0F * ones
+    return _core.to_scalar(cast((bits * ones) >> (width - 8), numpy.uint8))
 
 
 abs = absolute

@@ -21,6 +21,7 @@ use crate::{
 thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });
 
 /// The bytes of all the buffers that this thread has made, on any device, whether or not they were freed.
+#[inline]
 pub(crate) fn allocated_by_thread() -> usize {
     ALLOCATED.get()
 }
@@ -57,6 +58,7 @@ enum Owner {
 impl Buffer {
     /// # Safety
     /// Every byte must be written before any is read.
+    #[inline]
     pub(crate) unsafe fn uninit(device: &Device, bytes: usize) -> Result<Self> {
         let backend = device.backend()?;
         let address = if bytes == 0 { Address::default() } else { backend.allocate(bytes)? };
@@ -109,8 +111,8 @@ impl Buffer {
     ) -> Result<Self, E> {
         // SAFETY: the pieces cover the whole buffer before it is returned.
         let buffer = unsafe { Self::uninit(device, bytes)? };
-        let mut staging = host::zeros(bytes.min(PIECE_BYTES))?;
-        for piece in pieces(0..bytes) {
+        let mut staging = host::zeros(bytes.min(piece_bytes(device)))?;
+        for piece in pieces(0..bytes, staging.len()) {
             let staging = &mut staging[..piece.len()];
             fill(piece.clone(), staging)?;
             // SAFETY: nothing else has seen the buffer.
@@ -152,6 +154,7 @@ impl Buffer {
         Self(Arc::new(Allocation { device, address, bytes, owner: Owner::Whole(self.clone()) }))
     }
 
+    #[inline]
     fn new(allocation: Allocation) -> Self {
         allocation.device.0.account.charge(allocation.bytes);
         ALLOCATED.set(ALLOCATED.get().saturating_add(allocation.bytes));
@@ -167,6 +170,7 @@ impl Buffer {
         &self.0.device
     }
 
+    #[inline]
     pub(crate) fn address(&self) -> Address {
         self.0.address
     }
@@ -175,6 +179,7 @@ impl Buffer {
     ///
     /// A vector lies on small pages, which slow each pass over a large one by a third. Moving it
     /// costs about ten such delays, so that waits until it seems to be used in a loop.
+    #[inline]
     pub(crate) fn address_for(&self, kernel: &Kernel) -> Address {
         const LARGE: usize = 8 << 20;
         const PASSES_OF_A_LOOP: usize = 4;
@@ -191,6 +196,7 @@ impl Buffer {
         *address
     }
 
+    #[inline]
     pub(crate) fn bytes(&self) -> usize {
         self.0.bytes
     }
@@ -266,8 +272,8 @@ impl Buffer {
         range: Range<usize>,
         mut visit: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut staging = host::zeros(range.len().min(PIECE_BYTES))?;
-        pieces(range).try_for_each(|piece| {
+        let mut staging = host::zeros(range.len().min(piece_bytes(self.device())))?;
+        pieces(range, staging.len()).try_for_each(|piece| {
             let staging = &mut staging[..piece.len()];
             self.read(piece.start, staging)?;
             visit(staging)
@@ -317,8 +323,11 @@ impl Drop for Allocation {
     }
 }
 
-const PIECE_BYTES: usize = 4 << 20;
+/// A GPU's piece repays a transfer's wait, and the CPU's stays in the cache between its two copies.
+fn piece_bytes(device: &Device) -> usize {
+    if device.is_cuda() { 4 << 20 } else { 128 << 10 }
+}
 
-fn pieces(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    range.clone().step_by(PIECE_BYTES).map(move |start| start..range.end.min(start + PIECE_BYTES))
+fn pieces(range: Range<usize>, bytes: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(bytes.max(1)).map(move |start| start..range.end.min(start + bytes))
 }

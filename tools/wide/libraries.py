@@ -32,12 +32,12 @@ class Case:
     layout: str
     seed: int
 
+    def values(self, text: str) -> dict[str, Values]:
+        return {name: values_of(name, self.n, self.dtype, self.seed) for name in operands_of(text)}
+
     def stored(self, text: str) -> dict[str, Values]:
         """New arrays for the operands of `text`."""
-        values = {
-            name: values_of(name, self.n, self.dtype, self.seed) for name in operands_of(text)
-        }
-        return {name: stored(array, self.layout) for name, array in values.items()}
+        return {name: stored(array, self.layout) for name, array in self.values(text).items()}
 
 
 def operands_of(text: str) -> list[str]:

@@ -19,7 +19,8 @@ def score(timing: Timing) -> float:
 def line(timing: Timing) -> str:
     case, peer = timing.case, timing.best_peer
     times = f"{timing.ours * 1e6:12.2f} us, {peer:5} {timing.peers[peer] * 1e6:12.2f} us"
-    return f"{timing.speed_up:7.2f}  {case.name:22} {case.dtype!s:10} {case.layout:10} {times}"
+    name, memory = f"{timing.speed_up:7.2f}  {case.name:22}", f"memory {timing.memory:.1f}"
+    return f"{name} {case.dtype!s:10} {case.layout:10} {times} {memory}"
 
 
 def summary(timings: Sequence[Timing]) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import arrayfuse
+
 from .libraries import Case, Run, flat, package, peers
 from .operands import Values
 
@@ -20,6 +22,8 @@ class Timing:
     # The seconds of the fastest round.
     ours: float
     peers: dict[str, float]
+    # The most that the package held at once, over the bytes of the operands and the results.
+    memory: float
 
     @property
     def best_peer(self) -> str:
@@ -58,10 +62,18 @@ def check(case: Case, ours: list[Values], theirs: list[Values]) -> None:
             raise ArithmeticError(f"{case.name} differs from NumPy's")
 
 
+def first_run(case: Case, run: Run) -> tuple[list[Values], float]:
+    with arrayfuse.profile() as profile:
+        result = run()
+    arrays = [*flat(result), *case.values(case.call.text).values()]
+    needed = sum(getattr(array, "nbytes", 0) for array in arrays)
+    return sample(result), profile.peak_bytes / max(needed, case.n)
+
+
 def timed(case: Case, has_jax: bool) -> Timing:
     """A library's first run is not timed. Its arrays are freed before the next one's are made."""
     run = package(case)
-    found = sample(run())
+    found, memory = first_run(case, run)
     ours, times = fastest(run), {}
     for name, prepare in peers(case, has_jax).items():
         del run
@@ -77,4 +89,4 @@ def timed(case: Case, has_jax: bool) -> Timing:
             check(case, found, sample(result))
         del result
         times[name] = fastest(run)
-    return Timing(case, ours, times)
+    return Timing(case, ours, times, memory)
