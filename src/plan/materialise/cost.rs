@@ -59,6 +59,11 @@ impl Cone {
         self.steps.len() >= MAX_STEPS || self.leaves.len() >= MAX_LEAVES
     }
 
+    /// Whether the arithmetic for an element of `size` bytes takes no longer than a load of it.
+    pub(super) fn is_cheap(&self, size: usize) -> bool {
+        self.arithmetic <= size as f32
+    }
+
     /// Whether computing an element of `size` bytes so many more times costs more than storing it and
     /// loading it each time.
     pub(super) fn costs_more_than_storing(&self, repeats: f32, size: usize) -> bool {

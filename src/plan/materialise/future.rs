@@ -6,12 +6,15 @@ use super::{
     demands::{Demand, volume},
 };
 use crate::{
-    graph::{Hold, Primitive, is_sliver},
+    graph::{Hold, MAX_COMPUTATIONS, Primitive, is_sliver},
     plan::{
         dag::{DagNode, DagOp, Id},
         roots::Reason,
     },
 };
+
+/// No vast node that is larger is ever kept unasked, however often it is needed.
+const MAX_KEPT_VAST_BYTES: usize = 128 << 20;
 
 /// What may want a node after this evaluation. A held node that stays lazy passes that on to its inputs.
 ///
@@ -98,8 +101,7 @@ impl Materialiser<'_> {
         }
         // If it built on a step that is itself left for later, a loop's segments would differ in what they store.
         let follows_crossing = cone.steps[1..].iter().any(|&step| self.facts.crosses_cut[step]);
-        let is_cheap =
-            cone.arithmetic <= node.dtype.size() as f32 && self.pinned_bytes(&cone) <= node.bytes();
+        let is_cheap = cone.is_cheap(node.dtype.size()) && self.pinned_bytes(&cone) <= node.bytes();
         (is_cheap && !follows_crossing) || self.facts.is_vast(id, node, node.len())
     }
 
@@ -113,7 +115,11 @@ impl Materialiser<'_> {
         let is_held_and_computed_whole = node.hold >= Hold::Handle && volume >= node.len();
         if self.facts.is_vast(id, node, volume) {
             let is_latest_round = self.facts.repeats_earlier_rounds && node.computations == 0;
-            (is_held_and_computed_whole && is_latest_round).then_some(Reason::LoopState)
+            match is_held_and_computed_whole {
+                true if is_latest_round => Some(Reason::LoopState),
+                true if self.is_table_of_a_loop(id) => Some(Reason::NeededAgain),
+                _ => None,
+            }
         } else if node.computations > 0 && self.facts.has_new_user[id] {
             Some(Reason::NeededAgain)
         } else if future.may_be_loaded && self.updates_in_the_way(id).next().is_some() {
@@ -125,6 +131,15 @@ impl Materialiser<'_> {
             (node.hold == Hold::Saved && is_sliver(node.bytes(), input_bytes()))
                 .then_some(Reason::SavedForDerivative)
         }
+    }
+
+    /// Whether a vast node is needed by read after read, and is costly and small enough to be worth its memory.
+    fn is_table_of_a_loop(&self, id: Id) -> bool {
+        let node = &self.dag.nodes[id];
+        node.computations == MAX_COMPUTATIONS
+            && self.facts.has_new_user[id]
+            && node.bytes() <= MAX_KEPT_VAST_BYTES
+            && !self.cone(id).is_cheap(node.dtype.size())
     }
 
     /// Whether a held node is all that keeps as much memory alive as it would take itself, as after `u = f(u)`.

@@ -89,6 +89,29 @@ fn distances_that_are_held_and_read_again_are_never_stored() {
 }
 
 #[test]
+fn a_costly_table_that_a_loop_reads_in_each_round_is_stored_unless_it_is_too_large() {
+    alone(|| {
+        // The larger table takes just over 128 MiB.
+        for (count, is_stored) in [(300, true), (sized(300, 4100), sized(true, false))] {
+            let (x, at) = sample(23, &[count], F64)?;
+            let table = (x.unsqueeze(1)? - &x).exp();
+            for round in 0..6 {
+                let ([sums], cost) = evaluate(|| Ok([(&table + round as f64).sum(1)?]))?;
+                assert_eq!(
+                    cost.peak >= bytes(&table),
+                    is_stored && round == 3,
+                    "round {round}: {cost}"
+                );
+                assert_rows(&sums, |row| {
+                    at.iter().map(|x| (at[row] - x).exp() + round as f64).sum()
+                });
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_table_that_is_summed_along_both_axes_is_not_stored() {
     alone(|| {
         let count = sized(300, 3000);
