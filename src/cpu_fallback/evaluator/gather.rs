@@ -19,6 +19,11 @@ const CACHED_BYTES: usize = 128 << 10;
 const NARROW_BYTES: usize = 512;
 const MIN_COLUMN: usize = 32;
 
+/// With this many indices, which all the rows of a source share, the source is read a row at a time.
+const MIN_ROW: usize = 8;
+/// Each row then asks for a later one, if they span no more than this.
+const FETCHED_ROW_BYTES: usize = 4096;
+
 /// Whether the elements of `size` bytes along an indexed axis stay in the cache.
 pub(in crate::cpu_fallback) fn is_cached(along: Extent, size: usize) -> bool {
     along.len.saturating_mul(along.stride.unsigned_abs() * size) <= CACHED_BYTES
@@ -86,11 +91,36 @@ impl Indices {
                 let index = indices.cast::<I>().add(at).read().into() as isize;
                 (index + if index < 0 { len } else { 0 }) * pitch
             };
-            if let Some(axis) = last_indexed
-                && self.values.axes == Axes::just(axis)
-                && varying.last() < Some(axis)
+            // As in `x[:, chosen]`, where each row of the source takes the same indices.
+            let shared = last_indexed.filter(|&axis| {
+                self.values.axes == Axes::just(axis) && varying.last() < Some(axis)
+            });
+            let span = (len * pitch).unsigned_abs();
+            if let Some((axis, down)) = shared.zip(varying.last())
+                && block.extent[axis] >= MIN_ROW
+                && self.along.stride.abs() < source.strides[down].abs()
+            {
+                let (columns, starts) = (spare.cast::<isize>(), offsets.cast::<isize>());
+                let width = block.extent[axis];
+                (0..width).for_each(|at| columns.add(at).write(offset(self.values.data, at)));
+                positions(block, varying, 0, source.strides, starts);
+                let first = source.first(block);
+                let ahead =
+                    source.strides[down] * size * FETCHED_ROW_BYTES.div_ceil(span.max(1)) as isize;
+                for row in 0..block.count(varying) {
+                    let start = first.wrapping_offset(*starts.add(row) * size);
+                    if span <= FETCHED_ROW_BYTES {
+                        copy::prefetch(start.wrapping_offset(ahead), span);
+                    }
+                    let to = room.add(row * width * source.size);
+                    let at = move |column| start.wrapping_offset(*columns.add(column));
+                    copy::indexed(source.size, width, to, is_cached(self.along, source.size), at);
+                }
+                return room;
+            }
+            if let Some(axis) = shared
                 && block.count(varying) >= MIN_COLUMN
-                && (len * pitch).unsigned_abs() <= NARROW_BYTES
+                && span <= NARROW_BYTES
             {
                 let (extent, strides) = (block.extent_over(varying), block.packed_strides(axes));
                 for column in 0..block.extent[axis] {
