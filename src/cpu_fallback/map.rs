@@ -26,6 +26,9 @@ const BLOCK_BYTES: usize = 4096;
 /// A block that is transposed or gathered, and so must ask for many cache lines at once.
 const SCATTERED_BYTES: usize = 16384;
 
+/// A block whose rows are folded where they lie. The steps on their results, one for each row, need many rows to repay their start.
+const FOLDED_BYTES: usize = 32 << 10;
+
 /// A block that goes from its inputs to its outputs in [one pass](Program::is_one_pass), or a region
 /// of many blocks whose [`Halo`] is split off at once.
 const REGION_BYTES: usize = 128 << 10;
@@ -142,6 +145,7 @@ impl Map {
         }
         let block_len = match across {
             Some(_) if group > 1 => (TRANSPOSED_ROWS * group).min(2 * REGION_BYTES / size),
+            _ if program.folds_lines_of(group) => FOLDED_BYTES / size,
             _ if is_scattered => SCATTERED_BYTES / size,
             _ if program.is_one_pass && !halo.is_partial => region_len,
             _ if group > 1 || gathered.is_some() && program.has_few_registers() => {

@@ -40,6 +40,17 @@ impl Program {
         self.first_spare <= 3
     }
 
+    /// Whether it takes folds, and each of them takes groups of `len` as lines.
+    pub(crate) fn folds_lines_of(&self, len: usize) -> bool {
+        let takes_lines = self.steps.iter().filter_map(|step| match &step.action {
+            Action::Fold { fold, folding, .. } => {
+                Some(folding.is_by_lines && fold.takes_lines_of(len))
+            }
+            _ => None,
+        });
+        takes_lines.reduce(|all, one| all && one).unwrap_or(false)
+    }
+
     /// The bytes that a machine takes for each position of a block.
     pub(crate) fn position_bytes(&self) -> usize {
         self.registers * self.register_size

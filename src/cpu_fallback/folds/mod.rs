@@ -120,6 +120,11 @@ impl Fold {
         if self.search.is_some() { size_of::<i64>() } else { self.folded_size }
     }
 
+    /// Whether lines of this length are long enough to be folded where they lie, and not transposed first.
+    pub(super) fn takes_lines_of(&self, len: usize) -> bool {
+        len >= self.loops.values.min_line
+    }
+
     /// Makes results of `count` totals, each of `len` values. Returns whether they are final.
     ///
     /// # Safety
@@ -149,7 +154,7 @@ impl Fold {
     pub(super) unsafe fn groups(&self, to: *mut u8, terms: Terms, [count, len, inner]: [usize; 3]) {
         // SAFETY: passed on.
         unsafe {
-            if is_by_lines(len, inner) && len >= self.loops.values.min_line {
+            if is_by_lines(len, inner) && self.takes_lines_of(len) {
                 return match self.search {
                     Some(search) => search.lines(to, terms.values, count, len),
                     None => self.with_rescue(|loops| self.lines(loops, to, terms, count, len)),
