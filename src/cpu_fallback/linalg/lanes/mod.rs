@@ -34,6 +34,8 @@ use crate::{
 
 /// The work of one multiplication, or of moving one entry of one lane.
 const STEP_COST: Cost = 24;
+/// The work of a group whose matrices are as small as can be.
+const GROUP_COST: Cost = 2048;
 
 pub(super) fn build(problem: Problem, dtype: DType, threads: &'static Threads) -> Box<dyn Routine> {
     let request = Request { problem, is_complex: dtype.is_complex(), threads };
@@ -89,7 +91,8 @@ impl<X: Number> Routine for Batched<X> {
     unsafe fn run(&self, invocation: Invocation<'_>, _: Address) -> Result<()> {
         let (problem, lanes) = (self.problem, X::Part::LANES);
         let operands = Operands::new(problem, invocation);
-        let cost = STEP_COST * (problem.work() + 2 * lanes * problem.rows * problem.columns);
+        let cost =
+            GROUP_COST + STEP_COST * (problem.work() + 2 * lanes * problem.rows * problem.columns);
         self.threads.share(self.groups(), cost, |groups| {
             let mut worker = Worker::<X>::new(&operands, &self.tournament);
             X::Part::enter(
