@@ -74,7 +74,7 @@ pub(crate) struct Cpu {
 impl Cpu {
     /// Starts no thread until a kernel is large enough to need one.
     pub(crate) fn new() -> Self {
-        Self::with(Threads::from_environment(), Programs::new(true))
+        Self::with(Threads::from_environment(), Programs::new(jit::Target::best()))
     }
 
     fn with(threads: Threads, programs: Programs) -> Self {

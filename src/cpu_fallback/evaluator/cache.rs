@@ -15,7 +15,7 @@ const MAX_PAGES: usize = 1 << 14;
 const PAGE_BYTES: usize = 4096;
 
 pub(in crate::cpu_fallback) struct Programs {
-    generates_code: bool,
+    target: Option<jit::Target>,
     cache: RwLock<Cache>,
 }
 
@@ -26,9 +26,10 @@ struct Cache {
 }
 
 impl Programs {
-    /// Unless it `generates_code`, programs are made of the library's loops alone.
-    pub(crate) fn new(generates_code: bool) -> Self {
-        Self { generates_code: generates_code && jit::is_available(), cache: RwLock::default() }
+    /// With no `target`, programs are made of the library's loops alone. The machine must be able to run one that is given.
+    pub(in crate::cpu_fallback) fn new(target: Option<jit::Target>) -> Self {
+        assert!(target.is_none_or(|target| jit::Target::available().contains(&target)));
+        Self { target, cache: RwLock::default() }
     }
 
     pub(crate) fn compiler(&self) -> Compiler<'_> {
@@ -64,7 +65,7 @@ impl Compiler<'_> {
     pub(crate) fn compile(&self, expr: &Expr, signature: Signature) -> Arc<Program> {
         let _deferral = fork::defer();
         self.programs.find(expr, &signature).unwrap_or_else(|| {
-            let program = schedule::compile(expr, &signature, self.programs.generates_code);
+            let program = schedule::compile(expr, &signature, self.programs.target);
             let program = Arc::new(program);
             let is_new = self.programs.insert(expr, signature, Arc::clone(&program));
             self.compiles.update(|count| count + usize::from(is_new));

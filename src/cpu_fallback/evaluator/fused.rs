@@ -2,14 +2,14 @@
 //!
 //! The block's axes become nested loops. The innermost is the row, into which the next are merged
 //! while every operand runs on. The generated code takes that and one more, and is called for each
-//! position along the rest.
+//! position along the rest. That one is the next, or the longest if the next is short.
 
 use std::{ops::Range, ptr};
 
 use smallvec::SmallVec;
 
 use super::{
-    Machine, Route,
+    MIN_ROW, Machine, Route,
     program::{Fused, Place, Step},
 };
 use crate::{
@@ -45,6 +45,15 @@ impl Nest {
             }
         }
         nest
+    }
+
+    /// The loop, from `first` outwards, that generated code takes as its rows.
+    #[inline(always)]
+    fn level_of_rows(&self, first: usize) -> usize {
+        if self.extents[first] >= MIN_ROW {
+            return first;
+        }
+        (first..self.depth).rev().max_by_key(|&level| self.extents[level]).unwrap_or(first)
     }
 }
 
@@ -123,11 +132,12 @@ impl Machine<'_> {
             .filter(|_| route.streams && all_stored && columns >= MIN_STREAMED_COLUMNS);
         // A streamed row has ends of its own, and so takes calls of its own.
         let has_rows = level < nest.depth && streaming_entry.is_none();
-        let (rows, down) = if has_rows { (nest.extents[level], level) } else { (1, 0) };
-        let outer = level + usize::from(has_rows)..nest.depth;
+        let down = if has_rows { nest.level_of_rows(level) } else { 0 };
+        let rows = if has_rows { nest.extents[down] } else { 1 };
+        let outer = (level..nest.depth).filter(|&level| level != down);
 
         let (code, scalars) = (&self.program.code, self.invocation.scalars);
-        if outer.is_empty() && streaming_entry.is_none() {
+        if nest.depth <= level + 1 && streaming_entry.is_none() {
             for (cursor, view) in cursors.iter_mut().zip(views) {
                 *cursor =
                     Cursor { row: view.first, pitch: view.strides[down], step: view.strides[0] };

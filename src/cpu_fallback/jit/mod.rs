@@ -26,12 +26,35 @@ use crate::{
     kernel::{Expr, Value},
 };
 
-/// Whether this machine can run generated code, if the system lets it.
-pub(super) fn is_available() -> bool {
-    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
-    return std::arch::is_x86_feature_detected!("avx2");
-    #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
-    false
+/// The instructions that generated code may use. Its vectors have 32 bytes with either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux")), allow(dead_code))]
+pub(super) enum Target {
+    Avx2,
+    /// It converts between floats and integers of 8 bytes in one instruction.
+    Avx512,
+}
+
+impl Target {
+    /// Those that this machine can run if the system lets it, best last.
+    pub(super) fn available() -> Vec<Self> {
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            let avx512 = has!("avx2") && has!("avx512dq") && has!("avx512vl");
+            has!("avx2")
+                .then_some(Self::Avx2)
+                .into_iter()
+                .chain(avx512.then_some(Self::Avx512))
+                .collect()
+        }
+        #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+        Vec::new()
+    }
+
+    pub(super) fn best() -> Option<Self> {
+        Self::available().pop()
+    }
 }
 
 /// How the elements of a row lie.
@@ -81,8 +104,8 @@ pub(super) struct Generator {
 impl Generator {
     /// Adds a loop. One that `streams` writes past the cache. It must be given whole vectors, and
     /// its outputs must be aligned to them, except for those of `Bool`.
-    pub(super) fn add(&mut self, segment: &Segment<'_>, streams: bool) -> Entry {
-        let body = lower::lower(segment);
+    pub(super) fn add(&mut self, segment: &Segment<'_>, target: Target, streams: bool) -> Entry {
+        let body = lower::lower(segment, target);
         let (entry, spill_bytes) =
             emit::function(&mut self.assembler, &body, segment.max_columns, streams);
         self.spill_bytes = self.spill_bytes.max(spill_bytes);

@@ -84,15 +84,21 @@ pub(super) struct Opcode {
     byte: u8,
     w: bool,
     is_256: bool,
+    /// Whether it is of AVX-512, and so has an EVEX encoding in place of that.
+    is_evex: bool,
 }
 
 impl Opcode {
     const fn new(prefix: u8, map: u8, byte: u8) -> Self {
-        Self { prefix, map, byte, w: false, is_256: true }
+        Self { prefix, map, byte, w: false, is_256: true, is_evex: false }
     }
 
     const fn with_w(self) -> Self {
         Self { w: true, ..self }
+    }
+
+    const fn evex(self) -> Self {
+        Self { is_evex: true, ..self }
     }
 
     /// The form for 128 bits, which clears the upper half of a register that it writes.
@@ -150,6 +156,9 @@ pub(super) const CVTDQ2PS: Opcode = Opcode::new(0, 1, 0x5b);
 pub(super) const CVTDQ2PD: Opcode = Opcode::new(2, 1, 0xe6);
 pub(super) const CVTTPS2DQ: Opcode = Opcode::new(2, 1, 0x5b);
 pub(super) const CVTTPD2DQ: Opcode = Opcode::new(1, 1, 0xe6);
+pub(super) const CVTTPD2QQ: Opcode = Opcode::new(1, 1, 0x7a).with_w().evex();
+pub(super) const CVTQQ2PD: Opcode = Opcode::new(2, 1, 0xe6).with_w().evex();
+pub(super) const CVTUQQ2PD: Opcode = Opcode::new(2, 1, 0x7a).with_w().evex();
 pub(super) const PMOVSXBD: Opcode = Opcode::new(1, 2, 0x21);
 pub(super) const PMOVSXWD: Opcode = Opcode::new(1, 2, 0x23);
 pub(super) const PMOVSXDQ: Opcode = Opcode::new(1, 2, 0x25);
@@ -245,10 +254,21 @@ impl Assembler {
         let operand = operand.into();
         let high_bits = register.0 >> 3 << 2 | operand.high_bits();
         let last = (!source.0 & 15) << 3 | u8::from(opcode.is_256) << 2 | opcode.prefix;
-        if high_bits & 3 == 0 && opcode.map == 1 && !opcode.w {
+        let w = u8::from(opcode.w) << 7;
+        if opcode.is_evex {
+            assert!(matches!(operand, Operand::Register(_)), "EVEX scales a displacement");
+            // The fixed bits say that there is no mask, and that all registers are among the first 16.
+            let length = u8::from(opcode.is_256) << 5 | 0x08;
+            self.data(&[
+                0x62,
+                !high_bits << 5 | 0x10 | opcode.map,
+                w | last | 4,
+                length,
+                opcode.byte,
+            ]);
+        } else if high_bits & 3 == 0 && opcode.map == 1 && !opcode.w {
             self.data(&[0xc5, !high_bits >> 2 << 7 | last, opcode.byte]);
         } else {
-            let w = u8::from(opcode.w) << 7;
             self.data(&[0xc4, !high_bits << 5 | opcode.map, w | last, opcode.byte]);
         }
         self.operands(register.0, operand);

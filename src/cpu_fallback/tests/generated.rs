@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    cpu_fallback::{jit, map::STREAMED_BYTES},
+    cpu_fallback::map::STREAMED_BYTES,
     dtype::{DType::*, Kind, Number},
     kernel::{BinaryOp, UnaryOp},
 };
@@ -160,6 +160,33 @@ fn random_expressions_give_the_librarys_bits() {
         let results = values.iter().rev().step_by(2).cycle().take(stored);
         let results: Vec<_> = results.flat_map(|&value| without_nans(&mut case, value)).collect();
         case.run(&results);
+    }
+}
+
+#[test]
+fn products_of_small_matrices_are_taken_along_their_short_rows() {
+    const DEPTH: usize = 4;
+    let mut random = Random(0);
+    for [count, rows, columns] in [[1, 3, 3], [37, 4, 4], [700, 2, 3], [300, 5, 2], [20, 17, 7]] {
+        let mut case = Case::new(shape(&[count, rows, columns]), 1);
+        let [a, b] = [rows, columns].map(|len| random.values(count * len * DEPTH, f64::from));
+        let mut sum = case.scalar(0.0f64);
+        for at in 0..DEPTH {
+            let mut line = |lengths: [usize; 3], axis, values: &[f64]| {
+                let view = Layout::row_major(shape(&lengths)).narrowed(axis, at, 1, 1);
+                case.load(Access::from(&view.broadcast_to(case.kernel.shape).unwrap()), values)
+            };
+            let (column, row) =
+                (line([count, rows, DEPTH], 2, &a), line([count, DEPTH, columns], 1, &b));
+            let term = case.kernel.expr.binary(BinaryOp::Mul, column, row);
+            sum = case.kernel.expr.binary(BinaryOp::Add, sum, term);
+        }
+        let expected = positions(case.kernel.shape).map(|position| {
+            let [n, i, j] = [0, 1, 2].map(|axis| position[axis]);
+            let term = |k| a[(n * rows + i) * DEPTH + k] * b[(n * DEPTH + k) * columns + j];
+            (0..DEPTH).map(term).sum::<f64>()
+        });
+        assert!(case.run(&[sum]).get::<f64>(0).into_iter().eq(expected), "{:?}", case.kernel);
     }
 }
 

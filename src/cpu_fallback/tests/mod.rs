@@ -10,18 +10,19 @@ mod reduce;
 
 use std::{slice, sync::LazyLock};
 
-use super::{Cpu, address, block::take_digit, evaluator::Programs, threads::Threads};
+use super::{Cpu, address, block::take_digit, evaluator::Programs, jit, threads::Threads};
 use crate::{
     dtype::{DType, Element, Scalar},
     kernel::{Access, Address, Arguments, Backend, Expr, Instr, Kernel, Prepared, Skeleton, Value},
     layout::{Layout, Shape},
 };
 
-/// The last has only the library's loops, so every case also compares generated code with them.
+/// The last has only the library's loops, so every case also compares generated code with them. The
+/// first two generate it for the least and for the best target that the machine has.
 static CPUS: LazyLock<[Cpu; 3]> = LazyLock::new(|| {
-    [(1, true), (7, true), (2, false)].map(|(threads, generates_code)| {
-        Cpu::with(Threads::new(threads), Programs::new(generates_code))
-    })
+    let targets = jit::Target::available();
+    [(1, targets.first()), (7, targets.last()), (2, None)]
+        .map(|(threads, target)| Cpu::with(Threads::new(threads), Programs::new(target.copied())))
 });
 
 /// Seeded random numbers, by SplitMix64.

@@ -1,5 +1,7 @@
 //! Making generated loops of the instructions that wait.
 
+use std::collections::BTreeSet;
+
 use super::Scheduler;
 use crate::{
     cpu_fallback::{
@@ -77,7 +79,8 @@ impl Scheduler<'_> {
     fn fuse(&mut self, values: &[Value]) {
         let (expr, signature, axes) = (self.expr, self.signature, self.axes[values[0].index()]);
         let row = axes.last().map_or(Axes::NONE, Axes::just);
-        let is_flat = axes != row && signature.short & row != Axes::NONE;
+        let is_flat =
+            axes != row && signature.short & row != Axes::NONE && self.packing_pays(values);
 
         let (mut inputs, mut operands) = (Vec::<(Value, Spacing)>::new(), Vec::new());
         let (mut own, mut spares) = (Axes::NONE, 0);
@@ -124,9 +127,33 @@ impl Scheduler<'_> {
             _ => usize::MAX,
         };
         let segment = Segment { expr, values, max_columns, inputs: &inputs, outputs: &outputs };
-        let entry = self.generator.add(&segment, false);
-        let streaming_entry = streams.then(|| self.generator.add(&segment, true));
+        let target = self.target.expect("instructions only wait for generated code");
+        let entry = self.generator.add(&segment, target, false);
+        let streaming_entry = streams.then(|| self.generator.add(&segment, target, true));
         self.push(Action::Fused(Fused { operands, entry, streaming_entry, is_flat }), first, own);
+    }
+
+    /// Whether short rows are better packed end to end. An input that does not vary along all their axes must then
+    /// be spread first. A product of small matrices has so many of those that a loop over its rows as they lie is faster.
+    fn packing_pays(&self, values: &[Value]) -> bool {
+        /// The machine instructions for a spread element, for each cursor in a row, and for the row itself.
+        const SPREAD: usize = 6;
+        const CURSOR: usize = 6;
+        const ROW: usize = 12;
+        const USUAL_ROW: usize = 3;
+        let axes = self.axes[values[0].index()];
+        let is_input = |operand: &Value| {
+            values.binary_search_by_key(&operand.0, |value| value.0).is_err()
+                && !matches!(self.instr(*operand), Instr::Scalar(_))
+        };
+        let operands = values.iter().flat_map(|&value| self.instr(value).operands());
+        let inputs = BTreeSet::from_iter(operands.filter(is_input).map(|input| input.index()));
+        // One that varies along short axes alone is spread once, and serves every block.
+        let is_spread = |&&input: &&usize| {
+            self.axes[input] != axes && self.axes[input].without(self.signature.short) != Axes::NONE
+        };
+        let by_rows = values.len() + CURSOR * (inputs.len() + 1) + ROW;
+        USUAL_ROW * SPREAD * inputs.iter().filter(is_spread).count() <= by_rows
     }
 
     /// Where a loop over `axes` reads a value.

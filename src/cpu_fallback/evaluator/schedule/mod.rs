@@ -27,9 +27,10 @@ use crate::{
 /// The most values in registers that the waiting instructions keep there.
 const MAX_HELD: usize = 6;
 
-pub(super) fn compile(expr: &Expr, signature: &Signature, generates_code: bool) -> Program {
-    let attempt = |generates_code| Scheduler::new(expr, signature).schedule(generates_code);
-    (attempt(generates_code).or_else(|| attempt(false)))
+/// With no `target`, the program is made of the library's loops alone.
+pub(super) fn compile(expr: &Expr, signature: &Signature, target: Option<jit::Target>) -> Program {
+    let attempt = |target| Scheduler::new(expr, signature, target).schedule();
+    (attempt(target).or_else(|| attempt(None)))
         .expect("a program with no code needs no executable memory")
 }
 
@@ -47,13 +48,14 @@ struct Scheduler<'a> {
     variables: Vec<Variable>,
     /// For each variable, the [`Step::depends`] of its step.
     depends: Vec<Axes>,
+    target: Option<jit::Target>,
     generator: Generator,
     spares: usize,
     most_operands: usize,
 }
 
 impl<'a> Scheduler<'a> {
-    fn new(expr: &'a Expr, signature: &'a Signature) -> Self {
+    fn new(expr: &'a Expr, signature: &'a Signature, target: Option<jit::Target>) -> Self {
         let len = expr.instrs.len();
         let mut scheduler = Self {
             expr,
@@ -65,6 +67,7 @@ impl<'a> Scheduler<'a> {
             steps: Vec::new(),
             variables: Vec::new(),
             depends: Vec::new(),
+            target,
             generator: Generator::default(),
             spares: SPARES,
             most_operands: 0,
@@ -93,7 +96,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Fails if there is no executable memory for the code.
-    fn schedule(mut self, generates_code: bool) -> Option<Program> {
+    fn schedule(mut self) -> Option<Program> {
         let Self { expr, signature, .. } = self;
         let values = (0..expr.instrs.len() as u16).map(Value);
         let live: Vec<_> = values.filter(|value| self.uses[value.index()] > 0).collect();
@@ -104,7 +107,7 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             let operands = self.operands(value);
-            if generates_code && jit::supports(expr, value) {
+            if self.target.is_some() && jit::supports(expr, value) {
                 self.waiting.push(value);
                 let is_held =
                     |it: &&Value| self.made[it.index()].is_some() && self.uses[it.index()] == 1;

@@ -29,13 +29,13 @@ fn sum_of_terms(op: UnaryOp) -> Expr {
 #[test]
 fn a_long_sum_needs_few_registers() {
     let expr = sum_of_terms(UnaryOp::Sin);
-    assert_eq!(compile(&expr, &signature(&expr), false).first_spare, 3);
-    assert!(compile(&expr, &signature(&expr), jit::is_available()).first_spare <= MAX_HELD + 3);
+    assert_eq!(compile(&expr, &signature(&expr), None).first_spare, 3);
+    assert!(compile(&expr, &signature(&expr), jit::Target::best()).first_spare <= MAX_HELD + 3);
 }
 
 #[test]
 fn an_expression_counts_as_compiled_once() {
-    let (expr, programs) = (sum_of_terms(UnaryOp::Square), Programs::new(true));
+    let (expr, programs) = (sum_of_terms(UnaryOp::Square), Programs::new(jit::Target::best()));
     let mut other = signature(&expr);
     other.allow_streaming();
     let compiler = programs.compiler();
@@ -48,8 +48,8 @@ fn an_expression_counts_as_compiled_once() {
 #[test]
 fn cheap_arithmetic_is_one_step_wherever_code_can_be_generated() {
     let expr = sum_of_terms(UnaryOp::Square);
-    let steps = compile(&expr, &signature(&expr), jit::is_available()).steps.len();
-    assert_eq!(steps, if jit::is_available() { 1 } else { expr.instrs.len() });
+    let steps = compile(&expr, &signature(&expr), jit::Target::best()).steps.len();
+    assert_eq!(steps, if jit::Target::best().is_some() { 1 } else { expr.instrs.len() });
 }
 
 #[test]
@@ -58,6 +58,6 @@ fn both_halves_of_a_philox_block_take_one_step() {
     let [a, b, c] = [2, 3, 4].map(|access| expr.push(Instr::Load(access), DType::U64));
     expr.results =
         [1, 0].map(|half| expr.push(Instr::Philox(half, a, b, c), DType::U64))[..].into();
-    let program = compile(&expr, &signature(&expr), false);
+    let program = compile(&expr, &signature(&expr), None);
     assert_eq!((program.steps.len(), program.results), (4, vec![3, 4]));
 }

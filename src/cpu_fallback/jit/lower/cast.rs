@@ -1,7 +1,7 @@
 //! Conversions between dtypes.
 
 use super::{
-    Id, Number, Op, Vectors,
+    Id, Number, Op, Target, Vectors,
     arithmetic::{LESS_EQUAL, ORDERED, sign_bit},
     x86,
 };
@@ -59,6 +59,8 @@ impl Vectors {
             (I64 | U64, I32 | U32) => self.narrow(a),
             (I32, F32) => self.op1(x86::CVTDQ2PS, a),
             (I32, F64) => self.op1(x86::CVTDQ2PD, a),
+            (I64, F64) if self.target == Target::Avx512 => self.op1(x86::CVTQQ2PD, a),
+            (U64, F64) if self.target == Target::Avx512 => self.op1(x86::CVTUQQ2PD, a),
             (I64 | U64, F64) => self.long_to_double(a, from == I64),
             (F32, F64) => self.op1(x86::CVTPS2PD, a),
             (F64, F32) => self.op1(x86::CVTPD2PS, a),
@@ -106,9 +108,19 @@ impl Vectors {
         self.op2(x86::ADD.of(8), high, low)
     }
 
-    /// The float is split exactly into two halves, which a large addend moves to the low bits.
     fn double_to_long(&mut self, a: Id) -> Id {
         let a = self.nan_as_zero(8, a);
+        let truncated = match self.target {
+            Target::Avx512 => self.op1(x86::CVTTPD2QQ, a),
+            Target::Avx2 => self.truncated_by_halves(a),
+        };
+        let (limit, most) = (self.float(8, TWO_63), self.bits(8, i64::MAX as u64));
+        let overflows = self.compare(8, LESS_EQUAL, limit, a);
+        self.push(Op::Select(overflows, most, truncated))
+    }
+
+    /// The float is split exactly into two halves, which a large addend moves to the low bits.
+    fn truncated_by_halves(&mut self, a: Id) -> Id {
         let limited = self.op_bits(x86::MAX.of(8), 8, a, (-TWO_63).to_bits());
         let whole = self.round(UnaryOp::Trunc, 8, limited);
         let scaled = self.op_bits(x86::MUL.of(8), 8, whole, TWO_32.recip().to_bits());
@@ -119,9 +131,6 @@ impl Vectors {
         let [high, low] = [high, low].map(|half| self.op_bits(x86::ADD.of(8), 8, half, addend));
         let high = self.op_bits(x86::PSLLV.of(8), 8, high, 32);
         let low = self.op_bits(x86::ANDPS, 8, low, u32::MAX.into());
-        let truncated = self.op2(x86::ORPS, high, low);
-        let (limit, most) = (self.float(8, TWO_63), self.bits(8, i64::MAX as u64));
-        let overflows = self.compare(8, LESS_EQUAL, limit, a);
-        self.push(Op::Select(overflows, most, truncated))
+        self.op2(x86::ORPS, high, low)
     }
 }

@@ -10,7 +10,7 @@ mod cast;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Segment, Spacing,
+    Segment, Spacing, Target,
     ops::{Body, Id, Op, Part, Uniform},
     x86::{self, Opcode, Ymm},
 };
@@ -33,12 +33,12 @@ pub(in crate::cpu_fallback) fn supports(expr: &Expr, value: Value) -> bool {
     }
 }
 
-pub(super) fn lower(segment: &Segment<'_>) -> Body {
+pub(super) fn lower(segment: &Segment<'_>, target: Target) -> Body {
     let Segment { expr, values, inputs, outputs, .. } = *segment;
     let instr = |value: Value| expr.instrs[value.index()].0;
     let mut all = values.iter().flat_map(|&value| instr(value).operands().chain([value]));
     let lanes = if all.any(|value| expr.dtype(value).real().size() == 8) { 4 } else { 8 };
-    let mut vectors = Vectors { ops: Vec::new(), known: FxHashMap::default(), lanes };
+    let mut vectors = Vectors { ops: Vec::new(), known: FxHashMap::default(), lanes, target };
     let mut numbers = FxHashMap::<Value, Number>::default();
     for &value in values {
         let (instr, dtype) = expr.instrs[value.index()];
@@ -85,6 +85,7 @@ struct Vectors {
     ops: Vec<Op>,
     known: FxHashMap<Op, Id>,
     lanes: usize,
+    target: Target,
 }
 
 impl Vectors {
