@@ -35,7 +35,7 @@ __all__ = [
     "sort_complex",
 ]
 
-# A shorter vector is partitioned by a sort. A longer one is sampled at about `_SAMPLE` places first.
+# A shorter vector is partitioned by a sort. A longer one is first sampled at about so many places.
 _LONG, _SAMPLE = 1 << 16, 1 << 13
 
 
@@ -121,7 +121,7 @@ def _checked_ranks(a: ndarray, kth: Any, axis: SupportsIndex | None, kind: str) 
 def _around(a: ndarray, ranks: list[int]) -> list[ndarray] | None:
     """The positions of a long vector's values that are below, near and above these ranks.
 
-    Only those that are near need a sort. A sample says which they are, and it is `None` if that errs.
+    Only those that are near need a sort. A sample says which they are. If it errs, this is `None`.
     """
     if (
         a.ndim != 1

@@ -6,15 +6,18 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
+from .c_interface import C
 from .calls import CALLS
 from .libraries import Case, operands_of
 from .numpy_calls import NUMPY_CALLS
 from .operands import LAYOUTS, values_of
-from .report import line, summary
-from .timing import timed
+from .report import LARGE, line, summary
+from .rust_interface import Rust
+from .timing import Interface, python, timed
 
 EVERY_CALL = CALLS | NUMPY_CALLS
 DTYPES = [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "c8", "c16", "?")]
@@ -37,19 +40,26 @@ def main() -> int:
     parser.add_argument(
         "names", nargs="*", default=[".*"], help="regular expressions for functions"
     )
-    parser.add_argument("--items", type=float, nargs="+", default=[1e3, 1e6], help="the sizes")
+    parser.add_argument("--items", default="1e3,1e6", help="the sizes, with commas between")
     parser.add_argument("--sample", type=int, metavar="N", help="N cases of each function")
     parser.add_argument("--only", default="", help="a regular expression for 'DTYPE LAYOUT'")
     parser.add_argument("--seed", type=int, default=0, help="draws other values and another sample")
     parser.add_argument("--no-jax", action="store_true", help="saves JAX's compilations")
+    parser.add_argument("--rust", type=Path, help="also times the crate, by this benchmark")
+    parser.add_argument("--c", type=Path, help="also times libaf, by this build of calls.c")
     options = parser.parse_args()
+    interfaces: dict[str, Interface] = {"Python": python}
+    if options.rust:
+        interfaces["Rust"] = Rust(options.rust)
+    if options.c:
+        interfaces["C"] = C(options.c)
     names = [name for name in EVERY_CALL if any(re.fullmatch(it, name) for it in options.names)]
     if not names:
         parser.error("no function has such a name")
 
     warnings.simplefilter("ignore")
     failures = 0
-    for n in map(int, options.items):
+    for n in (int(float(size)) for size in options.items.split(",")):
         timings = []
         for name in names:
             cases = cases_of(name, n, options.seed)
@@ -59,14 +69,16 @@ def main() -> int:
                 chosen = rng.sample(chosen, min(options.sample, len(chosen)))
             for case in chosen:
                 try:
-                    timings.append(timed(case, not options.no_jax and n >= 10**5))
-                    print(line(timings[-1]), file=sys.stderr, flush=True)
+                    for timing in timed(case, interfaces, not options.no_jax and n >= LARGE):
+                        timings.append(timing)
+                        print(line(timing), file=sys.stderr, flush=True)
                 except Exception as error:
                     failures += 1
                     print(f"FAILED {name} {case.dtype} {case.layout}: {error!r}", file=sys.stderr)
         values_of.cache_clear()
-        if timings:
-            print(f"{summary(timings)}\n")
+        for interface in interfaces:
+            if own := [timing for timing in timings if timing.interface == interface]:
+                print(f"- {summary(own)}")
     return 1 if failures else 0
 
 

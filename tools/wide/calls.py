@@ -50,7 +50,7 @@ ELEMENTWISE = {
         name: of_ufunc(name, f"np.{name}({'p' if name in POSITIVE else 'x'})")
         for name in elementwise.UNARY
     },
-    "arccosh": Call("np.arccosh(o * o + p)", INEXACT),
+    "arccosh": Call("np.arccosh(q)", INEXACT),
     **{name: of_ufunc(name, f"np.{name}({arguments(name)})") for name in elementwise.BINARY},
     **{
         f"__{name}__": of_ufunc(ufunc, f"operator.__{name}__({'p' if name == 'pow' else 'x'}, 3)")

@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from math import isqrt
 from typing import Any
 
 import numpy
-import scipy
 
 import arrayfuse
 from arrayfuse import _core
@@ -19,6 +19,9 @@ from .calls import Call
 from .operands import OPERANDS, Values, stored, values_of, viewed
 
 Run = Callable[[], Values]
+
+# It has no types that can be checked.
+scipy = import_module("scipy")
 
 FOLDER = tempfile.TemporaryDirectory()
 
@@ -111,22 +114,19 @@ def package(case: Case) -> Run:
         "write_market": np.sparse.save,
         "generator": np.random.default_rng(0),
         "once": lambda make: once(lambda: evaluated(make())),
-        "evaluated": evaluated,
+        "evaluate": np.eval,
     }
     tree = ast.parse(text, mode="eval").body
-    if isinstance(tree, ast.Tuple):
-        text = f"({''.join(f'evaluated({ast.unparse(item)}), ' for item in tree.elts)})"
-    else:
-        text = f"evaluated({text})"
-    run: Run = eval(f"lambda: {text}", scope)
+    items = tree.elts if isinstance(tree, ast.Tuple) else [tree]
+    steps = {f"result{number}": ast.unparse(item) for number, item in enumerate(items)}
+    body = "".join(f"{name} = {item}; evaluate({name}); " for name, item in steps.items())
+    exec(f"def run(): {body}return {', '.join(steps)}", scope)
+    run: Run = scope["run"]
     return run
 
 
 def evaluated(result: Values) -> Values:
-    if isinstance(result, arrayfuse.ndarray):
-        _core.eval((result,))
-    elif isinstance(result, tuple | list):
-        arrayfuse.eval(*result)
+    arrayfuse.eval(result)
     return result
 
 
@@ -161,9 +161,8 @@ def numpy_with(fft: Values, workers: int | None = None) -> Callable[[Case], Run]
 
 @cache
 def jax_module() -> Values:
-    import jax
-    import jax.scipy
-
+    jax = import_module("jax")
+    import_module("jax.scipy")
     jax.config.update("jax_enable_x64", True)
     return jax
 
@@ -179,10 +178,10 @@ def jax(case: Case) -> Run:
     }
     operands = module.device_put(case.stored(text))
 
-    @module.jit
-    def jitted(operands: dict[str, Values]) -> Values:
+    def call(operands: dict[str, Values]) -> Values:
         return eval(text, scope | {name: viewed(it, case.layout) for name, it in operands.items()})
 
+    jitted = module.jit(call)
     return lambda: module.block_until_ready(jitted(operands))
 
 

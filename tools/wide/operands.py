@@ -21,7 +21,7 @@ def signed(rng: Rng, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Values:
     if dtype.kind == "i":
         return rng.integers(-1000, 1000, shape, dtype)
     if dtype.kind == "c":
-        return rng.standard_normal((*shape, 2), dtype.char.lower()).view(dtype)[..., 0]
+        return signed(rng, (*shape, 2), np.finfo(dtype).dtype).view(dtype)[..., 0]
     return rng.standard_normal(shape, dtype)
 
 
@@ -75,7 +75,8 @@ def indices(shape: Callable[[int], tuple[int, ...]], below: Callable[[int], int]
 OPERANDS: dict[str, Maker] = {
     # Matrices. Calls may write to `z`.
     **dict.fromkeys("xyz", matrix(signed)),
-    **dict.fromkeys("pq", matrix(positive)),
+    "p": matrix(positive),
+    "q": matrix(lambda rng, shape, dtype: 1 + positive(rng, shape, dtype)),
     "o": matrix(near_one),
     "mask": lambda rng, n, _: rng.random(sides(n), np.float32) < 0.4,
     "holes": lambda rng, n, t: np.where(

@@ -18,19 +18,22 @@ def score(timing: Timing) -> float:
 
 def line(timing: Timing) -> str:
     case, peer = timing.case, timing.best_peer
-    times = f"{timing.ours * 1e6:12.2f} us, {peer:5} {timing.peers[peer] * 1e6:12.2f} us"
-    name, memory = f"{timing.speed_up:7.2f}  {case.name:22}", f"memory {timing.memory:.1f}"
-    return f"{name} {case.dtype!s:10} {case.layout:10} {times} {memory}"
+    return (
+        f"{timing.speed_up:7.2f}  {case.name:22} {case.dtype!s:10} {case.layout:10}"
+        f" {timing.ours * 1e6:12.2f} us, {peer:5} {timing.peers[peer] * 1e6:12.2f} us"
+        f"  {timing.interface:6}" + f" holds {timing.memory or 0:.1f}" * bool(timing.memory)
+    )
 
 
 def summary(timings: Sequence[Timing]) -> str:
-    """Markdown for the timings of one size. A function is judged by its worst case."""
+    """Markdown for one size and interface. A function is judged by its worst case."""
     n = timings[0].case.n
     worst = {timing.case.name: timing for timing in sorted(timings, key=score, reverse=True)}
     target, against = (LEAST_SHARE, "the best peer") if n >= LARGE else (1 / MOST_TIMES, "NumPy")
     misses = sorted((timing for timing in worst.values() if score(timing) < target), key=score)
     text = (
-        f"At {n:,} items, {len(timings):,} cases of {len(worst)} functions run at"
+        f"From {timings[0].interface} at {n:,} items,"
+        f" {len(timings):,} cases of {len(worst)} functions run at"
         f" {geometric_mean(map(score, timings)):.2f} times the speed of {against} in the"
         f" geometric mean. {len(misses)} functions have a case under {target:.2f}"
     )

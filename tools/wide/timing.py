@@ -1,29 +1,27 @@
-"""Timing one case in every library."""
+"""Timing one case through each interface, and in every peer."""
 
-import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 import arrayfuse
 
-from .libraries import Case, Run, flat, package, peers
-from .operands import Values
+from .clock import Measured, Sample, fastest, sample
+from .libraries import Case, package, peers
 
-# A batch of runs is timed as one, if one alone would take less than this.
-BATCH_SECONDS = 3e-4
-# Rounds go on until each library has had about this long, within these bounds.
-SECONDS, FEWEST_ROUNDS, MOST_ROUNDS = 0.02, 2, 9
+# It gives `None` if the interface has no such call.
+Interface = Callable[[Case], Measured | None]
 
 
 @dataclass(frozen=True)
 class Timing:
     case: Case
-    # The seconds of the fastest round.
+    interface: str
     ours: float
     peers: dict[str, float]
-    # The most that the package held at once, over the bytes of the operands and the results.
-    memory: float
+    # The most memory that was held at once, in arrays of the case's size and dtype.
+    memory: float | None
 
     @property
     def best_peer(self) -> str:
@@ -34,59 +32,51 @@ class Timing:
         return self.peers[self.best_peer] / self.ours
 
 
-def seconds(run: Run, repeats: int = 1) -> float:
-    start = time.perf_counter()
-    for _ in range(repeats):
-        run()
-    return (time.perf_counter() - start) / repeats
-
-
-def fastest(run: Run) -> float:
-    first = seconds(run)
-    repeats = int(BATCH_SECONDS / first) + 1
-    rounds = min(max(int(SECONDS / (first * repeats)), FEWEST_ROUNDS), MOST_ROUNDS)
-    return min(first, *(seconds(run, repeats) for _ in range(rounds - 1)))
-
-
-def sample(result: Values) -> list[Values]:
-    """A few items of each array, and its shape."""
-    arrays = [np.asarray(leaf) for leaf in flat(result)]
-    return [(it.shape, it.flat[:: it.size // 500 + 1].astype(complex)) for it in arrays]
-
-
-def check(case: Case, ours: list[Values], theirs: list[Values]) -> None:
-    """That both did the same job. Accuracy is for the conformance run to judge."""
-    for (shape, items), (expected_shape, expected) in zip(ours, theirs, strict=True):
-        scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        if shape != expected_shape or not np.allclose(items, expected, 0.02, scale / 50, True):
-            raise ArithmeticError(f"{case.name} differs from NumPy's")
-
-
-def first_run(case: Case, run: Run) -> tuple[list[Values], float]:
+def python(case: Case) -> Measured:
+    run = package(case)
     with arrayfuse.profile() as profile:
         result = run()
-    arrays = [*flat(result), *case.values(case.call.text).values()]
-    needed = sum(getattr(array, "nbytes", 0) for array in arrays)
-    return sample(result), profile.peak_bytes / max(needed, case.n)
+    found = sample(result)
+    del result
+    return Measured(fastest(run), found, profile.peak_bytes)
 
 
-def timed(case: Case, has_jax: bool) -> Timing:
+def is_same_job(ours: list[Sample], theirs: list[Sample]) -> bool:
+    """Accuracy is for the conformance run to judge."""
+
+    def agrees(found: Sample, expected: Sample) -> bool:
+        scale = np.abs(expected[1][np.isfinite(expected[1])]).max(initial=0)
+        return found[0] == expected[0] and np.allclose(
+            found[1], expected[1], 0.02, scale / 50, True
+        )
+
+    return len(ours) == len(theirs) and all(map(agrees, ours, theirs))
+
+
+def of_peer(name: str, case: Case, prepare: Callable[..., Callable[[], object]]) -> Measured | None:
+    run = prepare(case)
+    try:
+        found = sample(run())
+    except Exception:
+        # JAX has no such function, or cannot jit it.
+        if name == "JAX":
+            return None
+        raise
+    return Measured(fastest(run), found)
+
+
+def timed(case: Case, interfaces: dict[str, Interface], has_jax: bool) -> list[Timing]:
     """A library's first run is not timed. Its arrays are freed before the next one's are made."""
-    run = package(case)
-    found, memory = first_run(case, run)
-    ours, times = fastest(run), {}
-    for name, prepare in peers(case, has_jax).items():
-        del run
-        run = prepare(case)
-        try:
-            result = run()
-        except Exception:
-            # JAX has no such function, or cannot jit it.
-            if name == "JAX":
-                continue
-            raise
-        if case.call.is_compared and name == "NumPy":
-            check(case, found, sample(result))
-        del result
-        times[name] = fastest(run)
-    return Timing(case, ours, times, memory)
+    ours = {name: found for name, run in interfaces.items() if (found := run(case))}
+    if not ours:
+        return []
+    rivals = peers(case, has_jax).items()
+    theirs = {name: found for name, prepare in rivals if (found := of_peer(name, case, prepare))}
+    times, timings = {name: found.seconds for name, found in theirs.items()}, []
+    for name, found in ours.items():
+        if case.call.is_compared and not is_same_job(found.results, theirs["NumPy"].results):
+            raise ArithmeticError(f"the results through {name} differ from NumPy's")
+        array_bytes = case.n * case.dtype.itemsize
+        memory = None if found.peak_bytes is None else found.peak_bytes / array_bytes
+        timings.append(Timing(case, name, found.seconds, times, memory))
+    return timings
