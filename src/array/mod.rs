@@ -60,36 +60,43 @@ pub struct Array {
 
 impl Array {
     /// The length of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.view.layout().shape
     }
 
     /// The distance in memory between neighbours along each axis, in elements.
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.view.layout().strides
     }
 
     /// The number of axes.
+    #[inline]
     pub fn ndim(&self) -> usize {
         self.view.layout().rank()
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.view.layout().len()
     }
 
     /// Whether some axis has length 0.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.view.layout().is_empty()
     }
 
     /// The type of the elements.
+    #[inline]
     pub fn dtype(&self) -> DType {
         self.view.dtype()
     }
 
     /// Where the elements live, or will once they are computed.
+    #[inline]
     pub fn device(&self) -> Device {
         self.view.node.device.clone()
     }
@@ -257,6 +264,7 @@ impl Array {
     }
 
     /// Another view of the same node.
+    #[inline]
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self { view: self.view.with_layout(layout), trace: self.trace.clone() }
     }
@@ -288,6 +296,7 @@ impl Array {
         }
     }
 
+    #[inline]
     pub(crate) fn layout(&self) -> &Layout {
         self.view.layout()
     }
@@ -296,6 +305,7 @@ impl Array {
         self.trace.as_ref()
     }
 
+    #[inline]
     pub(crate) fn node(&self) -> &Arc<Node> {
         &self.view.node
     }
@@ -313,6 +323,7 @@ impl Array {
 }
 
 impl AsRef<Self> for Array {
+    #[inline]
     fn as_ref(&self) -> &Self {
         self
     }

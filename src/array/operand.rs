@@ -60,6 +60,7 @@ impl Input {
         operand.into_input()
     }
 
+    #[inline]
     pub(crate) fn as_array(&self) -> Option<&Array> {
         match self {
             Self::Array(array) => Some(array),
@@ -71,6 +72,7 @@ impl Input {
         self.as_array().map_or_else(Shape::new, |array| array.layout().shape)
     }
 
+    #[inline]
     pub(crate) fn dtype(&self) -> DType {
         match self {
             Self::Array(array) => array.dtype(),

@@ -18,9 +18,11 @@ impl Array {
     /// be evaluated to let the rest go. Its axes keep their order in memory, which reductions and new
     /// layouts follow, and if the sliver is packed they keep their very strides.
     pub(crate) fn set_apart(self) -> Self {
-        let (layout, node) = (*self.layout(), self.node());
-        let shown = layout.unbroadcast();
-        if !is_sliver(shown.len(), node.layout.len()) || node.bytes() < MIN_BYTES {
+        if self.node().bytes() < MIN_BYTES {
+            return self;
+        }
+        let (layout, shown) = (*self.layout(), self.layout().unbroadcast());
+        if !is_sliver(shown.len(), self.node().layout.len()) {
             return self;
         }
         let dense = shown.compacted();

@@ -73,6 +73,7 @@ impl Device {
     /// That is the innermost [`scope`](Self::scope), else what `ARRAYFUSE_DEVICE` names (`cpu`,
     /// `cuda` or `cuda:N`), else the first usable GPU, else the CPU. If the variable names a GPU
     /// that cannot be used there is no fallback: reading an array gives [`Error::Device`].
+    #[inline]
     pub fn current() -> Self {
         SCOPED.get().map_or_else(|| default().device.clone(), Self)
     }

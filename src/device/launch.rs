@@ -38,6 +38,7 @@ impl Device {
     }
 
     /// Whether this thread is timing each of its launches, which must then be run one by one.
+    #[inline]
     pub(crate) fn is_profiled() -> bool {
         profile::is_recording()
     }
@@ -90,6 +91,7 @@ impl Device {
     }
 
     /// Finds the working memory for one run of a launch.
+    #[inline]
     pub(super) fn scratch_for(&self, prepared: &Prepared) -> Result<Option<Buffer>> {
         let scratch = match prepared.scratch_bytes {
             0 => None,

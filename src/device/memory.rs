@@ -26,6 +26,7 @@ pub(super) struct Account {
 }
 
 impl Account {
+    #[inline]
     pub(super) fn charge(&self, bytes: usize) {
         let in_use = self.in_use.fetch_add(bytes, Relaxed) + bytes;
         if in_use > self.peak.load(Relaxed) {
@@ -34,6 +35,7 @@ impl Account {
         self.blocks.fetch_add(usize::from(bytes > 0), Relaxed);
     }
 
+    #[inline]
     pub(super) fn refund(&self, bytes: usize) {
         self.in_use.fetch_sub(bytes, Relaxed);
         self.blocks.fetch_sub(usize::from(bytes > 0), Relaxed);
@@ -51,6 +53,7 @@ impl Device {
         }
     }
 
+    #[inline]
     pub(crate) fn bytes_in_use(&self) -> usize {
         self.0.account.in_use.load(Relaxed)
     }

@@ -158,12 +158,14 @@ impl Device {
         Self(Box::leak(Box::new(State { name, ordinal, backend, account })))
     }
 
+    #[inline]
     pub(crate) fn backend(&self) -> Result<&'static dyn Backend> {
         self.0.backend.as_deref().map_err(Error::clone)
     }
 }
 
 impl PartialEq for Device {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self.0, other.0)
     }

@@ -117,6 +117,7 @@ impl Drop for Profiler {
     }
 }
 
+#[inline]
 pub(super) fn is_recording() -> bool {
     with_open(|open| !open.is_empty())
 }
@@ -130,6 +131,7 @@ pub(crate) fn note_plan() {
     record(|profile| profile.plans += 1);
 }
 
+#[inline]
 pub(super) fn note_allocation(bytes: usize) {
     record(|profile| {
         profile.allocated_bytes += bytes;
@@ -138,6 +140,7 @@ pub(super) fn note_allocation(bytes: usize) {
     });
 }
 
+#[inline]
 pub(super) fn note_release(bytes: usize) {
     record(|profile| profile.level = profile.level.saturating_sub_unsigned(bytes));
 }

@@ -61,7 +61,7 @@ impl Compiled {
 
     /// A plan of single steps, if this one has blocked launches and there is no room for them now. Single steps
     /// may work in place, whereas a blocked launch holds its outputs beside those of the one before.
-    pub(super) fn fallback(&self) -> Result<Option<Self>> {
+    pub(super) fn fallback(&self) -> Result<Option<Box<Self>>> {
         let Some(snapshot) = &self.blocked else { return Ok(None) };
         let is_blocked = |command: &&Command| {
             self.plan.launches[command.launches.clone()].iter().any(Launch::is_blocked)
@@ -77,11 +77,12 @@ impl Compiled {
         if self.device.has_room(outputs.chain(scratch))? {
             return Ok(None);
         }
-        Self::new(snapshot, &self.device, &Hardware { tile_bytes: 0, ..self.device.hardware()? })
-            .map(Some)
+        let hardware = Hardware { tile_bytes: 0, ..self.device.hardware()? };
+        Ok(Some(Box::new(Self::new(snapshot, &self.device, &hardware)?)))
     }
 
     /// The batches for a run that is about to start. They hold more memory, and pay only once a plan is repeated.
+    #[inline]
     pub(super) fn batches_for_run(&self) -> &[Batch] {
         let are_of_use =
             !self.batches.is_empty() && self.has_run.swap(true, Relaxed) && !Device::is_profiled();

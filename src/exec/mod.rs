@@ -87,7 +87,7 @@ fn by_device<'a>(
     targets: impl IntoIterator<Item = &'a Arc<Node>>,
 ) -> impl Iterator<Item = SmallVec<[Request<'a>; 2]>> {
     let mut left = SmallVec::<[Request<'a>; 2]>::new();
-    for node in targets.into_iter().filter(|node| node.is_lazy() || node.buffer().is_none()) {
+    for node in targets.into_iter().filter(|node| node.buffer().is_none()) {
         left.push((node, Hold::Target));
     }
     std::iter::from_fn(move || {

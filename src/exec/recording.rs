@@ -22,11 +22,13 @@ thread_local! {
 }
 
 /// Whether this thread is recording. Nothing is then evaluated.
+#[inline]
 pub(crate) fn is_active() -> bool {
     current().is_some()
 }
 
 /// The call that this thread is recording, if any.
+#[inline]
 pub(crate) fn current() -> Option<RecordingId> {
     CURRENT.get()
 }

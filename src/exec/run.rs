@@ -229,6 +229,7 @@ fn publish(command: &Command, slots: &[Option<Buffer>], nodes: &[SmallVec<[Arc<N
     }
 }
 
+#[inline]
 fn filled(slots: &[Option<Buffer>], slot: usize) -> &Buffer {
     slots[slot].as_ref().expect("a slot is filled before it is read")
 }

@@ -3,9 +3,9 @@
 //! On the way, common subexpressions become one entry, and what changes from round to round of a loop
 //! becomes an argument: the values of scalars, and [dynamic offsets](super::dynamic).
 
-use std::{iter, mem, sync::Arc};
+use std::{cell::Cell, iter, mem, sync::Arc};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     Argument, Entry, Hold, Kind, MissingInput, Node, Primitive, Purpose, Rerun, Snapshot, dynamic,
@@ -50,6 +50,36 @@ impl Bindings {
     }
 }
 
+/// The lists that taking a snapshot needs only for a moment. A thread keeps them from one snapshot to the next,
+/// since making them would be much of the cost of a small one.
+#[derive(Default)]
+struct Workspace {
+    walk: Walk,
+    /// The id and the position of each found node that is a step.
+    steps: Vec<(u64, usize)>,
+    entry_of: Vec<Option<u32>>,
+    links: Vec<Link>,
+}
+
+thread_local!(static SPARE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) });
+
+impl Workspace {
+    fn take() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+    }
+
+    fn give_back(mut self: Box<Self>) {
+        const MOST_ENTRIES: usize = 64;
+        if self.links.len() <= MOST_ENTRIES && self.walk.requested.len() <= MOST_ENTRIES {
+            self.walk.clear();
+            self.steps.clear();
+            self.entry_of.clear();
+            self.links.clear();
+            _ = SPARE.try_with(|spare| spare.set(Some(self)));
+        }
+    }
+}
+
 struct Flattener<'a> {
     walk: &'a Walk,
     layouts: &'a mut Layouts,
@@ -83,7 +113,8 @@ impl Snapshot {
         requests: impl IntoIterator<Item = (&'a Arc<Node>, Hold)>,
         purpose: Purpose,
     ) -> Option<(Self, Bindings)> {
-        let mut walk = Walk::default();
+        let mut workspace = Workspace::take();
+        let Workspace { walk, steps, entry_of, links } = &mut *workspace;
         walk.visit_all(requests, purpose)?;
         let mut layouts = mem::take(&mut walk.layouts);
         // An input may add an entry: a scalar or a dynamic slice.
@@ -98,25 +129,25 @@ impl Snapshot {
             missing: walk.missing.take(),
             ..Bindings::default()
         };
-        let mut entry_of: SmallVec<[_; 16]> = smallvec![None; walk.found.len()];
-        let mut links: SmallVec<[_; 24]> = smallvec![Link::default(); most_entries];
+        entry_of.resize(walk.found.len(), None);
+        links.resize(most_entries, Link::default());
         Flattener {
-            walk: &walk,
+            walk,
             layouts: &mut layouts,
             snapshot: &mut snapshot,
             arguments: &mut bindings.arguments,
-            entry_of: &mut entry_of,
-            links: &mut links,
+            entry_of,
+            links,
             is_for_plan: purpose != Purpose::Inspect,
         }
-        .write_all();
+        .write_all(steps);
         snapshot.layouts = layouts.list;
 
         let entry_of = |position: usize| entry_of[position].expect("all are written") as usize;
         walk.requested.iter().for_each(|&request| bindings.requested.push(entry_of(request)));
         bindings.nodes = iter::repeat_with(SmallVec::new).take(snapshot.entries.len()).collect();
         bindings.buffers = iter::repeat_with(|| None).take(snapshot.entries.len()).collect();
-        for (position, found) in walk.found.iter_mut().enumerate() {
+        for (position, found) in walk.found.drain(..).enumerate() {
             let number = entry_of(position);
             let entry = &mut snapshot.entries[number];
             entry.hold = entry.hold.max(found.hold);
@@ -124,9 +155,10 @@ impl Snapshot {
             if purpose == Purpose::Evaluate && !found.inputs.is_empty() {
                 entry.computations = entry.computations.max(found.node.computations());
             }
-            bindings.buffers[number] = found.buffer.take();
-            bindings.nodes[number].push(found.node.clone());
+            bindings.buffers[number] = found.buffer;
+            bindings.nodes[number].push(found.node);
         }
+        workspace.give_back();
         Some((snapshot, bindings))
     }
 }
@@ -134,8 +166,7 @@ impl Snapshot {
 impl Flattener<'_> {
     /// Steps are written in the order of the program, and anything else just before its first use, so
     /// that it does not matter when the inputs were made.
-    fn write_all(&mut self) {
-        let mut steps = SmallVec::<[(u64, usize); 8]>::new();
+    fn write_all(&mut self, steps: &mut Vec<(u64, usize)>) {
         for (position, found) in self.walk.found.iter().enumerate().rev() {
             if !found.inputs.is_empty() {
                 steps.push((found.node.id, position));

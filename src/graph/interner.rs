@@ -20,6 +20,10 @@ impl Index {
         self.0.reserve(if items > 2 * FEW { items } else { 0 });
     }
 
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Where among `len` items the wanted one is. If it is absent, the caller must add it at the end.
     #[inline]
     pub(super) fn find(

@@ -174,16 +174,22 @@ impl Node {
         })
     }
 
+    #[inline]
     pub(crate) fn bytes(&self) -> usize {
         self.layout.len() * self.dtype.size()
     }
 
+    #[inline]
     pub(crate) fn is_lazy(&self) -> bool {
         self.is_lazy.load(SeqCst)
     }
 
     /// The values, once the node is evaluated.
+    #[inline]
     pub(crate) fn buffer(&self) -> Option<Buffer> {
+        if self.is_lazy() {
+            return None;
+        }
         match &*self.state.lock() {
             State::Stored(buffer) => Some(buffer.clone()),
             _ => None,
@@ -200,6 +206,7 @@ impl Node {
     }
 
     /// No thread holds two of these locks at once.
+    #[inline]
     pub(super) fn state(&self) -> ForkSafeGuard<'_, State> {
         self.state.lock()
     }
@@ -235,15 +242,18 @@ impl Node {
         None
     }
 
+    #[inline]
     pub(super) fn is_saved(&self) -> bool {
         self.is_saved.load(Relaxed)
     }
 
+    #[inline]
     pub(super) fn computations(&self) -> u8 {
         self.computations.load(Relaxed)
     }
 
     /// Notes that an evaluation computes this node, in case it does not also store it.
+    #[inline]
     pub(crate) fn note_computed(&self) {
         // A race could lose a note, which only puts the store off.
         match self.is_saved() {

@@ -15,27 +15,33 @@ pub(crate) struct View {
 
 impl View {
     /// `layout` counts in the node's own dense memory.
+    #[inline]
     pub(crate) fn new(node: Arc<Node>, layout: Layout) -> Self {
         Self { other_layout: (layout != *node.layout).then(|| Arc::new(layout)), node }
     }
 
+    #[inline]
     pub(crate) fn whole(node: Arc<Node>) -> Self {
         Self { node, other_layout: None }
     }
 
+    #[inline]
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self::new(self.node.clone(), layout)
     }
 
+    #[inline]
     pub(crate) fn layout(&self) -> &Layout {
         self.other_layout.as_ref().unwrap_or(&self.node.layout)
     }
 
+    #[inline]
     pub(crate) fn dtype(&self) -> DType {
         self.node.dtype
     }
 
     /// Whether the layout is the node's own.
+    #[inline]
     pub(crate) fn is_whole(&self) -> bool {
         self.other_layout.is_none()
     }

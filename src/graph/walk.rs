@@ -8,8 +8,6 @@ use std::{
     },
 };
 
-use smallvec::SmallVec;
-
 use super::{
     Argument, Bounds, Hold, Node, Op, Primitive, View,
     interner::{Index, Layouts},
@@ -54,13 +52,13 @@ pub(super) struct Walk {
     pub found: Vec<Found>,
     by_id: Index,
     /// The inputs of each found node in turn.
-    pub inputs: SmallVec<[Input; 2 * USUAL_NODES]>,
+    pub inputs: Vec<Input>,
     /// Those of the found nodes and the scalars.
     pub layouts: Layouts,
     pub views: Vec<Arc<Layout>>,
     pub scalars: Vec<Scalar>,
     /// Positions in `found`.
-    pub requested: SmallVec<[usize; 2]>,
+    pub requested: Vec<usize>,
     /// A failure goes before a parameter.
     pub missing: Option<MissingInput>,
 }
@@ -103,7 +101,7 @@ impl Walk {
         let _deferral = fork::defer();
         let requests = requests.into_iter();
         let expected = USUAL_NODES + requests.size_hint().0 * 5 / 4;
-        self.found = Vec::with_capacity(expected);
+        self.found.reserve(expected);
         self.by_id.reserve(expected);
         for (node, hold) in requests {
             let request = self.find(node);
@@ -119,8 +117,17 @@ impl Walk {
         self.note_holds(purpose)
     }
 
+    /// Makes it ready for another walk, once its layouts, scalars and missing input have been taken.
+    pub(super) fn clear(&mut self) {
+        self.found.clear();
+        self.by_id.clear();
+        self.inputs.clear();
+        self.views.clear();
+        self.requested.clear();
+    }
+
     /// The position of `node` among those found, to which it is added if it is new.
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, node: &Arc<Node>) -> usize {
         let is_node = |known: usize| Arc::ptr_eq(&self.found[known].node, node);
         let id = |known: usize| self.found[known].node.id;

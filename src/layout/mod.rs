@@ -64,29 +64,35 @@ impl Layout {
         Self { shape, strides, offset: 0 }
     }
 
+    #[inline]
     pub(crate) fn rank(&self) -> usize {
         self.shape.len()
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
 
     /// Each axis's length and stride.
+    #[inline]
     pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone + '_ {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
     /// Whether the elements follow each other in memory in row-major order.
+    #[inline]
     pub(crate) fn is_row_major(&self) -> bool {
         self.is_dense_in((0..self.rank()).rev())
     }
 
     /// Whether the elements follow each other in memory with axes, fastest first, in `order`.
+    #[inline]
     pub(crate) fn is_dense_in(&self, order: impl IntoIterator<Item = usize>) -> bool {
         let mut expected = 1;
         let mut continues = |axis: usize| {

@@ -65,8 +65,12 @@ impl Array {
 
     /// Whether the elements lie side by side in `order`. Axes of length 1 do not count, so an
     /// array can have several orders at once.
+    #[inline]
     pub fn has_order(&self, order: Order) -> bool {
-        order.axes(self.ndim()).is_some_and(|axes| self.layout().is_dense_in(axes))
+        match order {
+            Order::RowMajor => self.layout().is_row_major(),
+            _ => order.axes(self.ndim()).is_some_and(|axes| self.layout().is_dense_in(axes)),
+        }
     }
 
     /// The axes from fastest to slowest in memory, with ties broken as PyTorch breaks them.

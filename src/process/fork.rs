@@ -6,7 +6,7 @@
 
 use std::{
     cell::Cell,
-    marker::PhantomData,
+    ptr,
     sync::atomic::{
         AtomicUsize,
         Ordering::{Relaxed, Release, SeqCst},
@@ -48,7 +48,9 @@ pub(crate) fn generation() -> usize {
 }
 
 /// Until it is dropped, a `fork` on another thread waits.
-pub(crate) struct Deferral(PhantomData<*const ()>);
+///
+/// It points to its thread's state, since finding that again is a call in a shared library.
+pub(crate) struct Deferral(*const ThreadState);
 
 /// Only a thread's outermost deferral costs atomic operations.
 #[inline]
@@ -57,18 +59,18 @@ pub(crate) fn defer() -> Deferral {
         if thread.depth.replace(thread.depth.get() + 1) == 0 {
             thread.begin_deferring();
         }
-    });
-    Deferral(PhantomData)
+        Deferral(ptr::from_ref(thread))
+    })
 }
 
 impl Drop for Deferral {
     #[inline]
     fn drop(&mut self) {
-        THREAD.with(|thread| {
-            if thread.depth.replace(thread.depth.get() - 1) == 1 {
-                thread.shard().fetch_sub(1, Release);
-            }
-        });
+        // SAFETY: a deferral cannot leave its thread, and the state lasts as long as the thread does.
+        let thread = unsafe { &*self.0 };
+        if thread.depth.replace(thread.depth.get() - 1) == 1 {
+            thread.shard().fetch_sub(1, Release);
+        }
     }
 }
 
@@ -88,9 +90,17 @@ impl ThreadState {
     }
 
     /// Each side announces itself before it looks for the other, so at least one sees the other.
+    #[inline]
     fn begin_deferring(&self) {
+        self.shard().fetch_add(1, SeqCst);
+        if FORKS_WAITING.load(SeqCst) > 0 {
+            self.make_way();
+        }
+    }
+
+    #[cold]
+    fn make_way(&self) {
         let shard = self.shard();
-        shard.fetch_add(1, SeqCst);
         // Other fork handlers may call the library.
         while FORKS_WAITING.load(SeqCst) > 0 && !self.is_forking.get() {
             shard.fetch_sub(1, Relaxed);

@@ -14,7 +14,9 @@ pub use pointers::{Lock, from_foreign, lock, stream};
 pub use random::philox;
 pub use settings::{add_nvrtc_folder, cache_folder, set_cache_folder, share_host};
 pub use storage::{Placement, Storage, placement, reread, row_major};
-pub use views::{assign_strided, check_indices, known_range, shares_memory, slice, strided};
+pub use views::{
+    assign_strided, check_indices, known_range, set_apart, shares_memory, slice, strided,
+};
 
 pub use crate::{
     device::Profiler,

@@ -49,10 +49,24 @@ pub fn strided(
     if part.is_empty() {
         return Ok(array.with_layout(part));
     }
+    if array.layout().is_row_major() {
+        return Ok(
+            array.with_layout(Layout { offset: array.layout().offset + part.offset, ..part })
+        );
+    }
     let flat = array.flatten();
     let (first, step) = (flat.layout().offset, flat.strides()[0]);
     let strides = part.strides.iter().map(|stride| stride * step).collect();
     Ok(flat.with_layout(Layout { shape: part.shape, strides, offset: first + part.offset * step }))
+}
+
+/// The same values. If they are only a sliver of a large array, they no longer hold on to the rest of it.
+///
+/// [`Array::slice`] does this by itself, and [`slice()`] and [`strided`] do not.
+#[track_caller]
+pub fn set_apart(view: Array) -> Array {
+    let _origin = origin::enter();
+    view.set_apart()
 }
 
 /// As [`Array::assign`], to the elements that [`strided`] would show. The array becomes row-major.
