@@ -1,16 +1,17 @@
 """What every function needs: its arguments as arrays, axes and shapes, and its result delivered."""
 
 import functools
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias, TypeVar
 
 import numpy
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from . import _core
 from ._core import Array, Device, ndarray
+from ._core import axes_of as axes_of
+from ._core import axis_of as axis_of
+from ._core import shape_of as shape_of
 
 # One of our arrays, a number, nested lists, or anything else that NumPy reads.
 ArrayLike: TypeAlias = Any
@@ -22,6 +23,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Beside an array, these take that one's precision.
 WEAK = (int, float, complex)
+
+# NumPy takes longer to answer than a small kernel takes to run.
+can_cast = functools.cache(numpy.can_cast)
 
 
 def unsupported(what: str) -> NoReturn:
@@ -44,9 +48,17 @@ def cast(a: ndarray, dtype: DTypeLike | None) -> ndarray:
     return a if dtype is None or a.dtype == dtype else _core.array(a, dtype)
 
 
+def device_of(operands: Iterable[ArrayLike]) -> Device | None:
+    """That of the first which is one of our arrays."""
+    for a in operands:
+        if isinstance(a, Array):
+            return a.device
+    return None
+
+
 def promoted(*operands: ArrayLike) -> list[ndarray]:
     """The operands in NumPy's common dtype. A Python number takes the others' precision."""
-    device = next((a.device for a in operands if isinstance(a, Array)), None)
+    device = device_of(operands)
     values: list[Any] = [
         a if isinstance(a, Array) or type(a) in WEAK else _core.array(a, None, device)
         for a in operands
@@ -57,23 +69,6 @@ def promoted(*operands: ArrayLike) -> list[ndarray]:
     return [_core.array(a, dtype, device) if type(a) in WEAK else cast(a, dtype) for a in values]
 
 
-def axis_of(axis: SupportsIndex, ndim: int) -> int:
-    return int(normalize_axis_index(operator.index(axis), ndim))
-
-
-def axes_of(axes: Axes, ndim: int) -> tuple[int, ...]:
-    """None stands for all."""
-    return tuple(range(ndim)) if axes is None else tuple(normalize_axis_tuple(axes, ndim))  # type: ignore[arg-type]
-
-
-def shape_of(shape: ShapeLike) -> tuple[int, ...]:
-    is_lone = not isinstance(shape, tuple | list) and not numpy.iterable(shape)
-    lengths = tuple(map(operator.index, [shape] if is_lone else shape))  # type: ignore[arg-type]
-    if any(length < 0 for length in lengths):
-        raise ValueError("negative dimensions are not allowed")
-    return lengths
-
-
 def deliver(result: ndarray, out: Any, casting: Any = "same_kind") -> ndarray:
     """What a function with `out=` returns. `out` is None, or an array of ours or of NumPy's."""
     if out is None:
@@ -82,7 +77,7 @@ def deliver(result: ndarray, out: Any, casting: Any = "same_kind") -> ndarray:
         raise TypeError("out must be an array")
     if out.shape != result.shape:
         raise ValueError(f"the result has shape {result.shape}, but out has {out.shape}")
-    if not numpy.can_cast(result.dtype, out.dtype, casting):
+    if not can_cast(result.dtype, out.dtype, casting):
         raise TypeError(f"Cannot cast {result.dtype} to {out.dtype} with casting rule {casting!r}")
     out[...] = result if isinstance(out, ndarray) else _core.to_numpy(result)
     return out  # type: ignore[return-value]

@@ -60,7 +60,10 @@ def diff(
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> ndarray:
     """The differences of neighbours in the flattened array, with some values before and after."""
     x = flat(operand(ary))
-    parts = together(*(part for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None))
+    steps = x[1:] - x[:-1]
+    if to_begin is None and to_end is None:
+        return steps
+    parts = together(*(part for part in (to_begin, steps, to_end) if part is not None))
     if not all(numpy.can_cast(part.dtype, x.dtype, "same_kind") for part in parts):
         raise TypeError(f"to_begin and to_end must be of a kind that {x.dtype} holds")
     return _core.concat([flat(cast(part, x.dtype)) for part in parts], 0)

@@ -52,6 +52,8 @@ __all__ = [
 
 _FLOAT = numpy.dtype(float)
 _INT = numpy.dtype(int)
+# These count from zero with no check or rounding to imitate.
+_COUNTING = (_FLOAT, _INT, numpy.dtype(numpy.float32))
 
 # Makes a row-major array from a shape, a dtype and a device.
 _Maker = Callable[[Sequence[int], Any, DeviceLike], ndarray]
@@ -60,7 +62,7 @@ _Maker = Callable[[Sequence[int], Any, DeviceLike], ndarray]
 def _made(
     make: _Maker, shape: ShapeLike, dtype: DTypeLike | None, order: Order, device: DeviceLike
 ) -> ndarray:
-    lengths = (shape,) if type(shape) is int and shape >= 0 else shape_of(shape)
+    lengths = shape_of(shape)
     dtype = _FLOAT if dtype is None else dtype
     if order == "C" or order is None:
         return make(lengths, dtype, device)
@@ -92,14 +94,9 @@ def _made_like(
     return _made(make, lengths, dtype, order, device)
 
 
-def _spread(a: Array, shape: Sequence[int]) -> ndarray:
-    """A new row-major array of `a` broadcast."""
-    return _core.array(_core.broadcast_to(a, shape), None, None, True)
-
-
 def _filler(value: ArrayLike) -> _Maker:
     def make(shape: Sequence[int], dtype: Any, device: DeviceLike) -> ndarray:
-        return _spread(_core.array(value, dtype, device), shape)
+        return _core.spread(_core.array(value, dtype, device), shape)
 
     return make
 
@@ -165,7 +162,9 @@ def full(
 ) -> ndarray:
     """An array with `fill_value` everywhere, and with its dtype unless another is given."""
     value = _core.array(fill_value, dtype, device)
-    return full_like(value, value, None, order or "C", shape=shape)
+    if value.ndim:
+        return full_like(value, value, None, order or "C", shape=shape)
+    return _made(lambda lengths, *_: _core.spread(value, lengths), shape, None, order, None)
 
 
 def zeros_like(
@@ -236,8 +235,8 @@ def arange(
 ) -> ndarray:
     """The numbers from `start`, `step` apart, that come before `stop`. A lone bound is `stop`."""
     if stop is None:
-        if type(start) is int and step is None and dtype is None:
-            return _core.arange(max(start, 0), _INT, device)
+        if type(start) is int and step is None and (dtype is None or dtype in _COUNTING):
+            return _core.arange(max(start, 0), _INT if dtype is None else dtype, device)
         if start is None:
             raise TypeError("arange() requires stop to be specified.")
         start, stop = 0, start
@@ -416,7 +415,8 @@ def _along(line: Array, axis: int, ndim: int) -> ndarray:
 def _dense(lines: Sequence[ndarray]) -> ndarray:
     """The grid of lines that each lie along their own axis, stacked."""
     shape = [line.size for line in lines]
-    return _core.array(_core.stack([_spread(line, shape) for line in lines], 0), None, None, True)
+    grids = [_core.broadcast_to(line, shape) for line in lines]
+    return _core.array(_core.stack(grids, 0), None, None, True)
 
 
 def meshgrid(
@@ -432,7 +432,7 @@ def meshgrid(
     if sparse:
         return tuple(map(_core.array, lines) if copy else lines)
     shape = [lines[axis].size for axis in axes]
-    return tuple((_spread if copy else _core.broadcast_to)(line, shape) for line in lines)
+    return tuple((_core.spread if copy else _core.broadcast_to)(line, shape) for line in lines)
 
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
@@ -470,7 +470,7 @@ def fromfunction(
 ) -> Any:
     """What `function` gives for the arrays of every element's position along each axis."""
     lines = indices(shape, dtype, sparse=True)
-    return function(*(_spread(line, shape_of(shape)) for line in lines), **keywords)
+    return function(*(_core.spread(line, shape_of(shape)) for line in lines), **keywords)
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> ndarray:

@@ -66,7 +66,7 @@ def rounded(result: ndarray, *operands: ndarray) -> ndarray:
 def checked(result: ndarray) -> ndarray:
     """Raises now the `LinAlgError` that the library would keep for the first read."""
     if result.size and not _core.is_recording():
-        _core.eval([result])
+        _core.eval(result)
         bool(result[(0,) * result.ndim])
     return result
 

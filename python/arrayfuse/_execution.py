@@ -1,30 +1,12 @@
 """Where and when kernels run, and what they cost."""
 
 import threading
-from typing import Any, Self
+from typing import Self
 
 from . import _core
-from ._core import Array, default_device, info
-from ._trees import flatten
+from ._core import default_device, eval, explain, info
 
 __all__ = ["default_device", "eval", "explain", "info", "profile"]
-
-
-def _ours(tree: Any) -> list[Array]:
-    return [leaf for leaf in flatten(tree)[0] if isinstance(leaf, Array)]
-
-
-def eval(*arrays: Any) -> None:
-    """Computes the arrays now, together. They may be in nested lists, tuples and dicts.
-
-    A GPU may still be at work when this returns. `array.device.sync()` waits for it.
-    """
-    _core.eval(_ours(arrays))
-
-
-def explain(*arrays: Any) -> str:
-    """The kernels that `eval` would run for these arrays, with their source."""
-    return _core.explain(_ours(arrays))
 
 
 class profile:

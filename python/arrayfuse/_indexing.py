@@ -17,6 +17,7 @@ from ._base import (
     Order,
     ShapeLike,
     axis_of,
+    can_cast,
     cast,
     deliver,
     method,
@@ -28,7 +29,7 @@ from ._conversion import asarray
 from ._core import ndarray
 from ._joining import flat_unless, integers, resize
 from ._manipulation import broadcast_to, diagonal, moveaxis, ravel, reshape
-from ._operands import beside
+from ._operands import beside, flat
 
 __all__ = [
     "apply_along_axis",
@@ -166,26 +167,31 @@ def put_along_axis(
 
 def assign_flat(a: ndarray, key: Any, values: ArrayLike) -> None:
     """Assigns to the flattened array, even if that cannot be a view."""
-    flat = _core.reshape(_target(a), (a.size,))
-    flat[key] = values
-    if not _core.same_cell(flat, a):
-        a[...] = _core.reshape(flat, a.shape)
+    items = flat(_target(a))
+    items[key] = values
+    if not _core.same_cell(items, a):
+        a[...] = _core.reshape(items, a.shape)
+
+
+def _cycled(values: ndarray, shape: tuple[int, ...]) -> ndarray:
+    """What `resize` gives, or something that broadcasts to that."""
+    return values if values.shape in (shape, ()) else resize(values, shape)
 
 
 @method
 @_writing
 def put(a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     """Writes values, over and over if they are too few, at positions of the flattened array."""
-    positions, values = ravel(integers(ind, _target(a))), beside(v, a, a.dtype)
+    positions, values = flat(integers(ind, _target(a))), beside(v, a, a.dtype)
     if values.size:
-        assign_flat(a, _within(positions, a.size, mode), resize(values, positions.size))
+        assign_flat(a, _within(positions, a.size, mode), _cycled(values, positions.shape))
 
 
 def _mask_for(a: ndarray, mask: ArrayLike) -> ndarray:
     flags = beside(mask, _target(a), bool)
     if flags.size != a.size:
         raise ValueError("mask and data must be the same size")
-    return reshape(flags, a.shape)
+    return flags if flags.shape == a.shape else reshape(flags, a.shape)
 
 
 @_writing
@@ -196,7 +202,7 @@ def putmask(a: ndarray, /, mask: ArrayLike, values: ArrayLike) -> None:
         _check_cast(values.dtype, a.dtype, "safe")
     values = beside(values, a, a.dtype)
     if values.size:
-        a[...] = _core.select(flags, resize(values, a.shape), a)
+        a[...] = _core.select(flags, _cycled(values, a.shape), a)
 
 
 @_writing
@@ -209,7 +215,7 @@ def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike) -> None:
 
 
 def _check_cast(source: Any, target: Any, casting: Any) -> None:
-    if not numpy.can_cast(source, target, casting):
+    if not can_cast(source, target, casting):
         raise TypeError(f"Cannot cast {source} to {target} according to the rule {casting!r}")
 
 
@@ -356,7 +362,7 @@ def fill_diagonal(a: ndarray, val: ArrayLike, wrap: bool = False) -> None:
         put(a, _core.arange(a.size, numpy.int64, a.device)[:: a.shape[1] + 1], values)
     elif values.size:
         strides, start = _core.placement(a)
-        _core.strided(a, (count,), (sum(strides),), start)[...] = resize(values, count)
+        _core.strided(a, (count,), (sum(strides),), start)[...] = _cycled(values, (count,))
 
 
 def _matrices(m: ArrayLike) -> ndarray:
@@ -442,5 +448,5 @@ def apply_along_axis(
 def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
     """Each element after its index, in row-major order."""
     a = asarray(arr)
-    _core.eval([a])
+    _core.eval(a)
     return ((index, a[index]) for index in _each_index(a.shape))

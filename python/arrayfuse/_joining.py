@@ -26,14 +26,12 @@ from ._base import (
 from ._core import Array, ndarray
 from ._manipulation import (
     along,
-    atleast_1d,
-    atleast_2d,
     atleast_3d,
     moveaxis,
     ravel,
     reshape,
 )
-from ._operands import beside
+from ._operands import beside, flat, share_a_dtype, together
 
 __all__ = [
     "append",
@@ -77,7 +75,7 @@ def flat_unless(a: ArrayLike, axis: SupportsIndex | None) -> tuple[ndarray, int]
     """An array and one of its axes. With no axis given, or none to give, it is flattened."""
     a = operand(a)
     if axis is None or a.ndim == 0:
-        a = a if a.ndim == 1 else _core.reshape(a, (a.size,))
+        a = flat(a)
     return a, 0 if axis is None else axis_of(axis, a.ndim)
 
 
@@ -85,22 +83,21 @@ def _operands(arrays: Iterable[ArrayLike]) -> list[ndarray]:
     """Those that come from the host go to the device of the others."""
     if not hasattr(arrays, "__getitem__"):
         raise TypeError("arrays must be passed as a sequence, such as a list or a tuple")
-    arrays = list(arrays)
-    if not arrays:
+    parts = together(*arrays)
+    if not parts:
         raise ValueError("need at least one array to concatenate")
-    device = next((a.device for a in arrays if isinstance(a, Array)), None)
-    return [a if isinstance(a, Array) else _core.array(a, None, device) for a in arrays]  # type: ignore[misc]
+    return parts
 
 
 def _in_one_dtype(
     arrays: list[ndarray], out: Any, dtype: DTypeLike | None, casting: Any
 ) -> list[ndarray]:
-    dtypes = {a.dtype for a in arrays}
     if out is not None and dtype is not None:
         raise TypeError("only one of `out` and `dtype` may be given")
     dtype = getattr(out, "dtype", dtype)
-    if dtype is None and len(dtypes) == 1:
+    if dtype is None and share_a_dtype(arrays):
         return arrays
+    dtypes = {a.dtype for a in arrays}
     common = numpy.result_type(*dtypes) if dtype is None else numpy.dtype(dtype)
     for each in dtypes:
         if not numpy.can_cast(each, common, casting):
@@ -120,7 +117,8 @@ def concatenate(
     """Arrays end to end along an axis that they have, or flattened if `axis` is None."""
     parts = _operands(arrays)
     if axis is None:
-        parts, axis = [ravel(a) for a in (promoted(*arrays) if dtype is None else parts)], 0
+        parts = promoted(*arrays) if dtype is None and not share_a_dtype(parts) else parts
+        parts, axis = list(map(flat, parts)), 0
     if parts[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     parts = _in_one_dtype(parts, out, dtype, casting)
@@ -147,7 +145,7 @@ def vstack(
     tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting: Any = "same_kind"
 ) -> ndarray:
     """Arrays one below another. A vector is a row."""
-    return concatenate([atleast_2d(a) for a in _operands(tup)], dtype=dtype, casting=casting)
+    return concatenate([_with_rank(a, 2) for a in _operands(tup)], dtype=dtype, casting=casting)
 
 
 row_stack = vstack
@@ -157,7 +155,7 @@ def hstack(
     tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting: Any = "same_kind"
 ) -> ndarray:
     """Arrays joined along their second axis, or vectors end to end."""
-    parts = [atleast_1d(a) for a in _operands(tup)]
+    parts = [_with_rank(a, 1) for a in _operands(tup)]
     return concatenate(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
 
 
@@ -168,7 +166,7 @@ def dstack(tup: Iterable[ArrayLike]) -> ndarray:
 
 def column_stack(tup: Iterable[ArrayLike]) -> ndarray:
     """Arrays joined along their second axis. A vector is a column."""
-    return concatenate([a if a.ndim > 1 else reshape(a, (a.size, 1)) for a in _operands(tup)], 1)
+    return concatenate([a if a.ndim > 1 else flat(a)[:, None] for a in _operands(tup)], 1)
 
 
 def _with_rank(a: ndarray, rank: int) -> ndarray:
@@ -319,11 +317,11 @@ def _owners(counts: ndarray, length: int) -> ndarray:
 
 def resize(a: ArrayLike, new_shape: ShapeLike) -> ndarray:
     """A new array that is filled with the elements in order, as often as it takes."""
-    flat, lengths = ravel(a), shape_of(new_shape)
+    items, lengths = ravel(a), shape_of(new_shape)
     count = math.prod(lengths)
-    if flat.size == 0:
-        return _core.zeros(lengths, flat.dtype, flat.device)
-    return _core.reshape(_core.tile(flat, [-(-count // flat.size)])[:count], lengths)
+    if items.size == 0:
+        return _core.zeros(lengths, items.dtype, items.device)
+    return _core.reshape(_core.tile(items, [-(-count // items.size)])[:count], lengths)
 
 
 def roll(a: ArrayLike, shift: ShapeLike, axis: Axes = None) -> ndarray:
@@ -344,7 +342,7 @@ def roll(a: ArrayLike, shift: ShapeLike, axis: Axes = None) -> ndarray:
 
 def append(arr: ArrayLike, values: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
     """A new array with `values` at the end of an axis, or of the flattened array."""
-    return concatenate(_operands((arr, values)), axis)
+    return concatenate(together(arr, values), axis)
 
 
 def _kept(a: ndarray, axis: int, length: int, dropped: Any) -> tuple[Any, ...]:

@@ -199,15 +199,15 @@ def rollaxis(a: ArrayLike, axis: SupportsIndex, start: int = 0) -> ndarray:
 @method
 def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
     """A view without some axes of length 1, or without all of them."""
-    a = operand(a)
-    if axis is None or (a.ndim == 0 and axis in (0, -1)):
-        axis = [each for each, length in enumerate(a.shape) if length == 1]
-    dropped = axes_of(axis, a.ndim)
+    x = operand(a)
+    if axis is None or (x.ndim == 0 and axis in (0, -1)):
+        return reshape(x, tuple(n for n in x.shape if n != 1)) if 1 in x.shape else x
+    dropped = axes_of(axis, x.ndim)
     if not dropped:
-        return operand(a)
-    if any(a.shape[each] != 1 for each in dropped):
+        return x
+    if any(x.shape[each] != 1 for each in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-    return reshape(a, tuple(length for each, length in enumerate(a.shape) if each not in dropped))
+    return reshape(x, tuple(length for each, length in enumerate(x.shape) if each not in dropped))
 
 
 def expand_dims(a: ArrayLike, axis: ShapeLike = 0) -> ndarray:
@@ -221,8 +221,8 @@ def expand_dims(a: ArrayLike, axis: ShapeLike = 0) -> ndarray:
 
 def _with_axes(arrays: Sequence[ArrayLike], *keys: tuple[Any, ...]) -> Any:
     """Each array indexed by the key for its number of axes, if there is one."""
-    results = tuple(a[keys[a.ndim]] if a.ndim < len(keys) else a for a in map(operand, arrays))
-    return results[0] if len(results) == 1 else results
+    results = [a[keys[a.ndim]] if a.ndim < len(keys) else a for a in map(operand, arrays)]
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 def atleast_1d(*arrays: ArrayLike) -> Any:
@@ -243,8 +243,10 @@ def atleast_3d(*arrays: ArrayLike) -> Any:
 def flip(m: ArrayLike, axis: Axes = None) -> ndarray:
     """A view that runs backwards along some axes, or along all."""
     x = operand(m)
-    flipped = axes_of(axis, x.ndim)
-    return x[tuple(BACKWARDS if each in flipped else ALL for each in range(x.ndim))]
+    key = [ALL] * x.ndim
+    for each in axes_of(axis, x.ndim):
+        key[each] = BACKWARDS
+    return x[tuple(key)]
 
 
 def fliplr(m: ArrayLike) -> ndarray:
@@ -283,21 +285,10 @@ def broadcast_arrays(*arrays: ArrayLike, subok: bool = False) -> tuple[ndarray, 
     return tuple(a if a.shape == common else _core.broadcast_to(a, common) for a in operands)
 
 
-def diagonal_view(a: ndarray, offset: SupportsIndex, axis1: int, axis2: int) -> ndarray:
-    """As `diagonal`, but it may be written."""
-    if a.ndim < 2:
-        raise ValueError("diag requires an array of at least two dimensions")
-    above = operator.index(offset)
-    planes = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(-above, 0) :, max(above, 0) :]
-    (*strides, down, across), start = _core.placement(planes)
-    lengths = (*planes.shape[:-2], min(planes.shape[-2:]))
-    return _core.strided(planes, lengths, (*strides, down + across), start)
-
-
 @method
 def diagonal(a: ArrayLike, offset: SupportsIndex = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
     """A read-only view whose last axis runs along a diagonal of two of the array's."""
-    view = diagonal_view(operand(a), offset, axis1, axis2)
+    view = _core.diagonal(operand(a), offset, axis1, axis2)
     view._writeable = False
     return view
 

@@ -244,7 +244,7 @@ def _each_along_first_axis(self: ndarray) -> Iterator[ndarray]:
     if self.ndim == 0:
         raise TypeError("iteration over a 0-d array")
     # Otherwise each item might compute the whole array again.
-    _core.eval([self])
+    _core.eval(self)
     return map(self.__getitem__, range(len(self)))
 
 
@@ -271,6 +271,7 @@ def _to_integer(rounding: Callable[[Any], int]) -> Callable[[ndarray], int]:
 _OF_ARRAYS: dict[str, Any] = {
     "__iter__": _each_along_first_axis,
     "__contains__": _contains,
+    "__bytes__": tobytes,
     "__class_getitem__": classmethod(types.GenericAlias),
 }
 _OF_SCALARS: dict[str, Any] = {

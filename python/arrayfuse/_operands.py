@@ -6,6 +6,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._base import ArrayLike, cast
 from ._core import Array, ndarray
+from ._core import together as together
 
 
 def beside(a: ArrayLike, other: ndarray, dtype: DTypeLike | None = None) -> ndarray:
@@ -13,15 +14,19 @@ def beside(a: ArrayLike, other: ndarray, dtype: DTypeLike | None = None) -> ndar
     return cast(a, dtype) if isinstance(a, Array) else _core.array(a, dtype, other.device)  # type: ignore[arg-type]
 
 
-def together(*operands: ArrayLike) -> list[ndarray]:
-    """The operands as arrays. Values from the host go to the device of the others."""
-    device = next((a.device for a in operands if isinstance(a, Array)), None)
-    return [a if isinstance(a, Array) else _core.array(a, None, device) for a in operands]  # type: ignore[misc]
+def share_a_dtype(arrays: list[ndarray]) -> bool:
+    dtype = arrays[0].dtype
+    for a in arrays:  # noqa: SIM110 (a generator takes three times as long)
+        if a.dtype is not dtype:
+            return False
+    return True
 
 
 def unified(*operands: ArrayLike) -> list[ndarray]:
     """The operands in their common dtype. Unlike in a ufunc, a Python number has 64 bits."""
     arrays = together(*operands)
+    if share_a_dtype(arrays):
+        return arrays
     dtype = numpy.result_type(*[a.dtype for a in arrays])
     return [cast(a, dtype) for a in arrays]
 
@@ -37,7 +42,9 @@ def span(a: ndarray, axis: int, start: int | None, stop: int | None) -> ndarray:
 
 def to_end(a: ndarray, axes: tuple[int, ...]) -> ndarray:
     """`a` with these axes last. None is negative."""
-    return _core.permute(a, [*(axis for axis in range(a.ndim) if axis not in axes), *axes])
+    if axes == (a.ndim - 1,):
+        return a
+    return _core.permute(a, [axis for axis in range(a.ndim) if axis not in axes] + list(axes))
 
 
 def conjugated(a: ndarray) -> ndarray:

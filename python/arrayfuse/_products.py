@@ -135,7 +135,8 @@ def vecdot(
     x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, axis: int = -1, keepdims: bool = False
 ) -> ndarray:
     """The dot products along one axis, with `x1` conjugated. The other axes broadcast."""
-    a, b = (to_end(x, (axis_of(axis, x.ndim),)) for x in _factors(x1, x2))
+    a, b = _factors(x1, x2)
+    a, b = to_end(a, (axis_of(axis, a.ndim),)), to_end(b, (axis_of(axis, b.ndim),))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the vectors have lengths {a.shape[-1]} and {b.shape[-1]}")
     result = _core.einsum("...i,...i->...", [conjugated(a), b])

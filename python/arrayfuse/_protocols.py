@@ -7,7 +7,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _core, _products, _ufuncs
-from ._base import method
+from ._base import device_of, method
 from ._core import Array, Device, ndarray
 
 __all__: list[str] = []
@@ -51,7 +51,7 @@ def _by_numpy(function: Any, inputs: Any, keywords: dict[str, Any], targets: Any
             target[...] = hosts[id(target)]
     if results is None:
         return None
-    device = next((it.device for it in inputs if isinstance(it, Array)), None)
+    device = device_of(inputs)
 
     def returned(place: int, result: Any) -> Any:
         if targets and targets[place] is not None:

@@ -17,6 +17,7 @@ from ._base import (
     axis_of,
     cast,
     deliver,
+    device_of,
     from_host,
     on_host,
     operand,
@@ -73,7 +74,7 @@ def in_loop(
     twin: numpy.ufunc, operands: Sequence[ArrayLike], dtype: Any = None, casting: Any = "same_kind"
 ) -> list[ndarray]:
     """The operands on one device, in the dtypes to which NumPy's ufunc casts them."""
-    device = next((x.device for x in operands if isinstance(x, Array)), None)
+    device = device_of(operands)
     values: list[Any] = [
         x if type(x) in WEAK or isinstance(x, Array) else _core.array(x, None, device)
         for x in operands

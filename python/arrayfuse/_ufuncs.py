@@ -1,5 +1,6 @@
 """NumPy's ufuncs: those that are one of the library's operations, and those composed of several."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -212,10 +213,16 @@ def fmin(a: ndarray, b: ndarray) -> ndarray:
     return select((a <= b) | isnan(b), a, b)
 
 
+@functools.cache
+def _ratio(numerator: float, denominator: float, dtype: Any) -> tuple[float, Any]:
+    """The ratio, and the dtype in which NumPy rounds it: `dtype`, or at least float32."""
+    working = numpy.promote_types(dtype, numpy.float32)
+    return float(working.type(numerator) / denominator), working
+
+
 def _rescaled(x: ndarray, numerator: float, denominator: float) -> ndarray:
-    """The ratio is rounded as NumPy rounds it: in the dtype of `x`, or at least in float32."""
-    working = numpy.promote_types(x.dtype, numpy.float32)
-    return cast(cast(x, working) * float(working.type(numerator) / denominator), x.dtype)
+    ratio, working = _ratio(numerator, denominator, x.dtype)
+    return cast(cast(x, working) * ratio, x.dtype)
 
 
 @_composed

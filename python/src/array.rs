@@ -1,8 +1,11 @@
 //! The Python classes of arrays and scalars, and the way from them to values and back.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use arrayfuse::{Array, BinaryOp, DType, Order};
@@ -41,7 +44,23 @@ pub enum Part {
     Imaginary,
 }
 
+impl Scalar {
+    #[inline]
+    pub fn is(object: &Bound<'_, PyAny>) -> bool {
+        object.is_exact_instance_of::<Self>()
+    }
+}
+
 impl Handle {
+    /// The array or scalar that `object` is. Neither class can be extended, which makes this quicker than a cast.
+    #[inline]
+    pub fn of<'a>(object: &'a Bound<'_, PyAny>) -> Option<&'a Self> {
+        match object.cast_exact::<NdArray>() {
+            Ok(array) => Some(array.as_super().get()),
+            Err(_) => Some(object.cast_exact::<Scalar>().ok()?.as_super().get()),
+        }
+    }
+
     /// An array that is alone in its cell.
     #[inline]
     pub fn new(cell: Cell, window: Window) -> Self {
@@ -80,6 +99,11 @@ impl Handle {
     }
 
     #[inline]
+    pub fn window(&self) -> Cow<'_, Window> {
+        self.window.get()
+    }
+
+    #[inline]
     pub fn dtype(&self) -> DType {
         if self.part == Part::Whole { self.cell.dtype } else { dtypes::real(self.cell.dtype) }
     }
@@ -87,14 +111,14 @@ impl Handle {
     /// Whether the two show the same elements in the same places.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.cell, &other.cell)
-            && *self.window == *other.window
+            && self.window() == other.window()
             && self.part == other.part
     }
 
     #[inline]
     pub fn read(&self, py: Python<'_>) -> Result<Array> {
         watch::note_read(&self.cell);
-        let value = self.cell.read(py, &self.window)?;
+        let value = self.cell.read(py, &self.window())?;
         Ok(match self.part {
             Part::Whole => value,
             Part::Real => value.real(),
@@ -112,18 +136,19 @@ impl Handle {
     /// As `self[...] = values`.
     pub fn write(&self, py: Python<'_>, values: Array) -> Result<()> {
         self.check_writeable()?;
-        let values = fitted(dtypes::cast(values, self.dtype()), &self.window.shape)?;
+        let window = self.window();
+        let values = fitted(dtypes::cast(values, self.dtype()), &window.shape)?;
         watch::note_write(&self.cell)?;
         if self.part == Part::Whole {
-            return self.cell.write(py, &self.window, values);
+            return self.cell.write(py, &window, values);
         }
         self.cell.updating(|| {
-            let old = self.cell.read(py, &self.window)?;
+            let old = self.cell.read(py, &window)?;
             let [real, imaginary] = match self.part {
                 Part::Real => [values, old.imag()],
                 _ => [old.real(), values],
             };
-            self.cell.write(py, &self.window, real.try_binary(BinaryOp::Complex, imaginary)?)
+            self.cell.write(py, &window, real.try_binary(BinaryOp::Complex, imaginary)?)
         })
     }
 
@@ -135,7 +160,7 @@ impl Handle {
     /// As NumPy's functions do, it gives a scalar if there are no axes.
     #[inline]
     pub fn into_result(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        if !self.window.shape.is_empty() {
+        if !self.window().shape.is_empty() {
             return self.into_array(py);
         }
         Ok(Bound::new(py, PyClassInitializer::from(self).add_subclass(Scalar))?.into_any())

@@ -12,7 +12,7 @@ pub fn call(function: &Py<PyAny>, inputs: &[Array]) -> arrayfuse::Result<Vec<Arr
         let attempt = || -> Result<Vec<Value>> {
             Ok(function.bind(py).call1((arrays(py, inputs)?,))?.extract()?)
         };
-        let outputs = attempt().map_err(|failure| stop_with(failure.0))?;
+        let outputs = attempt().map_err(stop_with)?;
         Ok(outputs.into_iter().map(|output| output.0).collect())
     })
 }

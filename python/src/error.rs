@@ -13,8 +13,8 @@ use pyo3::{
 import_exception!(numpy.exceptions, AxisError);
 import_exception!(numpy.linalg, LinAlgError);
 
-/// An exception, which `?` makes from Python's errors and the library's alike.
-pub struct Failure(pub PyErr);
+/// An exception, which `?` makes from Python's errors and the library's alike. The box keeps a result small.
+pub struct Failure(pub Box<PyErr>);
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -36,20 +36,20 @@ pub(crate) use add_functions;
 
 impl From<PyErr> for Failure {
     fn from(error: PyErr) -> Self {
-        Self(error)
+        Self(error.into())
     }
 }
 
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
-        failure.0
+        *failure.0
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let message = error.to_string();
-        Self(match error {
+        Self::from(match error {
             Error::Shape { .. } | Error::Format { .. } | Error::Autodiff { .. } => {
                 PyValueError::new_err(message)
             }

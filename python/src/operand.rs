@@ -2,12 +2,12 @@
 
 use std::{ops::Deref, slice};
 
-use arrayfuse::{Array, Complex64, DType, Device, MAX_RANK, raw};
+use arrayfuse::{Array, DType, Device, MAX_RANK, raw};
 use pyo3::{
     buffer::PyUntypedBuffer,
     intern,
     prelude::*,
-    types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyTuple},
+    types::{PyBool, PyFloat, PyInt, PyList, PyTuple},
 };
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
     device::Place,
     dtypes::{self, Kind, numpy},
     error::{Result, add_functions, fail},
+    weak::Weak,
     work::{lazily, waiting},
 };
 
@@ -22,89 +23,8 @@ use crate::{
 const BRIEF_BYTES: usize = 64 << 10;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module, array, to_scalar);
+    add_functions!(module, array, together, to_scalar);
     Ok(())
-}
-
-/// A Python `int`, `float` or `complex`. It is *weak*: beside an array, it takes that one's precision.
-#[derive(Clone, Copy)]
-pub enum Weak {
-    Integer(i128),
-    /// An `int` that no integer dtype holds.
-    Vast(f64),
-    Float(f64),
-    Complex(Complex64),
-}
-
-impl Weak {
-    #[inline]
-    pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
-        Ok(if let Ok(float) = object.cast_exact::<PyFloat>() {
-            Some(Self::Float(float.value()))
-        } else if object.is_exact_instance_of::<PyInt>() {
-            let narrow = object.extract::<i64>().map(i128::from);
-            Some(match narrow.or_else(|_| object.extract::<u64>().map(i128::from)) {
-                Ok(integer) => Self::Integer(integer),
-                Err(_) => Self::Vast(object.extract()?),
-            })
-        } else if let Ok(complex) = object.cast_exact::<PyComplex>() {
-            Some(Self::Complex(Complex64::new(complex.real(), complex.imag())))
-        } else {
-            None
-        })
-    }
-
-    /// The dtype that it has alone.
-    pub fn dtype(self) -> DType {
-        match self {
-            Self::Integer(n) if i64::try_from(n).is_err() => DType::U64,
-            Self::Integer(_) | Self::Vast(_) => DType::I64,
-            Self::Float(_) => DType::F64,
-            Self::Complex(_) => DType::C64,
-        }
-    }
-
-    /// The sign of an `int` that is outside the range of an integer dtype.
-    #[inline]
-    pub fn misfit(self, dtype: DType) -> Option<f64> {
-        let bits = 8 * dtype.size();
-        let low = if dtypes::is_signed(dtype) { -1 << (bits - 1) } else { 0i128 };
-        match self {
-            _ if !dtype.is_integer() => None,
-            Self::Integer(n) if !(low..low + (1 << bits)).contains(&n) => Some(n.signum() as f64),
-            Self::Vast(x) => Some(x.signum()),
-            _ => None,
-        }
-    }
-
-    /// A constant of rank 0, as `numpy.array(number, dtype)` is.
-    #[inline]
-    pub fn constant(self, dtype: DType, device: &Device) -> Result<Array> {
-        if self.misfit(dtype).is_some() {
-            let name = dtypes::SHARED[dtypes::number(dtype)].1;
-            fail!(PyOverflowError, "Python integer out of bounds for {name}");
-        }
-        let constant = device.scope(|| match (self, dtype) {
-            (Self::Float(x), DType::F32) => Array::scalar(x as f32),
-            (Self::Integer(n), DType::F32) => Array::scalar(n as f32),
-            (Self::Integer(n), DType::F64) => Array::scalar(n as f64),
-            (Self::Integer(n), _) => {
-                i64::try_from(n).map_or_else(|_| Array::scalar(n as u64), Array::scalar)
-            }
-            (Self::Float(x) | Self::Vast(x), _) => Array::scalar(x),
-            (Self::Complex(z), _) => Array::scalar(z),
-        });
-        Ok(dtypes::cast(constant, dtype))
-    }
-
-    /// Whether NumPy converts it to `dtype` with no checks but that of [`constant`](Self::constant).
-    fn is_at_home_in(self, dtype: DType) -> bool {
-        match self {
-            Self::Integer(_) | Self::Vast(_) => true,
-            Self::Float(_) => !dtype.is_integer(),
-            Self::Complex(_) => dtype.is_complex(),
-        }
-    }
 }
 
 /// An array as an argument: anything that `asarray` takes.
@@ -136,11 +56,14 @@ impl AsRef<Array> for Value {
 /// The values that `numpy.array(object, dtype)` would have. Those from the host go to `device`.
 #[inline]
 pub fn value_of(object: &Bound<'_, PyAny>, dtype: Option<DType>, device: &Device) -> Result<Array> {
-    if let Ok(handle) = object.cast::<Handle>() {
-        let value = handle.get().read(object.py())?;
-        let dtype = dtype.unwrap_or(value.dtype());
-        return Ok(dtypes::cast(value, dtype));
-    }
+    let Some(handle) = Handle::of(object) else { return converted(object, dtype, device) };
+    let value = handle.read(object.py())?;
+    let dtype = dtype.unwrap_or(value.dtype());
+    Ok(dtypes::cast(value, dtype))
+}
+
+/// As [`value_of`], for what is not one of our arrays.
+fn converted(object: &Bound<'_, PyAny>, dtype: Option<DType>, device: &Device) -> Result<Array> {
     if let Ok(truth) = object.cast::<PyBool>() {
         return Weak::Integer(truth.is_true().into())
             .constant(dtype.unwrap_or(DType::Bool), device);
@@ -172,7 +95,7 @@ fn first_array(object: &Bound<'_, PyAny>, depth: usize) -> Option<Device> {
     } else if let Ok(tuple) = object.cast::<PyTuple>() {
         tuple.iter().find_map(within)
     } else {
-        object.cast::<Handle>().ok().map(|handle| handle.get().cell.device.clone())
+        Handle::of(object).map(|handle| handle.cell.device.clone())
     }
 }
 
@@ -262,14 +185,24 @@ fn array<'py>(
     Ok(handle.into_array(py)?)
 }
 
+/// The operands as arrays. Values from the host go to the device of the others.
+#[pyfunction]
+#[pyo3(signature = (*operands))]
+fn together<'py>(operands: &Bound<'py, PyTuple>) -> Result<Vec<Bound<'py, PyAny>>> {
+    let device = operands.iter().find_map(|it| Some(Handle::of(&it)?.cell.device.clone()));
+    let as_array = |operand: Bound<'py, PyAny>| match Handle::of(&operand) {
+        Some(_) => Ok(operand),
+        None => array(&operand, None, device.clone().map(Place), false),
+    };
+    operands.iter().map(as_array).collect()
+}
+
 /// A scalar in place of an array with no axes, and anything else as it is.
 #[pyfunction]
 fn to_scalar<'py>(object: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
-    match object.cast::<Handle>() {
-        Ok(handle)
-            if handle.get().window.shape.is_empty() && !object.is_instance_of::<Scalar>() =>
-        {
-            Ok(Handle::row_major(handle.get().read(object.py())?)?.into_result(object.py())?)
+    match Handle::of(object) {
+        Some(handle) if handle.window().shape.is_empty() && !Scalar::is(object) => {
+            Ok(Handle::row_major(handle.read(object.py())?)?.into_result(object.py())?)
         }
         _ => Ok(object.clone()),
     }

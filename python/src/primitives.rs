@@ -12,6 +12,7 @@ use crate::{
     dtypes::Kind,
     error::{Result, add_functions, fail},
     operand::Value,
+    sequences::Items,
     work::{lazily, waiting},
 };
 
@@ -58,7 +59,7 @@ macro_rules! primitives {
         )*
 
         pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-            add_functions!(module, zeros, ones, eval, known_range, $($name),*);
+            add_functions!(module, zeros, ones, spread, known_range, $($name),*);
             Ok(())
         }
     };
@@ -67,11 +68,11 @@ macro_rules! primitives {
 /// A reduction, which may keep its axes with length 1.
 macro_rules! fold {
     ($x:ident.$method:ident($axes:ident, $keep:ident $(, $rest:expr)*)) => {
-        if $keep { $x.$method(Keep(&$axes) $(, $rest)*)? } else { $x.$method(&$axes $(, $rest)*)? }
+        if $keep { $x.$method(Keep(&*$axes) $(, $rest)*)? } else { $x.$method(&*$axes $(, $rest)*)? }
     };
 }
 
-type Axes = Vec<isize>;
+type Axes = Items<isize>;
 
 primitives! {
     lazily arange(n: usize, dtype: Kind, device: Place) => device.0.scope(|| Array::arange(n, dtype.0))?;
@@ -98,7 +99,7 @@ primitives! {
     lazily median(x: Value, axes: Axes, keep: bool) => fold!(x.median(axes, keep));
     lazily logsumexp(x: Value, axes: Axes, keep: bool) => fold!(x.logsumexp(axes, keep));
     lazily quantiles(x: Value, fractions: Vec<f64>, axes: Axes, keep: bool) =>
-        if keep { x.quantiles(fractions, Keep(&axes))? } else { x.quantiles(fractions, &axes)? };
+        if keep { x.quantiles(fractions, Keep(&*axes))? } else { x.quantiles(fractions, &*axes)? };
     lazily softmax(x: Value, axis: isize) => x.softmax(axis)?;
 
     lazily cumsum(x: Value, axis: isize) => x.cumsum(axis)?;
@@ -107,11 +108,11 @@ primitives! {
     lazily cummax(x: Value, axis: isize) => x.cummax(axis)?;
     lazily gradient(x: Value, axis: isize) => x.gradient(axis)?;
 
-    lazily concat(arrays: Vec<Value>, axis: isize) => Array::concat(&arrays, axis)?;
-    lazily stack(arrays: Vec<Value>, axis: isize) => Array::stack(&arrays, axis)?;
+    lazily concat(arrays: Items<Value>, axis: isize) => Array::concat(&arrays, axis)?;
+    lazily stack(arrays: Items<Value>, axis: isize) => Array::stack(&arrays, axis)?;
     lazily roll(x: Value, shift: isize, axis: isize) => x.roll(shift, axis)?;
     lazily pad(x: Value, widths: Vec<(usize, usize)>, mode: &str) => x.pad(&widths, padding(mode)?)?;
-    lazily tile(x: Value, counts: Vec<usize>) => x.tile(counts)?;
+    lazily tile(x: Value, counts: Items<usize>) => x.tile(&*counts)?;
     lazily repeat(x: Value, count: usize, axis: isize) => x.repeat(count, axis)?;
     lazily tril(x: Value, k: isize) => x.tril(k)?;
     lazily triu(x: Value, k: isize) => x.triu(k)?;
@@ -138,12 +139,12 @@ primitives! {
 
     lazily matmul(a: Value, b: Value) => a.matmul(&b)?;
     lazily dot(a: Value, b: Value) => a.dot(&b)?;
-    lazily einsum(formula: &str, operands: Vec<Value>) => arrayfuse::einsum(formula, &operands)?;
+    lazily einsum(formula: &str, operands: Items<Value>) => arrayfuse::einsum(formula, &operands)?;
 
-    lazily fft(x: Value, axes: Axes) => x.fft(axes)?;
-    lazily ifft(x: Value, axes: Axes) => x.ifft(axes)?;
-    lazily rfft(x: Value, axes: Axes) => x.rfft(axes)?;
-    lazily irfft(x: Value, len: usize, axes: Axes) => x.irfft(len, axes)?;
+    lazily fft(x: Value, axes: Axes) => x.fft(&*axes)?;
+    lazily ifft(x: Value, axes: Axes) => x.ifft(&*axes)?;
+    lazily rfft(x: Value, axes: Axes) => x.rfft(&*axes)?;
+    lazily irfft(x: Value, len: usize, axes: Axes) => x.irfft(len, &*axes)?;
     lazily convolve(x: Value, kernel: Value, mode: &str) => x.convolve(kernel, extent(mode)?)?;
     lazily correlate(x: Value, kernel: Value, mode: &str) => x.correlate(kernel, extent(mode)?)?;
     lazily rank_filter(x: Value, rank: usize, size: Vec<usize>, mode: &str) => x.rank_filter(rank, size, padding(mode)?)?;
@@ -178,28 +179,33 @@ primitives! {
 #[pyfunction]
 fn zeros(
     py: Python<'_>,
-    shape: Vec<usize>,
+    shape: Items<usize>,
     dtype: Kind,
     device: Place,
 ) -> Result<Bound<'_, PyAny>> {
-    Ok(Handle::row_major(device.0.scope(|| Array::zeros(shape, dtype.0))?)?.into_array(py)?)
+    Ok(Handle::row_major(device.0.scope(|| Array::zeros(&*shape, dtype.0))?)?.into_array(py)?)
 }
 
 #[pyfunction]
-fn ones(py: Python<'_>, shape: Vec<usize>, dtype: Kind, device: Place) -> Result<Bound<'_, PyAny>> {
-    Ok(Handle::row_major(device.0.scope(|| Array::ones(shape, dtype.0))?)?.into_array(py)?)
+fn ones(
+    py: Python<'_>,
+    shape: Items<usize>,
+    dtype: Kind,
+    device: Place,
+) -> Result<Bound<'_, PyAny>> {
+    Ok(Handle::row_major(device.0.scope(|| Array::ones(&*shape, dtype.0))?)?.into_array(py)?)
+}
+
+/// A new row-major array of `values` broadcast.
+#[pyfunction]
+fn spread(py: Python<'_>, values: Value, shape: Items<usize>) -> Result<Bound<'_, PyAny>> {
+    Ok(lazily(py, || Handle::row_major(values.broadcast_to(&*shape)?))?.into_array(py)?)
 }
 
 /// Bounds on some integers that follow from how they were made.
 #[pyfunction]
 fn known_range(integers: Value) -> (i128, i128) {
     arrayfuse::raw::known_range(&integers).into_inner()
-}
-
-/// Evaluates the arrays together.
-#[pyfunction]
-fn eval(py: Python<'_>, arrays: Vec<Value>) -> Result<()> {
-    waiting(py, || arrayfuse::eval(&arrays))
 }
 
 fn named<Op: Copy>(all: &[Op], name_of: fn(Op) -> &'static str, name: &str) -> Result<Op> {

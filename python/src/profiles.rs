@@ -1,22 +1,12 @@
-//! What runs, and what would.
+//! Counting what runs.
 
 use arrayfuse::raw;
 use pyo3::prelude::*;
 
-use crate::{
-    error::{Result, add_functions, fail},
-    operand::Value,
-    work::waiting,
-};
+use crate::error::{Result, fail};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(module, explain);
     module.add_class::<Profiler>()
-}
-
-#[pyfunction]
-fn explain(py: Python<'_>, arrays: Vec<Value>) -> Result<String> {
-    waiting(py, || arrayfuse::explain(&arrays).map(|it| it.to_string()))
 }
 
 /// Counts what this thread runs, from now on.

@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 
 use crate::{
     array::{Handle, Scalar},
-    error::{Result, add_functions},
-    window::Window,
+    error::{Result, add_functions, fail},
+    sequences::{Items, axis_of},
+    window::{PerAxis, Window},
     work::lazily,
 };
 
@@ -18,6 +19,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         reshape,
         permute,
         broadcast_to,
+        diagonal,
         strided,
         placement,
         cell_itemsize,
@@ -37,10 +39,11 @@ pub fn viewed<'py>(
     operation: impl Fn(&Array) -> arrayfuse::Result<Array>,
 ) -> Result<Handle> {
     let (py, array) = (this.py(), this.get());
-    let (Window { shape, strides, offset }, whole) = (&*array.window, stand_in(array)?);
+    let (window, whole) = (array.window(), stand_in(array)?);
+    let Window { shape, strides, offset } = &*window;
     lazily(py, || {
         let seen = operation(&raw::strided(&whole, &shape[..], strides, *offset)?)?;
-        if this.is_instance_of::<Scalar>() || !raw::shares_memory(&seen, &whole) {
+        if Scalar::is(this) || !raw::shares_memory(&seen, &whole) {
             return Handle::row_major(operation(&array.read(py)?)?);
         }
         let offset = raw::placement(&seen).offset;
@@ -54,48 +57,78 @@ pub fn viewed<'py>(
 
 /// A length of -1 is inferred.
 #[pyfunction]
-fn reshape<'py>(array: &Bound<'py, Handle>, shape: Vec<isize>) -> Result<Bound<'py, PyAny>> {
+fn reshape<'py>(array: &Bound<'py, Handle>, shape: Items<isize>) -> Result<Bound<'py, PyAny>> {
     Ok(reshaped(array, &shape)?.into_array(array.py())?)
 }
 
 pub fn reshaped(array: &Bound<'_, Handle>, shape: &[isize]) -> Result<Handle> {
-    let shape = Vec::from_iter(shape.iter().map(|&len| len.try_into().unwrap_or(arrayfuse::INFER)));
-    let result = viewed(array, |it| it.reshape(&shape))?;
-    result.cell.adopt_shape(&result.window)?;
+    let lengths = shape.iter().map(|&len| len.try_into().unwrap_or(arrayfuse::INFER));
+    let shape = PerAxis::from_iter(lengths);
+    let result = viewed(array, |it| it.reshape(&*shape))?;
+    result.cell.adopt_shape(&result.window())?;
     Ok(result)
 }
 
 #[pyfunction]
-fn permute<'py>(array: &Bound<'py, Handle>, axes: Vec<isize>) -> Result<Bound<'py, PyAny>> {
-    Ok(viewed(array, |it| it.permute(&axes))?.into_array(array.py())?)
+fn permute<'py>(array: &Bound<'py, Handle>, axes: Items<isize>) -> Result<Bound<'py, PyAny>> {
+    Ok(viewed(array, |it| it.permute(&*axes))?.into_array(array.py())?)
 }
 
 /// The result is read-only.
 #[pyfunction]
-fn broadcast_to<'py>(array: &Bound<'py, Handle>, shape: Vec<usize>) -> Result<Bound<'py, PyAny>> {
-    let result = viewed(array, |it| it.broadcast_to(&shape))?;
+fn broadcast_to<'py>(array: &Bound<'py, Handle>, shape: Items<usize>) -> Result<Bound<'py, PyAny>> {
+    let result = viewed(array, |it| it.broadcast_to(&*shape))?;
     result.is_writeable.store(false, Relaxed);
     Ok(result.into_array(array.py())?)
+}
+
+/// A view whose last axis runs along a diagonal of two of the array's, `above` the main one.
+#[pyfunction]
+fn diagonal<'py>(
+    array: &Bound<'py, Handle>,
+    above: isize,
+    axis1: isize,
+    axis2: isize,
+) -> Result<Bound<'py, PyAny>> {
+    let whole = array.get().window();
+    let ndim = whole.shape.len() as isize;
+    if ndim < 2 {
+        fail!(PyValueError, "diag requires an array of at least two dimensions");
+    }
+    let (down, across) = (axis_of(axis1, ndim)?, axis_of(axis2, ndim)?);
+    if down == across {
+        fail!(PyValueError, "axis1 and axis2 cannot be the same");
+    }
+    let (shifted, other) = if above < 0 { (down, across) } else { (across, down) };
+    let len = whole.shape[shifted].saturating_sub(above.unsigned_abs()).min(whole.shape[other]);
+    let mut window = Window::default();
+    let rest = whole.axes().enumerate().filter(|&(axis, _)| axis != down && axis != across);
+    rest.for_each(|(_, (len, stride))| window.push(len, stride));
+    window.push(len, whole.strides[down] + whole.strides[across]);
+    if window.len() > 0 {
+        window.offset = whole.offset.wrapping_add_signed(above.abs() * whole.strides[shifted]);
+    }
+    Ok(array.get().view(window).into_array(array.py())?)
 }
 
 /// Any window that stays inside the cell. `strides` and `offset` are in the cell's elements.
 #[pyfunction]
 fn strided<'py>(
     array: &Bound<'py, Handle>,
-    shape: Vec<usize>,
-    strides: Vec<isize>,
+    shape: Items<usize>,
+    strides: Items<isize>,
     offset: usize,
 ) -> Result<Bound<'py, PyAny>> {
-    let seen = raw::strided(&stand_in(array.get())?, &shape, &strides, offset)?;
+    let seen = raw::strided(&stand_in(array.get())?, &*shape, &strides, offset)?;
     let offset = raw::placement(&seen).offset;
-    let window = Window { shape: shape.into(), strides: seen.strides().into(), offset };
+    let window = Window { shape: seen.shape().into(), strides: seen.strides().into(), offset };
     Ok(array.get().view(window).into_array(array.py())?)
 }
 
 /// The strides and the offset, as [`strided`] takes them.
 #[pyfunction]
 fn placement(array: &Handle) -> (Vec<isize>, usize) {
-    (array.window.strides.to_vec(), array.window.offset)
+    (array.window().strides.to_vec(), array.window().offset)
 }
 
 /// The bytes in one of the cell's elements, which is two of the array's if that shows a part of each.

@@ -1,14 +1,8 @@
 //! Which of a cell's elements a Python array shows.
 
 use std::{
-    ops::Deref,
-    sync::{
-        OnceLock,
-        atomic::{
-            AtomicUsize,
-            Ordering::{Acquire, Release},
-        },
-    },
+    borrow::Cow,
+    sync::{Mutex, OnceLock, PoisonError},
 };
 
 use smallvec::SmallVec;
@@ -26,12 +20,13 @@ pub struct Window {
 impl Window {
     #[inline]
     pub fn row_major(shape: &[usize]) -> Self {
-        let (mut strides, mut stride) = (PerAxis::from_elem(0, shape.len()), 1);
-        for (own, &len) in strides.iter_mut().zip(shape).rev() {
+        let (mut window, mut stride) = (Self::default(), 1);
+        shape.iter().for_each(|&len| window.push(len, 0));
+        for (own, &len) in window.strides.iter_mut().zip(shape).rev() {
             *own = stride;
             stride *= len.max(1) as isize;
         }
-        Self { shape: PerAxis::from_slice(shape), strides, offset: 0 }
+        window
     }
 
     #[inline]
@@ -39,6 +34,7 @@ impl Window {
         self.shape.iter().product()
     }
 
+    #[inline]
     pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
@@ -91,46 +87,35 @@ impl Window {
     }
 }
 
-/// An array's window, which `array.shape = ...` replaces. Another thread may still be using the old one, so each
-/// distinct window is kept for as long as the array lives.
+/// An array's window, which `array.shape = ...` replaces.
+///
+/// Another thread may still be using the old one. So the first is never changed, and a later one is read as a copy.
 pub struct CurrentWindow {
-    first: Link,
-    /// How many links lead to the current one.
-    distance: AtomicUsize,
-}
-
-struct Link {
-    window: Window,
-    next: OnceLock<Box<Link>>,
+    first: Window,
+    /// It is locked only with the GIL, so a fork never finds it held.
+    later: OnceLock<Box<Mutex<Window>>>,
 }
 
 impl CurrentWindow {
-    pub fn set(&self, window: &Window) {
-        let (mut link, mut distance) = (&self.first, 0);
-        while link.window != *window {
-            let new = || Box::new(Link { window: window.clone(), next: OnceLock::new() });
-            (link, distance) = (link.next.get_or_init(new), distance + 1);
+    #[inline]
+    pub fn get(&self) -> Cow<'_, Window> {
+        #[cold]
+        fn copy_of(later: &Mutex<Window>) -> Window {
+            later.lock().unwrap_or_else(PoisonError::into_inner).clone()
         }
-        self.distance.store(distance, Release);
+
+        self.later.get().map_or(Cow::Borrowed(&self.first), |later| Cow::Owned(copy_of(later)))
+    }
+
+    pub fn set(&self, window: Window) {
+        let later = self.later.get_or_init(|| Box::new(Mutex::new(window.clone())));
+        *later.lock().unwrap_or_else(PoisonError::into_inner) = window;
     }
 }
 
 impl From<Window> for CurrentWindow {
     #[inline]
-    fn from(window: Window) -> Self {
-        Self { first: Link { window, next: OnceLock::new() }, distance: AtomicUsize::new(0) }
-    }
-}
-
-impl Deref for CurrentWindow {
-    type Target = Window;
-
-    #[inline]
-    fn deref(&self) -> &Window {
-        let mut link = &self.first;
-        for _ in 0..self.distance.load(Acquire) {
-            link = link.next.get().expect("a link is made before it is counted");
-        }
-        &link.window
+    fn from(first: Window) -> Self {
+        Self { first, later: OnceLock::new() }
     }
 }

@@ -17,6 +17,19 @@ def test_eval_and_profile():
     assert ".rs" not in str(profile)
 
 
+def test_eval_of_a_view_computes_its_base():
+    x = np.array(numpy.arange(4096.0)) + 1
+    np.eval(x[:2])
+    assert np.explain(x) == "nothing to run"
+
+
+def test_eval_refuses_a_list_that_holds_itself():
+    endless = []
+    endless.append(endless)
+    with pytest.raises(RecursionError):
+        np.eval(endless)
+
+
 def test_profiles_overlap_and_survive_an_exception():
     x = np.array(numpy.ones(256))
     first, second = np.profile().__enter__(), np.profile().__enter__()

@@ -1,5 +1,6 @@
 """NumPy's ufuncs on our arrays, pickling, and `arrayfuse.testing`."""
 
+import hashlib
 import pickle
 
 import numpy
@@ -110,3 +111,20 @@ def test_assertions_take_our_arrays():
     np.testing.assert_almost_equal(actual=x, desired=HOST)
     with np.testing.assert_raises(AssertionError):
         np.testing.assert_equal(x, HOST + 1)
+
+
+def test_an_array_gives_its_bytes_to_read():
+    values = numpy.arange(12.0).reshape(3, 4)
+    x = np.array(values) * 2
+    assert hashlib.sha256(x).digest() == hashlib.sha256(values * 2).digest()
+    assert b"".join([x.T]) == bytes(x.T) == (values * 2).T.tobytes()
+    with pytest.raises(BufferError, match="asarray"):
+        memoryview(x)
+
+
+def test_a_scalar_cannot_be_assigned_to():
+    total = np.arange(4).sum()
+    for key in ((), ...):
+        with pytest.raises(TypeError, match="item assignment"):
+            total[key] = 1
+    assert total == 6

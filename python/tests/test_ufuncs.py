@@ -130,7 +130,7 @@ def test_numbers_alone_give_numpys_scalar():
 
 
 def test_a_scalar_that_stands_for_a_float_takes_the_arrays_precision():
-    bound = arrayfuse._core.to_weak(1.5)
+    bound = arrayfuse._core.to_weak(arrayfuse.array(1.5))
     assert_same(arrayfuse.fmax(arrayfuse.array([1, 2], "f4"), bound), numpy.array([1.5, 2], "f4"))
 
 

@@ -6,6 +6,7 @@ use pyo3::{
     types::{PyComplex, PyDict, PyFloat, PyInt, PyTuple},
 };
 
+use super::Elementwise;
 use crate::array::Handle;
 
 /// The base class of `ufunc`. A call with keywords or with unusual operands goes to that one's `_call`.
@@ -17,7 +18,7 @@ pub struct Dispatcher {
     /// Computes the same from the operands alone.
     #[pyo3(get, name = "_plain")]
     plain: Py<PyAny>,
-    /// The number of operands.
+    /// The number of operands, which is one or two.
     #[pyo3(get)]
     nin: usize,
 }
@@ -36,12 +37,22 @@ impl Dispatcher {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, Self { twin, plain, nin }) = (this.py(), this.get());
-        let arrays = arguments.iter_borrowed().filter(|it| it.is_instance_of::<Handle>()).count();
-        let numbers = arguments.iter_borrowed().filter(|it| is_number(it)).count();
-        if keywords.is_some() || arguments.len() != *nin || arrays + numbers != *nin {
+        let (mut operands, mut arrays, mut others) = ([None, None], 0, 0);
+        for (place, argument) in operands.iter_mut().zip(arguments.iter_borrowed()) {
+            match Handle::of(&argument) {
+                Some(_) => arrays += 1,
+                None => others += usize::from(!is_number(&argument)),
+            }
+            *place = Some(argument);
+        }
+        if keywords.is_some() || arguments.len() != *nin || others > 0 {
             return this.call_method(intern!(py, "_call"), arguments, keywords);
         }
-        if arrays == 0 { twin } else { plain }.bind(py).call1(arguments)
+        match (plain.bind(py).cast_exact::<Elementwise>(), operands) {
+            _ if arrays == 0 => twin.bind(py).call1(arguments),
+            (Ok(native), [Some(a), b]) => Ok(native.get().__call__(&a, b.as_deref())?),
+            _ => plain.bind(py).call1(arguments),
+        }
     }
 }
 

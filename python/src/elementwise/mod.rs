@@ -18,8 +18,8 @@ use crate::{
     array::Handle,
     dtypes::{self, SHARED, numpy},
     error::{Result, fail},
-    operand::{Weak, value_of},
-    weak::is_weak,
+    operand::value_of,
+    weak::Weak,
     work::{lazily, waiting},
 };
 
@@ -60,9 +60,12 @@ pub enum Operand {
 impl Operand {
     #[inline]
     pub fn of(object: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
+        if let Some(handle) = Handle::of(object) {
+            let (value, is_weak) = (handle.read(object.py())?, handle.cell.is_weak.load(Relaxed));
+            return Ok(if is_weak { Self::Float(value) } else { Self::Strong(value) });
+        }
         Ok(match Weak::of(object)? {
             Some(weak) => Self::Weak(weak),
-            None if is_weak(object) => Self::Float(value_of(object, None, device)?),
             None => Self::Strong(value_of(object, None, device)?),
         })
     }
@@ -191,7 +194,7 @@ impl Ufunc {
         b: &Bound<'py, PyAny>,
     ) -> Result<Bound<'py, PyAny>> {
         let py = a.py();
-        let handles = [a, b].map(|it| it.cast::<Handle>().ok().map(Bound::get));
+        let handles = [a, b].map(Handle::of);
         let mut handles = handles.into_iter().flatten();
         let first = handles.clone().next();
         let device = first.map_or_else(Device::current, |handle| handle.cell.device.clone());
@@ -202,8 +205,9 @@ impl Ufunc {
             }
             let result = self.binary(py, a, b, &device)?;
             // Where the operands' orders in memory differ, NumPy's result is row-major.
-            let insists =
-                |it: &Handle| it.window.shape[..] == *result.shape() && it.window.is_in_row_order();
+            let insists = |it: &Handle| {
+                it.window().shape[..] == *result.shape() && it.window().is_in_row_order()
+            };
             if result.has_order(Order::RowMajor) || handles.any(insists) {
                 return Handle::row_major(result);
             }

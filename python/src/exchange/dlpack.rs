@@ -151,8 +151,8 @@ pub fn to_capsule<'py>(
     let parts = (array.cell.dtype.size() / array.dtype().size()) as i64;
     let context = Box::new(Context {
         export: lend(py, array)?,
-        shape: array.window.shape.iter().map(|&len| len as i64).collect(),
-        strides: array.window.strides.iter().map(|&stride| stride as i64 * parts).collect(),
+        shape: array.window().shape.iter().map(|&len| len as i64).collect(),
+        strides: array.window().strides.iter().map(|&stride| stride as i64 * parts).collect(),
     });
     let ordinal = array.cell.device.ordinal();
     let tensor = Tensor {

@@ -1,14 +1,15 @@
-//! NumPy's arrays.
+//! Copies on the host: NumPy's arrays, and bytes.
 
-use std::slice;
+use std::{ffi::c_int, slice};
 
 use arrayfuse::raw;
-use pyo3::{buffer::PyUntypedBuffer, intern, prelude::*};
+use pyo3::{buffer::PyUntypedBuffer, ffi, intern, prelude::*};
 
 use crate::{
-    cell::check_untracked,
+    array::NdArray,
     dtypes::{self, numpy},
-    error::Result,
+    error::{Result, fail},
+    loan::check_untracked,
     operand::Value,
     work::waiting,
 };
@@ -30,4 +31,29 @@ pub fn to_numpy(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
 pub fn export_copy(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
     check_untracked(&value)?;
     to_numpy(py, value)
+}
+
+#[pymethods]
+impl NdArray {
+    /// Gives a copy of the bytes to whoever asks for nothing more, as `hashlib`, `zlib` and a file's `write` do.
+    ///
+    /// A request for strides is refused. NumPy makes one before it tries `__array__`, and ignores any error from
+    /// it, so Ctrl-C would be lost if the array were computed here.
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> Result<()> {
+        // SAFETY: Python passes a view to be filled, which must have no owner after an error.
+        unsafe { (*view).obj = std::ptr::null_mut() };
+        if flags & !ffi::PyBUF_ND != 0 {
+            fail!(PyBufferError, "an array gives only its bytes to read; use numpy.asarray(array)");
+        }
+        let bytes = this.call_method0(intern!(this.py(), "tobytes"))?;
+        // SAFETY: as above. The view gets a reference to the bytes.
+        match unsafe { ffi::PyObject_GetBuffer(bytes.as_ptr(), view, flags) } {
+            0 => Ok(()),
+            _ => Err(PyErr::fetch(this.py()).into()),
+        }
+    }
 }

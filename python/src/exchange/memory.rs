@@ -10,10 +10,11 @@ use pyo3::prelude::*;
 
 use crate::{
     array::{Handle, Part},
-    cell::{Cell, Loan},
+    cell::Cell,
     device::Place,
     dtypes::{self, Kind},
     error::{Result, fail},
+    loan::Loan,
     window::Window,
 };
 
@@ -34,9 +35,9 @@ pub struct Export {
 pub fn lend(py: Python<'_>, array: &Handle) -> Result<Export> {
     let (loan, size) = (array.cell.lend(py)?, array.cell.dtype.size());
     let within = if array.part == Part::Imaginary { size / 2 } else { 0 };
-    let address = match array.window.len() {
+    let address = match array.window().len() {
         0 => 0,
-        _ => loan.as_ptr().expose_provenance() + array.window.offset * size + within,
+        _ => loan.as_ptr().expose_provenance() + array.window().offset * size + within,
     };
     Ok(Export { _loan: loan, address })
 }

@@ -51,12 +51,13 @@ impl Lists {
             let source = part.read(py)?;
             return waiting(py, || source.filter(mask));
         }
-        let positions = self.positions(py, &part.window.shape)?;
+        let positions = self.positions(py, &part.window().shape)?;
         Ok(self.merged(part.read(py)?)?.gather(&positions, self.axes.start)?)
     }
 
     pub fn scatter(&self, py: Python<'_>, part: &Handle, values: Array) -> Result<()> {
-        let after = &part.window.shape[self.axes.end..];
+        let window = part.window();
+        let after = &window.shape[self.axes.end..];
         // Values that are the same for each chosen element need no count of those, and so fuse.
         if let Some(mask) = self.lone_mask()
             && (values.len() == 1 || values.ndim() <= after.len())
@@ -82,7 +83,8 @@ impl Lists {
         values: Array,
         scatter: fn(&Array, &Array, Array, usize) -> arrayfuse::Result<Array>,
     ) -> Result<()> {
-        let shape = &part.window.shape[..];
+        let window = part.window();
+        let shape = &window.shape[..];
         let positions = self.positions(py, shape)?;
         let values = fitted(values, &self.with_axes_as(shape, positions.shape()))?;
         let updated = scatter(&self.merged(part.read(py)?)?, &positions, values, self.axes.start)?;

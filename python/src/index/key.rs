@@ -44,9 +44,9 @@ impl<'py> Item<'py> {
         }
         // Of ours, a scalar is an integer, and an array with no axes is a list.
         let is_integer = item.is_exact_instance_of::<PyInt>()
-            || match item.cast::<Handle>() {
-                Ok(own) => item.is_instance_of::<Scalar>() && own.get().dtype().is_integer(),
-                Err(_) => {
+            || match Handle::of(item) {
+                Some(own) => Scalar::is(item) && own.dtype().is_integer(),
+                None => {
                     !item.is_instance_of::<PyBool>()
                         && item.hasattr("__index__")?
                         && !item.hasattr("__len__")?
@@ -102,7 +102,7 @@ impl Selection {
             }
             Err(_) => items.push(Item::of(key, array)?),
         }
-        let (whole, used) = (&array.window, items.iter().map(Item::axes).sum::<usize>());
+        let (whole, used) = (array.window(), items.iter().map(Item::axes).sum::<usize>());
         let rank = whole.shape.len();
         if used > rank {
             fail!(
@@ -125,12 +125,12 @@ impl Selection {
 
         let (mut window, mut offset) = (Window::default(), whole.offset as isize);
         let (mut axes, mut lists, mut place) = (whole.axes().enumerate(), Vec::new(), None);
-        for item in items {
-            if is_listed(&item) {
+        for item in &items {
+            if is_listed(item) {
                 place.get_or_insert(window.shape.len());
             }
             let mut next = || axes.next().expect("the axes have been counted");
-            match item {
+            match *item {
                 Item::Integer(index) => {
                     let (axis, (len, stride)) = next();
                     let position = if index < 0 { index + len as isize } else { index };
@@ -142,7 +142,7 @@ impl Selection {
                     }
                     offset += position * stride;
                 }
-                Item::Slice(slice) => {
+                Item::Slice(ref slice) => {
                     let (_, (len, stride)) = next();
                     let taken = slice.indices(len as isize)?;
                     offset += if taken.slicelength > 0 { taken.start * stride } else { 0 };

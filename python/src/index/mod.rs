@@ -36,27 +36,8 @@ impl Handle {
         if is_element {
             return Ok(lazily(py, || Self::row_major(part.read(py)?))?.into_result(py)?);
         }
-        let is_shared = !this.is_instance_of::<Scalar>();
+        let is_shared = !Scalar::is(this);
         Ok(if is_shared { part } else { Self::row_major(part.read(py)?)? }.into_array(py)?)
-    }
-
-    fn __setitem__(&self, key: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> Result<()> {
-        let py = key.py();
-        self.check_writeable()?;
-        let Selection { window, lists, .. } = Selection::of(self, key)?;
-        let part = self.view(window);
-        // `x[key] += y` ends by assigning the view that it has updated to itself.
-        if lists.is_none() && values.cast::<Self>().is_ok_and(|values| values.get().is_same(&part))
-        {
-            return Ok(());
-        }
-        lazily(py, || {
-            let values = value_of(values, Some(self.dtype()), &self.cell.device)?;
-            match lists {
-                Some(lists) => self.cell.updating(|| lists.scatter(py, &part, values)),
-                None => part.write(py, values),
-            }
-        })
     }
 }
 
@@ -68,6 +49,28 @@ impl NdArray {
         key: &Bound<'py, PyAny>,
     ) -> Result<Bound<'py, PyAny>> {
         Handle::__getitem__(this.as_super(), key)
+    }
+
+    fn __setitem__(
+        this: &Bound<'_, Self>,
+        key: &Bound<'_, PyAny>,
+        values: &Bound<'_, PyAny>,
+    ) -> Result<()> {
+        let (py, array) = (key.py(), this.as_super().get());
+        array.check_writeable()?;
+        let Selection { window, lists, .. } = Selection::of(array, key)?;
+        let part = array.view(window);
+        // `x[key] += y` ends by assigning the view that it has updated to itself.
+        if lists.is_none() && Handle::of(values).is_some_and(|values| values.is_same(&part)) {
+            return Ok(());
+        }
+        lazily(py, || {
+            let values = value_of(values, Some(array.dtype()), &array.cell.device)?;
+            match lists {
+                Some(lists) => array.cell.updating(|| lists.scatter(py, &part, values)),
+                None => part.write(py, values),
+            }
+        })
     }
 }
 

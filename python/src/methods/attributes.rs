@@ -12,6 +12,7 @@ use crate::{
     device::PyDevice,
     dtypes,
     error::{Result, fail},
+    sequences::integers,
     views::reshaped,
     watch,
 };
@@ -21,14 +22,12 @@ impl Handle {
     /// The length of each axis.
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, &self.window.shape)
+        PyTuple::new(py, &self.window().shape)
     }
 
     #[setter]
     fn set_shape(this: &Bound<'_, Self>, shape: &Bound<'_, PyAny>) -> Result<()> {
-        let shape: Vec<isize> =
-            shape.extract().map(|len| vec![len]).or_else(|_: PyErr| shape.extract())?;
-        let (array, view) = (this.get(), reshaped(this, &shape)?);
+        let (array, view) = (this.get(), reshaped(this, &integers(shape)?)?);
         if !Arc::ptr_eq(&array.cell, &view.cell) {
             fail!(PyAttributeError, "that shape needs a copy, which `reshape` would make");
         }
@@ -36,20 +35,20 @@ impl Handle {
             fail!(PyTypeError, "a compiled function cannot set an array's shape; use `reshape`");
         }
         watch::note_write(&array.cell)?;
-        array.window.set(&view.window);
+        array.window.set(view.window().into_owned());
         Ok(())
     }
 
     /// The number of axes.
     #[getter]
     fn ndim(&self) -> usize {
-        self.window.shape.len()
+        self.window().shape.len()
     }
 
     /// The number of elements.
     #[getter]
     fn size(&self) -> usize {
-        self.window.len()
+        self.window().len()
     }
 
     /// The type of the elements, as a `numpy.dtype`.
@@ -80,14 +79,14 @@ impl Handle {
     #[getter]
     fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let size = self.cell.dtype.size() as isize;
-        PyTuple::new(py, self.window.strides.iter().map(|stride| stride * size))
+        PyTuple::new(py, self.window().strides.iter().map(|stride| stride * size))
     }
 
     /// A view with the axes reversed.
     #[getter(T)]
     fn transposed<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let window = &this.get().window;
-        if this.is_instance_of::<Scalar>() {
+        let window = this.get().window();
+        if Scalar::is(this) {
             return Ok(this.clone().into_any());
         }
         let reversed = Vec::from_iter((0..window.shape.len()).rev());
@@ -122,8 +121,9 @@ impl Handle {
     /// Whether the elements lie side by side in row-major order, and whether in column-major order.
     #[getter]
     fn _contiguity(&self) -> (bool, bool) {
-        let is_packed = self.part == Part::Whole || self.window.len() <= 1;
-        (is_packed && self.window.is_row_major(), is_packed && self.window.is_column_major())
+        let window = self.window();
+        let is_packed = self.part == Part::Whole || window.len() <= 1;
+        (is_packed && window.is_row_major(), is_packed && window.is_column_major())
     }
 
     #[getter(_writeable)]
@@ -144,7 +144,7 @@ impl Handle {
 #[pymethods]
 impl NdArray {
     fn __len__(this: &Bound<'_, Self>) -> Result<usize> {
-        match this.as_super().get().window.shape.first() {
+        match this.as_super().get().window().shape.first() {
             Some(&len) => Ok(len),
             None => fail!(PyTypeError, "len() of unsized object"),
         }
@@ -154,14 +154,14 @@ impl NdArray {
 fn part_of<'py>(this: &Bound<'py, Handle>, part: Part) -> Result<Bound<'py, PyAny>> {
     let (py, array) = (this.py(), this.get());
     let view = match (array.dtype().is_complex(), part) {
-        (true, _) => Handle { part, ..array.view(array.window.clone()) },
+        (true, _) => Handle { part, ..array.view(array.window().into_owned()) },
         (false, Part::Real) => return Ok(this.clone().into_any()),
         (false, _) => {
             let zeros = Handle::as_laid(array.read(py)?.zeros_like())?;
             Handle { is_writeable: false.into(), ..zeros }
         }
     };
-    match this.is_instance_of::<Scalar>() {
+    match Scalar::is(this) {
         true => Ok(Handle::row_major(view.read(py)?)?.into_result(py)?),
         false => Ok(view.into_array(py)?),
     }

@@ -21,7 +21,7 @@ impl Handle {
             waiting(py, || value.item())
         }
 
-        if self.window.len() != 1 {
+        if self.window().len() != 1 {
             fail!(PyValueError, "can only convert an array of size 1 to a Python scalar");
         }
         let x = &self.read(py)?;
@@ -46,7 +46,7 @@ impl Handle {
     }
 
     fn __bool__(&self, py: Python<'_>) -> Result<bool> {
-        match self.window.len() {
+        match self.window().len() {
             0 => fail!(
                 PyValueError,
                 "The truth value of an empty array is ambiguous. Use `array.size > 0`."
@@ -72,7 +72,7 @@ impl Handle {
     }
 
     fn __index__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        if !self.dtype().is_integer() || !self.window.shape.is_empty() {
+        if !self.dtype().is_integer() || !self.window().shape.is_empty() {
             fail!(PyTypeError, "only integer scalar arrays can be converted to a scalar index");
         }
         self._item(py)
@@ -89,7 +89,7 @@ impl Handle {
     }
 
     fn number<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        if !self.window.shape.is_empty() {
+        if !self.window().shape.is_empty() {
             fail!(PyTypeError, "only 0-dimensional arrays can be converted to Python scalars");
         }
         self._item(py)

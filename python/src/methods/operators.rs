@@ -148,12 +148,12 @@ fn operate<'py>(
     other: &Object<'py>,
 ) -> Result<Object<'py>> {
     let py = other.py();
-    if other.is_instance_of::<Handle>() || is_number(other) {
+    if Handle::of(other).is_some() || is_number(other) {
         return Ok(inherit(ufunc.on_pair(a, b)?, &[a, b]));
     }
     // As with NumPy's scalars, `[0] * n` repeats the list.
     let is_repetition = std::ptr::eq(ufunc, &MULTIPLY)
-        && (a.is_instance_of::<Scalar>() || b.is_instance_of::<Scalar>())
+        && (Scalar::is(a) || Scalar::is(b))
         && (other.is_instance_of::<PyList>() || other.is_instance_of::<PyTuple>());
     if is_repetition || takes_precedence(other)? {
         return declined(other);
@@ -192,8 +192,9 @@ fn update(ufunc: &Ufunc, array: &Handle, other: &Object<'_>) -> Result<()> {
             let own = dtypes::to_python(py, array.dtype())?;
             ufunc.twin(py)?.call_method1("resolve_dtypes", ((own, class, own),))?;
         }
-        if result.shape() != &array.window.shape[..] {
-            let [own, broadcast] = [&array.window.shape, result.shape()].map(as_tuple);
+        let window = array.window();
+        if result.shape() != &window.shape[..] {
+            let [own, broadcast] = [&window.shape, result.shape()].map(as_tuple);
             fail!(
                 PyValueError,
                 "non-broadcastable output operand with shape {own} doesn't match the broadcast shape {broadcast}"
