@@ -173,17 +173,17 @@ def interp(
     return result if right is None else replaced(result, ~(x > xp[-1]), right)
 
 
-def _signals(a: ArrayLike, v: ArrayLike) -> list[ndarray]:
-    signals = unified(a, v)
-    if any(it.ndim > 1 or it.size == 0 for it in signals):
+def _signals(a: ArrayLike, v: ArrayLike) -> tuple[ndarray, ndarray]:
+    x, y = unified(a, v)
+    if x.ndim > 1 or y.ndim > 1 or x.size == 0 or y.size == 0:
         raise ValueError("the operands must be vectors that are not empty")
-    return [flat(it) for it in signals]
+    return flat(x), flat(y)
 
 
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> ndarray:
     """The convolution of two vectors. `mode` is "full", "same" or "valid"."""
-    longer, shorter = sorted(_signals(a, v), key=len, reverse=True)
-    return _core.convolve(longer, shorter, mode)
+    a, v = _signals(a, v)
+    return _core.convolve(v, a, mode) if len(a) < len(v) else _core.convolve(a, v, mode)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> ndarray:

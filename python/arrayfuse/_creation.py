@@ -53,7 +53,7 @@ __all__ = [
 _FLOAT = numpy.dtype(float)
 _INT = numpy.dtype(int)
 # These count from zero with no check or rounding to imitate.
-_COUNTING = (_FLOAT, _INT, numpy.dtype(numpy.float32))
+_COUNTING = (_INT, _FLOAT, numpy.dtype(numpy.float32))
 
 # Makes a row-major array from a shape, a dtype and a device.
 _Maker = Callable[[Sequence[int], Any, DeviceLike], ndarray]
@@ -360,9 +360,10 @@ def geomspace(
     return _first_axis_moved(cast(points * direction, dtype), axis)
 
 
-def _diagonal_numbers(rows: int, columns: int, device: DeviceLike) -> ndarray:
-    """For each element of a matrix, how far above the main diagonal it is."""
-    return _core.arange(columns, _INT, device) - _core.arange(rows, _INT, device)[:, None]
+def diagonal_columns(rows: int, k: int, device: DeviceLike) -> ndarray:
+    """A column vector: for each row of a matrix, the column where the `k`th diagonal crosses it."""
+    numbers = _core.arange(rows, _INT, device)[:, None]
+    return numbers + k if k else numbers
 
 
 def eye(
@@ -378,8 +379,8 @@ def eye(
     offset = -operator.index(k) if order == "F" else operator.index(k)
 
     def make(shape: Sequence[int], dtype: Any, device: DeviceLike) -> ndarray:
-        numbers = _diagonal_numbers(shape[0], shape[1], device)
-        return _core.array(numbers == offset, dtype, None, True)
+        is_one = _core.arange(shape[1], _INT, device) == diagonal_columns(shape[0], offset, device)
+        return _core.array(is_one, dtype, None, True)
 
     return _made(make, (N, N if M is None else M), dtype, order, device)
 
@@ -391,8 +392,9 @@ def identity(n: int, dtype: DTypeLike | None = None) -> ndarray:
 
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float) -> ndarray:
     """An `N` by `M` matrix with ones on and below the `k`th diagonal, and zeros above it."""
-    numbers = _diagonal_numbers(max(N, 0), max(N if M is None else M, 0), None)
-    return _core.array(numbers <= k, numpy.dtype(dtype), None, True)
+    columns = _core.arange(max(N if M is None else M, 0), _INT, None)
+    is_one = columns <= diagonal_columns(max(N, 0), min(k, columns.size), None)
+    return _core.array(is_one, numpy.dtype(dtype), None, True)
 
 
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
@@ -409,7 +411,7 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndar
 
 
 def _along(line: Array, axis: int, ndim: int) -> ndarray:
-    return _core.reshape(line, [line.size if other == axis else 1 for other in range(ndim)])
+    return _core.reshape(line, (1,) * axis + (line.size,) + (1,) * (ndim - axis - 1))
 
 
 def _dense(lines: Sequence[ndarray]) -> ndarray:
@@ -437,7 +439,7 @@ def meshgrid(
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
     """For each axis of a shape, every element's position along it."""
-    shape = shape_of(tuple(dimensions))
+    shape, dtype = shape_of(tuple(dimensions)), numpy.dtype(dtype)
     lines = [_along(arange(n, dtype=dtype), axis, len(shape)) for axis, n in enumerate(shape)]
     if sparse:
         return tuple(lines)

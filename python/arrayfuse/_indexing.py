@@ -27,6 +27,7 @@ from ._base import (
 )
 from ._conversion import asarray
 from ._core import ndarray
+from ._creation import diagonal_columns
 from ._joining import flat_unless, integers, resize
 from ._manipulation import broadcast_to, diagonal, moveaxis, ravel, reshape
 from ._operands import beside, flat
@@ -337,9 +338,9 @@ def diag(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:
         return diagonal(v, above)
     if v.ndim != 1:
         raise ValueError("Input must be 1- or 2-d.")
-    row = _core.pad(v, [(max(above, 0), max(-above, 0))], "constant")
-    columns = _core.arange(row.size, numpy.int64, v.device)
-    return _core.select(columns[:, None] + above == columns, row, beside(0, v, v.dtype))
+    row = _core.pad(v, [(max(above, 0), max(-above, 0))], "constant") if above else v
+    is_on = _core.arange(row.size, int, v.device) == diagonal_columns(row.size, above, v.device)
+    return _core.select(is_on, row, _core.zeros((), v.dtype, v.device))
 
 
 def diagflat(v: ArrayLike, k: SupportsIndex = 0) -> ndarray:

@@ -124,7 +124,7 @@ def ravel(a: ArrayLike, order: Order = "C") -> ndarray:
             a = _core.permute(a, _slowest_first(a))
         elif letter == "F":
             a = a.T
-    return _core.reshape(a if a._contiguity[0] else _core.array(a, None, None, True), (a.size,))
+    return _core.reshape(a if a._contiguity[0] else _core.array(a, None, None, True), (-1,))
 
 
 def _slowest_first(a: ndarray) -> list[int]:

@@ -15,6 +15,7 @@ from ._base import (
     Order,
     axes_of,
     axis_of,
+    can_cast,
     cast,
     deliver,
     device_of,
@@ -95,7 +96,7 @@ def _mask(where: ArrayLike, beside: Array) -> ndarray:
 def _stored(result: ndarray, out: Any, where: ArrayLike, casting: Any) -> ndarray:
     """As `deliver`, but `result` broadcasts, and `out` keeps its values outside `where`."""
     if where is not True:
-        if out is not None and numpy.can_cast(result.dtype, out.dtype, casting):
+        if out is not None and can_cast(result.dtype, out.dtype, casting):
             old = _core.array(out, None, result.device)
             result = _core.select(_mask(where, result), cast(result, old.dtype), old)
         else:
@@ -248,8 +249,8 @@ class ufunc(_core.Dispatcher):
         if isinstance(a, ndarray) and b is not None and self.__name__ in ("add", "subtract"):
             b = _core.array(b, None, a.device)
             # Integers wrap alike in any width. Floats that are cast first would round otherwise.
-            is_exact = a.dtype.kind in "iu" and numpy.result_type(a.dtype, b.dtype).kind in "iu"
-            if is_exact or (a.dtype.kind in "fc" and numpy.can_cast(b.dtype, a.dtype, "same_kind")):
+            is_exact = a.dtype.kind in "iu" and numpy.promote_types(a.dtype, b.dtype).kind in "iu"
+            if is_exact or (a.dtype.kind in "fc" and can_cast(b.dtype, a.dtype, "same_kind")):
                 b = cast(b, a.dtype)
                 _core.add_at(a, indices, b if self.__name__ == "add" else -b)
                 return

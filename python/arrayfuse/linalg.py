@@ -3,7 +3,6 @@
 A function that may raise `LinAlgError` runs at once, so that it is raised at the call.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,18 +110,20 @@ def multi_dot(arrays: Sequence[ArrayLike], *, out: Any = None) -> ndarray:
     lengths = [len(first) if first.ndim == 2 else 1, *map(len, chain[1:])]
     lengths.append(last.shape[1] if last.ndim == 2 else 1)
 
-    @functools.cache
-    def cheapest(start: int, stop: int) -> tuple[int, int]:
-        """The multiplications that `chain[start:stop]` takes, and where to split it for that."""
-        corners = lengths[start] * lengths[stop]
-        costs = [
-            (cheapest(start, at)[0] + cheapest(at, stop)[0] + corners * lengths[at], at)
-            for at in range(start + 1, stop)
-        ]
-        return min(costs, default=(0, start))
+    # The multiplications that each `chain[start:stop]` takes, and where to split it for that.
+    cheapest = {}
+    for stop in range(1, len(chain) + 1):
+        cheapest[stop - 1, stop] = 0, stop - 1
+        for start in reversed(range(stop - 1)):
+            corners = lengths[start] * lengths[stop]
+            costs = [
+                (cheapest[start, at][0] + cheapest[at, stop][0] + corners * lengths[at], at)
+                for at in range(start + 1, stop)
+            ]
+            cheapest[start, stop] = min(costs)
 
     def product(start: int, stop: int) -> ndarray:
-        at = cheapest(start, stop)[1]
+        at = cheapest[start, stop][1]
         return chain[start] if at == start else matmul(product(start, at), product(at, stop))
 
     return deliver(product(0, len(chain)), out)
