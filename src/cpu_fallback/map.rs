@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::{
     block::{Block, Tiling, transposed_axis},
     evaluator::{
-        Compiler, Halo, Heads, Machine, NoHeads, Program, Route, Signature, Target, is_cached,
+        Compiler, Halo, Heads, Lookahead, Machine, NoHeads, Program, Route, Signature, Target,
+        is_cached,
     },
     loops::finish_streaming,
     routine::{Invocation, Routine},
@@ -26,7 +27,8 @@ const BLOCK_BYTES: usize = 4096;
 /// A block that is transposed or gathered, and so must ask for many cache lines at once.
 const SCATTERED_BYTES: usize = 16384;
 
-/// A block whose rows are folded where they lie. The steps on their results, one for each row, need many rows to repay their start.
+/// A block whose rows are folded where they lie. The steps on their results need many rows to repay their start.
+/// Inputs that are past the cache keep smaller blocks, since the memory stands idle while a block is computed.
 const FOLDED_BYTES: usize = 32 << 10;
 
 /// A block that goes from its inputs to its outputs in [one pass](Program::is_one_pass), or a region
@@ -145,9 +147,11 @@ impl Map {
         }
         let block_len = match across {
             Some(_) if group > 1 => (TRANSPOSED_ROWS * group).min(2 * REGION_BYTES / size),
-            _ if program.folds_lines_of(group) => FOLDED_BYTES / size,
             _ if is_scattered => SCATTERED_BYTES / size,
             _ if program.is_one_pass && !halo.is_partial => region_len,
+            _ if program.folds_lines_of(group) && !Lookahead::pays(&program, len) => {
+                FOLDED_BYTES / size
+            }
             _ if group > 1 || gathered.is_some() && program.has_few_registers() => {
                 2 * BLOCK_BYTES / size
             }

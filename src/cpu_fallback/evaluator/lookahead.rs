@@ -4,6 +4,7 @@
 //! So long loops run in pieces, and between them ask for a few cache lines each time: no more than
 //! the processor can wait for at once without stalling.
 
+use super::Program;
 use crate::cpu_fallback::copy::{LINE, prefetch};
 
 /// The bytes that a loop works through between two pauses.
@@ -23,8 +24,13 @@ pub(in crate::cpu_fallback) struct Lookahead {
 }
 
 impl Lookahead {
-    pub(super) fn new(input_bytes: usize) -> Self {
-        Self { is_on: input_bytes >= 8 << 20, wanted: [(std::ptr::null(), 0); INPUTS] }
+    pub(super) fn new(program: &Program, positions: usize) -> Self {
+        Self { is_on: Self::pays(program, positions), wanted: [(std::ptr::null(), 0); INPUTS] }
+    }
+
+    /// Whether an input for so many positions would be past the cache.
+    pub(crate) fn pays(program: &Program, positions: usize) -> bool {
+        program.widest.saturating_mul(positions) >= 8 << 20
     }
 
     pub(super) fn is_on(&self) -> bool {

@@ -68,7 +68,7 @@ impl<'a> Machine<'a> {
             axes: Axes::NONE,
             last: None,
             has_run: false,
-            ahead: Lookahead::new(program.widest.saturating_mul(positions)),
+            ahead: Lookahead::new(program, positions),
             _memory: memory,
         }
     }
