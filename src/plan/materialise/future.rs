@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// No vast node that is larger is ever kept unasked, however often it is needed.
-const MAX_KEPT_VAST_BYTES: usize = 128 << 20;
+const MAX_KEPT_VAST_BYTES: usize = 64 << 20;
 
 /// What may want a node after this evaluation. A held node that stays lazy passes that on to its inputs.
 ///

@@ -91,8 +91,8 @@ fn distances_that_are_held_and_read_again_are_never_stored() {
 #[test]
 fn a_costly_table_that_a_loop_reads_in_each_round_is_stored_unless_it_is_too_large() {
     alone(|| {
-        // The larger table takes just over 128 MiB.
-        for (count, is_stored) in [(300, true), (sized(300, 4100), sized(true, false))] {
+        // The larger table takes just over 64 MiB.
+        for (count, is_stored) in [(300, true), (sized(300, 2900), sized(true, false))] {
             let (x, at) = sample(23, &[count], F64)?;
             let table = (x.unsqueeze(1)? - &x).exp();
             for round in 0..6 {
