@@ -138,7 +138,9 @@ impl Run<'_> {
                         Buffer::uninit(&compiled.device, output.bytes)?
                     },
                 });
-                donations.extend(donation);
+                if let Some(donation) = donation {
+                    donations.push(donation);
+                }
             }
             command
                 .launches
@@ -194,12 +196,12 @@ impl Bound {
                 dynamic_offset.and_then(|argument| arguments[argument as usize].to_integer());
             Address(start + offset.unwrap_or(0) as usize)
         };
-        self.addresses.extend(launch.places.iter().map(address));
+        launch.places.iter().for_each(|place| self.addresses.push(address(place)));
         let scalar = |&source: &ScalarSource| match source {
             ScalarSource::Argument(argument) => arguments[argument as usize],
             ScalarSource::Literal(scalar) => scalar,
         };
-        self.scalars.extend(launch.scalars.iter().map(scalar));
+        launch.scalars.iter().for_each(|source| self.scalars.push(scalar(source)));
     }
 }
 

@@ -145,8 +145,8 @@ impl Snapshot {
 
         let entry_of = |position: usize| entry_of[position].expect("all are written") as usize;
         walk.requested.iter().for_each(|&request| bindings.requested.push(entry_of(request)));
-        bindings.nodes = iter::repeat_with(SmallVec::new).take(snapshot.entries.len()).collect();
-        bindings.buffers = iter::repeat_with(|| None).take(snapshot.entries.len()).collect();
+        bindings.nodes = snapshot.entries.iter().map(|_| SmallVec::new()).collect();
+        bindings.buffers = snapshot.entries.iter().map(|_| None).collect();
         for (position, found) in walk.found.drain(..).enumerate() {
             let number = entry_of(position);
             let entry = &mut snapshot.entries[number];

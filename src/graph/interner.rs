@@ -25,7 +25,7 @@ impl Index {
     }
 
     /// Where among `len` items the wanted one is. If it is absent, the caller must add it at the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(
         &mut self,
         len: usize,

@@ -43,7 +43,7 @@ pub struct Ufunc {
 /// Its operands have one dtype.
 enum Kernel {
     Unary(fn(&Array) -> arrayfuse::Result<Array>),
-    Binary(fn(&Array, &Array) -> arrayfuse::Result<Array>),
+    Binary(fn(&Array, Array) -> arrayfuse::Result<Array>),
     /// Unlike arithmetic, it is exact for integers that no one dtype holds.
     Comparison(arrayfuse::BinaryOp),
     /// It is given whether each operand is not zero.
@@ -161,7 +161,7 @@ impl Ufunc {
                     }
                 }
                 let (a, b) = both(a, b, dtype)?;
-                Ok(kernel(&a, &b)?)
+                Ok(kernel(&a, b)?)
             }
             Kernel::Logical(op) => {
                 let (a, b) = both(a, b, DType::Bool)?;
