@@ -1,5 +1,6 @@
 """The programs in the manual print what it says they do."""
 
+import gc
 import re
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def test_a_program_prints_what_it_says(program, output, capsys):
 
 @pytest.mark.skipif(ON_GPU, reason="the tutorial shows the CPU's kernels and counts")
 def test_the_tutorial_prints_what_it_says(capsys):
+    # Arrays of earlier tests that were freed during a profile would lower its peak.
+    gc.collect()
     session = {}
     lines = [check(*example, session, capsys) for example in examples("docs/tutorial.md")]
     assert sum(lines) > 0
