@@ -52,6 +52,8 @@ __all__ = [
 
 _FLOAT = numpy.dtype(float)
 _INT = numpy.dtype(int)
+# These count from zero with no check or rounding to imitate.
+_COUNTING = (_INT, _FLOAT, numpy.dtype(numpy.float32))
 
 # Makes a row-major array from a shape, a dtype and a device.
 _Maker = Callable[[Sequence[int], Any, DeviceLike], ndarray]
@@ -60,7 +62,7 @@ _Maker = Callable[[Sequence[int], Any, DeviceLike], ndarray]
 def _made(
     make: _Maker, shape: ShapeLike, dtype: DTypeLike | None, order: Order, device: DeviceLike
 ) -> ndarray:
-    lengths = (shape,) if type(shape) is int and shape >= 0 else shape_of(shape)
+    lengths = shape_of(shape)
     dtype = _FLOAT if dtype is None else dtype
     if order == "C" or order is None:
         return make(lengths, dtype, device)
@@ -92,14 +94,9 @@ def _made_like(
     return _made(make, lengths, dtype, order, device)
 
 
-def _spread(a: Array, shape: Sequence[int]) -> ndarray:
-    """A new row-major array of `a` broadcast."""
-    return _core.array(_core.broadcast_to(a, shape), None, None, True)
-
-
 def _filler(value: ArrayLike) -> _Maker:
     def make(shape: Sequence[int], dtype: Any, device: DeviceLike) -> ndarray:
-        return _spread(_core.array(value, dtype, device), shape)
+        return _core.spread(_core.array(value, dtype, device), shape)
 
     return make
 
@@ -165,7 +162,9 @@ def full(
 ) -> ndarray:
     """An array with `fill_value` everywhere, and with its dtype unless another is given."""
     value = _core.array(fill_value, dtype, device)
-    return full_like(value, value, None, order or "C", shape=shape)
+    if value.ndim:
+        return full_like(value, value, None, order or "C", shape=shape)
+    return _made(lambda lengths, *_: _core.spread(value, lengths), shape, None, order, None)
 
 
 def zeros_like(
@@ -236,8 +235,8 @@ def arange(
 ) -> ndarray:
     """The numbers from `start`, `step` apart, that come before `stop`. A lone bound is `stop`."""
     if stop is None:
-        if type(start) is int and step is None and dtype is None:
-            return _core.arange(max(start, 0), _INT, device)
+        if type(start) is int and step is None and (dtype is None or dtype in _COUNTING):
+            return _core.arange(max(start, 0), _INT if dtype is None else dtype, device)
         if start is None:
             raise TypeError("arange() requires stop to be specified.")
         start, stop = 0, start
@@ -361,9 +360,10 @@ def geomspace(
     return _first_axis_moved(cast(points * direction, dtype), axis)
 
 
-def _diagonal_numbers(rows: int, columns: int, device: DeviceLike) -> ndarray:
-    """For each element of a matrix, how far above the main diagonal it is."""
-    return _core.arange(columns, _INT, device) - _core.arange(rows, _INT, device)[:, None]
+def diagonal_columns(rows: int, k: int, device: DeviceLike) -> ndarray:
+    """A column vector: for each row of a matrix, the column where the `k`th diagonal crosses it."""
+    numbers = _core.arange(rows, _INT, device)[:, None]
+    return numbers + k if k else numbers
 
 
 def eye(
@@ -379,8 +379,8 @@ def eye(
     offset = -operator.index(k) if order == "F" else operator.index(k)
 
     def make(shape: Sequence[int], dtype: Any, device: DeviceLike) -> ndarray:
-        numbers = _diagonal_numbers(shape[0], shape[1], device)
-        return _core.array(numbers == offset, dtype, None, True)
+        is_one = _core.arange(shape[1], _INT, device) == diagonal_columns(shape[0], offset, device)
+        return _core.array(is_one, dtype, None, True)
 
     return _made(make, (N, N if M is None else M), dtype, order, device)
 
@@ -392,8 +392,9 @@ def identity(n: int, dtype: DTypeLike | None = None) -> ndarray:
 
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float) -> ndarray:
     """An `N` by `M` matrix with ones on and below the `k`th diagonal, and zeros above it."""
-    numbers = _diagonal_numbers(max(N, 0), max(N if M is None else M, 0), None)
-    return _core.array(numbers <= k, numpy.dtype(dtype), None, True)
+    columns = _core.arange(max(N if M is None else M, 0), _INT, None)
+    is_one = columns <= diagonal_columns(max(N, 0), min(k, columns.size), None)
+    return _core.array(is_one, numpy.dtype(dtype), None, True)
 
 
 def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndarray:
@@ -410,13 +411,14 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndar
 
 
 def _along(line: Array, axis: int, ndim: int) -> ndarray:
-    return _core.reshape(line, [line.size if other == axis else 1 for other in range(ndim)])
+    return _core.reshape(line, (1,) * axis + (line.size,) + (1,) * (ndim - axis - 1))
 
 
 def _dense(lines: Sequence[ndarray]) -> ndarray:
     """The grid of lines that each lie along their own axis, stacked."""
     shape = [line.size for line in lines]
-    return _core.array(_core.stack([_spread(line, shape) for line in lines], 0), None, None, True)
+    grids = [_core.broadcast_to(line, shape) for line in lines]
+    return _core.array(_core.stack(grids, 0), None, None, True)
 
 
 def meshgrid(
@@ -432,12 +434,12 @@ def meshgrid(
     if sparse:
         return tuple(map(_core.array, lines) if copy else lines)
     shape = [lines[axis].size for axis in axes]
-    return tuple((_spread if copy else _core.broadcast_to)(line, shape) for line in lines)
+    return tuple((_core.spread if copy else _core.broadcast_to)(line, shape) for line in lines)
 
 
 def indices(dimensions: Sequence[int], dtype: DTypeLike = int, sparse: bool = False) -> Any:
     """For each axis of a shape, every element's position along it."""
-    shape = shape_of(tuple(dimensions))
+    shape, dtype = shape_of(tuple(dimensions)), numpy.dtype(dtype)
     lines = [_along(arange(n, dtype=dtype), axis, len(shape)) for axis, n in enumerate(shape)]
     if sparse:
         return tuple(lines)
@@ -470,7 +472,7 @@ def fromfunction(
 ) -> Any:
     """What `function` gives for the arrays of every element's position along each axis."""
     lines = indices(shape, dtype, sparse=True)
-    return function(*(_spread(line, shape_of(shape)) for line in lines), **keywords)
+    return function(*(_core.spread(line, shape_of(shape)) for line in lines), **keywords)
 
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> ndarray:

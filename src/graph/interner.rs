@@ -20,8 +20,12 @@ impl Index {
         self.0.reserve(if items > 2 * FEW { items } else { 0 });
     }
 
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Where among `len` items the wanted one is. If it is absent, the caller must add it at the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(
         &mut self,
         len: usize,

@@ -11,7 +11,7 @@ mod rig;
 
 use std::{slice, sync::LazyLock};
 
-use super::{Cpu, evaluator::Programs, threads::Threads};
+use super::{Cpu, evaluator::Programs, jit, threads::Threads};
 use crate::{
     dtype::{DType, Element, Scalar},
     kernel::{
@@ -29,11 +29,12 @@ impl Rig for Cpu {
     const GUARD_BYTES: usize = 16;
 }
 
-/// The last has only the library's loops, so every case also compares generated code with them.
+/// The last has only the library's loops, so every case also compares generated code with them. The
+/// first two generate it for the least and for the best target that the machine has.
 static CPUS: LazyLock<[Cpu; 3]> = LazyLock::new(|| {
-    [(1, true), (7, true), (2, false)].map(|(threads, generates_code)| {
-        Cpu::with(Threads::new(threads), Programs::new(generates_code))
-    })
+    let targets = jit::Target::available();
+    [(1, targets.first()), (7, targets.last()), (2, None)]
+        .map(|(threads, target)| Cpu::with(Threads::new(threads), Programs::new(target.copied())))
 });
 
 /// Seeded random numbers, by SplitMix64.
