@@ -1,6 +1,7 @@
 """Diffusion on a ring of ranks, through mpi4py: `mpiexec -n 4 python -m mpi4py diffusion.py`.
 
-mpi4py takes our arrays as they are, by DLPack. With `-m mpi4py`, an exception on one rank ends the job.
+mpi4py takes our arrays as they are, by DLPack.
+With `-m mpi4py`, an exception on one rank ends the job.
 """
 
 from mpi4py import MPI

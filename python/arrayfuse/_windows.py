@@ -73,4 +73,6 @@ def blackman(M: float) -> ndarray:
 
 def kaiser(M: float, beta: float) -> ndarray:
     """A Bessel window of `M` points, which narrows as `beta` grows."""
-    return operand(i0(beta * sqrt(1 - _span(M) ** 2)) / float(numpy.i0(beta)))
+    if M == 1:
+        return _core.ones((1,), numpy.float64, None)
+    return operand(i0(beta * sqrt(1 - _span(M) ** 2)) / i0(float(beta)))

@@ -27,14 +27,18 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 #[pyo3(signature = (*arrays))]
 fn eval(arrays: &Bound<'_, PyTuple>) -> Result<()> {
-    let mut values = SmallVec::<[_; 2]>::new();
-    for_each_array(arrays, MAX_DEPTH, &mut |array| {
-        if let Some(value) = array.cell.own()?.filter(|value| Storage::of(value).is_none()) {
-            values.push(value);
+    let (py, mut values) = (arrays.py(), SmallVec::<[_; 2]>::new());
+    let mut add = |array: &Handle| {
+        match array.cell.own()?.filter(|base| Storage::of(base).is_none()) {
+            Some(base) if base.len() == array.window().len() => values.push(base),
+            // A small part of a lazy array is computed without the rest.
+            Some(_) => values.push(lazily(py, || array.read(py))?),
+            None => {}
         }
         Ok(())
-    })?;
-    if values.is_empty() { Ok(()) } else { waiting(arrays.py(), || arrayfuse::eval(&values)) }
+    };
+    for_each_array(arrays, MAX_DEPTH, &mut add)?;
+    if values.is_empty() { Ok(()) } else { waiting(py, || arrayfuse::eval(&values)) }
 }
 
 /// The kernels that would run to compute these arrays, with their source.

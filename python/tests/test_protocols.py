@@ -120,6 +120,15 @@ def test_an_array_gives_its_bytes_to_read():
     assert b"".join([x.T]) == bytes(x.T) == (values * 2).T.tobytes()
     with pytest.raises(BufferError, match="asarray"):
         memoryview(x)
+    # It would keep a pointer to the copy, once that was freed.
+    with pytest.raises(BufferError, match="asarray"):
+        numpy.frombuffer(x)
+
+
+def test_a_small_view_is_evaluated_without_its_vast_base():
+    row = (np.arange(10**6)[:, None] * np.arange(10**6))[2, :3]
+    np.eval(row)
+    assert [int(item) for item in row] == [0, 2, 4]
 
 
 def test_a_scalar_cannot_be_assigned_to():

@@ -27,14 +27,14 @@ pub(super) fn by_formula(base: &Array, exponent: &Array, layout: Layout) -> Opti
 /// The formula for an exponent of so many halves.
 fn formula(halves: i32, kind: Kind) -> Option<fn(&Array) -> Array> {
     Some(match halves {
-        6 => |x| x.square() * x,
-        8 => |x| x.square().square(),
-        10 => |x| x.square().square() * x,
-        // The back ends multiply out the other complex powers themselves, with NumPy's special values.
+        // The back ends multiply out complex powers themselves, with NumPy's special values.
         _ if kind == Kind::Complex => return None,
         0 => |x| x.replaced_by(Scalar::integer(1, x.dtype())),
         2 => Array::clone,
         4 => Array::square,
+        6 => |x| x.square() * x,
+        8 => |x| x.square().square(),
+        10 => |x| x.square().square() * x,
         _ if kind == Kind::Integer => return None,
         -2 => Array::recip,
         -4 => |x| x.recip().square(),

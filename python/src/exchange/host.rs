@@ -56,4 +56,7 @@ impl NdArray {
             _ => Err(PyErr::fetch(this.py()).into()),
         }
     }
+
+    /// A view has nothing of ours to free. But without this, callers take its memory to last as long as the array.
+    unsafe fn __releasebuffer__(&self, _view: *mut ffi::Py_buffer) {}
 }

@@ -179,6 +179,16 @@ fn power<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
             || zip::<Baseline, Complex<T>, _>(Uniform::Neither, any::<T>),
         )
     }
+    fn whole<I: Isa, T: Float + Ordered, const N: u32>() -> Loop {
+        let by_element =
+            || map::<Baseline, Complex<T>, _>(|z| any(z, Complex::new(T::of(N.into()), T::ZERO)));
+        partial::map::<I, Complex<T>, Complex<T>>(
+            #[inline(always)]
+            |z| resized(wide::whole_power::<N>(resized(z))),
+            special::of_nan,
+            by_element,
+        )
+    }
     if uniform != Uniform::Right {
         return general::<I, T>(uniform);
     }
@@ -190,12 +200,16 @@ fn power<I: Isa, T: Float + Ordered>(uniform: Uniform) -> Loop {
             let undefined = |z| Special::new(product(z, z), special::is_undefined(z));
             partial::map::<I, Complex<T>, _>(finite_square::<T>, undefined, by_element)
         } else if power.im == T::ZERO && power.re.trunc() == power.re {
-            // The vector loop would leave every element.
-            zip::<Baseline, Complex<T>, _>(Uniform::Right, any::<T>)
+            match power.re.into() {
+                3.0 => whole::<I, T, 3>(),
+                4.0 => whole::<I, T, 4>(),
+                // The general vector loop would leave every element.
+                _ => zip::<Baseline, Complex<T>, _>(Uniform::Right, any::<T>),
+            }
         } else {
             general::<I, T>(Uniform::Right)
         };
-        // SAFETY: `Loop`'s contract. The loop for squares reads only the first operand.
+        // SAFETY: `Loop`'s contract. The loops for one power read only the first operand.
         unsafe { chosen(out, operands, len) }
     })
 }

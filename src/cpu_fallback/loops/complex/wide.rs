@@ -68,6 +68,13 @@ pub(super) fn pow(base: Complex64, power: Complex64) -> Complex64 {
     only_if(vector::exp(exponent), is_covered & (exponent.re.abs() < f64::INFINITY))
 }
 
+/// A small whole power, with the bits that [`scalar::pow`](super::scalar::pow) gives.
+#[inline(always)]
+pub(super) fn whole_power<const N: u32>(z: Complex64) -> Complex64 {
+    let is_finite = (z.re.abs() < f64::INFINITY) & (z.im.abs() < f64::INFINITY);
+    only_if(z.powu(N), is_finite & ((z.im != 0.0) | (z.re < 0.0)))
+}
+
 #[inline(always)]
 pub(super) fn tanh(z: Complex64) -> Complex64 {
     let ((sinh, cosh), (sin, cos)) = (math::sinh_cosh(z.re), math::sin_cos(z.im));
