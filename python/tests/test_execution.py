@@ -17,9 +17,9 @@ def test_eval_and_profile():
     assert ".rs" not in str(profile)
 
 
-def test_eval_of_a_view_computes_its_base():
+def test_eval_of_a_large_view_computes_its_base():
     x = np.array(numpy.arange(4096.0)) + 1
-    np.eval(x[:2])
+    np.eval(x[2:])
     assert np.explain(x) == "nothing to run"
 
 

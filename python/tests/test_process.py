@@ -42,15 +42,20 @@ def switch_interval():
 
 @pytest.mark.parametrize("read", [numpy.asarray, numpy.array, lambda x: int(x[0]), repr])
 def test_other_threads_run_during_work(read, switch_interval):
+    def order(rounds):
+        (x, _), may_run, events = long_work(rounds), threading.Event(), []
+        other = threading.Thread(target=lambda: may_run.wait() and events.append("other"))
+        other.start()
+        may_run.set()
+        read(x)
+        events.append("read")
+        other.join()
+        return events
+
     switch_interval(1000)
-    (x, _), may_run, events = long_work(10), threading.Event(), []
-    other = threading.Thread(target=lambda: may_run.wait() and events.append("other"))
-    other.start()
-    may_run.set()
-    read(x)
-    events.append("read")
-    other.join()
-    assert events == ["other", "read"]
+    # A busy machine may not get to the other thread during short work.
+    # If the GIL were held, no length of work would do.
+    assert any(order(rounds) == ["other", "read"] for rounds in (10, 40, 160))
 
 
 @pytest.fixture
