@@ -14,8 +14,15 @@ from .operands import Values
 DTYPES = [np.dtype(code) for code in "fFdD?iIBlLh"]
 CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
 OPERANDS = "x y p q o u v w mask row taps i rows a b spd".split()  # noqa: SIM905
-# libaf has these, as ArrayFire does, only for real numbers.
-REAL_ONLY = {"exp2", "expm1", "log1p", "log2", "log10", "round", "median", "minimum", "maximum"}
+# As in ArrayFire, these refuse complex numbers, or order them otherwise than NumPy does.
+REAL_ONLY = {"exp2", "expm1", "log1p", "log2", "log10", "round", "minimum", "maximum"}
+REAL_ONLY |= {"less", "less_equal", "greater", "greater_equal"}
+
+
+def has(case: Case) -> bool:
+    if case.dtype.kind == "c":
+        return case.name not in REAL_ONLY
+    return (case.name, case.dtype) != ("median", np.int64)
 
 
 class Inputs(ctypes.Structure):
@@ -33,7 +40,7 @@ class C:
 
     def __call__(self, case: Case) -> Measured | None:
         name = f"call_{case.name.replace('.', '_')}"
-        if not hasattr(self.library, name) or (case.dtype.kind == "c" and case.name in REAL_ONLY):
+        if not hasattr(self.library, name) or not has(case):
             return None
         stored = case.stored(case.call.text)
         handles = {name: self.viewed(array, case.layout) for name, array in stored.items()}
