@@ -22,7 +22,7 @@ REAL_ONLY |= {"less", "less_equal", "greater", "greater_equal"}
 def has(case: Case) -> bool:
     if case.dtype.kind == "c":
         return case.name not in REAL_ONLY
-    return (case.name, case.dtype) != ("median", np.int64)
+    return (case.name, case.dtype.str[1:]) not in (("median", "i8"), ("dot", "i4"), ("dot", "i8"))
 
 
 class Inputs(ctypes.Structure):
