@@ -9,6 +9,8 @@ from .timing import Timing
 # Below it, the target is a multiple of NumPy's time.
 LARGE = 10**5
 LEAST_SHARE, MOST_TIMES = 0.8, 3.0
+# A summary names at most so many functions that miss.
+LISTED = 8
 
 
 def score(timing: Timing) -> float:
@@ -37,5 +39,5 @@ def summary(timings: Sequence[Timing]) -> str:
         f" {geometric_mean(map(score, timings)):.2f} times the speed of {against} in the"
         f" geometric mean. {len(misses)} functions have a case under {target:.2f}"
     )
-    listed = ", ".join(f"`{timing.case.name}` {score(timing):.2f}" for timing in misses)
-    return f"{text}: {listed}." if misses else f"{text}."
+    listed = ", ".join(f"`{timing.case.name}` {score(timing):.2f}" for timing in misses[:LISTED])
+    return f"{text}, the worst being {listed}." if misses else f"{text}."
