@@ -55,8 +55,13 @@ pub fn solve_tridiagonal(
 
 /// The inputs are stacks of rows, in the order of [`Solver::Tridiagonal`].
 fn solve(inputs: [&Array; 4], subject: Option<Subject>) -> Result<Array> {
-    // A call has no empty input, so the diagonal stands in for those that are not read.
-    let given = inputs.map(|input| if input.is_empty() { inputs[0] } else { input });
+    // A call has no empty input, so the diagonal stands in for those that are not read. The sum of
+    // nothing is added to it, which keeps that input's errors.
+    let [first, second, third, fourth] = inputs.map(|input| match input.is_empty() {
+        true => input.detach().sum(..).map(|zero| inputs[0].detach() + zero),
+        false => Ok(input.clone()),
+    });
+    let given = [&first?, &second?, &third?, &fourth?];
     let [solution] = with_rule(&inputs, run(Solver::Tridiagonal, &given, subject)?, |at| {
         let [diagonal, below, above] = [0, 1, 2].map(|position| at.input(position).conj());
         let of_b = solve([&diagonal, &above, &below, &at.cotangent_or_zeros(0)], None)?;

@@ -215,3 +215,12 @@ fn a_large_block_of_tiny_entries_leaves_the_vectors_orthonormal() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn an_empty_batch_of_tridiagonal_systems_keeps_a_bad_index() -> arrayfuse::Result<()> {
+    let none = |len: usize| Array::zeros([0, len], DType::F32);
+    let b = Array::from([[1f32]]).gather(&Array::from([2]), 0)?;
+    let x = arrayfuse::linalg::solve_tridiagonal(none(0)?, none(1)?, none(0)?, b)?;
+    assert!(matches!(x.to_vec::<f32>(), Err(arrayfuse::Error::Index { index: 2, .. })));
+    Ok(())
+}
