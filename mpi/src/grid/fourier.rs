@@ -9,7 +9,7 @@ use arrayfuse::{Array, DType};
 
 use super::Grid;
 use crate::{
-    error::Result,
+    error::{Local, Result},
     exchange::{evaluate, redistribute},
     link::Call,
     partition::Partition,
@@ -76,10 +76,7 @@ impl Grid {
         loop {
             let whole: Vec<usize>;
             (whole, left) = left.into_iter().partition(|&axis| dealt.parts[axis] == 1);
-            x = call.prepare(|| {
-                let transformed = direction.transform(&x, &whole)?;
-                evaluate(&transformed).map(|()| transformed)
-            })?;
+            x = call.prepare(|| evaluated(direction.transform(&x, &whole)?))?;
             let next = left.last().map_or(self.partition.clone(), |&axis| with_whole(&dealt, axis));
             x = redistribute(call, &x, &dealt.blocks(), &next.blocks())?;
             if left.is_empty() {
@@ -123,21 +120,19 @@ impl Grid {
                 let shape = [angle.shape(), &vec![1; x.ndim() - 2]].concat();
                 Array::complex(angle.cos(), angle.sin()).cast(x.dtype()).reshape(shape)
             })?;
-            let turned = x * roots;
-            evaluate(&turned).map(|()| turned)
+            evaluated(x * roots)
         })?;
         let x = redistribute(call, &x, &by_columns, &by_rows)?;
-        let x = call.prepare(|| {
-            let transformed = direction.transform(&x, &[1])?;
-            evaluate(&transformed).map(|()| transformed)
-        })?;
+        let x = call.prepare(|| evaluated(direction.transform(&x, &[1])?))?;
         let x = redistribute(call, &x, &by_rows, &by_columns)?;
-        let x = call.prepare(|| {
-            let spectrum = reshaped(&swapped(&x, 0, 1)?, &[own_columns.len() * rows])?;
-            evaluate(&spectrum).map(|()| spectrum)
-        })?;
+        let x = call
+            .prepare(|| evaluated(reshaped(&swapped(&x, 0, 1)?, &[own_columns.len() * rows])?))?;
         redistribute(call, &x, &in_line(&by_columns, 1, rows), &self.partition.blocks())
     }
+}
+
+fn evaluated(array: Array) -> Local<Array> {
+    evaluate(&array).map(|()| array)
 }
 
 /// The partition with `axis` whole. Its cuts go to the other axis whose blocks are longest.
